@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(noflip VERSION 0.1.0 LANGUAGES CXX)
+
+option(NOFLIP_WERROR "Treat compiler warnings as errors" OFF)
+option(NOFLIP_TESTS "Build the tests" ON)
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(proto)
+# Each folder of core uses only those before it.
+foreach(folder base data flips text store hub weights kernels model train serving evaluate release
+               traffic jobs)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/core/${folder}/CMakeLists.txt)
+    add_subdirectory(core/${folder})
+  endif()
+endforeach()
+foreach(folder server client)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(NOFLIP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+# Helpers that make one target of a folder, and the precompiled headers that those targets share.
+
+# noflip_precompiled(NAME HEADERS <header>... LINK <library>... OPTIONS <flag>...)
+function(noflip_precompiled name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;LINK;OPTIONS")
+  set(source ${PROJECT_BINARY_DIR}/pch/${name}.cc)
+  file(CONFIGURE OUTPUT ${source} CONTENT "")
+  add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(pch_${name} PRIVATE ${NOFLIP_ABSL} ${arg_LINK})
+  target_compile_options(pch_${name} PRIVATE ${arg_OPTIONS})
+  target_precompile_headers(pch_${name} PRIVATE
+    <algorithm> <filesystem> <functional> <map> <memory> <optional> <set> <string> <thread> <vector>
+    <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
+    <absl/strings/str_format.h> <absl/synchronization/mutex.h> ${arg_HEADERS})
+endfunction()
+
+# noflip_library(NAME [PRECOMPILED base|proto|grpc] [PUBLIC <library>...] [PRIVATE <library>...])
+# Makes noflip_NAME from the .cc files in and below the current folder, except main.cc.
+function(noflip_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(noflip_${name} STATIC ${sources})
+  # Lets a folder compile without waiting for the static libraries that it uses.
+  set_target_properties(noflip_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
+  target_include_directories(noflip_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_options(noflip_${name} PRIVATE ${NOFLIP_WARNINGS})
+  target_link_libraries(noflip_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(arg_PRECOMPILED)
+    target_precompile_headers(noflip_${name} REUSE_FROM pch_${arg_PRECOMPILED})
+  endif()
+endfunction()
+
+set(protobuf_headers
+    <google/protobuf/generated_message_reflection.h> <google/protobuf/map_field.h>
+    <google/protobuf/message.h> <google/protobuf/timestamp.pb.h>)
+noflip_precompiled(base)
+noflip_precompiled(proto HEADERS ${protobuf_headers} LINK protobuf::libprotobuf)
+noflip_precompiled(grpc HEADERS ${protobuf_headers} <grpcpp/grpcpp.h> <grpcpp/impl/proto_utils.h>
+                   LINK protobuf::libprotobuf gRPC::grpc++)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace noflip {
+
+// Immutable bytes, in memory or mapped from a file. Copies share them, so copying is cheap.
+class Bytes {
+ public:
+  Bytes() = default;
+  explicit Bytes(std::string content);
+
+  // Maps a regular file read-only. It may be deleted or replaced afterwards, but not truncated.
+  static absl::StatusOr<Bytes> Map(const std::filesystem::path& path);
+
+  // Valid while any copy of this object lives.
+  std::string_view view() const { return view_; }
+  size_t size() const { return view_.size(); }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  std::string_view view_;
+};
+
+// The files of a folder, by name.
+using Files = std::map<std::string, Bytes, std::less<>>;
+
+}  // namespace noflip

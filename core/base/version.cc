@@ -1,0 +1,7 @@
+#include "core/base/version.h"
+
+namespace noflip {
+
+std::string_view Version() { return NOFLIP_VERSION; }
+
+}  // namespace noflip

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace noflip {
+
+struct ScoredLabel {
+  std::string label;
+  float score = 0;  // The probability.
+
+  friend bool operator==(const ScoredLabel&, const ScoredLabel&) = default;
+};
+
+// What a blend says of one text.
+struct Answer {
+  std::string label;
+  float score = 0;
+  std::vector<ScoredLabel> top;  // The likeliest labels, best first, where they were asked for.
+  bool truncated = false;        // The text had more tokens than the model reads.
+
+  friend bool operator==(const Answer&, const Answer&) = default;
+};
+
+}  // namespace noflip

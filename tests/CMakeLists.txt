@@ -1,0 +1,36 @@
+# tests/FOLDER/*_test.cc becomes build/tests/FOLDER_test, linked with that folder's library.
+# A FOLDER/NAME_probe.cc becomes build/tests/NAME_probe, which a Python test compares with a reference.
+
+find_package(GTest CONFIG REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(test_libraries GTest::gmock GTest::gtest protobuf::libprotobuf)
+noflip_precompiled(test LINK ${test_libraries} OPTIONS -O0
+                   HEADERS ${protobuf_headers} <gmock/gmock.h>)
+
+function(noflip_test_program name folder)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_options(${name} PRIVATE ${NOFLIP_WARNINGS} -O0)
+  target_compile_definitions(${name} PRIVATE NOFLIP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE noflip_${folder} nlohmann_json::nlohmann_json)
+  add_dependencies(tests ${name})
+endfunction()
+
+add_custom_target(tests)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder ${entries})
+  if(NOT TARGET noflip_${folder})
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
+  if(sources)
+    noflip_test_program(${folder}_test ${folder} ${sources})
+    target_link_libraries(${folder}_test PRIVATE ${test_libraries} GTest::gmock_main)
+    target_precompile_headers(${folder}_test REUSE_FROM pch_test)
+    add_test(NAME ${folder} COMMAND ${folder}_test)
+  endif()
+  file(GLOB probes CONFIGURE_DEPENDS ${folder}/*_probe.cc)
+  foreach(probe ${probes})
+    get_filename_component(name ${probe} NAME_WE)
+    noflip_test_program(${name} ${folder} ${probe})
+  endforeach()
+endforeach()

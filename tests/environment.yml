@@ -1,0 +1,14 @@
+# The references and clients that tests and benchmarks compare noflip with. Nothing here is needed at run time.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - pytorch=2.10.0=cpu_mkl*
+  - numpy=2
+  - pip
+  - pip:
+      - transformers==5.27.1
+      - grpcio==1.80.0
+      - grpcio-tools==1.80.0
+      - grpcio-health-checking==1.80.0
+      - grpcio-reflection==1.80.0
+      - pytest==9.*
