@@ -1,10 +1,7 @@
 # noflip_messages has every message and needs no gRPC. noflip_services has the stubs.
 
-file(GLOB protos CONFIGURE_DEPENDS noflip/v1/*.proto)
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS noflip/*.proto)
 file(GLOB service_protos CONFIGURE_DEPENDS noflip/v1/*_service.proto)
-if(NOT service_protos)
-  return()
-endif()
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(noflip_messages STATIC)

@@ -1,0 +1,7 @@
+version: v2
+lint:
+  use: [STANDARD]
+  # Methods return the resource itself, as Google's API guidelines ask.
+  except: [RPC_REQUEST_RESPONSE_UNIQUE, RPC_RESPONSE_STANDARD_NAME]
+breaking:
+  use: [FILE]
