@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace noflip {
+
+// The part of a text from `begin` up to `end`, counted in code points.
+struct Span {
+  int32_t begin = 0;
+  int32_t end = 0;
+
+  friend bool operator==(const Span&, const Span&) = default;
+};
+
+// A text as a model reads it.
+struct Encoding {
+  std::vector<int32_t> ids;
+  // Only where asked for: each id's place in the text, as Hugging Face's Python library gives it.
+  // The special tokens around the text have {0, 0}.
+  std::vector<Span> offsets;
+  bool truncated = false;  // Tokens were dropped from the text's end.
+};
+
+}  // namespace noflip

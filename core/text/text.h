@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text/encoding.h"
+
+namespace noflip {
+
+// A stretch of a Text.
+struct TextView {
+  std::u32string_view chars;
+  std::span<const Span> origins;
+
+  size_t size() const { return chars.size(); }
+  TextView Slice(size_t begin, size_t end) const {
+    return {chars.substr(begin, end - begin), origins.subspan(begin, end - begin)};
+  }
+  // Where the characters from `begin` up to `end`, at least one, came from.
+  Span Origin(size_t begin, size_t end) const {
+    return {origins[begin].begin, origins[end - 1].end};
+  }
+};
+
+// One character of a rewritten text. With a `change` of 1 it is inserted, and has the origin of the
+// last character used. Otherwise it replaces the next character, and drops `-change` more.
+struct Edit {
+  char32_t letter;
+  int change;
+};
+
+// Code points on their way to becoming tokens, each with the place in the input that it came from.
+struct Text {
+  std::u32string chars;
+  std::vector<Span> origins;
+
+  static Text FromUtf8(std::string_view utf8);
+  static Text CopyOf(TextView view);
+
+  TextView view() const { return {chars, origins}; }
+
+  void Append(char32_t letter, Span origin) {
+    chars.push_back(letter);
+    origins.push_back(origin);
+  }
+  void Append(TextView view);
+
+  // Replaces the whole text by `edits`.
+  void Rewrite(std::span<const Edit> edits);
+
+  void RemoveIf(bool (*unwanted)(char32_t));
+};
+
+// Each byte of invalid UTF-8 becomes U+FFFD.
+std::u32string DecodeUtf8(std::string_view utf8);
+std::string EncodeUtf8(std::u32string_view chars);
+
+}  // namespace noflip

@@ -1,0 +1,122 @@
+#include "core/text/tokenizer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/base/hash.h"
+#include "core/base/status.h"
+#include "core/text/tokenizer_parts.h"
+#include "core/text/unicode.h"
+
+namespace noflip {
+namespace {
+
+// One text on its way through a tokenizer. Each step returns false once the encoding is full.
+class Pass {
+ public:
+  Pass(const TokenizerParts& parts, bool with_offsets)
+      : parts_(parts), with_offsets_(with_offsets) {}
+
+  Encoding Run(std::string_view utf8, int max_tokens) && {
+    const Frame& frame = parts_.frame;
+    room_ = max_tokens - std::ssize(frame.before) - std::ssize(frame.after);
+    encoding_.ids.reserve(std::min<size_t>(utf8.size() / 2 + 4, 512));
+    AddSpecial(frame.before);
+    const Text text = Text::FromUtf8(utf8);
+    encoding_.truncated = !parts_.raw_tokens.Split(
+        text.view(), [this](int32_t id, TextView place) { return AddToken(id, place); },
+        [this](TextView raw) { return AddRawText(raw); });
+    AddSpecial(frame.after);
+    return std::move(encoding_);
+  }
+
+ private:
+  void AddSpecial(const std::vector<int32_t>& ids) {
+    encoding_.ids.insert(encoding_.ids.end(), ids.begin(), ids.end());
+    if (with_offsets_) encoding_.offsets.resize(encoding_.ids.size());
+  }
+
+  bool AddRawText(TextView raw) {
+    Text text = Text::CopyOf(raw);
+    parts_.Normalize(text);
+    return parts_.normalized_tokens.Split(
+        text.view(), [this](int32_t id, TextView place) { return AddToken(id, place); },
+        [this](TextView rest) {
+          return parts_.pre_tokenizer(rest, [this](TextView word) { return AddWord(word); });
+        });
+  }
+
+  bool AddWord(TextView word) {
+    pieces_.clear();
+    parts_.model(word.chars, pieces_);
+    return std::ranges::all_of(pieces_, [&](const Piece& piece) {
+      return AddToken(piece.id, word.Slice(piece.begin, piece.end));
+    });
+  }
+
+  bool AddToken(int32_t id, TextView place) {
+    if (--room_ < 0) return false;
+    if (with_offsets_) encoding_.offsets.push_back(OffsetsOf(place));
+    encoding_.ids.push_back(id);
+    return true;
+  }
+
+  Span OffsetsOf(TextView token) const {
+    Span span = token.Origin(0, token.size());
+    if (!parts_.frame.trim_offsets) return span;
+    const auto count_spaces = [](auto begin, auto end) {
+      const auto is_space = [](char32_t c) { return c == kByteLevelSpace || IsWhitespace(c); };
+      return static_cast<int32_t>(std::find_if_not(begin, end, is_space) - begin);
+    };
+    int32_t leading = count_spaces(token.chars.begin(), token.chars.end());
+    const int32_t trailing = count_spaces(token.chars.rbegin(), token.chars.rend());
+    const bool first = span.begin == 0 || encoding_.ids.size() == parts_.frame.before.size();
+    if (first && leading == 1 && parts_.frame.keep_prefix_space) leading = 0;
+    span.begin = std::min(span.begin + leading, span.end);
+    if (span.end >= trailing) span.end = std::max(span.end - trailing, span.begin);
+    return span;
+  }
+
+  const TokenizerParts& parts_;
+  const bool with_offsets_;
+  int64_t room_ = 0;  // For more of the text's own tokens.
+  std::vector<Piece> pieces_;
+  Encoding encoding_;
+};
+
+// One setting can be saved in many ways, so settings are compared by what they do to this text.
+constexpr std::string_view kSample = "wake Me, Café ÉCOLE 北京!";
+
+std::string Fingerprint(const TokenizerParts& parts) {
+  Text normalized = Text::FromUtf8(kSample);
+  parts.Normalize(normalized);
+  const Encoding encoding = Pass(parts, /*with_offsets=*/false).Run(kSample, 512);
+  return Sha256Hex(absl::StrCat(parts.vocabulary_digest, "\n", EncodeUtf8(normalized.chars), "\n",
+                                absl::StrJoin(encoding.ids, " ")));
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Tokenizer>> Tokenizer::Load(const Files& files) {
+  ASSIGN_OR_RETURN(TokenizerParts parts, ReadTokenizerFiles(files));
+  return std::make_shared<const Tokenizer>(std::make_unique<TokenizerParts>(std::move(parts)));
+}
+
+Tokenizer::Tokenizer(std::unique_ptr<const TokenizerParts> parts)
+    : parts_(std::move(parts)), fingerprint_(Fingerprint(*parts_)) {}
+
+Tokenizer::~Tokenizer() = default;
+
+Encoding Tokenizer::Encode(std::string_view text, int max_tokens) const {
+  return Pass(*parts_, /*with_offsets=*/false).Run(text, max_tokens);
+}
+
+Encoding Tokenizer::EncodeWithOffsets(std::string_view text, int max_tokens) const {
+  return Pass(*parts_, /*with_offsets=*/true).Run(text, max_tokens);
+}
+
+int32_t Tokenizer::max_id() const { return parts_->max_id; }
+
+}  // namespace noflip

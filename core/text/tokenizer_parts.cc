@@ -1,0 +1,123 @@
+#include "core/text/tokenizer_parts.h"
+
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/status.h"
+#include "core/text/components.h"
+
+namespace noflip {
+namespace {
+
+// `entry` holds an added token's switches, or is null.
+void AddWholeToken(std::string_view content, int32_t id, const JsonNode& entry, bool special,
+                   Vocabulary& vocabulary, TokenizerParts& parts) {
+  const AddedToken token = {.id = id,
+                            .left_strip = entry["lstrip"].Bool(false),
+                            .right_strip = entry["rstrip"].Bool(false),
+                            .single_word = entry["single_word"].Bool(false)};
+  const bool normalized = entry["normalized"].Bool(!entry["special"].Bool(special));
+  vocabulary.AddWhole(content, token, normalized, parts);
+}
+
+absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text) {
+  ASSIGN_OR_RETURN(const JsonNode root, JsonNode::Parse(text));
+  TokenizerParts parts;
+  Vocabulary vocabulary;
+  ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"]));
+  ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"]));
+  ASSIGN_OR_RETURN(parts.model, ReadSubwordModel(root["model"], vocabulary));
+  ASSIGN_OR_RETURN(parts.frame, ReadPostProcessor(root["post_processor"]));
+  for (const JsonNode& entry : root["added_tokens"].Items()) {
+    AddWholeToken(entry["content"].String(), entry["id"].Id(), entry, /*special=*/false, vocabulary,
+                  parts);
+  }
+  vocabulary.Summarize(parts);
+  return parts;
+}
+
+// Null where there is no such file.
+absl::StatusOr<JsonNode> ReadSettings(const Files& files, std::string_view name) {
+  const auto file = files.find(name);
+  if (file == files.end()) return JsonNode();
+  absl::StatusOr<JsonNode> settings = JsonNode::Parse(file->second.view());
+  RETURN_IF_ERROR(About(name, settings.status()));
+  return settings;
+}
+
+Vocabulary ReadTokenLines(std::string_view text) {
+  Vocabulary vocabulary;
+  int32_t id = 0;
+  for (const std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
+    vocabulary.Add(absl::StripSuffix(line, "\r"), id++);
+  }
+  return vocabulary;
+}
+
+absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& files) {
+  ASSIGN_OR_RETURN(const JsonNode config, ReadSettings(files, "tokenizer_config.json"));
+  ASSIGN_OR_RETURN(const JsonNode specials, ReadSettings(files, "special_tokens_map.json"));
+  ASSIGN_OR_RETURN(const JsonNode added, ReadSettings(files, "added_tokens.json"));
+  TokenizerParts parts = {
+      .normalizers = ReadBertNormalizers(config, "do_lower_case", "tokenize_chinese_chars"),
+      .pre_tokenizer = SplitAsBert};
+  Vocabulary vocabulary = ReadTokenLines(text);
+  Trie subwords = vocabulary.BuildTrie();
+
+  for (const auto& [content, id] : added.Fields()) {
+    AddWholeToken(content, id.Id(), JsonNode(), /*special=*/false, vocabulary, parts);
+  }
+  for (const auto& [number, entry] : config["added_tokens_decoder"].Fields()) {
+    int32_t id = 0;
+    if (!absl::SimpleAtoi(number, &id) || id < 0) {
+      return absl::InvalidArgumentError("a key of added_tokens_decoder is not an id");
+    }
+    AddWholeToken(entry["content"].String(), id, entry, /*special=*/false, vocabulary, parts);
+  }
+  std::map<std::string_view, int32_t> ids;
+  for (const auto& [role, usual] : {std::pair("unk_token", "[UNK]"),
+                                    {"cls_token", "[CLS]"},
+                                    {"sep_token", "[SEP]"},
+                                    {"pad_token", "[PAD]"},
+                                    {"mask_token", "[MASK]"}}) {
+    const JsonNode named = specials[role].is_null() ? config[role] : specials[role];
+    const JsonNode entry = named.is_string() ? JsonNode() : named;
+    const auto content = named.is_string() ? named.String() : entry["content"].String(usual);
+    const absl::StatusOr<int32_t> id = vocabulary.IdOf(content);
+    if (!id.ok()) continue;
+    ids[role] = *id;
+    AddWholeToken(content, *id, entry, /*special=*/true, vocabulary, parts);
+  }
+  for (const char* role : {"unk_token", "cls_token", "sep_token"}) {
+    if (!ids.contains(role)) return absl::InvalidArgumentError(absl::StrCat("lacks its ", role));
+  }
+  parts.model = WordPiece(std::move(subwords), U"##", ids["unk_token"], /*max_word_length=*/100);
+  parts.frame = {.before = {ids["cls_token"]}, .after = {ids["sep_token"]}};
+  vocabulary.Summarize(parts);
+  return parts;
+}
+
+}  // namespace
+
+absl::StatusOr<TokenizerParts> ReadTokenizerFiles(const Files& files) {
+  const bool has_json = files.contains("tokenizer.json");
+  const auto file = files.find(has_json ? "tokenizer.json" : "vocab.txt");
+  if (file == files.end()) {
+    return absl::InvalidArgumentError(
+        "no tokenizer.json or vocab.txt; add one with transformers' "
+        "AutoTokenizer.from_pretrained(...).save_pretrained(FOLDER)");
+  }
+  try {
+    const std::string_view text = file->second.view();
+    auto parts = has_json ? ReadTokenizerJson(text) : ReadVocabTxt(text, files);
+    RETURN_IF_ERROR(About(file->first, parts.status()));
+    return parts;
+  } catch (const JsonNode::Mismatch& mismatch) {
+    return About(has_json ? "tokenizer.json" : "the settings beside vocab.txt",
+                 absl::InvalidArgumentError(mismatch.what()));
+  }
+}
+
+}  // namespace noflip
