@@ -1,0 +1,204 @@
+#include "core/hub/download.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "core/base/status.h"
+#include "core/hub/model_cache.h"
+#include "core/hub/remote_repo.h"
+
+namespace noflip {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxSmallFileBytes = int64_t{64} << 20;
+
+// Passes the byte counts on, and remembers the error that ends the work.
+struct Meter {
+  const Progress& progress;
+  int64_t done = 0;
+  int64_t total = 0;
+  absl::Status stopped;
+
+  absl::Status Tick() {
+    if (stopped.ok()) stopped = progress(done, total);
+    return stopped;
+  }
+  std::function<absl::Status()> Ticker() {
+    return [this] { return Tick(); };
+  }
+};
+
+// The files in a folder that Hugging Face's client has filled.
+class SnapshotSource : public FileSource {
+ public:
+  explicit SnapshotSource(fs::path folder) : folder_(std::move(folder)) {}
+
+  absl::StatusOr<bool> Has(const std::string& name) override { return ReadSmall(name).ok(); }
+  absl::StatusOr<Bytes> ReadSmall(const std::string& name) override {
+    return Bytes::Map(folder_ / name);
+  }
+  absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) override {
+    Files files;
+    for (const std::string& name : names) {
+      ASSIGN_OR_RETURN(files[name], ReadSmall(name));
+    }
+    return files;
+  }
+
+ private:
+  fs::path folder_;
+};
+
+// The files of one commit on the hub, each from a cache where that has a true copy.
+class HubSource : public FileSource {
+ public:
+  HubSource(const HubOptions& options, RemoteRepo& remote, const ModelCache& cache, Meter& meter,
+            const RemoteFile& config)
+      : options_(options),
+        remote_(remote),
+        cache_(cache),
+        meter_(meter),
+        commit_(config.commit),
+        described_{{config.name, config}} {}
+
+  absl::StatusOr<bool> Has(const std::string& name) override {
+    if (described_.contains(name)) return true;
+    ASSIGN_OR_RETURN(auto file, remote_.Describe(commit_, name, options_.attempts));
+    if (!file) return false;
+    file->commit = commit_;
+    described_[name] = *std::move(file);
+    return true;
+  }
+
+  absl::StatusOr<Bytes> ReadSmall(const std::string& name) override {
+    if (described_[name].size > kMaxSmallFileBytes) {
+      return absl::FailedPreconditionError(absl::StrCat(name, " is larger than 64 MiB"));
+    }
+    return Read(described_[name], [](int64_t /*bytes*/) {});
+  }
+
+  absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) override {
+    int64_t total = 0;
+    for (const std::string& name : names) {
+      if (described_[name].size > options_.max_cache_bytes - total) {
+        return absl::ResourceExhaustedError(
+            absl::StrCat("it is larger than the cache's bound of ", options_.max_cache_bytes >> 20,
+                         " MiB; download it yourself, and give its folder"));
+      }
+      total += described_[name].size;
+    }
+    meter_.total = total;
+    Files files;
+    for (const std::string& name : names) {
+      const int64_t before = meter_.done;
+      ASSIGN_OR_RETURN(files[name], Read(described_[name],
+                                         [&](int64_t bytes) { meter_.done = before + bytes; }));
+      meter_.done = before + described_[name].size;
+      RETURN_IF_ERROR(meter_.Tick());
+    }
+    return files;
+  }
+
+ private:
+  absl::StatusOr<Bytes> Read(const RemoteFile& file, absl::FunctionRef<void(int64_t)> arrived) {
+    const std::vector<fs::path> places = cache_.PlacesOf(commit_, file.name);
+    const fs::path& own = places.front();
+    std::error_code error;
+    for (const fs::path& place : places) {
+      absl::StatusOr<Bytes> copy = Bytes::Map(place);
+      if (!copy.ok()) continue;
+      ASSIGN_OR_RETURN(const bool matches, file.Matches(copy->view(), meter_.Ticker()));
+      if (matches) return copy;
+      fs::remove(own, error);
+    }
+    const auto resumed = static_cast<int64_t>(fs::file_size(PartialFile::PathFor(own), error));
+    cache_.MakeRoom(file.size - (error ? 0 : resumed));
+    RETURN_IF_ERROR(remote_.Fetch(file, own, arrived));
+    return Bytes::Map(own);
+  }
+
+  const HubOptions& options_;
+  RemoteRepo& remote_;
+  const ModelCache& cache_;
+  Meter& meter_;
+  std::string commit_;
+  std::map<std::string, RemoteFile> described_;
+};
+
+// The model as the caches last knew it, if they hold all of it.
+std::optional<HubModel> FindCached(const ModelCache& cache) {
+  for (const std::string& commit : cache.KnownCommits()) {
+    if (std::optional<Files> files = cache.Recall(commit))
+      return HubModel{*std::move(files), commit};
+    const std::optional<fs::path> folder = cache.SnapshotOf(commit);
+    if (!folder) continue;
+    SnapshotSource snapshot(*folder);
+    absl::StatusOr<Files> files =
+        ReadModelFiles(snapshot, [](std::string_view /*config*/) { return absl::OkStatus(); });
+    if (files.ok()) return HubModel{*std::move(files), commit};
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<HubModel> Checked(HubModel model, const ConfigCheck& check_config) {
+  RETURN_IF_ERROR(check_config(model.files["config.json"].view()));
+  return model;
+}
+
+absl::StatusOr<HubModel> Obtain(const HubOptions& options, const RepoName& name,
+                                const ConfigCheck& check_config, Meter& meter) {
+  RETURN_IF_ERROR(meter.Tick());
+  const ModelCache cache(options, name);
+  const std::optional<HubModel> cached = FindCached(cache);
+  if (cached && (options.offline || IsCommit(name.revision())))
+    return Checked(*cached, check_config);
+  if (options.offline) {
+    return absl::FailedPreconditionError(
+        "it is not cached, and HF_HUB_OFFLINE is set; unset that on the server, or give the model "
+        "as a folder");
+  }
+
+  RemoteRepo remote(options, name, meter.Ticker());
+  const auto config =
+      remote.Describe(name.revision(), "config.json", cached ? 1 : options.attempts);
+  if (!config.ok()) {
+    const bool refused =
+        absl::IsNotFound(config.status()) || absl::IsPermissionDenied(config.status());
+    if (cached && !refused) return Checked(*cached, check_config);
+    return config.status();
+  }
+  if (!config->has_value()) {
+    return absl::NotFoundError(
+        "no such model or revision on the hub, or it has no config.json; check its spelling");
+  }
+
+  const std::string& commit = (*config)->commit;
+  ASSIGN_OR_RETURN(const ModelCache::Lock lock, cache.Acquire(commit, meter.Ticker()));
+  std::optional<Files> files = cache.Recall(commit);
+  if (files) {
+    RETURN_IF_ERROR(check_config((*files)["config.json"].view()));
+  } else {
+    HubSource source(options, remote, cache, meter, **config);
+    ASSIGN_OR_RETURN(files, ReadModelFiles(source, check_config));
+  }
+  RETURN_IF_ERROR(cache.Remember(commit, *files));
+  cache.MakeRoom(0);
+  return HubModel{*std::move(files), commit};
+}
+
+}  // namespace
+
+absl::StatusOr<HubModel> DownloadModel(const HubOptions& options, std::string_view repo,
+                                       const ConfigCheck& check_config, const Progress& progress) {
+  ASSIGN_OR_RETURN(const RepoName name, RepoName::Parse(repo));
+  Meter meter = {progress};
+  absl::StatusOr<HubModel> model = Obtain(options, name, check_config, meter);
+  RETURN_IF_ERROR(meter.stopped);
+  RETURN_IF_ERROR(About(repo, model.status()));
+  return model;
+}
+
+}  // namespace noflip

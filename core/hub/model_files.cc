@@ -1,0 +1,103 @@
+#include "core/hub/model_files.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/hub/repo_name.h"
+
+namespace noflip {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr size_t kMaxShards = 1000;
+
+absl::StatusOr<Names> Present(FileSource& source, const Names& wanted) {
+  Names names;
+  for (const std::string& name : wanted) {
+    ASSIGN_OR_RETURN(const bool present, source.Has(name));
+    if (present) names.push_back(name);
+  }
+  return names;
+}
+
+absl::StatusOr<Names> TokenizerNames(FileSource& source) {
+  ASSIGN_OR_RETURN(Names names, Present(source, {"tokenizer.json"}));
+  if (names.empty()) {
+    ASSIGN_OR_RETURN(names, Present(source, {"vocab.txt", "added_tokens.json"}));
+    if (names.empty() || names.front() != "vocab.txt") {
+      return absl::FailedPreconditionError(
+          "it has no tokenizer.json or vocab.txt; load the model and its tokenizer in "
+          "transformers, save both with save_pretrained(FOLDER), and give that folder");
+    }
+  }
+  ASSIGN_OR_RETURN(const Names settings,
+                   Present(source, {"tokenizer_config.json", "special_tokens_map.json"}));
+  names.insert(names.end(), settings.begin(), settings.end());
+  return names;
+}
+
+absl::StatusOr<Names> ShardNames(FileSource& source, std::string_view index_json) {
+  const auto index = nlohmann::json::parse(index_json, nullptr, /*allow_exceptions=*/false);
+  const auto map = index.find("weight_map");
+  if (map == index.end() || !map->is_object() || map->empty()) {
+    return absl::FailedPreconditionError("no weight_map");
+  }
+  std::set<std::string> shards;
+  for (const nlohmann::json& shard : *map) {
+    const std::string name = shard.is_string() ? shard.get<std::string>() : "";
+    if (!IsPlainName(name) || !name.ends_with(".safetensors")) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the shard ", Quoted(name), " is not a .safetensors file beside it"));
+    }
+    if (!shards.insert(name).second) continue;
+    if (shards.size() > kMaxShards) return absl::FailedPreconditionError("too many shards");
+    ASSIGN_OR_RETURN(const bool present, source.Has(name));
+    if (!present) return absl::FailedPreconditionError(absl::StrCat(name, " is missing"));
+  }
+  return Names(shards.begin(), shards.end());
+}
+
+// Puts the index of the shards, if there is one, into `files`.
+absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
+  ASSIGN_OR_RETURN(Names whole, Present(source, {"model.safetensors"}));
+  if (!whole.empty()) return whole;
+  const std::string index = "model.safetensors.index.json";
+  ASSIGN_OR_RETURN(const bool sharded, source.Has(index));
+  if (sharded) {
+    ASSIGN_OR_RETURN(files[index], source.ReadSmall(index));
+    absl::StatusOr<Names> shards = ShardNames(source, files[index].view());
+    RETURN_IF_ERROR(About(index, shards.status()));
+    return shards;
+  }
+  ASSIGN_OR_RETURN(const Names pickles,
+                   Present(source, {"pytorch_model.bin", "pytorch_model.bin.index.json"}));
+  return absl::FailedPreconditionError(
+      absl::StrCat(pickles.empty() ? "it has no model.safetensors"
+                                   : absl::StrCat("its only weights are pickled (", pickles.front(),
+                                                  "), and loading a pickle can run code"),
+                   "; load the model and its tokenizer in transformers, save both with "
+                   "save_pretrained(FOLDER), and give that folder"));
+}
+
+}  // namespace
+
+absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config) {
+  const std::string config = "config.json";
+  ASSIGN_OR_RETURN(const bool has_config, source.Has(config));
+  if (!has_config) return absl::FailedPreconditionError("it has no config.json");
+  Files files;
+  ASSIGN_OR_RETURN(files[config], source.ReadSmall(config));
+  RETURN_IF_ERROR(check_config(files[config].view()));
+
+  ASSIGN_OR_RETURN(Names names, TokenizerNames(source));
+  ASSIGN_OR_RETURN(const Names weights, WeightNames(source, files));
+  names.insert(names.end(), weights.begin(), weights.end());
+  ASSIGN_OR_RETURN(Files rest, source.ReadAll(names));
+  files.merge(rest);
+  return files;
+}
+
+}  // namespace noflip

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/bytes.h"
+
+namespace noflip {
+
+// The files of one commit of a model, on the hub or in a cache.
+class FileSource {
+ public:
+  virtual ~FileSource() = default;
+
+  virtual absl::StatusOr<bool> Has(const std::string& name) = 0;
+
+  // These two take only names that Has has confirmed. The second is for the bulk of a model.
+  virtual absl::StatusOr<Bytes> ReadSmall(const std::string& name) = 0;
+  virtual absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) = 0;
+};
+
+using ConfigCheck = std::function<absl::Status(std::string_view config_json)>;
+
+// Reads the config, and if that passes the check, the tokenizer and the safetensors weights.
+absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config);
+
+}  // namespace noflip

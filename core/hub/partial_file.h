@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/base/bytes.h"
+
+namespace noflip {
+
+// A download in progress, which outlives the process so that another can resume it.
+class PartialFile {
+ public:
+  // Where the bytes for `destination` gather.
+  static std::filesystem::path PathFor(const std::filesystem::path& destination);
+
+  // Opens what earlier attempts left, or starts empty. Only one may be open for a destination.
+  static absl::StatusOr<PartialFile> Open(const std::filesystem::path& destination);
+
+  PartialFile(PartialFile&& other) noexcept;
+  PartialFile& operator=(PartialFile&&) = delete;
+  ~PartialFile();
+
+  int64_t size() const { return size_; }
+  absl::Status Append(std::string_view bytes);
+  absl::Status Clear();
+
+  // The content so far, which must be dropped before Clear.
+  absl::StatusOr<Bytes> Map() const { return Bytes::Map(PathFor(destination_)); }
+
+  // Syncs, and takes the destination's name. Call it once, last.
+  absl::Status Commit();
+
+ private:
+  PartialFile(int file, std::filesystem::path destination);
+  absl::Status Check(bool succeeded) const;
+
+  int file_;
+  std::filesystem::path destination_;
+  int64_t size_ = 0;
+};
+
+}  // namespace noflip
