@@ -24,7 +24,7 @@ std::string Variable(std::initializer_list<const char*> names) {
 // The path in one of these variables, or else `child` of `parent`. Empty where neither is known.
 fs::path PathVariable(std::initializer_list<const char*> names, const fs::path& parent,
                       std::string_view child) {
-  const std::string value = Variable(names);
+  std::string value = Variable(names);
   if (value.starts_with("~/")) return Variable({"HOME"}) + value.substr(1);
   if (!value.empty() || parent.empty()) return value;
   return parent / child;

@@ -66,7 +66,7 @@ class Pass {
   Span OffsetsOf(TextView token) const {
     Span span = token.Origin(0, token.size());
     if (!parts_.frame.trim_offsets) return span;
-    const auto count_spaces = [](auto begin, auto end) {
+    const auto count_spaces = [](const auto& begin, const auto& end) {
       const auto is_space = [](char32_t c) { return c == kByteLevelSpace || IsWhitespace(c); };
       return static_cast<int32_t>(std::find_if_not(begin, end, is_space) - begin);
     };
