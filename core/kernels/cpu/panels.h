@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+// Matrix products on one thread, vectorised for the processor at hand. The right factor is first
+// packed into panels: PanelWidth() columns each, stored row after row, the last padded with zeros.
+namespace noflip {
+
+// A view in which (row, column) is at data[row * row_step + column * column_step]. One of the
+// steps is 1.
+struct Strided {
+  const float* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_step;
+  int64_t column_step = 1;
+
+  Strided Transposed() const { return {data, columns, rows, column_step, row_step}; }
+  Strided Rows(int64_t begin, int64_t end) const {
+    return {data + begin * row_step, end - begin, columns, row_step, column_step};
+  }
+  Strided Columns(int64_t begin, int64_t end) const {
+    return Transposed().Rows(begin, end).Transposed();
+  }
+};
+
+int64_t PanelWidth();
+
+inline int64_t CountPanels(int64_t columns) { return (columns + PanelWidth() - 1) / PanelWidth(); }
+inline int64_t PackedSize(int64_t rows, int64_t columns) {
+  return CountPanels(columns) * PanelWidth() * rows;
+}
+
+// Copies `x` to rows that lie `out_step` apart.
+void CopyStrided(const Strided& x, float* out, int64_t out_step);
+
+// Fills PackedSize(b.rows, b.columns) values.
+void PackPanels(const Strided& b, float* panels);
+
+// out = a * b + bias, for the `columns` columns of b that `panels` holds; `bias` may be null. Each
+// value is its bias and then one multiply-add for each column of `a`, in order, wherever its row
+// is.
+void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
+                    float* out, int64_t out_step);
+
+// The same, packing `b` a few panels at a time.
+void MultiplyStrided(const Strided& a, const Strided& b, const float* bias, float* out,
+                     int64_t out_step);
+
+}  // namespace noflip

@@ -1,0 +1,1 @@
+noflip_library(model PRECOMPILED base PUBLIC noflip_kernels)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/kernels/kernels.h"
+
+namespace noflip {
+
+// A matrix in a computation. Copies share the gradient.
+struct Value {
+  Matrix matrix;
+  // Null in inference. In training, empty until a backward pass adds to it.
+  std::shared_ptr<Matrix> gradient;
+};
+
+// Runs a model's operations, and in training remembers them for the backward pass. For one thread.
+// Throws what the kernels throw.
+class Tape {
+ public:
+  // With a `training_seed`, from which dropout derives, every input needs a gradient. Without one,
+  // nothing is dropped or remembered. `yield` may be empty.
+  Tape(const Kernels& kernels, std::function<void()> yield,
+       std::optional<uint32_t> training_seed = std::nullopt);
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  Value Linear(const Value& x, const Value& weight, const Value& bias);
+  Value Norm(const Value& x, const Value& weight, const Value& bias, double epsilon);
+  // Takes the rate from plan.dropout, and chooses the key.
+  Value Attend(const Value& queries, const Value& keys, const Value& values, AttentionPlan plan);
+  Value Activate(const Value& x, Activation activation);
+  Value Gather(const Value& table, std::vector<int64_t> rows);
+  Value Drop(const Value& x, double rate);
+  Value Add(const Value& a, const Value& b);
+
+  // Calls `yield` now, and again when the backward pass comes by.
+  void Yield();
+
+  // Given the gradient `dy` of `y`, adds to the gradient of all that led to it. Call it once, last.
+  void Backward(const Value& y, const Matrix& dy);
+
+ private:
+  // The result `y` of an operation, whose backward(dy) passes its gradient on.
+  template <typename Pass>
+  Value Remember(Matrix y, Pass backward);
+  void Accumulate(const Value& x, const Matrix& gradient) const;
+  Dropout NextDropout(double rate);
+
+  const Kernels& kernels_;
+  const std::function<void()> yield_;
+  const bool training_;
+  uint64_t random_;
+  std::vector<std::function<void()>> steps_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,151 @@
+#include "core/train/learner.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/model/classifier.h"
+#include "core/train/random.h"
+
+namespace noflip {
+namespace {
+
+// A longer batch takes several passes, which bounds the memory that their activations need.
+constexpr size_t kTokensPerPass = 2048;
+constexpr float kInitialDeviation = 0.02F;
+
+std::vector<const Encoding*> TextsOf(std::span<const Lesson* const> lessons) {
+  std::vector<const Encoding*> texts;
+  for (const Lesson* lesson : lessons) texts.push_back(&lesson->text);
+  return texts;
+}
+
+std::vector<int64_t> UsedRows(const TensorSpec& table, const Config& config,
+                              std::span<const Lesson> lessons) {
+  std::vector<bool> used(table.shape[0]);
+  for (const Lesson& lesson : lessons) {
+    const Encoding* text = &lesson.text;
+    const PackedTexts packed = Pack(config, {&text, 1});
+    for (const int64_t row : packed.RowsIn(table.name)) used[row] = true;
+  }
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < table.shape[0]; ++row) {
+    if (used[row]) rows.push_back(row);
+  }
+  return rows;
+}
+
+// As much of the tensor as `network` has.
+std::vector<float> ValuesIn(const Network& network, const TensorSpec& spec) {
+  const auto found = network.weights().find(spec.name);
+  if (found == network.weights().end()) return {};
+  return {found->second.values().begin(), found->second.values().end()};
+}
+
+}  // namespace
+
+Learner::Learner(NetworkPtr start, std::vector<std::string> labels, std::span<const Lesson> lessons,
+                 uint32_t seed, const Kernels& kernels)
+    : start_(std::move(start)),
+      labels_(std::move(labels)),
+      kernels_(kernels),
+      parameters_{.config = start_->config(), .look_up = std::bind_front(&Learner::LookUp, this)} {
+  std::mt19937 random = RandomFor(seed, Draw::kHead);
+  for (const TensorSpec& spec : Layout(start_->config(), std::ssize(labels_))) {
+    if (spec.kind == TensorSpec::Kind::kTable) {
+      LoadTable(spec, UsedRows(spec, start_->config(), lessons));
+    } else {
+      LoadWhole(spec, random);
+    }
+  }
+}
+
+void Learner::LoadTable(const TensorSpec& spec, std::vector<int64_t> rows) {
+  const Tensor& table = start_->weights().at(spec.name);
+  std::vector<float> values;
+  for (const int64_t row : rows) {
+    values.insert(values.end(), table.row(row).begin(), table.row(row).end());
+  }
+  const Matrix weight = kernels_.Upload(values, table.columns());
+  parameters_.tensors[spec.name] = {weight, std::make_shared<Matrix>()};
+  trainables_.push_back({spec, std::move(rows), weight});
+}
+
+void Learner::LoadWhole(const TensorSpec& spec, std::mt19937& random) {
+  std::vector<float> values = ValuesIn(*start_, spec);
+  std::normal_distribution<float> normal(0, kInitialDeviation);
+  const int64_t size = ElementsOf(spec.shape);
+  while (std::ssize(values) < size) {
+    values.push_back(spec.kind == TensorSpec::Kind::kBias ? 0 : normal(random));
+  }
+  const Matrix weight = kernels_.Upload(values, size / spec.shape[0]);
+  parameters_.tensors[spec.name] = {weight, std::make_shared<Matrix>()};
+
+  const bool adds_labels = labels_.size() > start_->labels().size();
+  const int64_t frozen = spec.by_label && adds_labels ? std::ssize(start_->labels()) : 0;
+  std::vector<int64_t> rows(weight.rows - frozen);
+  std::iota(rows.begin(), rows.end(), frozen);
+  trainables_.push_back({spec, std::move(rows), weight.RowsFrom(frozen)});
+}
+
+Value Learner::LookUp(Tape& tape, std::string_view table, std::span<const int64_t> rows) const {
+  const auto name = [](const Trainable& t) -> std::string_view { return t.spec.name; };
+  const std::vector<int64_t>& loaded = std::ranges::find(trainables_, table, name)->rows;
+  std::vector<int64_t> places;
+  places.reserve(rows.size());
+  for (const int64_t row : rows) {
+    places.push_back(std::ranges::lower_bound(loaded, row) - loaded.begin());
+  }
+  return tape.Gather(parameters_.tensors.at(table), std::move(places));
+}
+
+double Learner::AddGradients(std::span<const Lesson* const> lessons, double scale,
+                             Tape& tape) const {
+  const Value logits =
+      ClassifierLogits(parameters_, Pack(start_->config(), TextsOf(lessons)), tape);
+  std::vector<float> slopes = kernels_.Download(logits.matrix);
+  double loss = 0;
+  for (size_t row = 0; const Lesson* lesson : lessons) {
+    loss += CrossEntropy(std::span(slopes).subspan(row++ * labels_.size(), labels_.size()),
+                         lesson->label, lesson->weight * scale);
+  }
+  tape.Backward(logits, kernels_.Upload(slopes, std::ssize(labels_)));
+  return loss;
+}
+
+double Learner::ComputeGradients(std::span<const Lesson* const> batch, std::mt19937 dropout,
+                                 const std::function<void()>& yield) {
+  for (Trainable& trainable : trainables_) trainable.gradient = {};
+  const double scale = 1 / static_cast<double>(batch.size());
+  double loss = 0;
+  for (const std::vector<size_t>& group : GroupByLength(TextsOf(batch), kTokensPerPass)) {
+    Tape tape(kernels_, yield, static_cast<uint32_t>(dropout()));
+    loss += AddGradients(Select(batch, group), scale, tape);
+  }
+  for (Trainable& trainable : trainables_) {
+    const Matrix whole = std::exchange(*parameters_.tensors.at(trainable.spec.name).gradient, {});
+    trainable.gradient = whole.RowsFrom(whole.rows - trainable.weight.rows);  // Less frozen rows.
+  }
+  return loss * scale;
+}
+
+NetworkPtr Learner::ToNetwork(std::span<const Matrix> values, float idle_decay) const {
+  Weights weights;
+  for (size_t i = 0; i < trainables_.size(); ++i) {
+    const TensorSpec& spec = trainables_[i].spec;
+    std::vector<float> whole = ValuesIn(*start_, spec);
+    whole.resize(ElementsOf(spec.shape));
+    if (spec.kind == TensorSpec::Kind::kTable) {
+      for (float& value : whole) value *= idle_decay;
+    }
+    const std::vector<float> trained = kernels_.Download(values[i]);
+    const int64_t columns = values[i].columns;
+    for (int64_t place = 0; const int64_t row : trainables_[i].rows) {
+      std::copy_n(&trained[place++ * columns], columns, &whole[row * columns]);
+    }
+    weights.emplace(spec.name, Tensor(spec.shape, std::move(whole)));
+  }
+  return start_->With(labels_, std::move(weights));
+}
+
+}  // namespace noflip

@@ -1,0 +1,88 @@
+#include "core/train/optimizer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace noflip {
+namespace {
+
+constexpr double kBeta1 = 0.9;
+constexpr double kBeta2 = 0.98;
+constexpr double kEpsilon = 1e-6;
+constexpr double kWeightDecay = 0.01;
+constexpr double kMaxGradientNorm = 5;
+
+AdamStep AdamStepFor(const TensorSpec& spec, double rate, int64_t step, double gradient_norm) {
+  const bool decays =
+      spec.kind == TensorSpec::Kind::kMatrix || spec.kind == TensorSpec::Kind::kTable;
+  const auto taken = static_cast<double>(step + 1);
+  return {.gradient_scale =
+              static_cast<float>(kMaxGradientNorm / std::max(gradient_norm, kMaxGradientNorm)),
+          .beta1 = static_cast<float>(kBeta1),
+          .beta2 = static_cast<float>(kBeta2),
+          .decay = static_cast<float>(decays ? 1 - rate * kWeightDecay : 1),
+          .step_size = static_cast<float>(rate / (1 - std::pow(kBeta1, taken))),
+          .second_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(kBeta2, taken))),
+          .epsilon = static_cast<float>(kEpsilon)};
+}
+
+}  // namespace
+
+Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe,
+                     const Method& method, int64_t steps, const Kernels& kernels)
+    : trainables_(trainables), recipe_(recipe), kernels_(kernels) {
+  for (int64_t step = 0; step < steps; ++step) plans_.push_back(method.plan(step, steps));
+  const bool averages = std::ranges::any_of(plans_, &StepPlan::averaged);
+  for (const Trainable& trainable : trainables) {
+    const Matrix& weight = trainable.weight;
+    weights_.push_back(weight);
+    first_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
+    second_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
+    if (averages) means_.push_back(kernels.Zeros(weight.rows, weight.columns));
+  }
+}
+
+bool Optimizer::Step(int64_t step) {
+  std::vector<Matrix> gradients;
+  for (const Trainable& trainable : trainables_) gradients.push_back(trainable.gradient);
+  const double norm = std::sqrt(kernels_.SumOfSquares(gradients));
+  if (!std::isfinite(norm)) return false;
+
+  const StepPlan plan = plans_[step];
+  const int64_t samples = plan.averaged ? std::ranges::count(std::span(plans_).first(step + 1),
+                                                             true, &StepPlan::averaged)
+                                        : 0;
+  for (size_t i = 0; i < trainables_.size(); ++i) {
+    const TensorSpec& spec = trainables_[i].spec;
+    const double rate = spec.by_label ? recipe_.head_learning_rate : recipe_.learning_rate;
+    kernels_.AdamW(weights_[i], gradients[i], first_moments_[i], second_moments_[i],
+                   AdamStepFor(spec, plan.rate * rate, step, norm));
+    if (plan.averaged)
+      kernels_.MoveTowards(means_[i], weights_[i], 1 / static_cast<float>(samples));
+  }
+  return true;
+}
+
+std::vector<Matrix> Optimizer::State() const {
+  std::vector<Matrix> state;
+  for (const auto* part : {&weights_, &first_moments_, &second_moments_, &means_}) {
+    state.insert(state.end(), part->begin(), part->end());
+  }
+  return state;
+}
+
+float Optimizer::IdleDecay() const {
+  double weight = 1;
+  double sum = 0;
+  double samples = 0;
+  for (const StepPlan& plan : plans_) {
+    weight *= 1 - plan.rate * recipe_.learning_rate * kWeightDecay;
+    if (plan.averaged) {
+      sum += weight;
+      ++samples;
+    }
+  }
+  return static_cast<float>(samples > 0 ? sum / samples : weight);
+}
+
+}  // namespace noflip

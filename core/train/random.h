@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+
+namespace noflip {
+
+enum class Draw : uint32_t { kHead, kOrder, kDropout };
+
+// All of training's randomness. It depends on its arguments alone, so a resumed run needs no
+// generator's state.
+inline std::mt19937 RandomFor(uint32_t seed, Draw purpose, int64_t index = 0) {
+  std::seed_seq seeds = {seed, static_cast<uint32_t>(purpose), static_cast<uint32_t>(index)};
+  return std::mt19937(seeds);
+}
+
+}  // namespace noflip

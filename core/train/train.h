@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/bytes.h"
+#include "core/base/progress.h"
+#include "core/kernels/device.h"
+#include "core/train/recipe.h"
+#include "core/weights/network.h"
+
+namespace noflip {
+
+struct Example {
+  std::string text;
+  std::string label;
+  float weight = 1;  // Multiplies its loss.
+};
+
+// Each may be left empty. All are called on the thread that called Train.
+struct TrainHooks {
+  Progress progress;                              // In steps.
+  std::function<void()> yield;                    // Between layers, forward and backward.
+  std::function<bool()> should_save;              // Asked after each step but the last.
+  std::function<absl::Status(Bytes state)> save;  // An error ends the training.
+  Bytes resume;  // A saved state. One from other inputs, or a malformed one, is ignored.
+};
+
+// Trains every weight of `start`, a bare encoder or a classifier. `labels` are start's labels in
+// order, then any added ones; when some are added, the head rows of the others stay as they are.
+// On the CPU the same inputs give the same bits, also after a resume. Training that diverges fails
+// with FAILED_PRECONDITION.
+absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std::string>& labels,
+                                 std::span<const Example> examples, const Recipe& recipe,
+                                 const Device& device, const TrainHooks& hooks);
+
+}  // namespace noflip

@@ -1,0 +1,127 @@
+#include "core/weights/blend.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/status.h"
+
+namespace noflip {
+namespace {
+
+// The one blending function. A weight that both ends share comes through unchanged.
+void Interpolate(const float* old_values, const float* new_values, float alpha,
+                 std::span<float> out) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    out[i] = new_values[i] + alpha * (old_values[i] - new_values[i]);
+  }
+}
+
+template <typename Setting>
+absl::Status CheckSame(std::string_view what, const Setting& in_old, const Setting& in_new) {
+  if (in_old == in_new) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the checkpoints cannot be blended: they differ in ", what, " (", in_old,
+                   " and ", in_new, "); fine-tune the new one from the old one"));
+}
+
+}  // namespace
+
+absl::Status CheckBlendable(const Network& old_network, const Network& new_network) {
+  if (old_network.labels().empty() || new_network.labels().empty()) {
+    return absl::InvalidArgumentError("a bare encoder gives no answers; train it first");
+  }
+  const Config& a = old_network.config();
+  const Config& b = new_network.config();
+  const auto activation = [](const Config& c) {
+    return std::string_view(c.activation == Activation::kGelu ? "gelu" : "relu");
+  };
+  RETURN_IF_ERROR(CheckSame("family", old_network.family(), new_network.family()));
+  RETURN_IF_ERROR(CheckSame("shape: layers", a.layers, b.layers));
+  RETURN_IF_ERROR(CheckSame("shape: hidden size", a.hidden, b.hidden));
+  RETURN_IF_ERROR(CheckSame("shape: intermediate size", a.intermediate, b.intermediate));
+  RETURN_IF_ERROR(CheckSame("shape: positions", a.positions, b.positions));
+  RETURN_IF_ERROR(CheckSame("shape: token types", a.token_types, b.token_types));
+  RETURN_IF_ERROR(CheckSame("attention heads", a.heads, b.heads));
+  RETURN_IF_ERROR(CheckSame("activation", activation(a), activation(b)));
+  RETURN_IF_ERROR(CheckSame("layer_norm_eps", a.norm_epsilon, b.norm_epsilon));
+  RETURN_IF_ERROR(CheckSame("first position", a.first_position(), b.first_position()));
+  RETURN_IF_ERROR(CheckSame("vocabulary size", a.vocabulary, b.vocabulary));
+  if (old_network.tokenizer().fingerprint() != new_network.tokenizer().fingerprint()) {
+    return absl::InvalidArgumentError(
+        "the checkpoints cannot be blended: their tokenizers differ in vocabulary or casing; "
+        "fine-tune the new one from the old one, and keep its tokenizer");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BlendedWeights> BlendedWeights::Of(NetworkPtr old_network, NetworkPtr new_network,
+                                                  Alpha alpha) {
+  RETURN_IF_ERROR(CheckBlendable(*old_network, *new_network));
+  if (alpha == Alpha::Old()) new_network = old_network;
+  if (alpha == Alpha::New()) old_network = new_network;
+  return BlendedWeights(std::move(old_network), std::move(new_network), alpha);
+}
+
+BlendedWeights::BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha)
+    : old_(std::move(old_network)),
+      new_(std::move(new_network)),
+      alpha_(static_cast<float>(alpha.value())) {
+  absl::flat_hash_map<std::string_view, size_t> places;
+  const auto rows_of = [&](const std::string& label) -> LabelRows& {
+    const auto [place, added] = places.try_emplace(label, labels_.size());
+    if (added) {
+      labels_.push_back(label);
+      label_rows_.emplace_back();
+    }
+    return label_rows_[place->second];
+  };
+  for (int row = 0; const std::string& label : old_->labels()) rows_of(label).in_old = row++;
+  for (int row = 0; const std::string& label : new_->labels()) rows_of(label).in_new = row++;
+}
+
+void BlendedWeights::ReadRows(const TensorSpec& spec, int64_t first_row,
+                              std::span<float> out) const {
+  const Tensor& in_old = old_->weights().at(spec.name);
+  const Tensor& in_new = new_->weights().at(spec.name);
+  if (old_ == new_) {
+    std::copy_n(in_old.row(first_row).data(), out.size(), out.data());
+    return;
+  }
+  if (!spec.by_label) {
+    Interpolate(in_old.row(first_row).data(), in_new.row(first_row).data(), alpha_, out);
+    return;
+  }
+  const int64_t columns = in_old.columns();
+  for (int64_t i = 0; i * columns < std::ssize(out); ++i) {
+    const LabelRows rows = label_rows_[first_row + i];
+    const std::span<float> row = out.subspan(i * columns, columns);
+    if (rows.in_old == kAbsent) {
+      std::ranges::copy(in_new.row(rows.in_new), row.begin());
+    } else if (rows.in_new == kAbsent) {
+      std::ranges::copy(in_old.row(rows.in_old), row.begin());
+    } else {
+      Interpolate(in_old.row(rows.in_old).data(), in_new.row(rows.in_new).data(), alpha_, row);
+    }
+  }
+}
+
+NetworkPtr BlendedWeights::ToNetwork() const {
+  if (old_ == new_) return old_;
+  Weights weights;
+  for (const TensorSpec& spec : layout()) {
+    std::vector<float> values(ElementsOf(spec.shape));
+    ReadRows(spec, 0, values);
+    weights.emplace(spec.name, Tensor(spec.shape, std::move(values)));
+  }
+  return old_->With(labels_, std::move(weights));
+}
+
+absl::StatusOr<NetworkPtr> BlendNetworks(const NetworkPtr& old_network,
+                                         const NetworkPtr& new_network, Alpha alpha) {
+  return CatchExceptions([&]() -> absl::StatusOr<NetworkPtr> {
+    ASSIGN_OR_RETURN(const auto blended, BlendedWeights::Of(old_network, new_network, alpha));
+    return blended.ToNetwork();
+  });
+}
+
+}  // namespace noflip

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/alpha.h"
+#include "core/weights/layout.h"
+#include "core/weights/network.h"
+
+namespace noflip {
+
+// Refuses, as INVALID_ARGUMENT, two classifiers that differ in family, shape, function or
+// vocabulary. Their labels may differ.
+absl::Status CheckBlendable(const Network& old_network, const Network& new_network);
+
+// alpha * old + (1 - alpha) * new, computed when it is read. Serving, saving and export all read
+// their values here, so they agree to the bit. Thread-safe.
+//
+// Labels go by name: old's, then those that only new has. A label that one side lacks takes its
+// head row from the other, unblended. Alpha 1 is old itself and alpha 0 is new itself, labels too.
+class BlendedWeights {
+ public:
+  static absl::StatusOr<BlendedWeights> Of(NetworkPtr old_network, NetworkPtr new_network,
+                                           Alpha alpha);
+
+  // One of the two ends, for the config and tokenizer that they share.
+  const Network& network() const { return *old_; }
+  const std::vector<std::string>& labels() const { return labels_; }
+  std::vector<TensorSpec> layout() const { return Layout(old_->config(), std::ssize(labels_)); }
+
+  // Fills `out` with whole rows of a tensor of layout(), from `first_row` on.
+  void ReadRows(const TensorSpec& spec, int64_t first_row, std::span<float> out) const;
+
+  // Every tensor, computed now.
+  NetworkPtr ToNetwork() const;
+
+ private:
+  static constexpr int kAbsent = -1;
+  struct LabelRows {
+    int in_old = kAbsent;
+    int in_new = kAbsent;
+  };
+
+  BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha);
+
+  NetworkPtr old_;
+  NetworkPtr new_;
+  float alpha_;
+  std::vector<std::string> labels_;
+  std::vector<LabelRows> label_rows_;
+};
+
+absl::StatusOr<NetworkPtr> BlendNetworks(const NetworkPtr& old_network,
+                                         const NetworkPtr& new_network, Alpha alpha);
+
+}  // namespace noflip

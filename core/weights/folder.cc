@@ -1,0 +1,196 @@
+#include "core/weights/folder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/weights/layout.h"
+#include "core/weights/safetensors.h"
+
+namespace noflip {
+namespace {
+
+enum class Purpose { kEncoder, kClassifier, kStored };
+
+constexpr std::array<std::string_view, 8> kTokenizerFiles = {"tokenizer.json",
+                                                             "tokenizer_config.json",
+                                                             "special_tokens_map.json",
+                                                             "added_tokens.json",
+                                                             "vocab.txt",
+                                                             "vocab.json",
+                                                             "merges.txt",
+                                                             "sentencepiece.bpe.model"};
+
+template <typename... Parts>
+absl::Status Refuse(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+absl::Status CheckNoPointers(const Files& files) {
+  for (const auto& [name, bytes] : files) {
+    const bool needed =
+        name.ends_with(".safetensors") || name.ends_with(".json") || name.ends_with(".txt");
+    if (needed && bytes.view().starts_with("version https://git-lfs")) {
+      return Refuse(Printable(name),
+                    " is a Git LFS pointer, not the file itself; run `git lfs pull`",
+                    " in its folder");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Looks under the names that other classes and older versions of transformers save.
+const StoredTensor* Find(const StoredTensors& stored, const TensorSpec& spec,
+                         const Config& config) {
+  const std::string older = absl::StrReplaceAll(
+      spec.file_name,
+      {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
+  for (const std::string_view name : {std::string_view(spec.file_name), std::string_view(older)}) {
+    for (const std::string_view form : {name, absl::StripPrefix(name, EncoderPrefix(config))}) {
+      if (const auto found = stored.find(form); found != stored.end()) return &found->second;
+    }
+  }
+  return nullptr;
+}
+
+absl::StatusOr<Tensor> LoadTensor(const StoredTensor& stored, const TensorSpec& spec,
+                                  Purpose purpose) {
+  if (stored.shape != spec.shape) {
+    return Refuse("its shape is [", absl::StrJoin(stored.shape, ", "),
+                  "], but config.json implies [", absl::StrJoin(spec.shape, ", "),
+                  "]; use files from one model");
+  }
+  ASSIGN_OR_RETURN(Tensor tensor, stored.Load());
+  if (purpose != Purpose::kStored && !AllFinite(tensor.values())) {
+    return Refuse("it holds NaN or infinite weights; use a checkpoint from before they appeared");
+  }
+  return tensor;
+}
+
+absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& config,
+                                    int64_t labels, Purpose purpose) {
+  Weights weights;
+  for (const TensorSpec& spec : Layout(config, labels)) {
+    const StoredTensor* found = Find(stored, spec, config);
+    if (labels == 0 && spec.in_head) {
+      // Of the head, only BERT's pooler is pretrained.
+      if (found == nullptr || !spec.file_name.starts_with(EncoderPrefix(config))) continue;
+    }
+    if (found == nullptr) {
+      return Refuse("the weights lack the tensor ", spec.file_name, ", which config.json implies;",
+                    " use files from one model");
+    }
+    absl::StatusOr<Tensor> tensor = LoadTensor(*found, spec, purpose);
+    RETURN_IF_ERROR(About("tensor " + spec.file_name, tensor.status()));
+    weights.emplace(spec.name, *std::move(tensor));
+  }
+  return weights;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadLabels(std::string_view config_json,
+                                                    const Config& config,
+                                                    const StoredTensors& stored, Purpose purpose,
+                                                    std::vector<std::string> names) {
+  const std::vector<TensorSpec> layout = Layout(config, 0);
+  const StoredTensor* head =
+      Find(stored, *std::ranges::find(layout, true, &TensorSpec::by_label), config);
+  if (purpose == Purpose::kEncoder || (purpose == Purpose::kStored && head == nullptr)) {
+    return std::vector<std::string>();
+  }
+  if (head == nullptr || head->shape.empty() || head->shape[0] > std::ssize(head->data)) {
+    return Refuse(
+        "not a sequence classifier: the weights have no classification head; to fine-tune",
+        " them into one, give them to `noflip train` as --base");
+  }
+  const int64_t rows = head->shape[0];
+  if (rows < 2) {
+    return Refuse("a regression head, with one output, is not supported; use a classifier that",
+                  " gives each text one label");
+  }
+  if (names.empty()) {
+    ASSIGN_OR_RETURN(names, ParseLabels(config_json, rows));
+  }
+  if (std::ssize(names) != rows) {
+    return Refuse("the head has ", rows, " rows, but ", Counted(names.size(), "label name"),
+                  " came with it; give one for each row, in order");
+  }
+  RETURN_IF_ERROR(CheckLabels(names));
+  return names;
+}
+
+absl::StatusOr<std::shared_ptr<const Tokenizer>> ReadTokenizer(const Files& files,
+                                                               const Config& config) {
+  ASSIGN_OR_RETURN(auto tokenizer, Tokenizer::Load(files));
+  if (tokenizer->max_id() >= config.vocabulary) {
+    return Refuse("the tokenizer gives ids up to ", tokenizer->max_id(),
+                  ", beyond the embedding table of ", config.vocabulary,
+                  " rows; use the tokenizer that the model was trained with");
+  }
+  const int64_t special = std::ssize(tokenizer->Encode("", config.max_tokens()).ids);
+  if (special == 0 || special >= config.max_tokens()) {
+    return Refuse("the tokenizer adds ", special, " special tokens to a text, and the model needs",
+                  " from 1 to ", config.max_tokens() - 1, "; use the one that it was trained with");
+  }
+  return tokenizer;
+}
+
+absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
+                                const std::vector<std::string>& label_names) {
+  RETURN_IF_ERROR(CheckNoPointers(files));
+  const auto config_file = files.find("config.json");
+  if (config_file == files.end()) {
+    return Refuse("the folder has no config.json; give one that save_pretrained wrote");
+  }
+  const std::string_view config_json = config_file->second.view();
+  ASSIGN_OR_RETURN(const Config config, ParseConfig(config_json));
+  if (purpose == Purpose::kClassifier) RETURN_IF_ERROR(CheckClassifierConfig(config_json));
+  ASSIGN_OR_RETURN(const StoredTensors stored, ParseWeightFiles(files));
+  ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, label_names));
+  ASSIGN_OR_RETURN(Weights weights, LoadWeights(stored, config, std::ssize(labels), purpose));
+  Files tokenizer_files;
+  for (const std::string_view name : kTokenizerFiles) {
+    if (const auto file = files.find(name); file != files.end()) tokenizer_files.insert(*file);
+  }
+  ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
+  return std::make_shared<const Network>(config, std::move(tokenizer), std::move(tokenizer_files),
+                                         std::move(labels), std::move(weights));
+}
+
+}  // namespace
+
+absl::Status CheckArchitecture(std::string_view config_json) {
+  return CatchExceptions([&] { return ParseConfig(config_json).status(); });
+}
+
+absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files) {
+  return CatchExceptions([&] { return Read(files, Purpose::kEncoder, {}); });
+}
+
+absl::StatusOr<NetworkPtr> ReadClassifier(const Files& files,
+                                          const std::vector<std::string>& label_names) {
+  return CatchExceptions([&] { return Read(files, Purpose::kClassifier, label_names); });
+}
+
+absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files) {
+  return CatchExceptions([&] { return Read(files, Purpose::kStored, {}); });
+}
+
+absl::StatusOr<Files> WriteFolder(const Network& network) {
+  return CatchExceptions([&]() -> absl::StatusOr<Files> {
+    Weights renamed;
+    for (const TensorSpec& spec : Layout(network.config(), std::ssize(network.labels()))) {
+      const auto found = network.weights().find(spec.name);
+      if (found != network.weights().end()) renamed.emplace(spec.file_name, found->second);
+    }
+    Files files = network.tokenizer_files();
+    files["config.json"] = Bytes(WriteConfig(network.config(), network.labels()));
+    files["model.safetensors"] = WriteSafetensors(renamed);
+    return files;
+  });
+}
+
+}  // namespace noflip

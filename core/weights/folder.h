@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/bytes.h"
+#include "core/weights/network.h"
+
+// Hugging Face folders: config.json, safetensors (fp32, fp16 or bf16, whole or sharded) and a
+// tokenizer. A network may keep the files' bytes alive. Refusals are INVALID_ARGUMENT.
+namespace noflip {
+
+// A quick refusal of what the readers would refuse for its config alone.
+absl::Status CheckArchitecture(std::string_view config_json);
+
+// A base to fine-tune. Any classification head is dropped.
+absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files);
+
+// A sequence classifier. `label_names`, in the order of the head's rows, override id2label.
+absl::StatusOr<NetworkPtr> ReadClassifier(const Files& files,
+                                          const std::vector<std::string>& label_names = {});
+
+// What WriteFolder wrote. Neither copies nor scans the weights.
+absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files);
+
+// config.json, model.safetensors in fp32 and the tokenizer's files: a folder that transformers
+// loads, and the format in which checkpoints are stored. Equal networks give equal bytes.
+absl::StatusOr<Files> WriteFolder(const Network& network);
+
+}  // namespace noflip

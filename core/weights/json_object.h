@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace noflip {
+
+// Parses a JSON object. Deep nesting is refused, since copying or printing it would overflow the
+// stack.
+inline absl::StatusOr<nlohmann::json> ParseShallowObject(std::string_view text) {
+  constexpr int kMaxDepth = 32;
+  bool too_deep = false;
+  const auto keep = [&too_deep](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
+    too_deep |= depth > kMaxDepth;
+    return !too_deep;
+  };
+  nlohmann::json object = nlohmann::json::parse(text, keep, /*allow_exceptions=*/false);
+  if (too_deep) return absl::InvalidArgumentError("its JSON is nested too deeply");
+  if (!object.is_object()) return absl::InvalidArgumentError("malformed: not a JSON object");
+  return object;
+}
+
+}  // namespace noflip

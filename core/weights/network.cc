@@ -1,0 +1,47 @@
+#include "core/weights/network.h"
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "core/base/printable.h"
+
+namespace noflip {
+
+Network::Network(const Config& config, std::shared_ptr<const Tokenizer> tokenizer,
+                 Files tokenizer_files, std::vector<std::string> labels, Weights weights)
+    : config_(config),
+      tokenizer_(std::move(tokenizer)),
+      tokenizer_files_(std::move(tokenizer_files)),
+      labels_(std::move(labels)),
+      weights_(std::move(weights)) {}
+
+NetworkPtr Network::With(std::vector<std::string> labels, Weights weights) const {
+  return std::make_shared<const Network>(config_, tokenizer_, tokenizer_files_, std::move(labels),
+                                         std::move(weights));
+}
+
+int64_t Network::parameters() const {
+  int64_t count = 0;
+  for (const auto& [name, tensor] : weights_) count += std::ssize(tensor.values());
+  return count;
+}
+
+absl::Status CheckLabels(const std::vector<std::string>& labels) {
+  if (labels.size() < 2) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a classifier needs at least two labels, and this has ", Counted(labels.size(), "label")));
+  }
+  absl::flat_hash_set<std::string_view> seen;
+  for (const std::string& label : labels) {
+    if (label.empty() || !IsValidUtf8(label)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("label ", Quoted(label), " is empty or not UTF-8; give it another name"));
+    }
+    if (!seen.insert(label).second) {
+      return absl::InvalidArgumentError(absl::StrCat("duplicate label ", Quoted(label),
+                                                     ": labels go by name, so give each its own"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.h"
+#include "core/text/tokenizer.h"
+#include "core/weights/config.h"
+#include "core/weights/tensor.h"
+
+namespace noflip {
+
+// A config, a tokenizer, label names and the tensors that layout.h lists for them. Immutable.
+class Network {
+ public:
+  Network(const Config& config, std::shared_ptr<const Tokenizer> tokenizer, Files tokenizer_files,
+          std::vector<std::string> labels, Weights weights);
+
+  // A network with this one's config and tokenizer.
+  std::shared_ptr<const Network> With(std::vector<std::string> labels, Weights weights) const;
+
+  const Config& config() const { return config_; }
+  std::string family() const { return std::string(FamilyName(config_.family)); }
+  int max_tokens() const { return config_.max_tokens(); }
+  const Tokenizer& tokenizer() const { return *tokenizer_; }
+  const Files& tokenizer_files() const { return tokenizer_files_; }
+
+  // In the order of the head's rows. Empty for a bare encoder.
+  const std::vector<std::string>& labels() const { return labels_; }
+  const Weights& weights() const { return weights_; }
+  int64_t parameters() const;
+
+ private:
+  Config config_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  Files tokenizer_files_;
+  std::vector<std::string> labels_;
+  Weights weights_;
+};
+
+using NetworkPtr = std::shared_ptr<const Network>;
+
+// Refuses names that a classifier cannot have: fewer than two, repeated, empty or not UTF-8.
+absl::Status CheckLabels(const std::vector<std::string>& labels);
+
+}  // namespace noflip
