@@ -1,0 +1,58 @@
+#include "core/flips/answer_table.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace noflip {
+
+AnswerTable::AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers) {
+  for (const v1::Row& row : rows) stored_.add_truths(IndexOf(row.label()));
+  Fill(*stored_.mutable_old(), Alpha::Old(), old_answers);
+}
+
+void AnswerTable::AddBlend(Alpha alpha, std::span<const Answer> answers) {
+  Fill(*stored_.add_blends(), alpha, answers);
+}
+
+absl::StatusOr<AnswerTable> AnswerTable::Parse(std::string_view bytes) {
+  AnswerTable table;
+  const Stored& stored = table.stored_;
+  const auto known = [&](int index) { return index >= 0 && index < stored.labels_size(); };
+  const auto whole = [&](const Stored::Column& column) {
+    return column.answers_size() == table.rows() && column.scores_size() == table.rows() &&
+           std::ranges::all_of(column.answers(), known);
+  };
+  if (!table.stored_.ParseFromString(bytes) || table.blends() == 0 ||
+      !std::ranges::all_of(stored.truths(), known) || !whole(stored.old()) ||
+      !std::ranges::all_of(stored.blends(), whole)) {
+    return absl::DataLossError("the stored dev answers are malformed");
+  }
+  for (int i = 0; i < stored.labels_size(); ++i) table.indexes_.emplace(stored.labels(i), i);
+  return table;
+}
+
+int AnswerTable::Nearest(Alpha wanted) const {
+  int best = 0;
+  for (int column = 1; column < blends(); ++column) {
+    if (std::abs(alpha(column) - wanted.value()) < std::abs(alpha(best) - wanted.value())) {
+      best = column;
+    }
+  }
+  return best;
+}
+
+int AnswerTable::IndexOf(const std::string& label) {
+  const auto [entry, added] = indexes_.try_emplace(label, stored_.labels_size());
+  if (added) stored_.add_labels(label);
+  return entry->second;
+}
+
+void AnswerTable::Fill(Stored::Column& column, Alpha alpha, std::span<const Answer> answers) {
+  column.set_alpha(alpha.value());
+  for (const Answer& answer : answers) {
+    column.add_answers(IndexOf(answer.label));
+    column.add_scores(answer.score);
+  }
+}
+
+}  // namespace noflip

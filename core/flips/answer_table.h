@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/base/alpha.h"
+#include "core/data/answer.h"
+#include "noflip/store/v1/stored.pb.h"
+#include "noflip/v1/dataset.pb.h"
+
+namespace noflip {
+
+// An abstention is never right.
+inline bool IsRight(const Answer& answer, std::string_view label, double min_score) {
+  return answer.label == label && answer.score >= min_score;
+}
+
+// The answers of old, and of one or more blends, to the same labelled rows.
+class AnswerTable {
+ public:
+  // Stands for old where a column is asked for. Blends are columns 0 to blends() - 1.
+  static constexpr int kOld = -1;
+
+  // Takes one answer for each row, here and in AddBlend.
+  AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers);
+  // Add blends by rising alpha.
+  void AddBlend(Alpha alpha, std::span<const Answer> answers);
+
+  static absl::StatusOr<AnswerTable> Parse(std::string_view bytes);
+  std::string Serialize() const { return stored_.SerializeAsString(); }
+
+  int rows() const { return stored_.truths_size(); }
+  int blends() const { return stored_.blends_size(); }
+  double alpha(int column) const { return Column(column).alpha(); }
+  // The blend whose alpha is closest.
+  int Nearest(Alpha alpha) const;
+
+  const std::string& truth(int row) const { return stored_.labels(stored_.truths(row)); }
+  const std::string& answer(int column, int row) const {
+    return stored_.labels(Column(column).answers(row));
+  }
+  float score(int column, int row) const { return Column(column).scores(row); }
+  bool right(int column, int row, double min_score) const {
+    return Column(column).answers(row) == stored_.truths(row) && score(column, row) >= min_score;
+  }
+
+ private:
+  using Stored = store::v1::AnswerTable;
+
+  AnswerTable() = default;
+  const Stored::Column& Column(int column) const {
+    return column == kOld ? stored_.old() : stored_.blends(column);
+  }
+  int IndexOf(const std::string& label);
+  void Fill(Stored::Column& column, Alpha alpha, std::span<const Answer> answers);
+
+  Stored stored_;
+  absl::flat_hash_map<std::string, int> indexes_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,173 @@
+#include "core/flips/count.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/log/check.h"
+#include "core/base/wording.h"
+#include "core/flips/interval.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kOld = AnswerTable::kOld;
+constexpr int kMaxPairs = 100;
+constexpr int kMaxFlippedRows = 1000;
+constexpr size_t kMaxFlippedBytes = 1 << 20;
+constexpr size_t kMaxTextBytes = 1000;
+
+double Share(int count, int total, double if_none) {
+  return total == 0 ? if_none : static_cast<double>(count) / total;
+}
+
+// By label. An abstention misses its row's label, and claims no other.
+std::map<std::string, double> F1Scores(const AnswerTable& table, int column, double min_score) {
+  struct Tally {
+    int hits = 0;
+    int rows_and_claims = 0;
+  };
+  std::map<std::string, Tally> tallies;
+  for (int row = 0; row < table.rows(); ++row) {
+    Tally& truth = tallies[table.truth(row)];
+    ++truth.rows_and_claims;
+    truth.hits += table.right(column, row, min_score);
+    if (table.score(column, row) >= min_score) ++tallies[table.answer(column, row)].rows_and_claims;
+  }
+  std::map<std::string, double> scores;
+  for (const auto& [label, tally] : tallies) {
+    scores[label] = Share(2 * tally.hits, tally.rows_and_claims, 0);
+  }
+  return scores;
+}
+
+double Mean(const std::map<std::string, double>& scores) {
+  double sum = 0;
+  for (const auto& [label, score] : scores) sum += score;
+  return scores.empty() ? 0 : sum / static_cast<double>(scores.size());
+}
+
+void AddCompatibility(v1::Evaluation& result) {
+  const int kept = result.old_correct() - result.negative_flips();
+  result.set_backward_trust_compatibility(Share(kept, result.old_correct(), 1));
+  *result.mutable_backward_trust_compatibility_interval() = Interval95(kept, result.old_correct());
+  const int errors = result.rows() - result.correct();
+  const int familiar = errors - result.negative_flips();
+  result.set_backward_error_compatibility(Share(familiar, errors, 1));
+  *result.mutable_backward_error_compatibility_interval() = Interval95(familiar, errors);
+}
+
+void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evaluation& result) {
+  std::map<std::string, v1::LabelFlips> labels;
+  for (int row = 0; row < table.rows(); ++row) {
+    const bool was = table.right(kOld, row, min_score);
+    const bool is = table.right(column, row, min_score);
+    v1::LabelFlips& label = labels[table.truth(row)];
+    label.set_rows(label.rows() + 1);
+    label.set_correct(label.correct() + is);
+    label.set_old_correct(label.old_correct() + was);
+    label.set_negative_flips(label.negative_flips() + (was && !is));
+    label.set_positive_flips(label.positive_flips() + (!was && is));
+  }
+  const std::map<std::string, double> f1 = F1Scores(table, column, min_score);
+  for (auto& [name, label] : labels) {
+    label.set_label(name);
+    label.set_f1(f1.at(name));
+    *result.add_labels() = std::move(label);
+  }
+  std::ranges::stable_sort(*result.mutable_labels(), std::greater(),
+                           &v1::LabelFlips::negative_flips);
+  result.set_macro_f1(Mean(f1));
+  result.set_old_macro_f1(Mean(F1Scores(table, kOld, min_score)));
+}
+
+void AddPairs(const AnswerTable& table, int column, double min_score, v1::Evaluation& result) {
+  std::map<std::pair<std::string, std::string>, int> counts;
+  for (int row = 0; row < table.rows(); ++row) {
+    if (table.right(kOld, row, min_score) && !table.right(column, row, min_score)) {
+      ++counts[{table.truth(row), table.answer(column, row)}];
+    }
+  }
+  auto& pairs = *result.mutable_flip_pairs();
+  for (const auto& [labels, count] : counts) {
+    v1::FlipPair& pair = *pairs.Add();
+    pair.set_label(labels.first);
+    pair.set_answer(labels.second);
+    pair.set_rows(count);
+  }
+  std::ranges::stable_sort(pairs, std::greater(), &v1::FlipPair::rows);
+  if (pairs.size() > kMaxPairs) pairs.DeleteSubrange(kMaxPairs, pairs.size() - kMaxPairs);
+}
+
+// The first rows that `right_column` gets right and the other of old and `column` gets wrong.
+void AddRows(const AnswerTable& table, int column, int right_column, double min_score,
+             std::span<const v1::Row> rows,
+             google::protobuf::RepeatedPtrField<v1::FlippedRow>& out) {
+  const int wrong_column = right_column == kOld ? column : kOld;
+  size_t bytes = 0;
+  for (int row = 0; row < table.rows(); ++row) {
+    if (out.size() == kMaxFlippedRows || bytes > kMaxFlippedBytes) return;
+    if (!table.right(right_column, row, min_score) || table.right(wrong_column, row, min_score)) {
+      continue;
+    }
+    v1::FlippedRow& flipped = *out.Add();
+    flipped.set_row(row + 1);
+    flipped.set_id(rows[row].id());
+    flipped.set_text(Cut(rows[row].text(), kMaxTextBytes));
+    flipped.set_label(table.truth(row));
+    flipped.set_old_answer(table.answer(kOld, row));
+    flipped.set_old_score(table.score(kOld, row));
+    flipped.set_answer(table.answer(column, row));
+    flipped.set_score(table.score(column, row));
+    bytes += flipped.ByteSizeLong();
+  }
+}
+
+}  // namespace
+
+v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
+  const int rows = table.rows();
+  int correct = 0;
+  int old_correct = 0;
+  int negative = 0;
+  int abstentions = 0;
+  for (int row = 0; row < rows; ++row) {
+    const bool was = table.right(kOld, row, min_score);
+    const bool is = table.right(column, row, min_score);
+    correct += is;
+    old_correct += was;
+    negative += was && !is;
+    abstentions += table.score(column, row) < min_score;
+  }
+  v1::Point point;
+  point.set_alpha(table.alpha(column));
+  point.set_rows(rows);
+  point.set_correct(correct);
+  point.set_old_correct(old_correct);
+  point.set_negative_flips(negative);
+  point.set_positive_flips(correct - old_correct + negative);
+  point.set_abstentions(abstentions);
+  point.set_accuracy(Share(correct, rows, 0));
+  point.set_old_accuracy(Share(old_correct, rows, 0));
+  point.set_negative_flip_rate(Share(negative, rows, 0));
+  *point.mutable_accuracy_interval() = Interval95(correct, rows);
+  *point.mutable_old_accuracy_interval() = Interval95(old_correct, rows);
+  *point.mutable_negative_flip_rate_interval() = Interval95(negative, rows);
+  return point;
+}
+
+v1::Evaluation DetailFlips(const AnswerTable& table, int column, double min_score,
+                           std::span<const v1::Row> rows) {
+  v1::Evaluation result;
+  // An Evaluation starts with the fields of a Point, under the same numbers.
+  CHECK(result.ParseFromString(CountFlips(table, column, min_score).SerializeAsString()));
+  result.set_min_score(min_score);
+  AddCompatibility(result);
+  AddLabels(table, column, min_score, result);
+  AddPairs(table, column, min_score, result);
+  AddRows(table, column, kOld, min_score, rows, *result.mutable_negative_flip_rows());
+  AddRows(table, column, column, min_score, rows, *result.mutable_positive_flip_rows());
+  return result;
+}
+
+}  // namespace noflip

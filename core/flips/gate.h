@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "noflip/v1/evaluation.pb.h"
+#include "noflip/v1/model.pb.h"
+
+namespace noflip {
+
+// Refuses a value outside 0 to 1, or NaN, by the name of its field.
+absl::Status CheckFraction(std::string_view field, double value);
+
+absl::Status CheckGate(const v1::Gate& gate);
+
+// `gate`, with the model's standing flip budget where it sets none of its own.
+v1::Gate WithBudget(v1::Gate gate, const v1::Model& model);
+
+inline bool HasLimit(const v1::Gate& gate) { return gate.has_max_nfr() || gate.has_min_accuracy(); }
+
+v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point);
+
+}  // namespace noflip

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/flips/answer_table.h"
+#include "noflip/v1/update.pb.h"
+
+namespace noflip {
+
+struct ProposalTerms {
+  v1::AlphaRule rule = v1::ALPHA_RULE_ANCHORED;
+  // Take the most accurate alpha that the gate allows, in place of `rule`.
+  bool most_accurate = false;
+  bool adds_labels = false;
+  double min_score = 0;
+  v1::Gate gate;
+  // How many pins each column holds. Empty without pins.
+  std::vector<int> pins_held;
+};
+
+struct Proposal {
+  int column = 0;
+  bool improves = false;
+  std::string reason;
+  std::optional<v1::GateResult> gate;  // Where the gate has a limit.
+};
+
+// Chooses among the columns of a table on the grid of Alpha::OnGrid. The rule says where it would
+// like to be; the gate, then the pins, move it no further than they must.
+Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms);
+
+}  // namespace noflip

@@ -1,0 +1,134 @@
+#include "core/store/catalog.h"
+
+#include "core/base/hash.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "noflip/store/v1/stored.pb.h"
+
+namespace noflip {
+
+absl::StatusOr<v1::Release> Catalog::GetLive(std::string_view model) {
+  ASSIGN_OR_RETURN(const v1::Model stored, GetModel(model));
+  return Get<v1::Release>(model, stored.release());
+}
+
+std::optional<v1::Update> Catalog::FindPending(std::string_view model) {
+  std::vector<v1::Update> newest = List<v1::Update>(model, 1);
+  if (newest.empty() || newest[0].released() || newest[0].pruned()) return std::nullopt;
+  return std::move(newest[0]);
+}
+
+void Catalog::SetUses(const Key& key, const std::vector<Key>& used) {
+  for (const Key& target : used) {
+    // Whatever can be used has attachments, until it is pruned or deleted.
+    if (records_.GetAttachments(target).empty()) records_.Fail(Pruned(target));
+  }
+  records_.SetUses(key, used);
+}
+
+std::string Catalog::Attachment(const Key& key, std::string_view name) {
+  return records_.GetAttachments(key)[std::string(name)];
+}
+
+absl::Status Catalog::Delete(const Key& key) {
+  std::vector<std::string> users;
+  for (const Key& user : records_.UsersOf(key)) {
+    users.push_back(absl::StrCat(user.kind, " ", user.name));
+  }
+  if (!users.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        key.kind, " ", key.name, " cannot be deleted while it is needed by ", Listed(users)));
+  }
+  records_.Delete(key);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<std::string>> Catalog::Replay(const Call& call) {
+  if (call.request_id.empty()) return std::nullopt;
+  const std::optional<Record> record = records_.GetInAnyScope(kReceiptKind, call.request_id);
+  if (!record) return std::nullopt;
+  store::v1::Receipt receipt;
+  Parse(record->body, receipt);
+  if (receipt.fingerprint() != call.fingerprint) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "request id ", Quoted(call.request_id),
+        " was already used for a different request; give each request an id of its own"));
+  }
+  return receipt.result();
+}
+
+void Catalog::Remember(const Call& call, std::string_view model, std::string_view result) {
+  if (call.request_id.empty()) return;
+  store::v1::Receipt receipt;
+  receipt.set_fingerprint(call.fingerprint);
+  receipt.set_result(result);
+  records_.Put({std::string(kReceiptKind), std::string(model), call.request_id},
+               receipt.SerializeAsString());
+}
+
+void Catalog::Parse(std::string_view body, google::protobuf::Message& message) {
+  if (!message.ParseFromString(body)) {
+    records_.Fail(absl::DataLossError(
+        absl::StrCat("the registry holds a malformed ", message.GetTypeName())));
+  }
+}
+
+bool Catalog::Load(const Kind& kind, std::string_view model, std::string_view id,
+                   google::protobuf::Message& message) {
+  std::optional<std::string> body;
+  if (!kind.unique_across_models) {
+    body = records_.Get({std::string(kind.name), std::string(model), std::string(id)});
+  } else if (std::optional<Record> record = records_.GetInAnyScope(kind.name, id)) {
+    body = std::move(record->body);
+  }
+  if (body) Parse(*body, message);
+  return body.has_value();
+}
+
+std::string Catalog::NextId(const Kind& kind, std::string_view model) {
+  return absl::StrCat(kind.id_prefix,
+                      records_.NextNumber(kind.name, kind.unique_across_models ? "" : model));
+}
+
+absl::Status Catalog::NotFound(const Kind& kind, std::string_view model, std::string_view id) {
+  const bool is_model = kind.name == kKind<v1::Model>.name;
+  if (kind.unique_across_models && !is_model) {
+    return absl::NotFoundError(absl::StrCat("there is no ", kind.name, " ", Quoted(id),
+                                            "; see `noflip ", kind.name, "s list`"));
+  }
+  if (!is_model && Find<v1::Model>(model, model)) {
+    const std::string command =
+        kind.name == kKind<v1::Release>.name ? "history" : absl::StrCat(kind.name, "s list");
+    return absl::NotFoundError(absl::StrCat(model, " has no ", kind.name, " ", Quoted(id),
+                                            "; see `noflip ", command, " ", model, "`"));
+  }
+  std::vector<std::string> names;
+  for (const v1::Model& known : List<v1::Model>(std::nullopt)) names.push_back(known.name());
+  return absl::NotFoundError(absl::StrCat(
+      "there is no model ", Quoted(model),
+      names.empty() ? "; make one with `noflip train` or `noflip import`" : "; this server has ",
+      Listed(names)));
+}
+
+absl::Status Catalog::Pruned(const Key& key) {
+  return absl::FailedPreconditionError(
+      absl::StrCat(key.kind, " ", key.name, " of ", key.scope,
+                   " is no longer kept: it was deleted, or is older than the server's --keep"));
+}
+
+void PutChanged(Catalog& catalog, v1::Model& model) {
+  model.set_etag(Sha256Hex(model.SerializeAsString()).substr(0, 10));
+  catalog.Put(model);
+}
+
+absl::Status CheckEtag(Catalog& catalog, const v1::Model& model, std::string_view etag) {
+  if (etag.empty() || etag == model.etag()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model.name()));
+  return absl::AbortedError(
+      absl::StrCat(model.name(), " has changed in the meantime, so nothing was done: ", live.id(),
+                   " is live at alpha ", live.alpha(), ", made by ", Printable(live.caller()),
+                   live.reason().empty() ? "" : " for " + Quoted(live.reason()),
+                   "; see `noflip history ", model.name(), "`, then try again"));
+}
+
+}  // namespace noflip

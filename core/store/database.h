@@ -1,0 +1,82 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace noflip {
+
+// Names a record: {"release", "intents", "r3"}.
+struct Key {
+  std::string kind;
+  std::string scope;  // The model that it belongs to, if any.
+  std::string name;
+
+  friend auto operator<=>(const Key&, const Key&) = default;
+};
+
+struct Record {
+  int64_t sequence = 0;  // Rises in the order in which records were first put.
+  Key key;
+  std::string body;
+};
+
+// A record's blobs: their digests, by name.
+using Attachments = std::map<std::string, std::string, std::less<>>;
+
+// All that the registry asks of a database: records, the references between them, and counters.
+//
+// Errors are sticky, so that no call needs a check. After the first, reads find nothing and writes
+// do nothing, and the transaction rolls back with that error whatever its body returns.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  virtual std::optional<std::string> Get(const Key& key) = 0;
+  // For the kinds whose names are unique across scopes.
+  virtual std::optional<Record> GetInAnyScope(std::string_view kind, std::string_view name) = 0;
+  // Up to `limit` records with a sequence below `before`, newest first. No scope means all.
+  virtual std::vector<Record> List(std::string_view kind, std::optional<std::string_view> scope,
+                                   int64_t before, int limit) = 0;
+  virtual int Count(std::string_view kind, std::string_view scope) = 0;
+
+  virtual void Put(const Key& key, std::string_view body) = 0;
+  // Each of these also removes the references that the deleted records hold.
+  virtual void Delete(const Key& key) = 0;
+  virtual void DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) = 0;
+  virtual void DeleteScope(std::string_view scope) = 0;
+
+  // Replace what a record refers to.
+  virtual void SetUses(const Key& key, const std::vector<Key>& used) = 0;
+  virtual void SetAttachments(const Key& key, const Attachments& attachments) = 0;
+  virtual Attachments GetAttachments(const Key& key) = 0;
+  // Some of the records that use `key`: none only if there are none.
+  virtual std::vector<Key> UsersOf(const Key& key) = 0;
+  virtual bool IsAttached(std::string_view digest) = 0;
+
+  // 1, 2, 3, ... for each kind and scope.
+  virtual int64_t NextNumber(std::string_view kind, std::string_view scope) = 0;
+
+  virtual void Fail(absl::Status error) = 0;
+};
+
+// Runs transactions one after another. Thread-safe. A body must not start another.
+class Database {
+ public:
+  using Body = absl::FunctionRef<absl::Status(Transaction&)>;
+
+  virtual ~Database() = default;
+
+  virtual absl::Status Read(Body body) = 0;
+  // Commits if `body` returns OK. What it has committed survives a power loss.
+  virtual absl::Status Write(Body body) = 0;
+};
+
+}  // namespace noflip

@@ -1,0 +1,149 @@
+#include "core/store/datasets.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/base/hash.h"
+#include "core/base/printable.h"
+#include "core/store/uploads.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kMaxDatasets = 1000;  // In a model.
+
+absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
+                                   v1::Collected which) {
+  if (which != v1::COLLECTED_FEEDBACK && which != v1::COLLECTED_TRAFFIC) {
+    return absl::InvalidArgumentError("collected must be COLLECTED_FEEDBACK or COLLECTED_TRAFFIC");
+  }
+  const bool feedback = which == v1::COLLECTED_FEEDBACK;
+  return registry.Read([&](Catalog& catalog) -> absl::StatusOr<Rows> {
+    RETURN_IF_ERROR(catalog.GetModel(model).status());
+    const std::vector<Record> records =
+        catalog.records().List(feedback ? kFeedbackKind : kTrafficKind, model, INT64_MAX, INT_MAX);
+    Rows rows;
+    for (const Record& record : std::views::reverse(records)) {
+      catalog.Parse(record.body, rows.emplace_back());
+    }
+    if (!rows.empty()) return rows;
+    return absl::FailedPreconditionError(
+        feedback ? absl::StrCat(model, " has had no feedback; send some with `noflip feedback`")
+                 : absl::StrCat(model, " has kept no texts; turn that on with `noflip models set ",
+                                model, " --keep-texts N`"));
+  });
+}
+
+absl::StatusOr<Rows> ReadSource(Registry& registry, std::string_view model,
+                                const v1::RowSource& source) {
+  switch (source.source_case()) {
+    case v1::RowSource::kRows:
+      return Rows(source.rows().rows().begin(), source.rows().rows().end());
+    case v1::RowSource::kUpload: {
+      ASSIGN_OR_RETURN(const std::string digest, registry.Read([&](Catalog& catalog) {
+        return UploadedRows(catalog, source.upload());
+      }));
+      ASSIGN_OR_RETURN(const Bytes bytes, registry.blobs().Get(digest));
+      return DecodeRows(bytes);
+    }
+    case v1::RowSource::kDataset:
+      return ReadDataset(registry, source.dataset());
+    case v1::RowSource::kCollected:
+      return ReadCollected(registry, model, source.collected());
+    default:
+      return absl::InvalidArgumentError("a source needs rows, upload, dataset or collected");
+  }
+}
+
+v1::Dataset AddDataset(Catalog& catalog, std::string_view model, const WrittenRows& rows,
+                       std::string_view description, std::string_view caller, bool derived) {
+  v1::Dataset dataset = rows.dataset;
+  dataset.set_model(model);
+  dataset.set_description(description);
+  dataset.set_derived(derived);
+  catalog.Add(dataset, caller);
+  catalog.records().SetAttachments(KeyOf(dataset), rows.blob.digests());
+  return dataset;
+}
+
+}  // namespace
+
+absl::StatusOr<WrittenRows> WriteRows(Registry& registry, std::span<const v1::Row> rows) {
+  WrittenRows written;
+  if (rows.empty()) return written;
+  const Bytes encoded = EncodeRows(rows);
+  RETURN_IF_ERROR(CheckRowsSize(rows.size(), encoded.size()));
+  ASSIGN_OR_RETURN(written.blob, registry.blobs().Put({{std::string(kRowsAttachment), encoded}}));
+  written.dataset.set_digest(written.blob.digests().begin()->second);
+  written.dataset.set_rows(static_cast<int>(rows.size()));
+  written.dataset.set_labelled_rows(static_cast<int>(
+      std::ranges::count_if(rows, [](const v1::Row& row) { return !row.label().empty(); })));
+  written.dataset.set_labels(static_cast<int>(LabelsOf(rows).size()));
+  return written;
+}
+
+std::string AddDerivedDataset(Catalog& catalog, std::string_view model, const WrittenRows& rows,
+                              std::string_view description, std::string_view caller) {
+  if (rows.dataset.rows() == 0) return "";
+  for (const v1::Dataset& dataset : catalog.List<v1::Dataset>(model)) {
+    if (dataset.derived() && dataset.digest() == rows.dataset.digest()) return dataset.id();
+  }
+  return AddDataset(catalog, model, rows, description, caller, /*derived=*/true).id();
+}
+
+absl::StatusOr<Rows> ReadDataset(Registry& registry, std::string_view id) {
+  if (id.empty()) return Rows();
+  ASSIGN_OR_RETURN(const v1::Dataset dataset, registry.Get<v1::Dataset>("", id));
+  ASSIGN_OR_RETURN(const Bytes bytes, registry.blobs().Get(dataset.digest()));
+  return DecodeRows(bytes);
+}
+
+absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
+                                 const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
+                                 bool labelled) {
+  Rows all;
+  for (const v1::RowSource& source : sources) {
+    ASSIGN_OR_RETURN(Rows rows, ReadSource(registry, model, source));
+    const std::string& name = source.name().empty() ? source.dataset() : source.name();
+    RETURN_IF_ERROR(
+        About(name.empty() ? "the rows given" : Printable(name), CheckRows(rows, labelled)));
+    RETURN_IF_ERROR(CheckRowsSize(all.size() + rows.size(), 0));
+    std::ranges::move(rows, std::back_inserter(all));
+  }
+  return all;
+}
+
+absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
+                                          const v1::CreateDatasetRequest& request) {
+  RETURN_IF_ERROR(CheckNote("description", request.description()));
+  // A retry is answered even if its sources are gone by now, so their error waits its turn.
+  const auto written = [&]() -> absl::StatusOr<WrittenRows> {
+    if (request.sources().empty()) return absl::InvalidArgumentError("a dataset needs a source");
+    ASSIGN_OR_RETURN(const Rows rows,
+                     ReadSources(registry, request.model(), request.sources(), /*labelled=*/false));
+    return WriteRows(registry, rows);
+  }();
+  return registry.WriteOnce<v1::Dataset>(
+      call, request.model(), [&](Catalog& catalog) -> absl::StatusOr<v1::Dataset> {
+        RETURN_IF_ERROR(catalog.GetModel(request.model()).status());
+        RETURN_IF_ERROR(written.status());
+        if (catalog.records().Count(kKind<v1::Dataset>.name, request.model()) >= kMaxDatasets) {
+          return absl::ResourceExhaustedError(
+              absl::StrCat(request.model(), " has 1,000 datasets; delete some first"));
+        }
+        return AddDataset(catalog, request.model(), *written, request.description(), call.caller,
+                          /*derived=*/false);
+      });
+}
+
+void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
+                 std::span<const v1::Row> rows, int keep) {
+  for (const v1::Row& row : rows) {
+    const Key key{std::string(kind), std::string(model), Sha256Hex(row.text()).substr(0, 32)};
+    catalog.records().Delete(key);
+    catalog.records().Put(key, row.SerializeAsString());
+  }
+  catalog.records().DeleteAllButNewest(kind, model, keep);
+}
+
+}  // namespace noflip

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/store/registry.h"
+#include "core/store/rows.h"
+
+namespace noflip {
+
+// Rows that are written as a blob, ready to become a dataset.
+struct WrittenRows {
+  v1::Dataset dataset;  // Its counts and digest. No rows where there were none.
+  HeldBlobs blob;
+};
+
+absl::StatusOr<WrittenRows> WriteRows(Registry& registry, std::span<const v1::Row> rows);
+
+// The id of the model's derived dataset with these rows, which is added if there is none. Empty for
+// no rows.
+std::string AddDerivedDataset(Catalog& catalog, std::string_view model, const WrittenRows& rows,
+                              std::string_view description, std::string_view caller);
+
+// An empty id gives no rows.
+absl::StatusOr<Rows> ReadDataset(Registry& registry, std::string_view id);
+
+// The rows of all `sources` in order, after CheckRows on each. Errors name the source.
+absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
+                                 const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
+                                 bool labelled);
+
+absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
+                                          const v1::CreateDatasetRequest& request);
+
+// Adds rows to what is collected for a model under kFeedbackKind or kTrafficKind. A text is there
+// once, as it came last, and only the `keep` latest stay.
+void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
+                 std::span<const v1::Row> rows, int keep);
+
+}  // namespace noflip

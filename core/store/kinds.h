@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/store/database.h"
+#include "noflip/v1/checkpoint.pb.h"
+#include "noflip/v1/dataset.pb.h"
+#include "noflip/v1/job.pb.h"
+#include "noflip/v1/model.pb.h"
+#include "noflip/v1/pin.pb.h"
+#include "noflip/v1/release.pb.h"
+#include "noflip/v1/update.pb.h"
+
+// How each resource is filed, and what it refers to. The names here are part of the stored format.
+namespace noflip {
+
+struct Kind {
+  std::string_view name;
+  std::string_view id_prefix;
+  bool unique_across_models = false;
+};
+
+template <typename Resource>
+inline constexpr Kind kKind;
+template <>
+inline constexpr Kind kKind<v1::Model> = {"model", "", true};
+template <>
+inline constexpr Kind kKind<v1::Checkpoint> = {"checkpoint", "v"};
+template <>
+inline constexpr Kind kKind<v1::Update> = {"update", "u"};
+template <>
+inline constexpr Kind kKind<v1::Release> = {"release", "r"};
+template <>
+inline constexpr Kind kKind<v1::Pin> = {"pin", "p"};
+template <>
+inline constexpr Kind kKind<v1::Dataset> = {"dataset", "d", true};
+template <>
+inline constexpr Kind kKind<v1::Job> = {"job", "j", true};
+
+// Records that are no resources of the API.
+inline constexpr std::string_view kSpecKind = "job_spec";
+inline constexpr std::string_view kResultKind = "job_result";
+inline constexpr std::string_view kReceiptKind = "receipt";
+inline constexpr std::string_view kUploadKind = "upload";
+inline constexpr std::string_view kFeedbackKind = "feedback";
+inline constexpr std::string_view kTrafficKind = "traffic";
+
+// Attachments. Those of a checkpoint are its files.
+inline constexpr std::string_view kRowsAttachment = "rows";        // Of a dataset or an upload.
+inline constexpr std::string_view kAnswersAttachment = "answers";  // Of an update or a release.
+
+template <typename Resource>
+Key KeyOf(std::string_view model, std::string_view id) {
+  return {std::string(kKind<Resource>.name), std::string(model), std::string(id)};
+}
+template <typename Resource>
+Key KeyOf(const Resource& resource) {
+  return KeyOf<Resource>(resource.model(), resource.id());
+}
+inline Key KeyOf(const v1::Model& model) { return KeyOf<v1::Model>(model.name(), model.name()); }
+
+// What must stay for as long as the resource is not pruned.
+std::vector<Key> UsesOf(const v1::Checkpoint& checkpoint);
+std::vector<Key> UsesOf(const v1::Update& update);
+std::vector<Key> UsesOf(const v1::Release& release);
+
+}  // namespace noflip

@@ -1,0 +1,115 @@
+#include "core/store/registry.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "absl/log/log.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "core/store/retention.h"
+#include "core/store/sqlite.h"
+
+namespace noflip {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormatPrefix = "noflip store ";
+
+// The lock is on the folder itself, so taking it writes nothing.
+absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
+  const int file = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (file < 0) return absl::ErrnoToStatus(errno, "cannot open the data folder");
+  std::shared_ptr<void> lock(nullptr, [file](void*) { close(file); });
+  if (flock(file, LOCK_EX | LOCK_NB) == 0) return lock;
+  if (errno != EWOULDBLOCK) return absl::ErrnoToStatus(errno, "cannot lock the data folder");
+  return absl::FailedPreconditionError(
+      "another noflip-server is using this data folder; stop it, or give another --data");
+}
+
+absl::Status CheckOrWriteFormat(const fs::path& folder) {
+  const absl::StatusOr<Bytes> stamp = Bytes::Map(folder / "format");
+  if (absl::IsNotFound(stamp.status())) {
+    std::error_code ignored;
+    // Collection would empty a blobs folder that is someone else's.
+    if (fs::exists(folder / "registry.db", ignored) || fs::exists(folder / "blobs", ignored)) {
+      return absl::FailedPreconditionError(
+          "it has a registry.db or blobs but no format file, so it is not a whole noflip data "
+          "folder");
+    }
+    return WriteFileAtomically(folder / "format",
+                               absl::StrCat(kFormatPrefix, Registry::kFormatVersion, "\n"));
+  }
+  RETURN_IF_ERROR(stamp.status());
+  std::string_view text = stamp->view();
+  int version = 0;
+  if (!absl::ConsumePrefix(&text, kFormatPrefix) || !absl::SimpleAtoi(text, &version) ||
+      version < 1) {
+    return absl::FailedPreconditionError("its format file is not noflip's");
+  }
+  if (version > Registry::kFormatVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("it has format ", version, ", and this noflip reads up to format ",
+                     Registry::kFormatVersion, "; use a newer noflip"));
+  }
+  // A fresh registry would refer to nothing, and collection would remove every blob.
+  std::error_code missing;
+  if (fs::exists(folder / "blobs", missing) &&
+      (fs::file_size(folder / "registry.db", missing) == 0 || missing)) {
+    return absl::DataLossError("its registry.db is missing or empty; restore it from a backup");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int keep) {
+  RETURN_IF_ERROR(CreateFolder(folder));
+  ASSIGN_OR_RETURN(std::shared_ptr<void> lock, Lock(folder));
+  RETURN_IF_ERROR(CheckOrWriteFormat(folder));
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenSqlite(folder / "registry.db"));
+  ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(folder / "blobs"));
+  return std::make_unique<Registry>(std::move(lock), std::move(database), std::move(blobs), keep);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const fs::path& folder, int keep) {
+  absl::StatusOr<std::unique_ptr<Registry>> registry = OpenFolder(folder, keep);
+  if (!registry.ok()) return About(folder.string(), registry.status());
+  return registry;
+}
+
+Registry::Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
+                   std::unique_ptr<Blobs> blobs, int keep)
+    : lock_(std::move(lock)),
+      database_(std::move(database)),
+      blobs_(std::move(blobs)),
+      keep_(keep) {}
+
+absl::StatusOr<Bytes> Registry::ReadAttachment(const Key& key, std::string_view name) {
+  ASSIGN_OR_RETURN(const std::string digest,
+                   Read([&](Catalog& catalog) -> absl::StatusOr<std::string> {
+                     return catalog.Attachment(key, name);
+                   }));
+  if (digest.empty()) {
+    return absl::NotFoundError(absl::StrCat(key.kind, " ", key.name, " has no ", name, " kept"));
+  }
+  return blobs_->Get(digest);
+}
+
+void Registry::Collect() {
+  absl::Status status = Write([this](Catalog& catalog) {
+    ApplyRetention(catalog, keep_);
+    return absl::OkStatus();
+  });
+  status.Update(blobs_->Collect([this](const std::string& digest) {
+    return Read([&](Catalog& catalog) -> absl::StatusOr<bool> {
+      return catalog.records().IsAttached(digest);
+    });
+  }));
+  LOG_IF(WARNING, !status.ok()) << "could not reclaim disk: " << status.message();
+}
+
+}  // namespace noflip

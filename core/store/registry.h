@@ -1,0 +1,104 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+#include "core/store/blobs.h"
+#include "core/store/catalog.h"
+#include "core/store/database.h"
+
+namespace noflip {
+
+// Everything that the server stores: resources in a database, and their content in blobs.
+// Thread-safe.
+class Registry {
+ public:
+  static constexpr int kFormatVersion = 1;
+  static constexpr int kDefaultKeep = 20;
+
+  // Opens or creates the data folder, and locks it against other processes. A folder of a newer
+  // format is refused untouched. `keep` is that of ApplyRetention.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(const std::filesystem::path& folder,
+                                                        int keep = kDefaultKeep);
+
+  Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
+           std::unique_ptr<Blobs> blobs, int keep);
+
+  // `body` takes a Catalog& and returns a Status or StatusOr, which these return. It is one
+  // transaction: it must be quick, and must call neither the registry nor the blobs.
+  template <typename Body>
+  auto Read(const Body& body) {
+    return Transact(&Database::Read, body);
+  }
+  template <typename Body>
+  auto Write(const Body& body) {
+    return Transact(&Database::Write, body);
+  }
+
+  // Write, for a `body` that returns a message. A retry of `call` gets that message again, and
+  // does not run `body`.
+  template <typename Message, typename Body>
+  absl::StatusOr<Message> WriteOnce(const Call& call, std::string_view model, const Body& body) {
+    return Write([&](Catalog& catalog) -> absl::StatusOr<Message> {
+      ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.Replay(call));
+      Message result;
+      if (earlier) {
+        catalog.Parse(*earlier, result);
+        return result;
+      }
+      ASSIGN_OR_RETURN(result, body(catalog));
+      catalog.Remember(call, model, result.SerializeAsString());
+      return result;
+    });
+  }
+
+  template <typename Resource>
+  absl::StatusOr<Resource> Get(std::string_view model, std::string_view id) {
+    return Read([&](Catalog& catalog) { return catalog.Get<Resource>(model, id); });
+  }
+
+  template <typename Resource>
+  absl::StatusOr<std::vector<Resource>> List(std::optional<std::string_view> model,
+                                             int limit = INT_MAX) {
+    return Read([&](Catalog& catalog) -> absl::StatusOr<std::vector<Resource>> {
+      return catalog.List<Resource>(model, limit);
+    });
+  }
+  // What Catalog::Remember stored for an earlier try of `call`.
+  absl::StatusOr<std::optional<std::string>> Replay(const Call& call) {
+    return Read([&](Catalog& catalog) { return catalog.Replay(call); });
+  }
+
+  Blobs& blobs() { return *blobs_; }
+  absl::StatusOr<Bytes> ReadAttachment(const Key& key, std::string_view name);
+
+  // Applies retention, and removes the blobs that nothing refers to. A failure is logged: the next
+  // call makes up for it.
+  void Collect();
+
+ private:
+  template <typename Body>
+  auto Transact(absl::Status (Database::*run)(Database::Body), const Body& body) {
+    using Result = std::invoke_result_t<Body, Catalog&>;
+    std::optional<Result> result;
+    const absl::Status status = ((*database_).*run)([&](Transaction& transaction) {
+      Catalog catalog(transaction);
+      result.emplace(body(catalog));
+      if constexpr (std::is_same_v<Result, absl::Status>) {
+        return *result;
+      } else {
+        return result->status();
+      }
+    });
+    return status.ok() ? *std::move(result) : Result(status);
+  }
+
+  std::shared_ptr<void> lock_;
+  std::unique_ptr<Database> database_;
+  std::unique_ptr<Blobs> blobs_;
+  int keep_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/store/catalog.h"
+
+namespace noflip {
+
+// Brings the registry within its bounds. For each model, weights stay for the last `keep` updates
+// or checkpoints that went live, for the `keep` newest updates and `keep` newest trained or
+// imported checkpoints that never did, and for whatever an unfinished job uses. The others are
+// pruned: their records stay, without attachments.
+void ApplyRetention(Catalog& catalog, int keep);
+
+}  // namespace noflip
