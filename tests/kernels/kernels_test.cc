@@ -1,0 +1,147 @@
+#include "core/kernels/kernels.h"
+
+#include <gmock/gmock.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <random>
+
+namespace noflip {
+namespace {
+
+Matrix Random(const Kernels& k, int64_t rows, int64_t columns, uint32_t seed, float deviation = 1) {
+  std::mt19937 random(seed);
+  std::normal_distribution<float> normal(0, deviation);
+  std::vector<float> values(rows * columns);
+  for (float& value : values) value = normal(random);
+  return k.Upload(values, columns);
+}
+
+Matrix Prepared(const Kernels& k, const Matrix& weight) {
+  const std::vector<float> values = k.Download(weight);
+  const WeightSource source = {weight.rows, weight.columns, true,
+                               [&](int64_t row, std::span<float> out) {
+                                 std::copy_n(&values[row * weight.columns], out.size(), out.data());
+                               }};
+  return k.Prepare({&source, 1})[0];
+}
+
+// Compares the tuned form with LibTorch's. The parameter is the instruction sets to leave unused.
+class KernelsTest : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override { hwy::DisableTargets(GetParam()); }
+  void TearDown() override { hwy::DisableTargets(0); }
+
+  // Also checks that the number of threads changes no bit.
+  static void ExpectFormsAgree(const std::function<std::vector<Matrix>(const Kernels&)>& compute) {
+    const auto run = [&](const std::shared_ptr<const Kernels>& kernels) {
+      std::vector<std::vector<float>> results;
+      for (const Matrix& y : compute(*kernels)) results.push_back(kernels->Download(y));
+      return results;
+    };
+    const auto tuned = run(MakeCpuKernels(3));
+    const auto plain = run(MakeAtenKernels("cpu"));
+    EXPECT_TRUE(tuned == run(MakeCpuKernels(1)));
+    for (size_t result = 0; result < plain.size(); ++result) {
+      ASSERT_EQ(tuned[result].size(), plain[result].size());
+      for (size_t i = 0; i < plain[result].size(); ++i) {
+        ASSERT_NEAR(tuned[result][i], plain[result][i], 2e-5 * (1 + std::abs(plain[result][i])))
+            << "result " << result << ", value " << i;
+      }
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(InstructionSets, KernelsTest,
+                         testing::Values(0, HWY_AVX3, HWY_AVX3 | HWY_AVX2));
+
+TEST_P(KernelsTest, Linear) {
+  for (const auto& [rows, in, out] : std::vector<std::array<int, 3>>{
+           {1, 1, 1}, {2, 33, 5}, {7, 64, 64}, {13, 130, 301}, {401, 35, 97}, {3, 1100, 40}}) {
+    SCOPED_TRACE(testing::Message() << rows << " by " << in << " to " << out);
+    ExpectFormsAgree([&](const Kernels& k) -> std::vector<Matrix> {
+      const Matrix x = Random(k, rows, in, 1);
+      const Matrix weight = Random(k, out, in, 2, 0.1F);
+      const Matrix bias = Random(k, out, 1, 3);
+      const AffineGradients d = k.LinearBackward(x, weight, Random(k, rows, out, 4, 0.1F));
+      return {k.Linear(x, weight, bias), k.Linear(x, Prepared(k, weight), bias), d.input, d.weight,
+              d.bias};
+    });
+  }
+}
+
+TEST_P(KernelsTest, Norm) {
+  ExpectFormsAgree([](const Kernels& k) -> std::vector<Matrix> {
+    const Matrix x = Random(k, 90, 141, 1, 3);
+    const Matrix weight = Random(k, 141, 1, 2);
+    const AffineGradients d = k.NormBackward(x, weight, 1e-5F, Random(k, 90, 141, 3));
+    return {k.Norm(x, weight, Random(k, 141, 1, 4), 1e-5F), d.input, d.weight, d.bias};
+  });
+}
+
+TEST_P(KernelsTest, Attention) {
+  const std::vector<int64_t> starts = {0, 1, 8, 75, 91};
+  for (const AttentionPlan& plan :
+       {AttentionPlan{starts, starts, 3}, AttentionPlan{starts, starts, 3, {0.25, 7}},
+        AttentionPlan{{0, 1, 2, 3, 4}, starts, 1, {0.1, 9}}}) {
+    ExpectFormsAgree([&](const Kernels& k) -> std::vector<Matrix> {
+      const int64_t queries = plan.query_starts.back();
+      const AttentionInputs x = {Random(k, queries, 57, 1), Random(k, 91, 57, 2),
+                                 Random(k, 91, 57, 3)};
+      const AttentionInputs d = k.AttendBackward(x, plan, Random(k, queries, 57, 4));
+      return {k.Attend(x, plan), d.queries, d.keys, d.values};
+    });
+  }
+}
+
+TEST_P(KernelsTest, Activations) {
+  for (const Activation activation : {Activation::kGelu, Activation::kRelu, Activation::kTanh}) {
+    for (const float deviation : {2.0F, 100.0F}) {
+      ExpectFormsAgree([&](const Kernels& k) -> std::vector<Matrix> {
+        const Matrix x = Random(k, 100, 99, 1, deviation);
+        return {k.Activate(x, activation),
+                k.ActivateBackward(x, activation, Random(k, 100, 99, 2))};
+      });
+    }
+  }
+}
+
+TEST_P(KernelsTest, GatherDropAndAdd) {
+  ExpectFormsAgree([](const Kernels& k) -> std::vector<Matrix> {
+    const std::vector<int64_t> rows = {4, 0, 4, 299};
+    const Matrix x = Random(k, 300, 131, 1);
+    return {k.Gather(x, rows), k.GatherBackward(300, rows, Random(k, 4, 131, 2)),
+            k.Drop(x, {0.3, 0xfffffff0}), k.Add(x, Random(k, 300, 131, 3))};
+  });
+}
+
+TEST_P(KernelsTest, OptimiserStepsOnPartOfAMatrix) {
+  ExpectFormsAgree([](const Kernels& k) -> std::vector<Matrix> {
+    const Matrix whole = Random(k, 303, 131, 1);
+    const Matrix weight = whole.RowsFrom(3);
+    const Matrix first = k.Zeros(300, 131);
+    const Matrix second = k.Zeros(300, 131);
+    const Matrix mean = k.Zeros(300, 131);
+    for (const uint32_t seed : {2, 3}) {
+      k.AdamW(weight, Random(k, 300, 131, seed), first, second,
+              {0.5F, 0.9F, 0.98F, 0.99F, 0.1F, 2, 1e-6F});
+      k.MoveTowards(mean, weight, 0.25F);
+    }
+    k.Overwrite(first.RowsFrom(299), k.Download(mean.RowsFrom(299)));
+    const auto squares = static_cast<float>(k.SumOfSquares(std::array{weight, mean}));
+    return {whole, first, second, mean, k.Upload({&squares, 1}, 1)};
+  });
+}
+
+TEST(DropoutTest, DropsItsShareAndOthersForAnotherKey) {
+  const auto k = MakeCpuKernels(1);
+  const Matrix ones = k->Upload(std::vector<float>(100'000, 1), 250);
+  const Matrix once = k->Drop(ones, {0.2, 1});
+  const auto zeros = [&](const Matrix& x) { return double(std::ranges::count(k->Download(x), 0)); };
+  EXPECT_NEAR(zeros(once), 20'000, 500);
+  EXPECT_NEAR(zeros(k->Drop(once, {0.2, 0x51ed270b})), 36'000, 600);
+  EXPECT_EQ(std::ranges::max(k->Download(once)), 1.25F);
+}
+
+}  // namespace
+}  // namespace noflip

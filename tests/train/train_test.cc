@@ -1,0 +1,195 @@
+#include "core/train/train.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "core/model/blend.h"
+#include "core/train/learner.h"
+#include "core/train/random.h"
+#include "core/weights/folder.h"
+#include "tests/support/status.h"
+#include "tests/weights/tiny_network.h"
+
+namespace noflip {
+namespace {
+
+using absl::StatusCode;
+
+// Each text has its label's letter somewhere among others.
+std::vector<Example> Examples(const std::vector<std::string>& labels, int count, int seed = 1) {
+  std::mt19937 random(seed);
+  std::vector<Example> examples;
+  for (int i = 0; i < count; ++i) {
+    std::string text(1 + random() % 4, ' ');
+    for (char& letter : text) letter = static_cast<char>('s' + random() % 8);
+    const std::string& label = labels[i % labels.size()];
+    examples.push_back({text.insert(random() % text.size(), " " + label + " "), label});
+  }
+  return examples;
+}
+
+double Accuracy(const NetworkPtr& network, const std::vector<Example>& examples) {
+  const auto blend =
+      Blend::Prepare(network, network, Alpha::New(), *Device::Open("cpu", 1)).value();
+  double right = 0;
+  for (const Example& example : examples) {
+    const Encoding text = blend->Encode(example.text);
+    right += blend->Run(std::array{&text}, 0).value()[0].label == example.label;
+  }
+  return right / static_cast<double>(examples.size());
+}
+
+std::string BytesOf(const absl::StatusOr<NetworkPtr>& network) {
+  return std::string(WriteFolder(*network.value()).value().at("model.safetensors").view());
+}
+
+class TrainTest : public testing::TestWithParam<const char*> {
+ protected:
+  absl::StatusOr<NetworkPtr> Run(const TrainHooks& hooks = {}, int threads = 2) const {
+    return Train(start_, labels_, examples_, recipe_, *Device::Open("cpu", threads), hooks);
+  }
+
+  std::vector<std::string> labels_ = {"a", "b", "c"};
+  NetworkPtr start_ = TinyNetwork({});
+  std::vector<Example> examples_ = Examples(labels_, 50);
+  Recipe recipe_ = {GetParam(), 4, 1e-3, 1e-2};  // 16 steps.
+};
+
+INSTANTIATE_TEST_SUITE_P(Methods, TrainTest, testing::Values("finetune", "averaged"));
+
+TEST_P(TrainTest, DefaultsLearnFromFewRowsAndThenAnAddedLabel) {
+  recipe_ = FirstRecipe(*start_, examples_.size());
+  ASSERT_OK_AND_ASSIGN(start_, Run());
+  EXPECT_GT(Accuracy(start_, Examples(labels_, 100, 2)), 0.9);
+
+  labels_.emplace_back("d");
+  examples_ = Examples(labels_, 80);
+  ASSERT_OK_AND_ASSIGN(recipe_, UpdateRecipe(GetParam(), *start_, examples_.size(), true));
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr updated, Run());
+  EXPECT_GT(Accuracy(updated, Examples(labels_, 100, 2)), 0.9);
+  for (const char* name : {"head.out.weight", "head.out.bias"}) {
+    const std::span<const float> before = start_->weights().at(name).values();
+    EXPECT_EQ(ValuesOf(updated->weights().at(name).values().first(before.size())),
+              ValuesOf(before));
+  }
+}
+
+TEST_P(TrainTest, TheSeedDecidesTheBitsAndTheThreadsDoNot) {
+  const std::string first = BytesOf(Run({}, 1));
+  EXPECT_TRUE(BytesOf(Run({}, 3)) == first);
+  ++recipe_.seed;
+  EXPECT_FALSE(BytesOf(Run()) == first);
+}
+
+TEST_P(TrainTest, ResumesFromAnyStepToTheSameBits) {
+  std::vector<Bytes> states;
+  const std::string whole = BytesOf(Run({.should_save = [] { return true; },
+                                         .save =
+                                             [&](Bytes state) {
+                                               states.push_back(std::move(state));
+                                               return absl::OkStatus();
+                                             }}));
+  ASSERT_EQ(states.size(), 15);
+  // The step that a run starts from, where it ends in the same bits as `whole` does.
+  const auto resumed_at = [&](const Bytes& state) {
+    std::vector<int64_t> reports;
+    const auto progress = [&](int64_t done, int64_t) {
+      reports.push_back(done);
+      return absl::OkStatus();
+    };
+    return BytesOf(Run({.progress = progress, .resume = state})) == whole ? reports[0] : -1;
+  };
+  for (const int done : {1, 4, 7, 15}) EXPECT_EQ(resumed_at(states[done - 1]), done);
+
+  std::string damaged(states[6].view());
+  damaged[damaged.size() / 2] ^= 1;
+  EXPECT_EQ(resumed_at(Bytes(damaged)), 0);
+  EXPECT_EQ(resumed_at(Bytes(damaged.substr(0, 100))), 0);
+  examples_[0].label = "b";
+  EXPECT_TRUE(BytesOf(Run({.resume = states[6]})) == BytesOf(Run()));
+}
+
+TEST_P(TrainTest, IsUnchangedByRequestsOnTheSameDevice) {
+  ASSERT_OK_AND_ASSIGN(const Device device, Device::Open("cpu", 2));
+  const NetworkPtr live = TinyNetwork(labels_);
+  ASSERT_OK_AND_ASSIGN(const auto blend, Blend::Prepare(live, live, Alpha::New(), device));
+  const Encoding text = blend->Encode("wake me at seven");
+  const std::vector<Answer> expected = blend->Run(std::array{&text}, 3).value();
+  const std::jthread requests([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) ASSERT_TRUE(*blend->Run(std::array{&text}, 3) == expected);
+  });
+  int yields = 0;
+  const auto trained =
+      Train(start_, labels_, examples_, recipe_, device, {.yield = [&] { ++yields; }});
+  EXPECT_TRUE(BytesOf(trained) == BytesOf(Run()));
+  EXPECT_EQ(yields, 16 * 2 * TinyConfig().layers);
+}
+
+TEST_P(TrainTest, AHooksErrorEndsIt) {
+  const auto cancel = [](auto&&...) { return absl::CancelledError("stop"); };
+  EXPECT_THAT(Run({.progress = cancel}), Fails(StatusCode::kCancelled, "stop"));
+  EXPECT_THAT(Run({.should_save = [] { return true; }, .save = cancel}),
+              Fails(StatusCode::kCancelled, "stop"));
+}
+
+TEST_P(TrainTest, FailsWhenItDiverges) {
+  for (const double rate : {100.0, 1e30}) {
+    recipe_.learning_rate = recipe_.head_learning_rate = rate;
+    EXPECT_THAT(Run(), Fails(StatusCode::kFailedPrecondition, "training diverged at step"));
+  }
+}
+
+TEST_P(TrainTest, RefusesBadInputs) {
+  const auto refused = [](const char* words) { return Fails(StatusCode::kInvalidArgument, words); };
+  examples_[1].weight = NAN;
+  EXPECT_THAT(Run(), refused("must be 0 or more"));
+  examples_[0].label = "z";
+  EXPECT_THAT(Run(), refused("the label \"z\""));
+  examples_.clear();
+  EXPECT_THAT(Run(), refused("no rows"));
+  start_ = TinyNetwork({"b", "a"});
+  EXPECT_THAT(Run(), refused("begin with the checkpoint's own"));
+  labels_ = {"a"};
+  EXPECT_THAT(Run(), refused("at least two labels"));
+  recipe_.learning_rate = -1;
+  EXPECT_THAT(Run(), refused("learning rate"));
+  recipe_.batch_size = 0;
+  EXPECT_THAT(Run(), refused("batch size"));
+  EXPECT_THAT(CheckMethod("sgd"), refused("unknown method \"sgd\"; use "));
+}
+
+// Transformers checks the gradients without dropout. With it, a finite difference does.
+TEST(LearnerTest, GradientUnderDropoutIsTheSlopeOfTheLoss) {
+  const NetworkPtr network = TinyNetwork({"a", "b", "c"});
+  const auto kernels = MakeCpuKernels(1);
+  ASSERT_OK_AND_ASSIGN(const auto lessons,
+                       EncodeExamples(*network, network->labels(), Examples(network->labels(), 9)));
+  Learner learner(network, network->labels(), lessons, 0, *kernels);
+  const auto loss = [&](int step) {
+    return learner.ComputeGradients(Batches(lessons, {.epochs = 1}).At(0),
+                                    RandomFor(0, Draw::kDropout, step), {});
+  };
+  EXPECT_NE(loss(1), loss(0));
+  loss(0);
+  const Trainable words = learner.trainables()[0];
+  const double slope = std::sqrt(kernels->SumOfSquares({&words.gradient, 1}));
+  const auto loss_after_moving = [&](double distance) {
+    for (int64_t i = 0; i < words.weight.size(); ++i) {
+      words.weight.data[i] += static_cast<float>(distance * words.gradient.data[i] / slope);
+    }
+    return loss(0);
+  };
+  const double ahead = loss_after_moving(0.002);
+  EXPECT_NEAR((ahead - loss_after_moving(-0.004)) / 0.004, slope, 0.005 * slope);
+}
+
+TEST(RecipeTest, FewRowsGetMoreEpochsAndManyFewer) {
+  const NetworkPtr base = TinyNetwork({});
+  EXPECT_EQ(FirstRecipe(*base, 250).epochs, 2 * FirstRecipe(*base, 1000).epochs);
+  EXPECT_EQ(FirstRecipe(*base, 0).epochs, 50);
+  EXPECT_EQ(FirstRecipe(*base, 1'000'000).epochs, 3);
+}
+
+}  // namespace
+}  // namespace noflip

@@ -1,0 +1,168 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "absl/strings/str_replace.h"
+#include "core/weights/blend.h"
+#include "core/weights/folder.h"
+#include "core/weights/safetensors.h"
+#include "tests/support/status.h"
+#include "tests/weights/tiny_network.h"
+
+namespace noflip {
+namespace {
+
+using testing::ElementsAre;
+
+auto Refused(const char* words) { return Fails(absl::StatusCode::kInvalidArgument, words); }
+
+Files Folder(const std::vector<std::string>& labels = {"no", "yes"}) {
+  return WriteFolder(*TinyNetwork(labels)).value();
+}
+
+Files With(Files files, const std::string& name, std::string_view content) {
+  files[name] = Bytes(std::string(content));
+  return files;
+}
+
+Files WithConfigEdit(std::string_view from, std::string_view to) {
+  const Files files = Folder();
+  return With(files, "config.json",
+              absl::StrReplaceAll(files.at("config.json").view(), {{from, to}}));
+}
+
+Bytes Safetensors(std::string_view header, std::string_view data) {
+  const uint64_t length = header.size();
+  return Bytes(absl::StrCat(std::string_view(reinterpret_cast<const char*>(&length), sizeof length),
+                            header, data));
+}
+
+TEST(FolderTest, ReadsBackWhatItWroteAndWritesTheSameBytesAgain) {
+  for (const Files& files : {Folder({"b", "é \"a\""}), Folder({})}) {
+    ASSERT_OK_AND_ASSIGN(const NetworkPtr network, ReadStoredFolder(files));
+    ASSERT_OK_AND_ASSIGN(const Files again, WriteFolder(*network));
+    ASSERT_EQ(again.size(), files.size());
+    for (const auto& [name, bytes] : files) EXPECT_TRUE(again.at(name).view() == bytes.view());
+  }
+}
+
+TEST(FolderTest, AnEncoderKeepsThePoolerAndDropsTheHead) {
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr encoder, ReadEncoder(Folder()));
+  EXPECT_TRUE(encoder->labels().empty());
+  EXPECT_TRUE(encoder->weights().contains("head.dense.weight"));
+  EXPECT_FALSE(encoder->weights().contains("head.out.weight"));
+}
+
+TEST(FolderTest, GivenLabelsReplaceThoseOfTheConfig) {
+  EXPECT_THAT(ReadClassifier(Folder(), {"a", "b"}).value()->labels(), ElementsAre("a", "b"));
+  EXPECT_THAT(ReadClassifier(Folder(), {"a", "b", "c"}), Refused("has 2 rows, but 3 label names"));
+  EXPECT_THAT(ReadClassifier(Folder(), {"a", "a"}), Refused("duplicate label \"a\""));
+}
+
+TEST(FolderTest, RefusesAConfigThatItDoesNotCompute) {
+  const auto read = [](auto from, auto to) { return ReadClassifier(WithConfigEdit(from, to)); };
+  EXPECT_THAT(read("\"bert\"", "\"mpnet\""), Refused("unsupported architecture \"mpnet\""));
+  EXPECT_THAT(read("\"gelu\"", "\"swish\""), Refused("unsupported activation \"swish\""));
+  EXPECT_THAT(read("single_label", "multi_label"), Refused("multi-label"));
+  EXPECT_THAT(read("ForSequence", "ForToken"), Refused("not a sequence classifier"));
+  EXPECT_THAT(read("heads\": 3", "heads\": 5"), Refused("does not divide"));
+  EXPECT_THAT(read("heads\": 3", "heads\": -3"), Refused("num_attention_heads must be"));
+  EXPECT_THAT(read("layers\": 2", "layers\": 3"), Refused("lack the tensor bert.encoder.layer.2"));
+  EXPECT_THAT(read("size\": 70", "size\": 71"), Refused("config.json implies [71, 36]"));
+  EXPECT_THAT(CheckArchitecture("{"), Refused("config.json: malformed"));
+  EXPECT_THAT(ReadClassifier(Folder({})), Refused("not a sequence classifier"));
+}
+
+TEST(FolderTest, RefusesWeightsThatAreNotThere) {
+  Files files = Folder();
+  EXPECT_THAT(ReadEncoder(With(files, "model.safetensors",
+                               "version https://git-lfs.github.com/spec/v1\nsize 90868376\n")),
+              Refused("model.safetensors is a Git LFS pointer"));
+  const std::string whole(files.at("model.safetensors").view());
+  for (const size_t size : {size_t{0}, size_t{7}, size_t{100}, whole.size() - 1}) {
+    EXPECT_THAT(ReadEncoder(With(files, "model.safetensors", whole.substr(0, size))),
+                Refused("model.safetensors: truncated"));
+  }
+  files.erase("model.safetensors");
+  EXPECT_THAT(ReadEncoder(With(files, "pytorch_model.bin", "PK")), Refused("only pickled weights"));
+  EXPECT_THAT(ReadEncoder(With(files, "model.safetensors.index.json",
+                               R"({"weight_map": {"a": "part.safetensors"}})")),
+              Refused("lacks the shard \"part.safetensors\""));
+}
+
+TEST(FolderTest, RefusesWeightsThatAreNotFinite) {
+  const NetworkPtr network = TinyNetwork({"no", "yes"});
+  for (const float bad : {NAN, -INFINITY}) {
+    Weights weights = network->weights();
+    weights.insert_or_assign("head.out.bias", Tensor({2}, {0, bad}));
+    EXPECT_THAT(ReadClassifier(WriteFolder(*network->With(network->labels(), weights)).value()),
+                Refused("tensor classifier.bias: it holds NaN"));
+  }
+}
+
+TEST(FolderTest, RefusesATokenizerWithIdsBeyondTheTable) {
+  const NetworkPtr network =
+      TinyNetwork({"no", "yes"}, 0, TinyConfig(), "abcdefghijklmnopqrstuvwxyz0123");
+  EXPECT_THAT(ReadClassifier(WriteFolder(*network).value()), Refused("beyond the embedding table"));
+}
+
+TEST(SafetensorsTest, WidensHalvesSubnormalsIncluded) {
+  const Bytes file = Safetensors(R"({"h": {"dtype": "F16", "shape": [3], "data_offsets": [0, 6]},
+                                     "b": {"dtype": "BF16", "shape": [1], "data_offsets": [6, 8]}})",
+                                 {"\x00\xc1\x01\x00\xff\x7b\xc0\x3f", 8});
+  ASSERT_OK_AND_ASSIGN(const StoredTensors tensors, ParseSafetensors(file));
+  EXPECT_THAT(ValuesOf(tensors.at("h").Load()->values()), ElementsAre(-2.5F, 0x1p-24F, 65504.0F));
+  EXPECT_THAT(ValuesOf(tensors.at("b").Load()->values()), ElementsAre(1.5F));
+}
+
+TEST(SafetensorsTest, RefusesEntriesThatDoNotMatchTheirBytes) {
+  const auto load = [](std::string_view entry) -> absl::Status {
+    ASSIGN_OR_RETURN(
+        const StoredTensors tensors,
+        ParseSafetensors(Safetensors(absl::StrCat("{\"t\":", entry, "}"), "12345678")));
+    return tensors.at("t").Load().status();
+  };
+  EXPECT_OK(load(R"({"dtype": "F32", "shape": [2], "data_offsets": [0, 8]})"));
+  EXPECT_THAT(load(R"({"dtype": "F32", "shape": [3], "data_offsets": [0, 8]})"), Refused("shape"));
+  EXPECT_THAT(load(R"({"dtype": "I8", "shape": [8], "data_offsets": [0, 8]})"), Refused("\"I8\""));
+  EXPECT_THAT(load(R"({"dtype": "F32", "shape": [2], "data_offsets": [8, 0]})"), Refused("entry"));
+  EXPECT_THAT(load("7"), Refused("malformed entry"));
+  EXPECT_THAT(load(std::string(99, '[') + std::string(99, ']')), Refused("nested too deeply"));
+}
+
+TEST(BlendedWeightsTest, MatchesLabelsByNameAndLeavesUnsharedRowsUnblended) {
+  const auto with_bias = [](const std::vector<std::string>& labels, std::vector<float> bias) {
+    Weights weights = TinyNetwork(labels)->weights();
+    weights.insert_or_assign("head.out.bias", Tensor({3}, std::move(bias)));
+    return TinyNetwork(labels)->With(labels, weights);
+  };
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr blend,
+                       BlendNetworks(with_bias({"a", "b", "retired"}, {4, 8, 3}),
+                                     with_bias({"added", "b", "a"}, {7, 0, 20}), Alpha::OnGrid(5)));
+  EXPECT_THAT(blend->labels(), ElementsAre("a", "b", "retired", "added"));
+  EXPECT_THAT(ValuesOf(blend->weights().at("head.out.bias").values()), ElementsAre(16, 2, 3, 7));
+}
+
+TEST(BlendedWeightsTest, AWeightThatBothEndsShareComesThroughUnchanged) {
+  const NetworkPtr network = TinyNetwork({"a", "b"});
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr blend,
+                       BlendNetworks(network, TinyNetwork({"a", "b"}), Alpha::OnGrid(6)));
+  for (const auto& [name, tensor] : network->weights()) {
+    EXPECT_EQ(ValuesOf(blend->weights().at(name).values()), ValuesOf(tensor.values())) << name;
+  }
+}
+
+TEST(BlendedWeightsTest, RefusesAMismatchedPair) {
+  const std::vector<std::string> labels = {"a", "b"};
+  const NetworkPtr network = TinyNetwork(labels);
+  Config deeper = TinyConfig();
+  deeper.layers = 3;
+  EXPECT_THAT(CheckBlendable(*network, *TinyNetwork(labels, 0, deeper)),
+              Refused("layers (2 and 3)"));
+  EXPECT_THAT(CheckBlendable(*network, *TinyNetwork(labels, 0, TinyConfig(), "zyx")),
+              Refused("tokenizers differ"));
+  EXPECT_THAT(CheckBlendable(*network, *TinyNetwork({})), Refused("bare encoder"));
+}
+
+}  // namespace
+}  // namespace noflip
