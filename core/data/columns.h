@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/data/row_format.h"
+
+namespace noflip {
+
+// Positions from 0.
+struct Columns {
+  size_t text = 0;
+  std::optional<size_t> label;
+  std::optional<size_t> id;
+};
+
+// The position that a column's number, such as "2", stands for.
+std::optional<size_t> ColumnPosition(std::string_view number);
+
+// Whether `name` is the one that the format gives, or without one, a usual name of that column.
+bool NamesText(std::string_view name, const RowFormat& format);
+bool NamesLabel(std::string_view name, const RowFormat& format);
+
+// Picks among a header's names or an object's keys. "text" and "label" come before their synonyms,
+// and a choice between two synonyms is refused.
+absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format);
+
+}  // namespace noflip

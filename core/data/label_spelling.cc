@@ -1,0 +1,101 @@
+#include "core/data/label_spelling.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+
+namespace noflip {
+namespace {
+
+constexpr auto kSpaces = std::to_array<std::string_view>(
+    {" ", "\t", "\n", "\r", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"});
+
+struct Spelling {
+  int rows = 0;
+  int first_line = 0;
+};
+
+bool Outranks(const Spelling& a, const Spelling& b) {
+  return a.rows != b.rows ? a.rows > b.rows : a.first_line < b.first_line;
+}
+
+}  // namespace
+
+std::string_view TrimSpaces(std::string_view text) {
+  const auto trim = [&](std::string_view space) {
+    return absl::ConsumePrefix(&text, space) || absl::ConsumeSuffix(&text, space);
+  };
+  while (std::ranges::any_of(kSpaces, trim)) {
+  }
+  return text;
+}
+
+std::string CleanLabel(std::string_view label) {
+  label = TrimSpaces(label);
+  const size_t point = label.find_first_of(".,");
+  if (point == label.npos) return std::string(label);
+  const std::string_view digits = absl::StripPrefix(label.substr(0, point), "-");
+  const std::string_view rest = label.substr(point + 1);
+  // Three zeros may be a thousand.
+  const bool whole = !digits.empty() && std::ranges::all_of(digits, absl::ascii_isdigit) &&
+                     (rest == "0" || rest == "00");
+  return std::string(whole ? label.substr(0, point) : label);
+}
+
+std::string SpellingKey(std::string_view name) {
+  if (name.empty()) return "";
+  utf8proc_uint8_t* folded = nullptr;
+  const utf8proc_ssize_t size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(name.data()),
+      static_cast<utf8proc_ssize_t>(name.size()), &folded,
+      // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the options are bits.
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
+  std::string key(size < 0 ? name : std::string_view(reinterpret_cast<char*>(folded), size));
+  std::free(folded);
+  std::string result;
+  for (std::string_view rest = TrimSpaces(key); !rest.empty(); rest = TrimSpaces(rest.substr(1))) {
+    result += rest.front();
+  }
+  return result;
+}
+
+void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
+  std::map<std::string, Spelling> spellings;
+  for (RawRow& row : rows) {
+    row.label = CleanLabel(row.label);
+    ++spellings.try_emplace(row.label, Spelling{0, row.line}).first->second.rows;
+  }
+  std::map<std::string, std::string> chosen;  // By key.
+  for (const auto& [label, spelling] : spellings) {
+    std::string& best = chosen.try_emplace(SpellingKey(label), label).first->second;
+    if (Outranks(spelling, spellings.at(best))) best = label;
+  }
+  std::map<std::string, std::string> respelled;
+  std::vector<std::string> changes;
+  for (const auto& [label, spelling] : spellings) {
+    const std::string& best = chosen.at(SpellingKey(label));
+    if (best == label) continue;
+    respelled[label] = best;
+    changes.push_back(
+        absl::StrCat(Quoted(label), " (line ", spelling.first_line, ") as ", Quoted(best)));
+  }
+  if (changes.empty()) return;
+  for (RawRow& row : rows) {
+    if (const auto found = respelled.find(row.label); found != respelled.end()) {
+      row.label = found->second;
+    }
+  }
+  warnings.push_back(
+      absl::StrCat("some labels differ only in case or spaces; read ", Listed(changes)));
+}
+
+}  // namespace noflip
