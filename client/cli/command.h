@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/parameter.h"
+
+namespace noflip::client {
+
+class Invocation;
+
+// A command, or with `subcommands` in place of `run`, a group of them.
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<Parameters> parameters;  // In lists, so that commands can share some.
+  std::function<absl::Status(Invocation&)> run;
+  std::vector<Command> subcommands;
+};
+
+struct CommandLine {
+  const Command* command = nullptr;  // Null if `answer` is all there is to do.
+  Arguments arguments;
+  std::string answer;  // To --help or --version.
+};
+
+// Reads the words after the program's name. The parameters of `program` are global: they may come
+// anywhere, or from their variables. Every error is a UsageError.
+absl::StatusOr<CommandLine> ParseCommandLine(const Command& program,
+                                             const std::vector<std::string>& words);
+
+}  // namespace noflip::client

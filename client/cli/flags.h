@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+
+#include "client/cli/parameter.h"
+#include "core/base/status.h"
+#include "noflip/v1/job_requests.pb.h"
+
+// The parameters that several commands share, each with what reads it into a request.
+namespace noflip::client {
+
+Parameter ModelName();
+Parameter RowsFlag(std::string name, const std::string& help);
+Parameter ReasonFlag();
+
+// --update, --checkpoint or --release, and --alpha.
+Parameters WhichFlags();
+template <typename Request>
+void ReadWhich(const Arguments& arguments, Request& request) {
+  request.set_model(arguments.Text("MODEL"));
+  if (arguments.Has("--update")) request.set_update(arguments.Text("--update"));
+  if (arguments.Has("--checkpoint")) request.set_checkpoint(arguments.Text("--checkpoint"));
+  if (arguments.Has("--release")) request.set_release(arguments.Text("--release"));
+  if (const auto alpha = arguments.Number("--alpha")) request.set_alpha(*alpha);
+}
+
+// TEXT with --label, which TypedRow reads, or --file.
+Parameters TextOrFile();
+v1::Rows TypedRow(const Arguments& arguments);
+
+Parameters RecipeFlags();
+v1::Recipe ReadRecipe(const Arguments& arguments);
+
+Parameters GateFlags();
+v1::Gate ReadGate(const Arguments& arguments);
+
+Parameter TagFlag();
+absl::Status ReadTags(const Arguments& arguments,
+                      google::protobuf::Map<std::string, std::string>& tags);
+
+// How `update` and `pair` propose an alpha and release it; the gate and tags included.
+Parameters ProposalFlags();
+template <typename Request>
+absl::Status ReadProposal(const Arguments& arguments, Request& request) {
+  if (arguments.Has("--alpha-rule")) {
+    request.set_alpha_rule(arguments.Text("--alpha-rule") == "threshold" ? v1::ALPHA_RULE_THRESHOLD
+                                                                         : v1::ALPHA_RULE_ANCHORED);
+  }
+  *request.mutable_gate() = ReadGate(arguments);
+  request.set_auto_release(arguments.Has("--auto-release"));
+  request.set_reason(arguments.Text("--reason"));
+  return ReadTags(arguments, *request.mutable_tags());
+}
+
+}  // namespace noflip::client

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "client/cli/console.h"
+#include "client/rpc/connection.h"
+#include "core/base/status.h"
+
+namespace noflip::client {
+
+Parameters GlobalFlags();
+
+// One run of a command: what was typed, the server, and the way that results are shown.
+class Invocation {
+ public:
+  Invocation(std::vector<std::string> words, Arguments arguments);
+
+  const std::vector<std::string>& words() const { return words_; }
+  const Arguments& arguments() const { return arguments_; }
+  std::string model() const { return arguments_.Text("MODEL"); }
+  Connection& server() { return server_; }
+
+  // Adds --request-id to a request that takes one and has none.
+  template <typename Request, typename Reply>
+  absl::StatusOr<Reply> Call(const Rpc<Request, Reply>& rpc, Request request) {
+    if constexpr (requires { request.request_id(); }) {
+      if (request.request_id().empty()) request.set_request_id(arguments_.Text("--request-id"));
+    }
+    return server_.Call(rpc, request);
+  }
+
+  // Every page, as one.
+  template <typename Request, typename Reply>
+  absl::StatusOr<Reply> List(const Rpc<Request, Reply>& rpc, Request request) {
+    Reply all;
+    request.set_page_size(1000);
+    do {
+      ASSIGN_OR_RETURN(Reply page, server_.Call(rpc, request));
+      request.set_page_token(page.next_page_token());
+      page.clear_next_page_token();
+      all.MergeFrom(page);
+    } while (!request.page_token().empty());
+    return all;
+  }
+
+  // Prints `result` under --json and else `description`, then the result's warnings.
+  template <typename Result>
+  void Show(const Result& result, std::string_view description) const {
+    arguments_.Has("--json") ? Emit(ToJson(result)) : Print(description);
+    if constexpr (requires { result.warnings(); }) {
+      for (const std::string& warning : result.warnings()) Warn(warning);
+    }
+  }
+
+  // A command for a person to paste, which reaches the same server: "noflip " and then `rest`.
+  std::string Suggest(std::string_view rest) const;
+
+ private:
+  std::vector<std::string> words_;
+  Arguments arguments_;
+  Connection server_;
+};
+
+}  // namespace noflip::client

@@ -1,0 +1,147 @@
+#include "client/cli/job.h"
+
+#include <optional>
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "client/rpc/methods.h"
+#include "client/view/curve.h"
+#include "client/view/evaluation.h"
+#include "client/view/figures.h"
+#include "client/view/progress_line.h"
+#include "client/view/resources.h"
+#include "core/base/refusal.h"
+
+namespace noflip::client {
+namespace {
+
+constexpr int kPatienceMinutes = 5;
+
+std::string Stage(const v1::Job& job) {
+  return job.state() == v1::Job::STATE_RUNNING && !job.progress().stage().empty()
+             ? job.progress().stage()
+             : EnumWord(v1::Job::State_Name(job.state()));
+}
+
+std::optional<double> SecondsLeft(const v1::Job& job) {
+  if (!job.progress().has_seconds_left()) return std::nullopt;
+  return job.progress().seconds_left();
+}
+
+absl::Status Watch(Invocation& run, v1::Job& job) {
+  ProgressLine progress;
+  const std::string way_back =
+      absl::StrCat("\n  Watch it:  ", run.Suggest("jobs watch " + job.id()),
+                   "\n  Stop it:   ", run.Suggest("jobs cancel " + job.id()));
+  const OnInterrupt on_interrupt([&, id = job.id()] {
+    progress.Clear();
+    Note(absl::StrCat("Job ", id, " goes on in the server.", way_back));
+  });
+  Note(absl::StrCat("Job ", job.id(), ": ", EnumWord(v1::Job::Kind_Name(job.kind())), " ",
+                    job.model()));
+  absl::Time heard = absl::Now();
+  bool lost = false;
+  const auto take = [&](const v1::Job& news) {
+    job = news;
+    heard = absl::Now();
+    lost = false;
+    if (!job.done()) progress.Show(Stage(job), job.progress().fraction(), SecondsLeft(job));
+    return absl::OkStatus();
+  };
+  v1::WatchJobRequest request;
+  request.set_id(job.id());
+  while (true) {
+    // Each watch is short, so that a connection that died silently is noticed.
+    absl::Status status = run.server().Receive(kWatchJob, request, take, absl::Minutes(1));
+    if (job.done()) return absl::OkStatus();
+    if (absl::Now() - heard > absl::Minutes(kPatienceMinutes)) {
+      return absl::UnavailableError(absl::StrCat("no word from the server for ", kPatienceMinutes,
+                                                 " minutes. Job ", job.id(),
+                                                 " goes on once it is back.", way_back));
+    }
+    if (absl::IsDeadlineExceeded(status)) continue;
+    if (!status.ok() && !absl::IsUnavailable(status) && !absl::IsCancelled(status)) return status;
+    if (!std::exchange(lost, true)) {
+      progress.Clear();
+      Note("Lost the server; waiting for it to come back.");
+    }
+    absl::SleepFor(absl::Milliseconds(200));
+  }
+}
+
+std::string NextAfter(const Invocation& run, const v1::Checkpoint& checkpoint) {
+  const std::string& model = checkpoint.model();
+  if (checkpoint.release().empty()) {
+    return absl::StrCat("\nIt is not live. To blend it with what is: ",
+                        run.Suggest(absl::StrCat("pair ", model, " live ", checkpoint.id())), "\n");
+  }
+  return absl::StrCat("\nIt is live as ", checkpoint.release(),
+                      ".\nNext: ", run.Suggest("predict " + model + " 'some text'"), "\n");
+}
+
+std::string NextAfter(const Invocation& run, const v1::Update& update) {
+  if (update.released()) {
+    return absl::StrCat("Released as ", update.release(),
+                        ". To undo: ", run.Suggest("rollback " + update.model()), "\n");
+  }
+  const bool good = update.improves() && (!update.has_gate() || update.gate().passed());
+  const std::string which = absl::StrCat(update.model(), " --update ", update.id());
+  return absl::StrCat(
+      "Nothing is released yet.\nNext: ",
+      run.Suggest(good ? "release " + which : "report " + which + " --out report.html"), "\n");
+}
+
+absl::Status Refuse(std::string_view summary, const v1::GateResult& gate) {
+  return Refusal(kGateRefusal, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
+                                            absl::StrJoin(gate.reasons(), "\n  ")));
+}
+
+absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
+  if (job.has_checkpoint()) {
+    const v1::Checkpoint& checkpoint = job.checkpoint();
+    run.Show(checkpoint, DescribeCheckpoint(checkpoint) + NextAfter(run, checkpoint));
+  }
+  if (job.has_sweep()) run.Show(job.sweep(), DescribeSweep(job.sweep()));
+  if (job.has_evaluation()) {
+    const v1::Evaluation& evaluation = job.evaluation();
+    run.Show(evaluation, DescribeEvaluation(evaluation));
+    if (evaluation.has_gate() && !evaluation.gate().passed()) {
+      return Refuse("the gate said no", evaluation.gate());
+    }
+  }
+  if (job.has_update()) {
+    const v1::Update& update = job.update();
+    run.Show(update, DescribeUpdate(update) + NextAfter(run, update));
+    if (run.arguments().Has("--auto-release") && !update.released()) {
+      return Refuse(update.id() + " was not released", update.gate());
+    }
+    if (update.has_gate() && !update.gate().passed()) {
+      return Refuse("the gate said no", update.gate());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Parameter DetachFlag() { return Switch("--detach", "Print the job's id, and do not wait for it"); }
+
+absl::Status FollowJob(Invocation& run, v1::Job job) {
+  if (run.arguments().Has("--detach")) {
+    run.Show(job, job.id() + "\n");
+    return absl::OkStatus();
+  }
+  if (!job.done()) RETURN_IF_ERROR(Watch(run, job));
+  if (job.state() == v1::Job::STATE_SUCCEEDED) return ShowResult(run, job);
+  if (job.state() == v1::Job::STATE_CANCELLED) {
+    return absl::CancelledError(absl::StrCat("job ", job.id(), " was cancelled"));
+  }
+  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", job.error().message()));
+}
+
+std::string DescribeState(const v1::Job& job) {
+  if (job.state() != v1::Job::STATE_RUNNING) return Stage(job);
+  return DescribeProgress(Stage(job), job.progress().fraction(), SecondsLeft(job));
+}
+
+}  // namespace noflip::client

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <utility>
+
+#include "client/cli/invocation.h"
+#include "noflip/v1/job.pb.h"
+
+namespace noflip::client {
+
+Parameter DetachFlag();
+
+// Shows a job's progress until it is done, through restarts of the server, and then its result. A
+// result whose gate said no is shown, and returned as a Refusal. With --detach, shows just the id.
+absl::Status FollowJob(Invocation& run, v1::Job job);
+
+template <typename Request>
+absl::Status RunJob(Invocation& run, const Rpc<Request, v1::Job>& rpc, Request request) {
+  ASSIGN_OR_RETURN(v1::Job job, run.Call(rpc, std::move(request)));
+  return FollowJob(run, std::move(job));
+}
+
+// The stage, share done and time left of a running job, or else its state.
+std::string DescribeState(const v1::Job& job);
+
+}  // namespace noflip::client

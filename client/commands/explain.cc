@@ -1,0 +1,92 @@
+#include "absl/strings/strip.h"
+#include "client/cli/flags.h"
+#include "client/cli/invocation.h"
+#include "client/commands/commands.h"
+#include "client/rpc/methods.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+#include "core/base/printable.h"
+
+namespace noflip::client {
+namespace {
+
+using Answer = v1::Explanation::Answer;
+
+std::string Outcome(const Answer& answer) {
+  return answer.right() ? "right" : If(answer.abstained(), "abstains");
+}
+
+// A line for each stretch of alpha with one answer.
+std::string AlongAlpha(const v1::Explanation& explanation) {
+  const auto& answers = explanation.along_alpha();
+  Table table({{"alpha"}, {"answer"}, {"score"}, {""}});
+  for (int first = 0, last = 0; first < answers.size(); first = ++last) {
+    const Answer& a = answers[first];
+    while (last + 1 < answers.size() && answers[last + 1].label() == a.label() &&
+           answers[last + 1].abstained() == a.abstained()) {
+      ++last;
+    }
+    const Answer& b = answers[last];
+    table.Add({AlphaCell(a.alpha()) + If(last > first, " to " + AlphaCell(b.alpha())), a.label(),
+               Score(a.score()) + If(last > first, " to " + Score(b.score())), Outcome(a)});
+  }
+  return If(!answers.empty(), "\n" + table.Render());
+}
+
+std::string EarlierReleases(const v1::Explanation& explanation) {
+  Table table({{"earlier release"}, {"answer"}, {"score"}, {""}});
+  for (const Answer& answer : explanation.earlier_releases()) {
+    table.Add({answer.release(), answer.label(), Score(answer.score()), Outcome(answer)});
+  }
+  return If(!explanation.earlier_releases().empty(), "\n" + table.Render());
+}
+
+std::string Cost(const v1::Explanation& explanation) {
+  if (!explanation.has_cost()) return "";
+  const v1::Explanation::Cost& cost = explanation.cost();
+  return absl::StrCat("\nAt alpha ", Exact(explanation.suggested_alpha()), ":\n",
+                      Fields({{"dev accuracy", Accuracy(cost.dev_then())},
+                              {"in place of", Accuracy(cost.dev_now())},
+                              {"fixes lost", absl::StrCat(cost.fixes_lost())},
+                              {"flips undone", absl::StrCat(cost.flips_undone())},
+                              {"pins broken", List(cost.broken_pins())},
+                              {"labels silenced", List(cost.silenced_labels())}}));
+}
+
+std::string Describe(const Invocation& run, const v1::Explanation& explanation) {
+  const Answer& live = explanation.live();
+  std::string_view next = explanation.next_command();
+  return absl::StrCat(
+      Printable(explanation.summary()), "\n",
+      Fields({{"live answer", absl::StrCat(live.label(), " (", Score(live.score()), ")",
+                                           If(live.abstained(), ", abstains"),
+                                           If(explanation.overridden(), ", overridden by a pin"))},
+              {"right answer", explanation.label() + If(explanation.label_assumed(),
+                                                        " (assumed; name it with --label)")}}),
+      AlongAlpha(explanation), EarlierReleases(explanation), Cost(explanation),
+      If(!next.empty(), "\nNext: " + run.Suggest(absl::StripPrefix(next, "noflip ")) + "\n"));
+}
+
+absl::Status Explain(Invocation& run) {
+  v1::ExplainRequest request;
+  request.set_model(run.model());
+  request.set_text(run.arguments().Text("TEXT"));
+  request.set_label(run.arguments().Text("--label"));
+  ASSIGN_OR_RETURN(const v1::Explanation explanation, run.Call(kExplain, request));
+  run.Show(explanation, Describe(run, explanation));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command ExplainCommand() {
+  return {.name = "explain",
+          .summary = "Say why a text gets its answer, and how to get the right one back",
+          .examples = {"noflip explain intents 'cancel my order' --label cancel_order"},
+          .parameters = {{ModelName(), Positional("TEXT", "The text, in quotes").FreeText(),
+                          Flag("--label", "L",
+                               "The right answer; by default its pin's, or an earlier one")}},
+          .run = Explain};
+}
+
+}  // namespace noflip::client

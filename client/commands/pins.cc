@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "client/commands/commands.h"
+#include "client/commands/resource.h"
+#include "client/rpc/methods.h"
+#include "client/transfer/rows.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+#include "core/base/printable.h"
+
+namespace noflip::client {
+namespace {
+
+using Pins = google::protobuf::RepeatedPtrField<v1::Pin>;
+
+bool IsBroken(const v1::Pin& pin) { return !pin.held() && !pin.override(); }
+
+std::string State(const v1::Pin& pin) {
+  return pin.held() ? "held" : pin.override() ? "overridden" : "BROKEN";
+}
+
+std::string Tabulate(const Pins& pins) {
+  Table table({{"pin"}, {"state"}, {"label"}, {"weights answer"}, {"text"}, {"why"}});
+  for (const v1::Pin& pin : pins) {
+    table.Add({pin.id(), State(pin), pin.label(), If(!pin.held(), pin.answer()), Quoted(pin.text()),
+               pin.reason()});
+  }
+  return table.Render();
+}
+
+std::string TabulatePage(const v1::ListPinsResponse& all) { return Tabulate(all.pins()); }
+
+std::string Describe(const v1::Pin& pin) {
+  return absl::StrCat(
+      "Pin ", pin.id(), " of ", pin.model(), ": ", State(pin), "\n",
+      Fields({{"text", pin.text()},
+              {"label", pin.label()},
+              {"weights answer",
+               If(!pin.answer().empty(),
+                  absl::StrCat(pin.answer(), " (", Score(pin.score()), ") in ", pin.release()))},
+              {"why", pin.reason()},
+              {"made", TimeAndCaller(pin.create_time(), pin.caller())}}));
+}
+
+absl::Status Add(Invocation& run) {
+  const Arguments& arguments = run.arguments();
+  v1::CreatePinsRequest request;
+  request.set_model(run.model());
+  request.set_override(arguments.Has("--override"));
+  request.set_reason(arguments.Text("--reason"));
+  if (arguments.Has("--file")) {
+    ASSIGN_OR_RETURN(RowSources sources, SendRows(run, "--file"));
+    *request.mutable_rows() = std::move(sources[0]);
+  } else {
+    *request.mutable_rows()->mutable_rows() = TypedRow(arguments);
+  }
+  ASSIGN_OR_RETURN(const v1::CreatePinsResponse reply, run.Call(kCreatePins, std::move(request)));
+  const std::string next = run.Suggest("retune " + run.model() + " --fix-pins --dry-run");
+  run.Show(reply, Tabulate(reply.pins()) +
+                      If(std::ranges::any_of(reply.pins(), IsBroken), "\nNext: " + next + "\n"));
+  return absl::OkStatus();
+}
+
+Command AddCommand() {
+  return {
+      .name = "add",
+      .summary = "Keep a text's right answer as a standing test",
+      .examples = {"noflip pins add intents 'cancel my order' --label cancel_order",
+                   "noflip pins add intents --file complaints.csv --reason 'week 12'"},
+      .parameters = {{ModelName()},
+                     TextOrFile(),
+                     {Switch("--override",
+                             "Force the answer for that exact text, until a release gets it right"),
+                      ReasonFlag()},
+                     ColumnFlags()},
+      .run = Add};
+}
+
+}  // namespace
+
+Command PinsCommand() {
+  const Resource pin{"pin", "p3"};
+  return {
+      .name = "pins",
+      .summary = "Texts with the answers that they must get",
+      .subcommands = {AddCommand(), pin.List(kListPins, TabulatePage), pin.Show(kGetPin, Describe),
+                      pin.Delete(kDeletePin, "Delete a pin, and its override")}};
+}
+
+}  // namespace noflip::client

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "client/cli/flags.h"
+#include "client/commands/commands.h"
+#include "client/rpc/methods.h"
+#include "client/transfer/rows.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+
+namespace noflip::client {
+namespace {
+
+constexpr int kBatchTexts = 256;
+
+absl::StatusOr<v1::Rows> Texts(Invocation& run) {
+  const Arguments& arguments = run.arguments();
+  if (arguments.Has("--file")) return LoadRows(run, arguments.Text("--file"), Labels::kIgnored);
+  v1::Rows rows;
+  for (const std::string& text : arguments.All("TEXT")) rows.add_rows()->set_text(text);
+  return rows;
+}
+
+bool SameWeights(const v1::PredictResponse& a, const v1::PredictResponse& b) {
+  return a.update() == b.update() && a.checkpoint() == b.checkpoint() && a.alpha() == b.alpha();
+}
+
+void AskForSameWeights(const v1::PredictResponse& earlier, v1::PredictRequest& request) {
+  if (earlier.update().empty()) return request.set_checkpoint(earlier.checkpoint());
+  request.set_update(earlier.update());
+  request.set_alpha(earlier.alpha());
+}
+
+// In batches, all on the weights that answered the first, even if a release comes between.
+absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictRequest request,
+                                               const v1::Rows& rows) {
+  v1::PredictResponse all;
+  for (int first = 0, end = 0; first < rows.rows_size(); first = end) {
+    end = EndOfBatch(rows, first, kBatchTexts);
+    request.clear_texts();
+    for (int i = first; i < end; ++i) request.add_texts(rows.rows(i).text());
+    ASSIGN_OR_RETURN(v1::PredictResponse batch, run.Call(kPredict, request));
+    if (first == 0) {
+      all = std::move(batch);
+      continue;
+    }
+    if (!SameWeights(all, batch)) {
+      AskForSameWeights(all, request);
+      ASSIGN_OR_RETURN(batch, run.Call(kPredict, request));
+    }
+    all.mutable_predictions()->MergeFrom(batch.predictions());
+    for (const std::string& warning : batch.warnings()) {
+      if (std::ranges::count(all.warnings(), warning) == 0) all.add_warnings(warning);
+    }
+  }
+  return all;
+}
+
+std::string Describe(const v1::PredictResponse& reply, const v1::Rows& rows) {
+  Table table({{"label"}, {"score", Table::kRight}, {"note"}, {"text"}});
+  for (int i = 0; i < std::min(reply.predictions_size(), rows.rows_size()); ++i) {
+    const v1::Prediction& prediction = reply.predictions(i);
+    Strings notes;
+    if (prediction.overridden()) notes.Add("overridden by a pin");
+    if (prediction.abstained()) notes.Add("abstains");
+    if (prediction.truncated()) notes.Add("truncated");
+    table.Add({prediction.label(), Score(prediction.score()), List(notes), rows.rows(i).text()});
+    for (const v1::LabelScore& other : prediction.top()) {
+      if (other.label() == prediction.label() && !prediction.overridden()) continue;
+      table.Add({"  " + other.label(), Score(other.score()), "", ""});
+    }
+  }
+  return absl::StrCat(table.Render(), "\nAnswered by ",
+                      Blend(reply.update(), reply.checkpoint(), reply.alpha()),
+                      If(!reply.release().empty(), " (" + reply.release() + ")"), "\n");
+}
+
+absl::Status Predict(Invocation& run) {
+  v1::PredictRequest request;
+  ReadWhich(run.arguments(), request);
+  request.set_top_k(static_cast<int>(run.arguments().Number("--top-k").value_or(0)));
+  ASSIGN_OR_RETURN(const v1::Rows rows, Texts(run));
+  ASSIGN_OR_RETURN(const v1::PredictResponse reply, PredictAll(run, request, rows));
+  run.Show(reply, Describe(reply, rows));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command PredictCommand() {
+  return {
+      .name = "predict",
+      .summary = "Answer texts, by default with what is live",
+      .examples = {"noflip predict intents 'wake me at seven' --alpha 0.3 --top-k 3",
+                   "noflip predict intents --file texts.txt --json",
+                   "noflip predict intents -- '-5 degrees tomorrow?'"},
+      .parameters =
+          {{ModelName(), Positional("TEXT", "Each in quotes").FreeText().Repeated().Or("--file"),
+            Flag("--file", "FILE", "A text a line, a file of rows, a dataset's id, or -").Path(),
+            Flag("--top-k", "N", "List the N likeliest labels").Whole(0)},
+           WhichFlags(),
+           {ColumnFlags().front()}},
+      .run = Predict};
+}
+
+}  // namespace noflip::client

@@ -1,0 +1,66 @@
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "client/cli/invocation.h"
+#include "client/commands/commands.h"
+#include "core/base/refusal.h"
+
+namespace noflip::client {
+namespace {
+
+Command Program() {
+  return {
+      .name = "noflip",
+      .summary =
+          "Updates a live text classifier, keeping the gain and breaking few of the "
+          "answers that were right. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a "
+          "check said no.",
+      .examples = {"noflip-server --data DIR &",
+                   "noflip train intents --base sentence-transformers/all-MiniLM-L6-v2 --train "
+                   "rows.csv",
+                   "noflip update intents --train more.csv", "noflip release intents",
+                   "noflip predict intents 'wake me at seven'",
+                   "noflip retune intents --alpha 0.6"},
+      .parameters = {GlobalFlags()},
+      .subcommands = {TrainCommand(),    ImportCommand(),   UpdateCommand(),      PairCommand(),
+                      SweepCommand(),    EvaluateCommand(), ReleaseCommand(),     RetuneCommand(),
+                      RollbackCommand(), PredictCommand(),  ExplainCommand(),     FeedbackCommand(),
+                      ExportCommand(),   StatusCommand(),   HistoryCommand(),     ReportCommand(),
+                      PinsCommand(),     JobsCommand(),     CheckpointsCommand(), UpdatesCommand(),
+                      DatasetsCommand(), ModelsCommand()}};
+}
+
+absl::Status Run(const std::vector<std::string>& words) {
+  const Command program = Program();
+  ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(program, words));
+  if (line.command == nullptr) {
+    Emit(line.answer);
+  } else {
+    Invocation run(words, line.arguments);
+    RETURN_IF_ERROR(line.command->run(run));
+  }
+  if (std::ferror(stdout) != 0) return absl::DataLossError("cannot write to standard output");
+  return absl::OkStatus();
+}
+
+int ExitCode(const absl::Status& status) {
+  if (status.ok()) return 0;
+  if (IsUsageError(status)) return 2;
+  return RefusalReason(status).empty() ? 1 : 3;
+}
+
+}  // namespace
+}  // namespace noflip::client
+
+int main(int argc, char** argv) {
+  namespace client = noflip::client;
+  const absl::Status status = noflip::CatchExceptions([&] {
+    client::WatchForInterrupts();
+    return client::Run({argv + 1, argv + argc});
+  });
+  if (!status.ok()) client::Note(absl::StrCat("noflip: ", status.message()));
+  // All output is flushed, and gRPC's threads may still use what a normal exit destroys.
+  std::_Exit(client::ExitCode(status));
+}

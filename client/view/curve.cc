@@ -1,0 +1,115 @@
+#include "client/view/curve.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+#include "core/base/printable.h"
+
+namespace noflip::client {
+namespace {
+
+class CurveTable {
+ public:
+  explicit CurveTable(std::optional<double> proposed) : proposed_(proposed) {}
+
+  void Add(const v1::Point& point, const std::string& new_labels = "",
+           const std::string& pins = "") {
+    const double alpha = point.alpha();
+    const std::string end = alpha == 0 ? "all new" : If(alpha == 1, "all old");
+    table_.Add({AlphaCell(alpha), Percent(point.accuracy()), Span(point.accuracy_interval()),
+                absl::StrCat(point.correct()), absl::StrCat(point.positive_flips()),
+                absl::StrCat(point.negative_flips()), Percent(point.negative_flip_rate()),
+                Span(point.negative_flip_rate_interval()), new_labels, pins,
+                alpha == proposed_ ? "<- proposed" : end});
+  }
+
+  std::string Render(double min_score) const {
+    return absl::StrCat(
+        "\n", table_.Render(), "\nfixed: old got the row wrong, and the blend gets it right. ",
+        "broken: the reverse. NFR: broken over all rows.\n",
+        If(min_score > 0, absl::StrCat("A score below ", Exact(min_score), " counts as wrong.\n")));
+  }
+
+ private:
+  std::optional<double> proposed_;
+  Table table_{{{"alpha", Table::kRight},
+                {"accuracy", Table::kRight},
+                {"95% CI", Table::kRight},
+                {"right", Table::kRight},
+                {"fixed", Table::kRight},
+                {"broken", Table::kRight},
+                {"NFR", Table::kRight},
+                {"95% CI", Table::kRight},
+                {"new labels right", Table::kRight},
+                {"pins held", Table::kRight},
+                {""}}};
+};
+
+std::string NewLabelsRight(const v1::Update& update, int point) {
+  int right = 0;
+  int rows = 0;
+  for (const v1::AddedLabel& label : update.added_labels()) {
+    if (point < label.correct_size()) right += label.correct(point);
+    rows += label.rows();
+  }
+  return If(rows > 0, absl::StrCat(right, "/", rows));
+}
+
+std::string PinsHeld(const v1::Update& update, int point) {
+  const auto held = std::ranges::count_if(update.pins(), [&](const v1::PinCurve& pin) {
+    return point < pin.held_size() && pin.held(point);
+  });
+  return If(!update.pins().empty(), absl::StrCat(held, "/", update.pins_size()));
+}
+
+std::string Origin(const v1::Update& update) {
+  Strings added;
+  for (const v1::AddedLabel& label : update.added_labels()) added.Add(Quoted(label.label()));
+  const std::string rows = absl::StrCat(
+      update.train_rows(), " (", update.added_rows(), " new",
+      If(update.relabelled_rows() > 0, absl::StrCat(", ", update.relabelled_rows(), " relabelled")),
+      ")");
+  return Fields(
+      {{"train rows", If(update.train_rows() > 0, rows)},
+       {"dev rows", If(!update.points().empty(), absl::StrCat(ProposedPoint(update).rows(), " (",
+                                                              update.dev_dataset(), ")"))},
+       {"new labels", List(added, 5)}});
+}
+
+}  // namespace
+
+std::string DescribeUpdate(const v1::Update& update) {
+  CurveTable table(update.proposed_alpha());
+  for (int i = 0; i < update.points_size(); ++i) {
+    if (i % 2 == 1 && update.points(i).alpha() != update.proposed_alpha()) continue;
+    table.Add(update.points(i), NewLabelsRight(update, i), PinsHeld(update, i));
+  }
+  Strings missed;
+  for (const v1::PinCurve& pin : update.pins()) {
+    if (!pin.held_at_proposed_alpha()) missed.Add(absl::StrCat(pin.pin(), " ", Quoted(pin.text())));
+  }
+  return absl::StrCat(
+      "Update ", update.id(), " of ", update.model(), ": from ", update.old_checkpoint(),
+      " (old) to ", update.new_checkpoint(), " (new)\n", Origin(update),
+      table.Render(update.min_score()), "\n", Printable(update.proposal()), "\n",
+      If(!missed.empty(), absl::StrCat("Pins not held there: ", List(missed, 5), "\n")));
+}
+
+std::string DescribeSweep(const v1::Sweep& sweep) {
+  CurveTable table(sweep.has_proposed_alpha() ? std::optional(sweep.proposed_alpha())
+                                              : std::nullopt);
+  for (const v1::Point& point : sweep.points()) table.Add(point);
+  return absl::StrCat("Update ", sweep.update(), " of ", sweep.model(), " on ",
+                      Counted(sweep.points().empty() ? 0 : sweep.points(0).rows(), "row"), "\n",
+                      table.Render(sweep.min_score()));
+}
+
+v1::Point ProposedPoint(const v1::Update& update) {
+  const auto point = std::ranges::find(update.points(), update.proposed_alpha(), &v1::Point::alpha);
+  return point == update.points().end() ? v1::Point() : *point;
+}
+
+}  // namespace noflip::client

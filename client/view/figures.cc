@@ -1,0 +1,99 @@
+#include "client/view/figures.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/time.h"
+
+namespace noflip::client {
+namespace {
+
+std::string RateCell(int count, int rows, const v1::Interval& interval) {
+  if (rows == 0) return "";
+  return absl::StrCat(Percent(static_cast<double>(count) / rows), " (", Span(interval), ")");
+}
+
+}  // namespace
+
+std::string Exact(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+std::string AlphaCell(double alpha) {
+  return Exact(alpha).size() > 4 ? Exact(alpha) : absl::StrFormat("%.2f", alpha);
+}
+
+std::string Score(double score) { return absl::StrFormat("%.3f", score); }
+
+std::string Span(const v1::Interval& interval) {
+  return absl::StrFormat("%.1f-%.1f", 100 * interval.low(), 100 * interval.high());
+}
+
+std::string Megabytes(int64_t bytes) {
+  return absl::StrFormat("%.1f MB", static_cast<double>(bytes) / 1e6);
+}
+
+std::string Time(const google::protobuf::Timestamp& time) {
+  if (time.seconds() == 0) return "";
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromUnixSeconds(time.seconds()),
+                          absl::LocalTimeZone());
+}
+
+std::string TimeAndCaller(const google::protobuf::Timestamp& time, std::string_view caller) {
+  return absl::StrCat(Time(time), If(!caller.empty(), " by "), caller);
+}
+
+std::string Rate(int count, int rows, const v1::Interval& interval) {
+  if (rows == 0) return "";
+  return absl::StrCat(Percent(static_cast<double>(count) / rows), " (", count, " of ", rows,
+                      "; 95% interval ", Span(interval), ")");
+}
+
+std::string Accuracy(const v1::Point& point) {
+  return Rate(point.correct(), point.rows(), point.accuracy_interval());
+}
+
+std::string FlipRate(const v1::Point& point) {
+  return Rate(point.negative_flips(), point.rows(), point.negative_flip_rate_interval());
+}
+
+std::string AccuracyCell(const v1::Point& point) {
+  return RateCell(point.correct(), point.rows(), point.accuracy_interval());
+}
+
+std::string FlipRateCell(const v1::Point& point) {
+  return RateCell(point.negative_flips(), point.rows(), point.negative_flip_rate_interval());
+}
+
+std::string RightCell(const v1::Point& point) {
+  return If(point.rows() > 0, absl::StrCat(point.correct(), "/", point.rows()));
+}
+
+std::string Blend(std::string_view update, std::string_view checkpoint, double alpha) {
+  return update.empty() ? std::string(checkpoint)
+                        : absl::StrCat(update, " at alpha ", Exact(alpha));
+}
+
+std::string List(const Strings& items, size_t most) {
+  return Listed(std::vector<std::string>(items.begin(), items.end()), most);
+}
+
+std::string List(const Tags& tags) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : tags) pairs.push_back(absl::StrCat(key, "=", value));
+  std::ranges::sort(pairs);
+  return absl::StrJoin(pairs, ", ");
+}
+
+std::string EnumWord(std::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name.substr(name.find('_') + 1)), {{"_", " "}});
+}
+
+}  // namespace noflip::client

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <google/protobuf/timestamp.pb.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/wording.h"
+#include "noflip/v1/evaluation.pb.h"
+
+// How numbers, times and lists read, the same in every command.
+namespace noflip::client {
+
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
+using Tags = google::protobuf::Map<std::string, std::string>;
+
+std::string Exact(double number);                // The shortest form that reads back: "0.4".
+std::string AlphaCell(double alpha);             // Exact, with at least two decimals: "0.40".
+std::string Score(double score);                 // "0.973"
+std::string Span(const v1::Interval& interval);  // "79.4-86.2"
+std::string Megabytes(int64_t bytes);
+std::string Time(const google::protobuf::Timestamp& time);  // Local, with its zone.
+std::string TimeAndCaller(const google::protobuf::Timestamp& time, std::string_view caller);
+
+// "83.00% (415 of 500; 95% interval 79.4-86.2)". Empty where there are no rows.
+std::string Rate(int count, int rows, const v1::Interval& interval);
+std::string Accuracy(const v1::Point& point);
+std::string FlipRate(const v1::Point& point);
+
+// "83.00% (79.4-86.2)" and "415/500", for a table. Empty where there are no rows.
+std::string AccuracyCell(const v1::Point& point);
+std::string FlipRateCell(const v1::Point& point);
+std::string RightCell(const v1::Point& point);
+
+// "u1 at alpha 0.4", or without an update, the checkpoint.
+std::string Blend(std::string_view update, std::string_view checkpoint, double alpha);
+
+std::string List(const Strings& items, size_t most = 10);
+std::string List(const Tags& tags);
+
+// "KIND_IMPORT_UPDATE" as "import update".
+std::string EnumWord(std::string_view name);
+
+// `text` if `condition` holds, else nothing.
+inline std::string If(bool condition, std::string_view text) {
+  return std::string(condition ? text : "");
+}
+
+}  // namespace noflip::client

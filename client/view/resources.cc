@@ -1,0 +1,100 @@
+#include "client/view/resources.h"
+
+#include "absl/strings/str_cat.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+#include "core/base/printable.h"
+
+namespace noflip::client {
+namespace {
+
+std::string DescribeRecipe(const v1::Recipe& recipe) {
+  return If(!recipe.method().empty(),
+            absl::StrCat(recipe.method(), ", ", Counted(recipe.epochs(), "epoch"), ", batch ",
+                         recipe.batch_size(), ", learning rate ", recipe.learning_rate(), " (head ",
+                         recipe.head_learning_rate(), "), seed ", recipe.seed()));
+}
+
+std::string Pins(const v1::Model& model) {
+  return If(
+      model.pins() > 0,
+      absl::StrCat(model.pins(),
+                   If(model.broken_pins() > 0, absl::StrCat(", ", model.broken_pins(), " broken")),
+                   If(model.overridden_pins() > 0,
+                      absl::StrCat(", ", model.overridden_pins(), " overridden"))));
+}
+
+}  // namespace
+
+std::string DescribeCheckpoint(const v1::Checkpoint& checkpoint) {
+  return absl::StrCat(
+      "Checkpoint ", checkpoint.id(), " of ", checkpoint.model(), ": ",
+      EnumWord(v1::Checkpoint::Origin_Name(checkpoint.origin())),
+      If(checkpoint.pruned(), "; its weights are no longer kept"), "\n",
+      Fields(
+          {{"from", checkpoint.source()},
+           {"parent", checkpoint.parent()},
+           {"encoder", absl::StrCat(checkpoint.family(), ", ", Megabytes(checkpoint.size_bytes()),
+                                    ", up to ", checkpoint.max_tokens(), " tokens")},
+           {Counted(checkpoint.labels_size(), "label"), List(checkpoint.labels(), 4)},
+           {"train rows", checkpoint.train_dataset()},
+           {"dev rows", checkpoint.dev_dataset()},
+           {"dev accuracy", Accuracy(checkpoint.dev())},
+           {"recipe", DescribeRecipe(checkpoint.recipe())},
+           {"versions", List(checkpoint.versions())},
+           {"tags", List(checkpoint.tags())},
+           {"digest", checkpoint.digest()},
+           {"made", TimeAndCaller(checkpoint.create_time(), checkpoint.caller())}}));
+}
+
+std::string DescribeModel(const v1::Model& model) {
+  const bool blend = !model.update().empty();
+  const std::string serves =
+      model.release().empty()
+          ? "nothing yet"
+          : absl::StrCat(Blend(model.update(), model.checkpoint(), model.alpha()), " as ",
+                         model.release(), ", since ", Time(model.release_time()));
+  return absl::StrCat(
+      model.name(), " serves ", serves, "\n",
+      Fields(
+          {{"PROBLEM", model.problem()},
+           {"dev accuracy", Accuracy(model.dev())},
+           {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
+           {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
+           {"encoder", model.family()},
+           {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
+           {"not yet released", model.pending_update()},
+           {"pins", Pins(model)},
+           {"feedback", If(model.feedback_rows() > 0, Counted(model.feedback_rows(), "row"))},
+           {"max NFR", If(model.has_max_nfr(), Percent(model.max_nfr()))},
+           {"min score", If(model.min_score() > 0, Exact(model.min_score()))},
+           {"shadow share", If(model.shadow_share() > 0, Percent(model.shadow_share()))},
+           {"kept texts", If(model.keep_texts() > 0,
+                             absl::StrCat(model.kept_texts(), " of up to ", model.keep_texts()))},
+           {"etag", model.etag()}}));
+}
+
+std::string DescribeModels(const google::protobuf::RepeatedPtrField<v1::Model>& models) {
+  if (models.empty()) return "No models yet. `noflip train` or `noflip import` makes one.\n";
+  Table table({{"model"},
+               {"release"},
+               {"serves"},
+               {"dev right", Table::kRight},
+               {"accuracy (95% CI)"},
+               {"broken", Table::kRight},
+               {"NFR (95% CI)"},
+               {"pins"},
+               {"not yet released"},
+               {"problem"}});
+  for (const v1::Model& model : models) {
+    const bool flips = !model.update().empty() && model.has_dev();
+    table.Add({model.name(), model.release(),
+               Blend(model.update(), model.checkpoint(), model.alpha()), RightCell(model.dev()),
+               AccuracyCell(model.dev()), If(flips, absl::StrCat(model.dev().negative_flips())),
+               If(flips, FlipRateCell(model.dev())), Pins(model), model.pending_update(),
+               model.problem()});
+  }
+  return table.Render();
+}
+
+}  // namespace noflip::client
