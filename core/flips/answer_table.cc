@@ -14,6 +14,18 @@ void AnswerTable::AddBlend(Alpha alpha, std::span<const Answer> answers) {
   Fill(*stored_.add_blends(), alpha, answers);
 }
 
+AnswerTable AnswerTable::FirstRows(int count) const {
+  AnswerTable table = *this;
+  const auto cut = [count](Stored::Column& column) {
+    column.mutable_answers()->Truncate(count);
+    column.mutable_scores()->Truncate(count);
+  };
+  table.stored_.mutable_truths()->Truncate(count);
+  cut(*table.stored_.mutable_old());
+  std::ranges::for_each(*table.stored_.mutable_blends(), cut);
+  return table;
+}
+
 absl::StatusOr<AnswerTable> AnswerTable::Parse(std::string_view bytes) {
   AnswerTable table;
   const Stored& stored = table.stored_;

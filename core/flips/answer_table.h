@@ -30,6 +30,8 @@ class AnswerTable {
   // Add blends by rising alpha.
   void AddBlend(Alpha alpha, std::span<const Answer> answers);
 
+  AnswerTable FirstRows(int count) const;
+
   static absl::StatusOr<AnswerTable> Parse(std::string_view bytes);
   std::string Serialize() const { return stored_.SerializeAsString(); }
 

@@ -26,14 +26,17 @@ class Registry {
   Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
            std::unique_ptr<Blobs> blobs, int keep);
 
+  template <typename Body>
+  using Result = std::invoke_result_t<Body, Catalog&>;
+
   // `body` takes a Catalog& and returns a Status or StatusOr, which these return. It is one
   // transaction: it must be quick, and must call neither the registry nor the blobs.
   template <typename Body>
-  auto Read(const Body& body) {
+  Result<Body> Read(const Body& body) {
     return Transact(&Database::Read, body);
   }
   template <typename Body>
-  auto Write(const Body& body) {
+  Result<Body> Write(const Body& body) {
     return Transact(&Database::Write, body);
   }
 
@@ -80,19 +83,18 @@ class Registry {
 
  private:
   template <typename Body>
-  auto Transact(absl::Status (Database::*run)(Database::Body), const Body& body) {
-    using Result = std::invoke_result_t<Body, Catalog&>;
-    std::optional<Result> result;
+  Result<Body> Transact(absl::Status (Database::*run)(Database::Body), const Body& body) {
+    std::optional<Result<Body>> result;
     const absl::Status status = ((*database_).*run)([&](Transaction& transaction) {
       Catalog catalog(transaction);
       result.emplace(body(catalog));
-      if constexpr (std::is_same_v<Result, absl::Status>) {
+      if constexpr (std::is_same_v<Result<Body>, absl::Status>) {
         return *result;
       } else {
         return result->status();
       }
     });
-    return status.ok() ? *std::move(result) : Result(status);
+    return status.ok() ? *std::move(result) : Result<Body>(status);
   }
 
   std::shared_ptr<void> lock_;

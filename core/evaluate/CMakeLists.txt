@@ -1,0 +1,1 @@
+noflip_library(evaluate PRECOMPILED api PUBLIC noflip_serving PRIVATE PkgConfig::utf8proc)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/evaluate/pin_checks.h"
+#include "core/serving/target.h"
+#include "core/store/registry.h"
+#include "core/store/rows.h"
+
+namespace noflip {
+
+// An update, measured at each alpha of the grid.
+struct Curve {
+  AnswerTable dev;
+  std::vector<v1::AddedLabel> added_labels;
+  std::vector<v1::PinCurve> pins;
+  std::vector<int> pins_held;  // At each alpha.
+};
+
+// Takes the two sides and the `min_score` of `target`. `train` tops up the rows of added labels.
+absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
+                                   const Rows& train, std::span<const v1::Pin> pins,
+                                   const Pace& pace);
+
+// The dev answers that are stored with an update or a release.
+absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key);
+
+// The grid, nearest to `from` first; of two equally near, the one closer to old.
+std::vector<Alpha> GridAround(Alpha from);
+
+}  // namespace noflip

@@ -1,0 +1,168 @@
+#include "core/evaluate/explain.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/evaluate/advice.h"
+#include "core/evaluate/curve.h"
+#include "core/evaluate/label_names.h"
+#include "core/flips/count.h"
+#include "core/flips/fading.h"
+
+namespace noflip {
+namespace {
+
+using Explanation = v1::Explanation;
+
+constexpr int kMostReleases = 200;
+
+// Answers one text on any of a model's weights, once for each.
+class Tracer {
+ public:
+  Tracer(BlendCache& blends, std::string_view text, double min_score)
+      : blends_(blends), text_(text), min_score_(min_score) {}
+
+  absl::StatusOr<Explanation::Answer> Ask(const BlendKey& key, std::string_view release = "") {
+    if (!answers_.contains(key.weights_id())) {
+      ASSIGN_OR_RETURN(const std::vector<Answer> answers, AnswerTexts(blends_, key, {&text_, 1}));
+      answers_[key.weights_id()] = answers[0];
+    }
+    const Answer& found = answers_[key.weights_id()];
+    Explanation::Answer answer;
+    answer.set_release(release);
+    answer.set_alpha(key.alpha().value());
+    answer.set_label(found.label);
+    answer.set_score(found.score);
+    answer.set_abstained(found.score < min_score_);
+    return answer;
+  }
+
+ private:
+  BlendCache& blends_;
+  const std::string_view text_;
+  const double min_score_;
+  std::map<std::string, Answer> answers_;
+};
+
+// With no label yet, the first answer that differs from today's is taken to be the right one.
+bool Judge(Explanation& out, Explanation::Answer& answer) {
+  const bool differs = answer.label() != out.live().label() || out.live().abstained();
+  if (out.label().empty() && differs && !answer.abstained()) {
+    out.set_label(answer.label());
+    out.set_label_assumed(true);
+  }
+  answer.set_right(answer.label() == out.label() && !answer.abstained());
+  return answer.right();
+}
+
+// Goes back through the kept releases, until one has the text right.
+absl::Status TraceReleases(Runtime& runtime, const Target& live, Tracer& tracer, Explanation& out) {
+  const std::string& model = live.model.name();
+  ASSIGN_OR_RETURN(const std::vector<v1::Release> releases,
+                   runtime.registry.List<v1::Release>(model, kMostReleases));
+  std::string later = live.model.release();
+  const auto from = std::ranges::find(releases, later, &v1::Release::id);
+  for (auto release = from; release != releases.end(); ++release) {
+    if (release == from || release->pruned()) continue;
+    ASSIGN_OR_RETURN(const Target earlier, runtime.Resolve(model, {.release = release->id()}));
+    ASSIGN_OR_RETURN(Explanation::Answer answer, tracer.Ask(earlier.key(), release->id()));
+    const bool right = Judge(out, answer);
+    *out.add_earlier_releases() = answer;
+    if (right) {
+      out.set_last_right_release(release->id());
+      out.set_broken_by(later);
+      break;
+    }
+    later = release->id();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
+                                         const v1::Update& update, Alpha then, const Pins& pins) {
+  const double min_score = live.model.min_score();
+  ASSIGN_OR_RETURN(const AnswerTable dev, ReadAnswers(runtime.registry, KeyOf(update)));
+  const int from = dev.Nearest(live.alpha);
+  const int to = dev.Nearest(then);
+  Explanation::Cost cost;
+  *cost.mutable_dev_now() = CountFlips(dev, from, min_score);
+  *cost.mutable_dev_then() = CountFlips(dev, to, min_score);
+  for (int row = 0; row < dev.rows(); ++row) {
+    const bool old = dev.right(AnswerTable::kOld, row, min_score);
+    if (dev.right(from, row, min_score) == old || dev.right(to, row, min_score) != old) continue;
+    if (old) {
+      cost.set_flips_undone(cost.flips_undone() + 1);
+    } else {
+      cost.set_fixes_lost(cost.fixes_lost() + 1);
+    }
+  }
+  ASSIGN_OR_RETURN(const Pins after, CheckPins(runtime.blends, live.KeyAt(then), pins, min_score));
+  for (const v1::Pin& pin : HeldOnlyBy(pins, after)) cost.add_broken_pins(pin.id());
+  for (const std::string& label : SilencedLabels(update, live.alpha, then)) {
+    cost.add_silenced_labels(label);
+  }
+  return cost;
+}
+
+// The nearest alpha that gets it right, if any.
+std::optional<Alpha> JudgeAlongAlpha(Alpha live, Explanation& out) {
+  for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
+    if (answer.alpha() > live.value()) Judge(out, answer);  // Old's side may name the label.
+  }
+  std::optional<Alpha> nearest;
+  if (out.label().empty()) return nearest;
+  for (const Alpha alpha : GridAround(live)) {
+    for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
+      if (answer.alpha() == alpha.value() && Judge(out, answer) && !nearest) nearest = alpha;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace
+
+absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& request) {
+  v1::Row row;
+  row.set_text(request.text());
+  row.set_label(request.label());
+  RETURN_IF_ERROR(CheckRow(row));
+  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(request.model(), {}));
+  ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(request.model()));
+  const LabelNames names(live.Labels());
+
+  Explanation out;
+  out.set_label(names.Spelling(request.label()));
+  if (const auto pin = std::ranges::find(pins, request.text(), &v1::Pin::text); pin != pins.end()) {
+    if (out.label().empty()) out.set_label(pin->label());
+    out.set_overridden(pin->override());
+  }
+  Tracer tracer(runtime.blends, request.text(), live.model.min_score());
+  ASSIGN_OR_RETURN(*out.mutable_live(), tracer.Ask(live.key(), live.model.release()));
+  for (int step = 0; live.update && step <= Alpha::kGridSteps; ++step) {
+    ASSIGN_OR_RETURN(*out.add_along_alpha(), tracer.Ask(live.KeyAt(Alpha::OnGrid(step))));
+  }
+
+  const bool right_now = Judge(out, *out.mutable_live());
+  std::optional<Alpha> nearest = JudgeAlongAlpha(live.alpha, out);
+  if (!right_now && !nearest) {
+    RETURN_IF_ERROR(TraceReleases(runtime, live, tracer, out));
+    nearest = JudgeAlongAlpha(live.alpha, out);  // A release may have named the label.
+  }
+
+  if (right_now) {
+    out.set_verdict(Explanation::VERDICT_RIGHT_NOW);
+  } else if (nearest && live.update) {
+    out.set_verdict(Explanation::VERDICT_FIXABLE_BY_ALPHA);
+    out.set_suggested_alpha(nearest->value());
+    ASSIGN_OR_RETURN(*out.mutable_cost(), CostOf(runtime, live, *live.update, *nearest, pins));
+  } else if (!out.last_right_release().empty()) {
+    out.set_verdict(Explanation::VERDICT_BROKEN_BY_EARLIER_RELEASE);
+  } else {
+    out.set_verdict(out.label().empty() ? Explanation::VERDICT_UNCHANGED
+                                        : Explanation::VERDICT_NEVER_RIGHT);
+  }
+  Advise(request, names, out);
+  return out;
+}
+
+}  // namespace noflip

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "core/jobs/splits.h"
+#include "core/serving/runtime.h"
+#include "noflip/store/v1/stored.pb.h"
+#include "noflip/v1/model_service.pb.h"
+
+// An update as a folder: update.json, old/ and new/ as Hugging Face folders, and rows/ID.jsonl for
+// each dataset that the three records name.
+namespace noflip {
+
+inline constexpr int kBundleFormat = 1;
+
+absl::StatusOr<Files> ExportUpdate(Runtime& runtime, const v1::ExportUpdateRequest& request);
+
+// Reads update.json, and checks `digests`, those of the folder's files, against it.
+absl::StatusOr<store::v1::Bundle> ReadBundle(const Files& files, const Attachments& digests);
+
+// An empty id gives no rows.
+absl::StatusOr<Rows> ReadBundledRows(const Files& files, const std::string& dataset);
+
+}  // namespace noflip

@@ -1,0 +1,45 @@
+#include "core/jobs/job_rows.h"
+#include "core/jobs/model_source.h"
+#include "core/jobs/new_checkpoint.h"
+#include "core/weights/folder.h"
+
+namespace noflip {
+namespace {
+
+std::vector<std::string> LabelsGiven(const v1::ImportCheckpointRequest& request) {
+  return {request.labels().begin(), request.labels().end()};
+}
+
+}  // namespace
+
+absl::Status Admit(v1::ImportCheckpointRequest& request, Admission& admission) {
+  RETURN_IF_ERROR(CheckModelName(request.model()));
+  if (!request.labels().empty()) RETURN_IF_ERROR(CheckLabels(LabelsGiven(request)));
+  return AdmitSource(request.source(), admission);
+}
+
+absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
+  ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.source(), job));
+  job.Stage("reading");
+  const absl::StatusOr<NetworkPtr> network = ReadClassifier(source.files, LabelsGiven(request));
+  RETURN_IF_ERROR(About(source.name, network.status()));
+
+  std::vector<std::string> warnings;
+  LabelNames names((*network)->labels());
+  if (request.labels().empty() && names.Knows("LABEL_0")) {
+    warnings.emplace_back("its labels are LABEL_0, LABEL_1 and so on; name them with --labels");
+  }
+  ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
+  const MergedRows merged = MergeRows({.given = given, .hold_out = false});
+  warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
+  names.WarnOfUnknown(merged.splits.dev, warnings);
+
+  ASSIGN_OR_RETURN(NewCheckpoint checkpoint,
+                   WriteCheckpoint(job, **network, v1::Checkpoint::ORIGIN_IMPORTED, merged.splits));
+  checkpoint.record().set_source(source.name);
+  *checkpoint.record().mutable_tags() = request.tags();
+  checkpoint.record().mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  return SucceedWithCheckpoint(job, std::move(checkpoint), merged.splits.dev);
+}
+
+}  // namespace noflip

@@ -1,0 +1,92 @@
+#include "core/jobs/job_context.h"
+
+namespace noflip {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+absl::Status Nothing(Catalog& /*catalog*/) { return absl::OkStatus(); }
+
+// The rate is taken from a stage's first report on, since a resumed stage starts part of the way
+// in.
+struct StageClock {
+  std::optional<Clock::time_point> first;
+  double first_fraction = 0;
+  Clock::time_point published;
+};
+
+}  // namespace
+
+JobContext::JobContext(Runtime& runtime, const JobOptions& options, Hooks hooks, v1::Job job,
+                       JobSpec spec, Attachments attachments)
+    : runtime_(runtime),
+      options_(options),
+      hooks_(std::move(hooks)),
+      job_(std::move(job)),
+      spec_(std::move(spec)),
+      attachments_(std::move(attachments)) {}
+
+Pace JobContext::Stage(std::string_view name) {
+  job_.clear_progress();
+  job_.mutable_progress()->set_stage(name);
+  hooks_.publish(job_);
+  const auto report = [this, clock = std::make_shared<StageClock>()](int64_t done, int64_t total) {
+    const Clock::time_point now = Clock::now();
+    if (total <= 0 || now - clock->published < std::chrono::milliseconds(200)) return Check();
+    const double fraction = static_cast<double>(done) / static_cast<double>(total);
+    if (!clock->first) *clock = {now, fraction};
+    const double elapsed = std::chrono::duration<double>(now - clock->first.value_or(now)).count();
+    v1::Job::Progress& progress = *job_.mutable_progress();
+    progress.set_fraction(fraction);
+    if (elapsed >= 1 && fraction > clock->first_fraction) {
+      progress.set_seconds_left(elapsed * (1 - fraction) / (fraction - clock->first_fraction));
+    }
+    clock->published = now;
+    hooks_.publish(job_);
+    return Check();
+  };
+  return {report, [this] { runtime_.batcher.Yield(); }};
+}
+
+absl::StatusOr<Rows> JobContext::ReadRows(std::string_view name) const {
+  const auto found = attachments_.find(name);
+  if (found == attachments_.end()) return Rows();
+  ASSIGN_OR_RETURN(const Bytes bytes, registry().blobs().Get(found->second));
+  return DecodeRows(bytes);
+}
+
+absl::StatusOr<Files> JobContext::ReadFiles(std::string_view prefix) const {
+  return registry().blobs().Get(Under(prefix, attachments_));
+}
+
+absl::Status JobContext::CheckAttempt(Catalog& catalog) const {
+  const std::optional<v1::Job> stored = catalog.Find<v1::Job>(model(), job_.id());
+  if (stored && !stored->done() && stored->attempt() == job_.attempt()) return absl::OkStatus();
+  return absl::CancelledError("the job was cancelled");
+}
+
+absl::Status JobContext::Commit(absl::FunctionRef<absl::Status(Catalog&)> body) {
+  return registry().Write([&](Catalog& catalog) -> absl::Status {
+    RETURN_IF_ERROR(CheckAttempt(catalog));
+    RETURN_IF_ERROR(body(catalog));
+    catalog.records().Put(SpecKey(job_), spec_.SerializeAsString());
+    catalog.records().SetAttachments(SpecKey(job_), attachments_);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status JobContext::Save() { return Commit(Nothing); }
+
+absl::Status JobContext::Succeed(absl::FunctionRef<absl::Status(Catalog&)> body) {
+  return registry().Write([&](Catalog& catalog) -> absl::Status {
+    RETURN_IF_ERROR(CheckAttempt(catalog));
+    RETURN_IF_ERROR(body(catalog));
+    v1::Job ended = job_;
+    EndJob(catalog, ended, absl::OkStatus());
+    return absl::OkStatus();
+  });
+}
+
+absl::Status JobContext::Succeed() { return Succeed(Nothing); }
+
+}  // namespace noflip

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/evaluate/label_names.h"
+#include "core/jobs/job_context.h"
+#include "core/jobs/splits.h"
+
+// The rows that a job works on.
+namespace noflip {
+
+// Its request's train and dev rows, with their labels spelt as `names` has them.
+absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
+                                     std::vector<std::string>& warnings);
+
+// The rows that an update from `target` starts with.
+absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& target);
+
+// Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
+// and of rows that were trained on.
+absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
+                                  std::vector<std::string>& warnings);
+
+}  // namespace noflip

@@ -1,0 +1,186 @@
+#include "core/jobs/new_update.h"
+
+#include "core/base/printable.h"
+#include "core/base/refusal.h"
+#include "core/base/wording.h"
+#include "core/evaluate/curve.h"
+#include "core/flips/count.h"
+#include "core/flips/fading.h"
+#include "core/flips/proposal.h"
+#include "core/release/release.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kFewDevRows = 100;
+
+void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& terms,
+             v1::Update& update) {
+  const Proposal proposal = ProposeAlpha(curve.dev, {.rule = terms.rule,
+                                                     .most_accurate = terms.gate.has_max_nfr(),
+                                                     .adds_labels = !curve.added_labels.empty(),
+                                                     .min_score = model.min_score(),
+                                                     .gate = WithBudget(terms.gate, model),
+                                                     .pins_held = curve.pins_held});
+  update.set_proposed_alpha(curve.dev.alpha(proposal.column));
+  update.set_proposal(proposal.reason);
+  update.set_improves(proposal.improves);
+  if (proposal.gate) *update.mutable_gate() = *proposal.gate;
+}
+
+void TakeDial(const Curve& curve, Alpha dial, v1::Update& update) {
+  const v1::Point& point = update.points(curve.dev.Nearest(dial));
+  update.set_proposed_alpha(dial.value());
+  update.set_proposal("the alpha that it was exported with");
+  update.set_improves(point.correct() > point.old_correct());
+}
+
+void WarnOfProposal(const Curve& curve, Alpha proposed, const Pins& pins, NewUpdate& update) {
+  Pins broken;
+  for (int i = 0; i < update.record.pins_size(); ++i) {
+    v1::PinCurve& pin = *update.record.mutable_pins(i);
+    pin.set_held_at_proposed_alpha(pin.held(curve.dev.Nearest(proposed)));
+    if (!pin.held_at_proposed_alpha()) broken.push_back(pins[i]);
+  }
+  if (!broken.empty()) {
+    update.warnings.push_back(absl::StrCat("the proposed alpha does not hold ", NamePins(broken)));
+  }
+  if (const auto faded = SilencedLabels(update.record, Alpha::New(), proposed); !faded.empty()) {
+    update.warnings.push_back(
+        absl::StrCat("at the proposed alpha these added labels are hardly or never answered: ",
+                     ListedQuoted(faded)));
+  }
+  if (curve.dev.rows() < kFewDevRows) {
+    update.warnings.push_back(absl::StrCat("with only ", Counted(curve.dev.rows(), "dev row"),
+                                           ", the figures are rough; give more with --dev"));
+  }
+}
+
+// Why the update was not released. Empty if it was.
+absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& terms,
+                                        const v1::Update& update) {
+  if (update.released()) return "";
+  if (update.has_gate() && !update.gate().passed()) return "";  // Its gate says why.
+  if (!update.improves()) return absl::StrCat("nothing better was found: ", update.proposal());
+  v1::CreateReleaseRequest request;
+  request.set_model(update.model());
+  request.set_update(update.id());
+  *request.mutable_gate() = terms.gate;
+  request.set_reason(terms.reason.empty() ? "auto-release by " + job.job().id() : terms.reason);
+  const absl::Status released =
+      CreateRelease(job.runtime(), {.caller = job.caller()}, request).status();
+  if (released.ok()) return "";
+  if (RefusalReason(released).empty() && !absl::IsAborted(released)) return released;
+  return std::string(released.message());
+}
+
+}  // namespace
+
+absl::Status UpdateTerms::Check() const {
+  if (!v1::AlphaRule_IsValid(rule))
+    return absl::InvalidArgumentError("there is no such alpha_rule");
+  RETURN_IF_ERROR(CheckNote("reason", reason));
+  return CheckGate(gate);
+}
+
+absl::StatusOr<Target> SettleBase(JobContext& job, const std::vector<Key>& other_needs) {
+  Target base;
+  RETURN_IF_ERROR(job.Commit([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(base, Resolve(catalog, job.model(), {.release = job.spec().base_release()}));
+    if (!job.spec().base_release().empty()) return absl::OkStatus();
+    job.spec().set_base_release(base.model.release());
+    std::vector<Key> needs = base.Needs();
+    needs.insert(needs.end(), other_needs.begin(), other_needs.end());
+    catalog.SetUses(SpecKey(job.job()), needs);
+    return absl::OkStatus();
+  }));
+  return base;
+}
+
+absl::Status CheckHasDev(const Rows& dev) {
+  if (!dev.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "there are no dev rows to choose alpha on; give rows that were never trained on with --dev");
+}
+
+absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins,
+                           const UpdateTerms& terms, NewUpdate& update, std::optional<Alpha> dial) {
+  Registry& registry = job.registry();
+  const Target target{
+      .model = registry.Get<v1::Model>(job.model(), job.model()).value_or(v1::Model()),
+      .old_side = update.old_side.stored,
+      .new_side = update.new_side.stored};
+  ASSIGN_OR_RETURN(const Curve curve, MeasureCurve(job.runtime().blends, target, rows.dev,
+                                                   rows.train, pins, job.Stage("sweeping")));
+  v1::Update& record = update.record;
+  record.set_model(job.model());
+  record.set_job(job.job().id());
+  record.set_train_rows(static_cast<int>(rows.train.size()));
+  record.set_min_score(target.model.min_score());
+  for (int column = 0; column < curve.dev.blends(); ++column) {
+    *record.add_points() = CountFlips(curve.dev, column, record.min_score());
+  }
+  record.mutable_added_labels()->Assign(curve.added_labels.begin(), curve.added_labels.end());
+  record.mutable_pins()->Assign(curve.pins.begin(), curve.pins.end());
+  if (dial) {
+    TakeDial(curve, *dial, record);
+  } else {
+    Propose(curve, target.model, terms, record);
+  }
+  ASSIGN_OR_RETURN(const Alpha proposed, Alpha::From(record.proposed_alpha()));
+  WarnOfProposal(curve, proposed, pins, update);
+
+  ASSIGN_OR_RETURN(update.train, WriteRows(registry, rows.train));
+  ASSIGN_OR_RETURN(update.dev, WriteRows(registry, rows.dev));
+  ASSIGN_OR_RETURN(
+      update.answers,
+      registry.blobs().Put({{std::string(kAnswersAttachment), Bytes(curve.dev.Serialize())}}));
+  return absl::OkStatus();
+}
+
+void AddUpdate(Catalog& catalog, JobContext& job, NewUpdate& update, bool reuse_new_side) {
+  v1::Update& record = update.record;
+  AddCheckpoint(catalog, job, update.old_side, /*reuse=*/true);
+  record.set_old_checkpoint(update.old_side.record().id());
+  if (v1::Checkpoint& made = update.new_side.record();
+      made.id().empty() && made.origin() == v1::Checkpoint::ORIGIN_CANDIDATE) {
+    made.set_parent(record.old_checkpoint());
+  }
+  AddCheckpoint(catalog, job, update.new_side, reuse_new_side);
+  record.set_new_checkpoint(update.new_side.record().id());
+  const auto dataset = [&](const WrittenRows& rows, std::string_view description) {
+    return AddDerivedDataset(catalog, job.model(), rows, description, job.caller());
+  };
+  record.set_train_dataset(dataset(update.train, "train rows"));
+  record.set_dev_dataset(dataset(update.dev, "dev rows"));
+  record.set_given_dataset(dataset(update.given, "rows given to an update"));
+  record.mutable_warnings()->Assign(update.warnings.begin(), update.warnings.end());
+  catalog.Add(record, job.caller());
+  catalog.records().SetAttachments(KeyOf(record), update.answers.digests());
+  catalog.SetUses(SpecKey(job.job()), {KeyOf(record)});
+  job.spec().set_update(record.id());
+  job.attachments().clear();
+}
+
+absl::Status SucceedWithUpdate(JobContext& job, const UpdateTerms& terms) {
+  job.runtime().live.Refresh(job.model());
+  const std::string& id = job.spec().update();
+  std::string refused;
+  if (terms.auto_release) {
+    job.Stage("releasing");
+    ASSIGN_OR_RETURN(const v1::Update update, job.registry().Get<v1::Update>(job.model(), id));
+    ASSIGN_OR_RETURN(refused, AutoRelease(job, terms, update));
+  }
+  return job.Succeed([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(v1::Update update, catalog.Get<v1::Update>(job.model(), id));
+    if (terms.auto_release) {
+      update.mutable_gate()->set_passed(update.released());
+      if (!refused.empty()) update.mutable_gate()->add_reasons(refused);
+      catalog.Put(update);
+    }
+    *job.job().mutable_update() = std::move(update);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace noflip

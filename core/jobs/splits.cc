@@ -1,0 +1,131 @@
+#include "core/jobs/splits.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/hash.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kHoldOutOneIn = 5;
+
+struct Entry {
+  v1::Row row;
+  bool in_dev = false;
+  bool had = false;
+  bool given_train = false;
+  bool given_dev = false;
+};
+using Entries = std::map<std::string_view, Entry>;  // By text.
+
+Entries Gather(const RowsToMerge& rows) {
+  Entries entries;
+  for (const v1::Row& row : rows.had.dev) entries[row.text()] = {row, true, true};
+  for (const v1::Row& row : rows.had.train) entries[row.text()] = {row, false, true};
+  const auto give = [&](const v1::Row& row) -> Entry& {
+    Entry& entry = entries[row.text()];
+    if (entry.row.label() != row.label()) entry.row = row;
+    return entry;
+  };
+  for (const v1::Row& row : rows.given.dev) give(row).given_dev = true;
+  for (const v1::Row& row : rows.given.train) give(row).given_train = true;
+  return entries;
+}
+
+void DropReplaced(const RowsToMerge& rows, Entries& entries) {
+  const bool new_dev = !rows.given.dev.empty();
+  std::erase_if(entries, [&](const auto& item) {
+    const Entry& entry = item.second;
+    if (entry.given_train) return false;
+    return entry.had && !entry.in_dev ? true : new_dev && !entry.given_dev;
+  });
+  for (auto& [text, entry] : entries) {
+    if (new_dev && !entry.given_dev) entry.in_dev = false;
+  }
+}
+
+// No label loses its last train row to the hold-out.
+void PlaceNewTexts(const RowsToMerge& rows, Entries& entries) {
+  const bool hold_out = rows.hold_out && rows.given.dev.empty();
+  std::set<std::string> trained;
+  for (auto& [text, entry] : entries) {
+    if (!entry.had) {
+      entry.in_dev = !entry.given_train || (hold_out && StableHash(text) % kHoldOutOneIn == 0);
+    }
+    if (!entry.in_dev) trained.insert(entry.row.label());
+  }
+  for (auto& [text, entry] : entries) {
+    if (entry.had || !entry.in_dev || !entry.given_train) continue;
+    entry.in_dev = !trained.insert(entry.row.label()).second;
+  }
+}
+
+// The texts of `rows` that ended with another label.
+std::vector<std::string> Overruled(const Splits& rows, const Entries& entries) {
+  std::set<std::string> texts;
+  for (const Rows* side : {&rows.train, &rows.dev}) {
+    for (const v1::Row& row : *side) {
+      if (entries.at(row.text()).row.label() != row.label()) texts.insert(row.text());
+    }
+  }
+  return {texts.begin(), texts.end()};
+}
+
+void Warn(const std::vector<std::string>& texts, std::string_view what, MergedRows& merged) {
+  if (texts.empty()) return;
+  merged.warnings.push_back(
+      absl::StrCat(Counted(texts.size(), "text"), " ", what, ": ", ListedQuoted(texts, 3)));
+}
+
+}  // namespace
+
+MergedRows MergeRows(const RowsToMerge& rows) {
+  Entries entries = Gather(rows);
+  MergedRows merged;
+  const std::vector<std::string> relabelled = Overruled(rows.had, entries);
+  merged.relabelled = static_cast<int>(relabelled.size());
+  Warn(relabelled, "came with another label than before, and the newer won", merged);
+  Warn(Overruled(rows.given, entries), "came with two labels, and the later won", merged);
+
+  std::vector<std::string> trained_dev;
+  for (const auto& [text, entry] : entries) {
+    if (entry.given_dev && (entry.had ? !entry.in_dev : entry.given_train)) {
+      trained_dev.emplace_back(text);
+    }
+  }
+  Warn(trained_dev, "left dev for being trained on", merged);
+  if (rows.replace) DropReplaced(rows, entries);
+  PlaceNewTexts(rows, entries);
+
+  std::vector<std::string> stayed;
+  for (auto& [text, entry] : entries) {
+    if (rows.pinned.contains(text) || (!rows.hold_out && entry.given_train)) entry.in_dev = false;
+    if (entry.had && entry.in_dev && entry.given_train) stayed.emplace_back(text);
+    if (!entry.had && !entry.in_dev) ++merged.added;
+    (entry.in_dev ? merged.splits.dev : merged.splits.train).push_back(std::move(entry.row));
+  }
+  if (!rows.given.dev.empty()) Warn(stayed, "stayed in dev, though given for training", merged);
+  return merged;
+}
+
+Texts TextSet(std::span<const v1::Row> rows) {
+  Texts texts;
+  for (const v1::Row& row : rows) texts.insert(row.text());
+  return texts;
+}
+
+void WarnOfTrainedRows(std::span<const v1::Row> rows, const Texts& trained,
+                       std::vector<std::string>& warnings) {
+  const size_t count =
+      std::ranges::count_if(rows, [&](const v1::Row& row) { return trained.contains(row.text()); });
+  if (count == 0) return;
+  warnings.push_back(absl::StrCat(count, " of ", Counted(rows.size(), "row"),
+                                  count == 1 ? " has" : " have",
+                                  " a text that was trained on, which flatters the figures"));
+}
+
+}  // namespace noflip

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/jobs/job_records.h"
+#include "core/store/registry.h"
+
+namespace noflip {
+
+inline constexpr int kMostUnfinishedJobs = 100;
+
+// Checks a job's request, and stores it as queued with its own copy of its rows and files. Returns
+// its id; for a retry, that of the first try.
+absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSpec spec);
+
+// The jobs that are not done, oldest first.
+std::vector<v1::Job> UnfinishedJobs(Catalog& catalog);
+
+}  // namespace noflip

@@ -1,0 +1,44 @@
+#include "core/base/printable.h"
+#include "core/jobs/job_rows.h"
+#include "core/jobs/model_source.h"
+#include "core/jobs/training.h"
+#include "core/weights/folder.h"
+
+namespace noflip {
+
+absl::Status Admit(v1::TrainRequest& request, Admission& admission) {
+  RETURN_IF_ERROR(CheckModelName(request.model()));
+  RETURN_IF_ERROR(CheckRecipe(request.recipe()));
+  if (request.train().empty()) return absl::InvalidArgumentError("training needs train rows");
+  return AdmitSource(request.base(), admission);
+}
+
+absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
+  std::vector<std::string> warnings;
+  LabelNames names({});
+  ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
+  if (const std::vector<std::string> labels = LabelsOf(given.train); labels.size() < 2) {
+    return absl::InvalidArgumentError(absl::StrCat("every train row has the label ",
+                                                   Quoted(labels.at(0)),
+                                                   ", and a classifier needs two or more"));
+  }
+  const MergedRows merged = MergeRows({.given = given});
+  const Splits& rows = merged.splits;
+  warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
+  if (rows.dev.empty()) warnings.emplace_back("there are no dev rows, so nothing was measured");
+
+  ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
+  const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
+  RETURN_IF_ERROR(About(source.name, base.status()));
+  const Recipe recipe = WithRequest(FirstRecipe(**base, rows.train.size()), request.recipe());
+  ASSIGN_OR_RETURN(
+      NewCheckpoint checkpoint,
+      TrainCheckpoint(job, *base, LabelsToTrain(**base, rows, warnings), rows, recipe));
+
+  checkpoint.record().set_source(source.name);
+  *checkpoint.record().mutable_tags() = request.tags();
+  checkpoint.record().mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  return SucceedWithCheckpoint(job, std::move(checkpoint), rows.dev);
+}
+
+}  // namespace noflip

@@ -1,0 +1,1 @@
+noflip_library(release PRECOMPILED api PUBLIC noflip_evaluate)

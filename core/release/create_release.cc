@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "core/base/printable.h"
+#include "core/base/refusal.h"
+#include "core/evaluate/curve.h"
+#include "core/flips/count.h"
+#include "core/flips/gate.h"
+#include "core/release/publish.h"
+#include "core/release/release.h"
+#include "core/store/datasets.h"
+
+namespace noflip {
+namespace {
+
+using Request = v1::CreateReleaseRequest;
+
+bool Allows(const Request& request, Request::Allow check) {
+  return std::ranges::find(request.allow(), check) != request.allow().end();
+}
+
+// An update whose gate left only alpha 1 is a no, until the caller names an alpha.
+absl::Status CheckProposal(const Request& request, const Target& to) {
+  if (!to.update || to.update->released() || request.has_alpha() || to.alpha != Alpha::Old() ||
+      !to.update->has_gate() || to.update->gate().passed()) {
+    return absl::OkStatus();
+  }
+  return Refusal(kGateRefusal, absl::StrCat(to.update->id(), " did not pass its gate: ",
+                                            absl::StrJoin(to.update->gate().reasons(), "; "),
+                                            "; to release it anyway, name an alpha with --alpha"));
+}
+
+absl::Status CheckFresh(const Start& start, const Target& to) {
+  if (!to.update || start.live_release.update() == to.update->id() ||
+      start.live.key().SameWeights(BlendKey(to.old_side))) {
+    return absl::OkStatus();
+  }
+  const v1::Update& update = *to.update;
+  const v1::Release& live = start.live_release;
+  return Refusal(
+      kStaleRefusal,
+      absl::StrCat(update.id(), " is stale: it starts from ",
+                   update.base_release().empty() ? update.old_checkpoint() : update.base_release(),
+                   ", but ", live.id(), " is live (", start.live.Name(), ", by ",
+                   Printable(live.caller()), "), and releasing it would undo that. Without ",
+                   "retraining, run `noflip pair ", update.model(), " live ",
+                   update.new_checkpoint(), " --dev ", update.dev_dataset(),
+                   "` and release the result; or pass --allow stale"));
+}
+
+// The figures are of exactly the alpha that is released.
+absl::Status MeasureDev(Runtime& runtime, Plan& plan) {
+  const Target& to = plan.to;
+  if (to.update) {
+    ASSIGN_OR_RETURN(AnswerTable stored, ReadAnswers(runtime.registry, KeyOf(*to.update)));
+    if (stored.alpha(stored.Nearest(to.alpha)) == to.alpha.value()) {
+      plan.dev = std::move(stored);
+      return absl::OkStatus();
+    }
+  }
+  if (plan.release.dev_dataset().empty()) plan.release.set_dev_dataset(plan.from.dev_dataset());
+  ASSIGN_OR_RETURN(const Rows dev, ReadDataset(runtime.registry, plan.release.dev_dataset()));
+  if (dev.empty()) return absl::OkStatus();
+  const BlendKey key = to.key();
+  ASSIGN_OR_RETURN(plan.dev,
+                   AnswerRows(runtime.blends, to.update ? BlendKey(to.old_side) : plan.from.key(),
+                              {&key, 1}, dev, {.yield = [&] { runtime.batcher.Yield(); }}));
+  return absl::OkStatus();
+}
+
+absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan) {
+  if (!HasLimit(gate)) return absl::OkStatus();
+  const std::string refused = absl::StrCat(plan.to.Name(), " was not released: ");
+  if (!plan.dev) {
+    return Refusal(kGateRefusal,
+                   absl::StrCat(refused, "there are no dev rows to apply the gate on; give some ",
+                                "with `noflip pair ", plan.release.model(), " live ",
+                                plan.release.checkpoint(), " --dev FILE`"));
+  }
+  const v1::GateResult result = ApplyGate(
+      gate, CountFlips(*plan.dev, plan.dev->Nearest(plan.to.alpha), plan.from.model.min_score()));
+  if (result.passed()) return absl::OkStatus();
+  return Refusal(kGateRefusal,
+                 absl::StrCat(refused, "on dev, ", absl::StrJoin(result.reasons(), "; ")));
+}
+
+absl::Status CheckHeldPins(Runtime& runtime, const Plan& plan) {
+  const v1::Model& model = plan.from.model;
+  ASSIGN_OR_RETURN(Pins held, runtime.registry.List<v1::Pin>(model.name()));
+  std::erase_if(held, [](const v1::Pin& pin) { return !pin.held(); });
+  ASSIGN_OR_RETURN(const Pins then,
+                   CheckPins(runtime.blends, plan.to.key(), held, model.min_score()));
+  const Pins broken = HeldOnlyBy(held, then);
+  if (broken.empty()) return absl::OkStatus();
+  return Refusal(kPinsRefusal,
+                 absl::StrCat(plan.to.Name(), " was not released: it would break ",
+                              Counted(broken.size(), "pin"), ": ", NamePins(broken),
+                              "; choose another alpha, delete the pin, or pass --allow pins"));
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
+                                          const Request& request) {
+  RETURN_IF_ERROR(CheckGate(request.gate()));
+  ASSIGN_OR_RETURN(const Start start,
+                   StartRelease(runtime, call, request.model(), request.etag(), request.reason()));
+  if (start.earlier) return *start.earlier;
+  ASSIGN_OR_RETURN(const Target to,
+                   runtime.Resolve(request.model(), Which::Of(request), Otherwise::kPendingUpdate));
+  if (to.Name() == start.live.Name() && to.alpha == start.live.alpha) {
+    return KeepLive(runtime, call, start, request.validate_only());
+  }
+
+  RETURN_IF_ERROR(CheckProposal(request, to));
+  if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckFresh(start, to));
+  ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(to.key()));
+  Plan plan = Draft(v1::Release::KIND_RELEASE, start.live, to);
+  plan.release.set_reason(request.reason());
+  RETURN_IF_ERROR(MeasureDev(runtime, plan));
+  RETURN_IF_ERROR(CheckLimits(WithBudget(request.gate(), start.live.model), plan));
+  if (!Allows(request, Request::ALLOW_PINS)) RETURN_IF_ERROR(CheckHeldPins(runtime, plan));
+  if (to.key().SameWeights(start.live.key())) {
+    plan.release.add_warnings(
+        absl::StrCat(to.Name(), " answers exactly as ", start.live_release.id(), " did"));
+  }
+  return Publish(runtime, call, std::move(plan), request.validate_only());
+}
+
+}  // namespace noflip

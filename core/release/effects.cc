@@ -1,0 +1,103 @@
+#include "core/release/effects.h"
+
+#include <set>
+
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "core/flips/count.h"
+#include "core/flips/fading.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kRecentSeconds = 300;
+
+std::set<std::string> AnswerableLabels(const Target& target) {
+  std::set<std::string> labels;
+  const auto add = [&](const StoredCheckpoint& side) {
+    labels.insert(side.record.labels().begin(), side.record.labels().end());
+  };
+  if (target.alpha != Alpha::New()) add(target.old_side);
+  if (target.alpha != Alpha::Old()) add(target.new_side);
+  return labels;
+}
+
+// The alpha of the plan's update at which it answers as what is live, if there is one.
+std::optional<Alpha> AlphaNow(const Plan& plan) {
+  if (!plan.to.update) return std::nullopt;
+  if (plan.from.update && plan.from.update->id() == plan.to.update->id()) return plan.from.alpha;
+  if (plan.from.key().SameWeights(BlendKey(plan.to.old_side))) return Alpha::Old();
+  return std::nullopt;
+}
+
+void NoteFigures(Plan& plan) {
+  if (!plan.dev) return;
+  const AnswerTable& dev = *plan.dev;
+  const v1::Model& model = plan.from.model;
+  const v1::Point point = CountFlips(dev, dev.Nearest(plan.to.alpha), model.min_score());
+  *plan.release.mutable_dev() = point;
+  if (const std::optional<Alpha> now = AlphaNow(plan); now && dev.blends() > 1) {
+    *plan.release.mutable_previous_dev() = CountFlips(dev, dev.Nearest(*now), model.min_score());
+  }
+  if (model.has_max_nfr() && point.negative_flip_rate() > model.max_nfr()) {
+    plan.release.add_warnings(
+        absl::StrCat("its negative flip rate on dev, ", Percent(point.negative_flip_rate()),
+                     ", is above the model's budget of ", Percent(model.max_nfr())));
+  }
+}
+
+void NoteSilencedLabels(Plan& plan) {
+  std::set<std::string> silenced = AnswerableLabels(plan.from);
+  for (const std::string& label : AnswerableLabels(plan.to)) silenced.erase(label);
+  std::vector<std::string> faded;  // Hardly answered, whether or not they were before.
+  if (plan.to.update) {
+    const Alpha now = AlphaNow(plan).value_or(Alpha::Old());
+    for (const std::string& label : SilencedLabels(*plan.to.update, now, plan.to.alpha)) {
+      silenced.insert(label);
+    }
+    faded = SilencedLabels(*plan.to.update, Alpha::New(), plan.to.alpha);
+    std::erase_if(faded, [&](const std::string& label) { return silenced.contains(label); });
+  }
+  plan.release.mutable_silenced_labels()->Assign(silenced.begin(), silenced.end());
+  if (!silenced.empty()) {
+    plan.release.add_warnings(
+        absl::StrCat("it silences ", Counted(silenced.size(), "label"),
+                     ", answered now but then hardly or never: ",
+                     ListedQuoted(std::vector(silenced.begin(), silenced.end()), 30)));
+  }
+  if (!faded.empty()) {
+    plan.release.add_warnings(absl::StrCat(
+        "at alpha ", plan.to.alpha.value(),
+        " these added labels are hardly or never answered: ", ListedQuoted(faded, 30)));
+  }
+}
+
+// Someone else may be working on the same complaint.
+void NoteRecentChange(const Call& call, Plan& plan) {
+  if (!plan.from.release || plan.from.release->kind() == v1::Release::KIND_FIRST) return;
+  const v1::Release& live = *plan.from.release;
+  const int64_t age = Now().seconds() - live.create_time().seconds();
+  if (live.caller() == call.caller || age > kRecentSeconds) return;
+  plan.release.add_warnings(absl::StrCat(
+      "it replaces ", live.id(), " (", plan.from.Name(), "), which ", Printable(live.caller()),
+      " made ", age, " s earlier", live.reason().empty() ? "" : " for " + Quoted(live.reason())));
+}
+
+}  // namespace
+
+void NoteEffects(const Call& call, Plan& plan) {
+  NoteFigures(plan);
+  NoteSilencedLabels(plan);
+  NoteRecentChange(call, plan);
+}
+
+void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release) {
+  const Pins broken = HeldOnlyBy(before, after);
+  for (const v1::Pin& pin : broken) release.add_broken_pins(pin.id());
+  for (const v1::Pin& pin : HeldOnlyBy(after, before)) release.add_fixed_pins(pin.id());
+  if (broken.empty()) return;
+  release.add_warnings(
+      absl::StrCat("it breaks ", Counted(broken.size(), "pin"), ": ", NamePins(broken)));
+}
+
+}  // namespace noflip

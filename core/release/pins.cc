@@ -1,0 +1,166 @@
+#include "core/release/pins.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/base/printable.h"
+#include "core/evaluate/label_names.h"
+#include "core/release/effects.h"
+#include "core/store/datasets.h"
+
+namespace noflip {
+namespace {
+
+// A pin may also name a label that the pending update adds.
+absl::StatusOr<LabelNames> PinnableLabels(Runtime& runtime, const Target& live) {
+  ASSIGN_OR_RETURN(const Target next,
+                   runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate));
+  std::vector<std::string> labels = live.Labels();
+  for (const std::string& label : next.Labels()) labels.push_back(label);
+  return LabelNames(labels);
+}
+
+absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& rows,
+                            const LabelNames& names) {
+  if (rows.size() > kMostPins) return absl::InvalidArgumentError("a model has at most 1,000 pins");
+  Pins pins;
+  for (const v1::Row& row : rows) {
+    if (row.text().size() > kMostPinBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(row.text()), " is too long to pin: the limit is 2,000 bytes"));
+    }
+    if (!names.Knows(row.label())) {
+      return absl::InvalidArgumentError(absl::StrCat("nothing was pinned: ", request.model(), " ",
+                                                     names.Lacks(row.label()),
+                                                     "; an update with rows of it adds a label"));
+    }
+    const auto twin = std::ranges::find(pins, row.text(), &v1::Pin::text);
+    if (twin != pins.end() && twin->label() != row.label()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("nothing was pinned: ", Quoted(row.text()), " comes with two labels, ",
+                       Quoted(twin->label()), " and ", Quoted(row.label())));
+    }
+    if (twin != pins.end()) continue;
+    v1::Pin& pin = pins.emplace_back();
+    pin.set_model(request.model());
+    pin.set_text(row.text());
+    pin.set_label(row.label());
+    pin.set_reason(request.reason());
+  }
+  return pins;
+}
+
+absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& call,
+                                               const v1::CreatePinsRequest& request, Pins pins) {
+  RETURN_IF_ERROR(catalog.GetModel(request.model()).status());
+  v1::CreatePinsResponse response;
+  Pins existing = catalog.List<v1::Pin>(request.model());
+  Pins needless;
+  for (v1::Pin& pin : pins) {
+    const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
+    const bool same = before != existing.end() && before->label() == pin.label();
+    if (before != existing.end() && !same) {
+      response.add_warnings(absl::StrCat(NamePins({&*before, 1}), " is now ", Quoted(pin.label())));
+    }
+    pin.set_override(!pin.held() && (request.override() || (same && before->override())));
+    RETURN_IF_ERROR(PutPin(catalog, existing, pin, call.caller));
+    if (request.override() && pin.held()) needless.push_back(pin);
+    *response.add_pins() = pin;
+  }
+  if (!needless.empty()) {
+    response.add_warnings(
+        absl::StrCat("no override is needed where the answer is right: ", NamePins(needless)));
+  }
+  return response;
+}
+
+}  // namespace
+
+absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_view caller) {
+  const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
+  if (before == existing.end()) {
+    if (existing.size() >= kMostPins) {
+      return absl::ResourceExhaustedError("a model has at most 1,000 pins; delete some first");
+    }
+    catalog.Add(pin, caller);
+    existing.push_back(pin);
+    return absl::OkStatus();
+  }
+  pin.set_id(before->id());
+  pin.set_caller(caller);
+  *pin.mutable_create_time() = before->create_time();
+  if (pin.reason().empty()) pin.set_reason(before->reason());
+  catalog.Put(pin);
+  *before = pin;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& call,
+                                                  const v1::CreatePinsRequest& request) {
+  RETURN_IF_ERROR(CheckNote("reason", request.reason()));
+  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(request.model(), {}));
+  std::vector<std::string> warnings;
+  // A retry is answered even if its rows are gone by now, so their error waits its turn.
+  const auto checked = [&]() -> absl::StatusOr<Pins> {
+    google::protobuf::RepeatedPtrField<v1::RowSource> sources;
+    *sources.Add() = request.rows();
+    ASSIGN_OR_RETURN(Rows rows,
+                     ReadSources(runtime.registry, request.model(), sources, /*labelled=*/true));
+    ASSIGN_OR_RETURN(LabelNames names, PinnableLabels(runtime, live));
+    names.Respell(rows, warnings);
+    ASSIGN_OR_RETURN(Pins pins, PinsOf(request, rows, names));
+    for (v1::Pin& pin : pins) pin.set_release(live.model.release());
+    return CheckPins(runtime.blends, live.key(), std::move(pins), live.model.min_score());
+  }();
+  bool outdated = false;
+  ASSIGN_OR_RETURN(
+      v1::CreatePinsResponse response,
+      runtime.registry.WriteOnce<v1::CreatePinsResponse>(
+          call, request.model(), [&](Catalog& catalog) -> absl::StatusOr<v1::CreatePinsResponse> {
+            RETURN_IF_ERROR(checked.status());
+            ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(request.model()));
+            outdated = model.etag() != live.model.etag();
+            return AddPins(catalog, call, request, *checked);
+          }));
+  response.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  runtime.live.Refresh(request.model());
+  if (outdated) RETURN_IF_ERROR(ReviewPins(runtime, request.model()));
+  return response;
+}
+
+absl::Status ReviewPins(Runtime& runtime, const std::string& model) {
+  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(model, {}));
+  ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(model));
+  if (pins.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Pins checked,
+                   CheckPins(runtime.blends, live.key(), pins, live.model.min_score()));
+  RETURN_IF_ERROR(runtime.registry.Write([&](Catalog& catalog) -> absl::Status {
+    // Whoever has changed the model since will review the pins again.
+    const std::optional<v1::Model> now = catalog.Find<v1::Model>(model, model);
+    if (!now || now->etag() != live.model.etag()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(v1::Release release, catalog.GetLive(model));
+    Pins before;
+    Pins after;
+    for (const v1::Pin& result : std::views::reverse(checked)) {
+      const std::optional<v1::Pin> stored = catalog.Find<v1::Pin>(model, result.id());
+      if (!stored || stored->label() != result.label()) continue;
+      v1::Pin pin = *stored;
+      pin.set_held(result.held());
+      pin.set_answer(result.answer());
+      pin.set_score(result.score());
+      pin.set_release(release.id());
+      if (pin.held()) pin.set_override(false);
+      catalog.Put(pin);
+      if (stored->release() == release.id()) continue;
+      before.push_back(*stored);
+      after.push_back(pin);
+    }
+    NotePinChanges(before, after, release);
+    catalog.Put(release);
+    return absl::OkStatus();
+  }));
+  runtime.live.Refresh(model);
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

@@ -1,0 +1,34 @@
+#include "core/evaluate/curve.h"
+#include "core/release/publish.h"
+#include "core/release/release.h"
+
+namespace noflip {
+
+absl::StatusOr<v1::Release> Rollback(Runtime& runtime, const Call& call,
+                                     const v1::RollbackRequest& request) {
+  const std::string& model = request.model();
+  ASSIGN_OR_RETURN(const Start start,
+                   StartRelease(runtime, call, model, request.etag(), request.reason()));
+  if (start.earlier) return *start.earlier;
+  const std::string& id =
+      request.release().empty() ? start.live_release.rollback_target() : request.release();
+  if (id.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "there is nothing further back: ", start.live_release.id(), " serves what ", model,
+        " served first; name any release of `noflip history ", model, "` with --to"));
+  }
+  if (id == start.live_release.id()) return KeepLive(runtime, call, start, request.validate_only());
+  ASSIGN_OR_RETURN(const v1::Release restored, runtime.registry.Read([&](Catalog& catalog) {
+    return catalog.GetKept<v1::Release>(model, id);
+  }));
+  ASSIGN_OR_RETURN(const Target to, runtime.Resolve(model, {.release = id}));
+
+  Plan plan = Draft(v1::Release::KIND_ROLLBACK, start.live, to);
+  plan.release.set_reason(request.reason());
+  plan.release.set_restores(id);
+  plan.release.set_rollback_target(restored.rollback_target());
+  if (restored.has_dev()) TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(restored)), plan);
+  return Publish(runtime, call, std::move(plan), request.validate_only());
+}
+
+}  // namespace noflip

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "core/base/observer.h"
+#include "core/model/blend.h"
+
+namespace noflip {
+
+// Runs the texts of concurrent requests together, on one thread. It never waits to fill a batch: a
+// batch is what came in while the last one ran, up to a budget of tokens. A large request goes to
+// the back of the queue after each batch, so it cannot hold up small ones. Thread-safe.
+class Batcher {
+ public:
+  static constexpr size_t kBatchTokens = 512;
+  static constexpr size_t kMostRequests = 512;
+  static constexpr size_t kMostTokens = 131'072;
+
+  struct Request {
+    const Blend* blend = nullptr;
+    std::span<const Encoding> texts;
+    int top_k = 0;
+    bool live = false;
+    // Asked before each of its batches: true once the caller has stopped waiting. May be empty.
+    std::function<bool()> abandoned;
+  };
+
+  explicit Batcher(Observer& observer);
+
+  // RESOURCE_EXHAUSTED while kMostRequests or kMostTokens are waiting.
+  absl::StatusOr<std::vector<Answer>> Run(const Request& request);
+
+  // For background work to call between layers. Returns when no request is waiting or running, or
+  // after a tenth of a second, so that a busy server still makes progress.
+  void Yield();
+
+ private:
+  struct Waiting {
+    const Request* request;
+    std::chrono::steady_clock::time_point since;
+    size_t tokens_left = 0;
+    std::vector<Answer> answers;
+    absl::Status status;
+    bool done = false;
+    std::condition_variable finished;
+  };
+  struct Share {
+    Waiting* waiting;
+    size_t texts;
+    size_t tokens;
+  };
+
+  void Serve(const std::stop_token& stop);
+  std::vector<Share> TakeBatch();
+  void Compute(std::span<const Share> batch);
+  void Finish(Waiting& waiting);
+
+  Observer& observer_;
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::condition_variable idle_;
+  std::list<Waiting*> queue_;
+  size_t requests_ = 0;  // Waiting or running.
+  size_t tokens_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace noflip

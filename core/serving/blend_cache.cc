@@ -1,0 +1,90 @@
+#include "core/serving/blend_cache.h"
+
+#include <algorithm>
+
+#include "core/weights/blend.h"
+#include "core/weights/folder.h"
+
+namespace noflip {
+namespace {
+
+constexpr size_t kIdleNetworks = 6;  // Their weights are mapped files, which the kernel can drop.
+constexpr size_t kMostBlends = 256;
+
+}  // namespace
+
+BlendCache::BlendCache(Blobs& blobs, Device device, size_t budget_bytes, Observer& observer)
+    : blobs_(blobs),
+      device_(std::move(device)),
+      observer_(observer),
+      networks_(kIdleNetworks),
+      blends_(budget_bytes) {}
+
+absl::StatusOr<BlendPtr> BlendCache::Get(const BlendKey& key) {
+  std::shared_ptr<const Prepared> prepared = blends_.Find(key.content_id());
+  observer_.OnBlendLookup(prepared != nullptr);
+  if (!prepared) {
+    const std::lock_guard lock(one_build_);
+    ASSIGN_OR_RETURN(prepared, Prepare(key));
+  }
+  const size_t cost = std::max(prepared->blend->bytes(), blends_.budget() / kMostBlends + 1);
+  for (int evicted = blends_.Retain(key.content_id(), prepared, cost); evicted > 0; --evicted) {
+    observer_.OnBlendEvicted();
+  }
+  return BlendPtr(prepared, prepared->blend.get());
+}
+
+absl::StatusOr<BlendPtr> BlendCache::Borrow(const BlendKey& key) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Prepared> prepared, Prepare(key));
+  return BlendPtr(prepared, prepared->blend.get());
+}
+
+absl::StatusOr<NetworkPtr> BlendCache::GetNetwork(const BlendKey::Side& side) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Loaded> loaded, Load(side));
+  return NetworkPtr(loaded, loaded->network.get());
+}
+
+absl::StatusOr<NetworkPtr> BlendCache::BlendAsNetwork(const BlendKey& key) {
+  ASSIGN_OR_RETURN(const NetworkPtr old_network, GetNetwork(key.old_side()));
+  ASSIGN_OR_RETURN(const NetworkPtr new_network, GetNetwork(key.new_side()));
+  return BlendNetworks(old_network, new_network, key.alpha());
+}
+
+void BlendCache::ReleaseDeleted() {
+  const auto gone = [this](const Loaded& loaded) {
+    return std::ranges::any_of(loaded.files,
+                               [this](const auto& file) { return !blobs_.Has(file.second); });
+  };
+  networks_.Release(gone);
+  blends_.Release([&](const Prepared& prepared) {
+    return gone(*prepared.old_side) || gone(*prepared.new_side);
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const BlendCache::Loaded>> BlendCache::Load(
+    const BlendKey::Side& side) {
+  const auto read = [&]() -> absl::StatusOr<std::shared_ptr<const Loaded>> {
+    ASSIGN_OR_RETURN(const Files files, blobs_.Get(side.files));
+    ASSIGN_OR_RETURN(NetworkPtr network, ReadStoredFolder(files));
+    return std::make_shared<const Loaded>(Loaded{std::move(network), side.files});
+  };
+  ASSIGN_OR_RETURN(std::shared_ptr<const Loaded> loaded, networks_.FindOrBuild(side.digest, read));
+  networks_.Retain(side.digest, loaded, 1);
+  return loaded;
+}
+
+absl::StatusOr<std::shared_ptr<const BlendCache::Prepared>> BlendCache::Prepare(
+    const BlendKey& key) {
+  const auto build = [&]() -> absl::StatusOr<std::shared_ptr<const Prepared>> {
+    Prepared prepared;
+    ASSIGN_OR_RETURN(prepared.old_side, Load(key.old_side()));
+    ASSIGN_OR_RETURN(prepared.new_side, Load(key.new_side()));
+    ASSIGN_OR_RETURN(prepared.blend,
+                     Blend::Prepare(prepared.old_side->network, prepared.new_side->network,
+                                    key.alpha(), device_));
+    return std::make_shared<const Prepared>(std::move(prepared));
+  };
+  return blends_.FindOrBuild(key.content_id(), build);
+}
+
+}  // namespace noflip

@@ -1,0 +1,146 @@
+#include "core/serving/live_models.h"
+
+#include "absl/log/log.h"
+#include "core/flips/count.h"
+
+namespace noflip {
+namespace {
+
+void DescribeRelease(const Target& target, const v1::Release& release, v1::Model& model) {
+  model.set_alpha(release.alpha());
+  model.set_update(release.update());
+  model.set_checkpoint(release.checkpoint());
+  *model.mutable_release_time() = release.create_time();
+  model.set_family(target.new_side.record.family());
+}
+
+void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
+  v1::Model& model = live.model;
+  model.set_pins(static_cast<int>(pins.size()));
+  for (const v1::Pin& pin : pins) {
+    if (pin.override()) {
+      live.overrides[pin.text()] = pin.label();
+      model.set_overridden_pins(model.overridden_pins() + 1);
+    } else if (!pin.held()) {
+      model.set_broken_pins(model.broken_pins() + 1);
+    }
+  }
+}
+
+absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
+  LiveModel live;
+  ASSIGN_OR_RETURN(live.target, Resolve(catalog, name, {}));
+  ASSIGN_OR_RETURN(const v1::Release release, catalog.GetLive(name));
+  live.model = live.target.model;
+  DescribeRelease(live.target, release, live.model);
+  TakePins(catalog.List<v1::Pin>(name), live);
+  if (const std::optional<Target> old = FindOld(catalog, live.target)) live.old = old->key();
+  if (const std::optional<v1::Update> pending = catalog.FindPending(name)) {
+    live.model.set_pending_update(pending->id());
+    ASSIGN_OR_RETURN(const Target candidate, Resolve(catalog, name, {.update = pending->id()}));
+    live.candidate = candidate.key();
+  }
+  return live;
+}
+
+}  // namespace
+
+absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
+  ASSIGN_OR_RETURN(LiveModel live,
+                   registry_.Read([&](Catalog& catalog) { return ReadLive(catalog, name); }));
+  live.blend = blends_.Borrow(live.target.key());
+  if (live.blend.ok()) {
+    const std::vector<std::string>& labels = (*live.blend)->labels();
+    live.model.mutable_labels()->Assign(labels.begin(), labels.end());
+  } else {
+    live.model.set_problem(live.blend.status().message());
+    live.blend = About(name + " cannot answer", live.blend.status());
+    LOG(ERROR) << live.blend.status().message();
+  }
+  const absl::StatusOr<Bytes> answers =
+      registry_.ReadAttachment(KeyOf<v1::Release>(name, live.model.release()), kAnswersAttachment);
+  if (const auto dev = AnswerTable::Parse(answers.value_or(Bytes()).view()); dev.ok()) {
+    *live.model.mutable_dev() =
+        CountFlips(*dev, dev->Nearest(live.target.alpha), live.model.min_score());
+  }
+  return live;
+}
+
+void LiveModels::Refresh(const std::string& name) {
+  const std::lock_guard refreshing(one_refresh_);
+  absl::StatusOr<LiveModel> loaded = Load(name);
+  if (!loaded.ok() && !absl::IsNotFound(loaded.status())) {
+    LOG(ERROR) << "could not read " << name << ", which stays as it was: " << loaded.status();
+    return;
+  }
+  std::shared_ptr<const LiveModel> swapped;  // Freed after the lock is released.
+  if (loaded.ok()) swapped = std::make_shared<const LiveModel>(*std::move(loaded));
+  {
+    const std::lock_guard lock(mutex_);
+    models_[name].swap(swapped);
+    if (!models_[name]) models_.erase(name);
+  }
+  worker_.Post([this, name] { LoadStandby(name); });
+}
+
+absl::Status LiveModels::RefreshAll() {
+  ASSIGN_OR_RETURN(const std::vector<v1::Model> models, registry_.List<v1::Model>(std::nullopt));
+  for (const v1::Model& model : models) Refresh(model.name());
+  return absl::OkStatus();
+}
+
+void LiveModels::RetryProblems() {
+  for (const std::shared_ptr<const LiveModel>& live : All()) {
+    if (!live->blend.ok()) Refresh(live->model.name());
+  }
+}
+
+absl::StatusOr<std::shared_ptr<const LiveModel>> LiveModels::Get(std::string_view name) const {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = models_.find(name); found != models_.end()) return found->second;
+  }
+  RETURN_IF_ERROR(registry_.Get<v1::Model>(name, name).status());
+  return absl::UnavailableError(absl::StrCat(name, " is not loaded yet; try again"));
+}
+
+std::vector<std::shared_ptr<const LiveModel>> LiveModels::All() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<const LiveModel>> all;
+  all.reserve(models_.size());
+  for (const auto& [name, live] : models_) all.push_back(live);
+  return all;
+}
+
+absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) const {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, Get(name));
+  return registry_.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
+    v1::Model model = live->model;
+    model.set_feedback_rows(catalog.records().Count(kFeedbackKind, name));
+    model.set_kept_texts(catalog.records().Count(kTrafficKind, name));
+    return model;
+  });
+}
+
+void LiveModels::LoadStandby(const std::string& name) {
+  std::vector<BlendKey> keys;
+  const absl::Status read = registry_.Read([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(name));
+    for (const std::string& release : {live.id(), live.rollback_target()}) {
+      if (const auto target = Resolve(catalog, name, {.release = release}); target.ok()) {
+        keys.emplace_back(target->old_side);
+        keys.emplace_back(target->new_side);
+      }
+    }
+    return absl::OkStatus();
+  });
+  std::vector<NetworkPtr> networks;
+  for (const BlendKey& key : keys) {
+    // A checkpoint that cannot be loaded is reported to the call that needs it.
+    networks.push_back(blends_.GetNetwork(key.new_side()).value_or(nullptr));
+  }
+  standby_[name] = std::move(networks);
+  if (!read.ok()) standby_.erase(name);
+}
+
+}  // namespace noflip

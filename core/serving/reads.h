@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "core/serving/runtime.h"
+#include "core/store/paging.h"
+#include "noflip/v1/model_service.pb.h"
+
+// The calls that only read.
+namespace noflip {
+
+absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
+                                                  const v1::ListModelsRequest& request);
+absl::StatusOr<v1::ListRowsResponse> ListRows(Registry& registry,
+                                              const v1::ListRowsRequest& request);
+
+// Fills a page with the resources of the request's model, and returns the next page's token.
+template <typename Request, typename Resource>
+absl::StatusOr<std::string> ListResources(Registry& registry, const Request& request,
+                                          google::protobuf::RepeatedPtrField<Resource>& out) {
+  ASSIGN_OR_RETURN(const Page page, Page::From(request));
+  return registry.Read([&](Catalog& catalog) -> absl::StatusOr<std::string> {
+    if (kKind<Resource>.unique_across_models && request.model().empty()) {
+      return ListPage<Resource>(catalog, std::nullopt, page, out);
+    }
+    RETURN_IF_ERROR(catalog.GetModel(request.model()).status());
+    return ListPage<Resource>(catalog, request.model(), page, out);
+  });
+}
+
+// A blend as a Hugging Face folder.
+absl::StatusOr<Files> ExportBlend(Runtime& runtime, const v1::ExportBlendRequest& request);
+
+}  // namespace noflip

@@ -1,0 +1,117 @@
+#include "core/serving/target.h"
+
+#include <algorithm>
+
+namespace noflip {
+namespace {
+
+// The alpha at which an update is served now, or else the proposed one.
+absl::StatusOr<double> OwnAlpha(Catalog& catalog, const v1::Update& update) {
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(update.model()));
+  return live.update() == update.id() ? live.alpha() : update.proposed_alpha();
+}
+
+}  // namespace
+
+std::string Target::Name() const {
+  return update ? absl::StrCat(update->id(), " at alpha ", alpha.value()) : new_side.record.id();
+}
+
+std::vector<std::string> Target::Labels() const {
+  std::vector<std::string> labels;
+  for (const StoredCheckpoint* side : {&old_side, &new_side}) {
+    labels.insert(labels.end(), side->record.labels().begin(), side->record.labels().end());
+  }
+  std::ranges::sort(labels);
+  labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+  return labels;
+}
+
+const std::string& Target::train_dataset() const {
+  if (release) return release->train_dataset();
+  return update ? update->train_dataset() : new_side.record.train_dataset();
+}
+
+const std::string& Target::dev_dataset() const {
+  if (release) return release->dev_dataset();
+  return update ? update->dev_dataset() : new_side.record.dev_dataset();
+}
+
+std::vector<Key> Target::Needs() const {
+  std::vector<Key> needs = {update ? KeyOf(*update) : KeyOf(new_side.record)};
+  if (release && !release->pruned()) {
+    for (const Key& used : UsesOf(*release)) needs.push_back(used);
+  }
+  return needs;
+}
+
+absl::StatusOr<StoredCheckpoint> GetStored(Catalog& catalog, std::string_view model,
+                                           std::string_view id) {
+  ASSIGN_OR_RETURN(v1::Checkpoint record, catalog.GetKept<v1::Checkpoint>(model, id));
+  Attachments files = catalog.records().GetAttachments(KeyOf(record));
+  return StoredCheckpoint{std::move(record), std::move(files)};
+}
+
+absl::StatusOr<Target> Resolve(Catalog& catalog, std::string_view model, const Which& which,
+                               Otherwise otherwise) {
+  Target target;
+  ASSIGN_OR_RETURN(target.model, catalog.GetModel(model));
+  Which named = which;
+  if (named.names_nothing() && otherwise == Otherwise::kPendingUpdate) {
+    if (const auto pending = catalog.FindPending(model)) named.update = pending->id();
+  }
+  if (named.names_nothing()) named.release = target.model.release();
+
+  double own_alpha = 0;
+  if (!named.release.empty()) {
+    ASSIGN_OR_RETURN(const v1::Release release, catalog.Get<v1::Release>(model, named.release));
+    named.update = release.update();
+    named.checkpoint = release.checkpoint();
+    own_alpha = release.alpha();
+    target.release = release;
+  }
+  std::string old_checkpoint = named.checkpoint;
+  if (!named.update.empty()) {
+    ASSIGN_OR_RETURN(const v1::Update update, catalog.GetKept<v1::Update>(model, named.update));
+    old_checkpoint = update.old_checkpoint();
+    named.checkpoint = update.new_checkpoint();
+    if (!target.release) {
+      ASSIGN_OR_RETURN(own_alpha, OwnAlpha(catalog, update));
+    }
+    target.update = update;
+  }
+  ASSIGN_OR_RETURN(target.old_side, GetStored(catalog, model, old_checkpoint));
+  ASSIGN_OR_RETURN(target.new_side, GetStored(catalog, model, named.checkpoint));
+  ASSIGN_OR_RETURN(target.alpha, Alpha::From(named.alpha.value_or(own_alpha)));
+  if (!target.update && target.alpha != Alpha::New()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        named.checkpoint, " of ", model,
+        " is one checkpoint, so it has no alpha to set; `noflip update` and `noflip pair` make an "
+        "update, which has one once it is released or named with --update"));
+  }
+  return target;
+}
+
+absl::StatusOr<Target> ResolveUpdate(Catalog& catalog, std::string_view model,
+                                     const std::string& update) {
+  ASSIGN_OR_RETURN(Target target,
+                   Resolve(catalog, model, {.update = update}, Otherwise::kPendingUpdate));
+  if (target.update) return target;
+  return absl::FailedPreconditionError(absl::StrCat(
+      model,
+      " serves one checkpoint and has no update waiting; make one with `noflip update`, or "
+      "name one with --update"));
+}
+
+std::optional<Target> FindOld(Catalog& catalog, const Target& target) {
+  if (target.update) {
+    return Target{.model = target.model, .old_side = target.old_side, .new_side = target.old_side};
+  }
+  const std::string& release = target.release ? target.release->previous() : target.model.release();
+  if (release.empty()) return std::nullopt;
+  absl::StatusOr<Target> old = Resolve(catalog, target.model.name(), {.release = release});
+  if (!old.ok()) return std::nullopt;
+  return *std::move(old);
+}
+
+}  // namespace noflip

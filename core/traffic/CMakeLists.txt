@@ -1,0 +1,1 @@
+noflip_library(traffic PRECOMPILED api PUBLIC noflip_evaluate)

@@ -1,0 +1,98 @@
+#include "core/traffic/feedback.h"
+
+#include "core/evaluate/label_names.h"
+#include "core/flips/count.h"
+#include "core/store/datasets.h"
+#include "core/traffic/traffic.h"
+
+namespace noflip {
+namespace {
+
+absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
+  if (request.rows_size() > kMostTextsInRequest) {
+    return absl::InvalidArgumentError("feedback has at most 1,024 rows; send it in parts");
+  }
+  Rows rows;
+  for (const v1::SendFeedbackRequest::Item& item : request.rows()) {
+    v1::Row& row = rows.emplace_back();
+    row.set_id(item.id());
+    row.set_text(item.text());
+    row.set_label(item.label());
+  }
+  RETURN_IF_ERROR(About("feedback", CheckRows(rows, /*labelled=*/true)));
+  return rows;
+}
+
+absl::StatusOr<std::vector<Answer>> AnswersOf(Runtime& runtime, const Target& target,
+                                              const Rows& rows) {
+  ASSIGN_OR_RETURN(const BlendPtr blend, runtime.blends.Get(target.key()));
+  return AnswerInTurn(runtime.batcher, {.blend = blend.get()}, TextsOf(rows));
+}
+
+// Also respells the rows' labels.
+absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel& live,
+                                               const std::string& release, Rows& rows) {
+  Target answered;
+  std::optional<Target> old;
+  RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(answered, Resolve(catalog, live.model.name(), {.release = release}));
+    old = FindOld(catalog, answered);
+    return absl::OkStatus();
+  }));
+  std::vector<std::string> warnings;
+  LabelNames names(answered.Labels());
+  names.Respell(rows, warnings);
+  names.WarnOfUnknown(rows, warnings);
+  if (!old) warnings.push_back(release + " has no kept release before it, so nothing can flip");
+
+  ASSIGN_OR_RETURN(std::vector<Answer> answers, AnswersOf(runtime, answered, rows));
+  for (size_t i = 0; release == live.model.release() && i < rows.size(); ++i) {
+    const auto forced = live.overrides.find(rows[i].text());
+    if (forced != live.overrides.end()) answers[i] = {forced->second, 1};
+  }
+  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers,
+                   old ? AnswersOf(runtime, *old, rows) : answers);
+  AnswerTable table(rows, old_answers);
+  table.AddBlend(answered.alpha, answers);
+  const v1::Point point = CountFlips(table, 0, live.model.min_score());
+
+  v1::SendFeedbackResponse response;
+  response.set_release(release);
+  response.set_rows(point.rows());
+  response.set_correct(point.correct());
+  response.set_negative_flips(point.negative_flips());
+  response.set_positive_flips(point.positive_flips());
+  response.mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  return response;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, const Call& call,
+                                                      const v1::SendFeedbackRequest& request) {
+  const std::string& model = request.model();
+  ASSIGN_OR_RETURN(Rows rows, RowsOf(request));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime.live.Get(model));
+  const std::string& release =
+      request.release().empty() ? live->model.release() : request.release();
+  ASSIGN_OR_RETURN(const v1::SendFeedbackResponse counted, Count(runtime, *live, release, rows));
+
+  bool first_try = false;
+  const auto keep = [&](Catalog& catalog) -> absl::StatusOr<v1::SendFeedbackResponse> {
+    RETURN_IF_ERROR(catalog.GetModel(model).status());
+    CollectRows(catalog, kFeedbackKind, model, rows, kMostFeedbackRows);
+    first_try = true;
+    return counted;
+  };
+  ASSIGN_OR_RETURN(v1::SendFeedbackResponse response,
+                   runtime.registry.WriteOnce<v1::SendFeedbackResponse>(call, model, keep));
+  if (first_try) {
+    const bool sample = request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE;
+    runtime.observer.OnFeedback(model, sample ? "sample" : "complaint", counted.rows(),
+                                counted.correct(), counted.negative_flips(),
+                                counted.positive_flips());
+  }
+  return response;
+}
+
+}  // namespace noflip

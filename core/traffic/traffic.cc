@@ -1,0 +1,125 @@
+#include "core/traffic/traffic.h"
+
+#include <chrono>
+
+#include "core/store/rows.h"
+
+namespace noflip {
+namespace {
+
+absl::Status CheckRequest(const v1::PredictRequest& request) {
+  if (request.texts_size() > kMostTextsInRequest) {
+    return absl::InvalidArgumentError(absl::StrCat("a request has at most 1,024 texts, not ",
+                                                   request.texts_size(), "; send them in parts"));
+  }
+  for (int i = 0; i < request.texts_size(); ++i) {
+    if (request.texts(i).size() <= kMaxTextBytes) continue;
+    return absl::InvalidArgumentError(absl::StrCat("text ", i + 1, " has ", request.texts(i).size(),
+                                                   " bytes; the limit is 256 KiB"));
+  }
+  if (request.top_k() < 0) return absl::InvalidArgumentError("top_k cannot be negative");
+  return Alpha::From(request.alpha()).status();
+}
+
+// The blend that a request asks for. Names it in `response`.
+absl::StatusOr<BlendPtr> Choose(Runtime& runtime, const LiveModel& live,
+                                const v1::PredictRequest& request, v1::PredictResponse& response) {
+  Which which = Which::Of(request);
+  // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
+  const std::optional<double> asked = std::exchange(which.alpha, std::nullopt);
+  std::optional<Target> named;
+  if (!which.names_nothing()) {
+    ASSIGN_OR_RETURN(named, runtime.Resolve(request.model(), which));
+  }
+  const Target& target = named ? *named : live.target;
+  ASSIGN_OR_RETURN(const Alpha alpha,
+                   Alpha::From(target.update ? asked.value_or(target.alpha.value()) : 0));
+  if (!target.update && asked.value_or(0) != 0) {
+    response.add_warnings(absl::StrCat("alpha has no effect: ", target.Name(),
+                                       " is one checkpoint, not the blend of an update"));
+  }
+  response.set_model(request.model());
+  response.set_alpha(alpha.value());
+  response.set_checkpoint(target.new_side.record.id());
+  if (target.update) response.set_update(target.update->id());
+  if (target.release) {
+    response.set_release(target.release->id());
+  } else if (response.update() == live.model.update() &&
+             response.checkpoint() == live.model.checkpoint()) {
+    response.set_release(live.model.release());
+  }
+  if (response.release() == live.model.release() && alpha == live.target.alpha) return live.blend;
+  return runtime.blends.Get(target.KeyAt(alpha));
+}
+
+v1::Prediction PredictionOf(const Answer& answer, double min_score) {
+  v1::Prediction prediction;
+  prediction.set_label(answer.label);
+  prediction.set_score(answer.score);
+  prediction.set_truncated(answer.truncated);
+  prediction.set_abstained(answer.score < min_score);
+  for (const auto& [label, score] : answer.top) {
+    v1::LabelScore& entry = *prediction.add_top();
+    entry.set_label(label);
+    entry.set_score(score);
+  }
+  return prediction;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Answer>> AnswerInTurn(Batcher& batcher, Batcher::Request request,
+                                                 std::span<const std::string_view> texts) {
+  std::vector<Encoding> encodings;
+  encodings.reserve(texts.size());
+  for (const std::string_view text : texts) encodings.push_back(request.blend->Encode(text));
+  request.texts = encodings;
+  return batcher.Run(request);
+}
+
+absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& request,
+                                                     const std::function<bool()>& abandoned) {
+  const auto start = std::chrono::steady_clock::now();
+  RETURN_IF_ERROR(CheckRequest(request));
+  const std::string& model = request.model();
+  ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime_.live.Get(model));
+  v1::PredictResponse response;
+  ASSIGN_OR_RETURN(const BlendPtr blend, Choose(runtime_, *live, request, response));
+  const bool is_live =
+      response.release() == live->model.release() && response.alpha() == live->model.alpha();
+
+  const std::vector<std::string_view> texts(request.texts().begin(), request.texts().end());
+  ASSIGN_OR_RETURN(
+      const std::vector<Answer> answers,
+      AnswerInTurn(
+          runtime_.batcher,
+          {.blend = blend.get(), .top_k = request.top_k(), .live = is_live, .abandoned = abandoned},
+          texts));
+  for (const Answer& answer : answers) {
+    *response.add_predictions() = PredictionOf(answer, live->model.min_score());
+  }
+  if (!is_live) {
+    runtime_.observer.OnPreview(model, request.texts_size());
+    return response;
+  }
+
+  for (int i = 0; i < request.texts_size(); ++i) {
+    v1::Prediction& prediction = *response.mutable_predictions(i);
+    if (const auto forced = live->overrides.find(texts[i]); forced != live->overrides.end()) {
+      prediction.set_label(forced->second);
+      prediction.set_score(1);
+      prediction.set_abstained(false);
+      prediction.set_overridden(true);
+    }
+    runtime_.observer.OnLiveAnswer(model,
+                                   {prediction.label(), answers[i].score, prediction.abstained(),
+                                    prediction.overridden(), prediction.truncated()});
+  }
+  shadow_.Sample(*live, texts, answers);
+  kept_texts_.Offer(live->model, texts);
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  runtime_.observer.OnLiveRequest(model, took.count());
+  return response;
+}
+
+}  // namespace noflip
