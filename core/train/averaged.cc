@@ -13,9 +13,14 @@ constexpr int64_t kSkippedPercent = 15;
 
 StepPlan Plan(int64_t step, int64_t steps) {
   const double warmed = static_cast<double>(step + 1) / static_cast<double>(WarmUpSteps(steps));
-  const bool sampled = (steps - 1 - step) % kStepsBetweenSamples == 0;  // The last step always is.
-  return {.rate = std::min(warmed, 1.0),
-          .averaged = sampled && 100 * (step + 1) > kSkippedPercent * steps};
+  StepPlan plan = {.rate = std::min(warmed, 1.0)};
+  const int64_t since_skipped = step - steps * kSkippedPercent / 100;
+  // Counted from the end, so that the last step is a sample.
+  if (since_skipped >= 0 && (steps - 1 - step) % kStepsBetweenSamples == 0) {
+    const int64_t samples = since_skipped / kStepsBetweenSamples + 1;
+    plan.mean_share = 1 / static_cast<double>(samples);
+  }
+  return plan;
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ constexpr float kInitialDeviation = 0.02F;
 
 std::vector<const Encoding*> TextsOf(std::span<const Lesson* const> lessons) {
   std::vector<const Encoding*> texts;
+  texts.reserve(lessons.size());
   for (const Lesson* lesson : lessons) texts.push_back(&lesson->text);
   return texts;
 }

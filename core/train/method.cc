@@ -8,7 +8,7 @@
 namespace noflip {
 
 absl::StatusOr<const Method*> FindMethod(std::string_view name) {
-  static constexpr std::array kMethods = {&kAveraged, &kFinetune};  // The default comes first.
+  static constexpr std::array kMethods = {&kFinetune, &kAveraged};  // The default comes first.
   std::string names;
   for (const Method* method : kMethods) {
     if (name.empty() || name == method->name) return method;

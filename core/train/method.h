@@ -9,8 +9,10 @@ namespace noflip {
 
 // What a method asks of one step.
 struct StepPlan {
-  double rate = 1;        // The share of the recipe's learning rates.
-  bool averaged = false;  // If any step is, the result is the mean of the weights after those.
+  double rate = 1;  // The share of the recipe's learning rates.
+  // How far the running mean of the weights then moves towards them. Where the last step has a
+  // share, that mean is the result.
+  double mean_share = 0;
 };
 
 // Settings that suit a kind of encoder, for about a thousand rows.

@@ -30,9 +30,8 @@ AdamStep AdamStepFor(const TensorSpec& spec, double rate, int64_t step, double g
 
 Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe,
                      const Method& method, int64_t steps, const Kernels& kernels)
-    : trainables_(trainables), recipe_(recipe), kernels_(kernels) {
-  for (int64_t step = 0; step < steps; ++step) plans_.push_back(method.plan(step, steps));
-  const bool averages = std::ranges::any_of(plans_, &StepPlan::averaged);
+    : trainables_(trainables), recipe_(recipe), method_(method), steps_(steps), kernels_(kernels) {
+  const bool averages = method.plan(steps - 1, steps).mean_share > 0;
   for (const Trainable& trainable : trainables) {
     const Matrix& weight = trainable.weight;
     weights_.push_back(weight);
@@ -44,21 +43,20 @@ Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe
 
 bool Optimizer::Step(int64_t step) {
   std::vector<Matrix> gradients;
+  gradients.reserve(trainables_.size());
   for (const Trainable& trainable : trainables_) gradients.push_back(trainable.gradient);
   const double norm = std::sqrt(kernels_.SumOfSquares(gradients));
   if (!std::isfinite(norm)) return false;
 
-  const StepPlan plan = plans_[step];
-  const int64_t samples = plan.averaged ? std::ranges::count(std::span(plans_).first(step + 1),
-                                                             true, &StepPlan::averaged)
-                                        : 0;
+  const StepPlan plan = method_.plan(step, steps_);
   for (size_t i = 0; i < trainables_.size(); ++i) {
     const TensorSpec& spec = trainables_[i].spec;
     const double rate = spec.by_label ? recipe_.head_learning_rate : recipe_.learning_rate;
     kernels_.AdamW(weights_[i], gradients[i], first_moments_[i], second_moments_[i],
                    AdamStepFor(spec, plan.rate * rate, step, norm));
-    if (plan.averaged)
-      kernels_.MoveTowards(means_[i], weights_[i], 1 / static_cast<float>(samples));
+    if (plan.mean_share > 0) {
+      kernels_.MoveTowards(means_[i], weights_[i], static_cast<float>(plan.mean_share));
+    }
   }
   return true;
 }
@@ -73,16 +71,13 @@ std::vector<Matrix> Optimizer::State() const {
 
 float Optimizer::IdleDecay() const {
   double weight = 1;
-  double sum = 0;
-  double samples = 0;
-  for (const StepPlan& plan : plans_) {
+  double mean = 0;
+  for (int64_t step = 0; step < steps_; ++step) {
+    const StepPlan plan = method_.plan(step, steps_);
     weight *= 1 - plan.rate * recipe_.learning_rate * kWeightDecay;
-    if (plan.averaged) {
-      sum += weight;
-      ++samples;
-    }
+    mean += plan.mean_share * (weight - mean);
   }
-  return static_cast<float>(samples > 0 ? sum / samples : weight);
+  return static_cast<float>(means_.empty() ? weight : mean);
 }
 
 }  // namespace noflip

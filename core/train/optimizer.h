@@ -31,8 +31,9 @@ class Optimizer {
  private:
   std::span<const Trainable> trainables_;
   const Recipe& recipe_;
+  const Method& method_;
+  int64_t steps_;
   const Kernels& kernels_;
-  std::vector<StepPlan> plans_;
   std::vector<Matrix> weights_;
   std::vector<Matrix> first_moments_;
   std::vector<Matrix> second_moments_;

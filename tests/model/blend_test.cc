@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <thread>
 
 #include "core/model/classifier.h"
 #include "core/weights/blend.h"
@@ -17,8 +18,8 @@ using testing::ElementsAre;
 using testing::Field;
 
 // Of every length up to the limit and past it, and too many for one pass.
-std::vector<std::string> Texts() {
-  std::mt19937 random(1);
+std::vector<std::string> Texts(uint32_t seed = 1) {
+  std::mt19937 random(seed);
   std::vector<std::string> texts;
   for (int i = 0; i < 120; ++i) {
     std::string& text = texts.emplace_back(i * 37 % 50, ' ');

@@ -10,11 +10,13 @@ from pathlib import Path
 FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert"]
 MAX_TOKENS = 64
 
-WORDS = """a about account alarm all am an and are at be bill book call can cancel card change check
-day do email for from get have help hello how i in is it light lights list lost me meeting money
-music my need new next news no not of off on order pay play please refund send set seven song stop
-tell that the this time to today tomorrow turn up wake want was weather what when where will with
-you""".split()
+_COMMON = """
+a about account alarm all am an and are at be bill book call can cancel card change check day do
+email for from get have help hello how i in is it light lights list lost me meeting money music my
+need new next news no not of off on order pay play please refund send set seven song stop tell
+that the this time to today tomorrow turn up wake want was weather what when where will with you
+"""
+WORDS = _COMMON.split()
 CHARACTERS = string.ascii_lowercase + string.digits + string.punctuation
 
 
