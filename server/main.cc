@@ -1,0 +1,44 @@
+#include <csignal>
+#include <iostream>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "core/base/status.h"
+#include "server/server.h"
+
+namespace {
+
+absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
+  // Blocked before any thread starts, so that only sigwait sees them.
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGINT);
+  sigaddset(&stops, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  // A closed connection or a file past its size limit is an error of one call.
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(ignored, SIG_IGN));
+
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  return noflip::Serve(options, [&] {
+    int received = 0;
+    sigwait(&stops, &received);
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  int code = 0;
+  const absl::Status status = noflip::CatchExceptions([&] {
+    const auto parsed = noflip::ParseOptions(argc, argv);
+    if (const auto* options = std::get_if<noflip::ServerOptions>(&parsed)) {
+      return ServeUntilSignalled(*options);
+    }
+    code = std::get<int>(parsed);
+    return absl::OkStatus();
+  });
+  if (status.ok()) return code;
+  std::cerr << "noflip-server: " << status.message() << '\n';
+  return 1;
+}

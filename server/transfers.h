@@ -1,0 +1,46 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include "core/store/uploads.h"
+#include "noflip/v1/model_service.pb.h"
+
+// Rows and files as streams.
+namespace noflip {
+
+// Reads a whole upload. Nothing stays of one that its caller breaks off.
+template <typename Piece>
+absl::StatusOr<v1::Upload> Receive(Registry& registry, const grpc::ServerContext& context,
+                                   grpc::ServerReader<Piece>& reader) {
+  Uploader uploader(registry);
+  for (Piece piece; reader.Read(&piece);) {
+    if constexpr (std::is_same_v<Piece, v1::UploadRowsRequest>) {
+      RETURN_IF_ERROR(uploader.AddRows(piece.rows()));
+    } else {
+      RETURN_IF_ERROR(uploader.AddPiece(piece.chunk().path(), piece.chunk().data()));
+    }
+  }
+  if (context.IsCancelled()) return absl::CancelledError("the upload was broken off");
+  ASSIGN_OR_RETURN(const StagedUpload staged, uploader.Finish());
+  v1::Upload upload;
+  upload.set_id(staged.id);
+  *upload.mutable_expire_time() = staged.expire_time;
+  return upload;
+}
+
+inline absl::Status Send(const absl::StatusOr<Files>& files,
+                         grpc::ServerWriter<v1::FileChunk>& writer) {
+  constexpr size_t kChunkBytes = 1 << 20;
+  RETURN_IF_ERROR(files.status());
+  for (const auto& [path, bytes] : *files) {
+    v1::FileChunk chunk;
+    chunk.set_path(path);
+    for (size_t at = 0; at == 0 || at < bytes.size(); at += kChunkBytes) {
+      chunk.set_data(bytes.view().substr(at, kChunkBytes));
+      if (!writer.Write(chunk)) return absl::CancelledError("the caller has gone");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

@@ -1,0 +1,56 @@
+"""The real server and CLI, with what tests need besides."""
+
+import re
+import time
+import urllib.request
+
+from programs import BIN, api
+from programs import Server as Program
+from support.needs import missing
+
+
+def wait_for(condition, seconds=120):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+class Server(Program):
+    def __init__(self, data, *flags, env=None):
+        if not (BIN / "noflip-server").exists():
+            missing("noflip-server is not built; run scripts/build")
+        super().__init__(data, *flags, env=env)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def error(self, *words, code=1):
+        """What a command that must exit with `code` says on stderr."""
+        done = self.run(*words)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stderr
+
+    def stub(self, service):
+        """A client of "InferenceService", "ModelService" or "JobService"."""
+        import grpc
+
+        channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+        return getattr(api(), service + "Stub")(channel)
+
+    def metrics_page(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.metrics_address}/metrics") as reply:
+            return reply.read().decode()
+
+    def metric(self, name, **labels):
+        """The sum of the series of `name` that have these labels. None if there are none."""
+        values = [
+            float(value)
+            for found, value in re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.metrics_page(), re.M)
+            if all(f'{key}="{wanted}"' in found for key, wanted in labels.items())
+        ]
+        return sum(values) if values else None
