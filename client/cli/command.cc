@@ -72,6 +72,7 @@ std::string Synopsis(const Command& command, const std::string& path) {
 void Describe(CLI::App& app, const Command& command, const Command& program,
               const std::string& path) {
   app.usage(Synopsis(command, path));
+  app.set_help_flag("-h,--help", "Print this help")->group("Flags");
   app.allow_extras();
   app.require_subcommand(0, 1);
   app.subcommand_fallthrough(false);
@@ -158,15 +159,14 @@ absl::StatusOr<CommandLine> Collect(const CLI::App& root, const Command& program
 absl::StatusOr<CommandLine> ParseCommandLine(const Command& program,
                                              const std::vector<std::string>& words) {
   CLI::App app(program.summary, program.name);
-  app.set_help_flag("-h,--help", "Print this help")->group("Global flags");
-  app.option_defaults()->group("Global flags");
+  app.get_formatter()->long_option_alignment_ratio(0.2F);
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->right_column_width(70);
   app.get_formatter()->description_paragraph_width(100);
   app.get_formatter()->label("POSITIONALS", "Arguments");
   Describe(app, program, program, program.name);
-  app.set_version_flag("--version", absl::StrCat(program.name, " ", Version()),
-                       "Print the version");
+  app.set_version_flag("--version", absl::StrCat(program.name, " ", Version()), "Print the version")
+      ->group("Flags");
 
   std::string path = program.name;
   absl::StatusOr<CommandLine> line;

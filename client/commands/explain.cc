@@ -47,10 +47,7 @@ std::string Cost(const v1::Explanation& explanation) {
   return absl::StrCat("\nAt alpha ", Exact(explanation.suggested_alpha()), ":\n",
                       Fields({{"dev accuracy", Accuracy(cost.dev_then())},
                               {"in place of", Accuracy(cost.dev_now())},
-                              {"fixes lost", absl::StrCat(cost.fixes_lost())},
-                              {"flips undone", absl::StrCat(cost.flips_undone())},
-                              {"pins broken", List(cost.broken_pins())},
-                              {"labels silenced", List(cost.silenced_labels())}}));
+                              {"pins broken", List(cost.broken_pins())}}));
 }
 
 std::string Describe(const Invocation& run, const v1::Explanation& explanation) {

@@ -19,6 +19,8 @@ std::string Describe(const v1::Release& release, bool live) {
                       If(release.pruned(), "; its weights are no longer kept"), "\n",
                       Fields({{"when", TimeAndCaller(release.create_time(), release.caller())},
                               {"why", release.reason()},
+                              {"figures at", If(flips && release.dev().alpha() != release.alpha(),
+                                                "alpha " + Exact(release.dev().alpha()))},
                               {"accuracy", Accuracy(release.dev())},
                               {"fixed", If(flips, absl::StrCat(release.dev().positive_flips()))},
                               {"broken", If(flips, FlipRate(release.dev()))},

@@ -60,7 +60,7 @@ std::string Describe(const Invocation& run, const v1::Release& release) {
       run.Suggest(absl::StrCat("rollback ", release.model(), " --to ", release.previous()));
   return absl::StrCat(release.id(), " is live: ", release.model(), " serves ", serves, "\n",
                       Effect(release),
-                      If(!release.previous().empty(), "\nTo undo: " + undo + "\n"));
+                      If(!release.previous().empty(), absl::StrCat("\nTo go back: ", undo, "\n")));
 }
 
 template <typename Request>

@@ -38,7 +38,7 @@ absl::Status Report(Invocation& run) {
 
 Command ReportCommand() {
   return {.name = "report",
-          .summary = "Write an update's curve and flips as one HTML file, with an alpha slider",
+          .summary = "Write an update's curve and flips as one interactive HTML file",
           .examples = {"noflip report intents --out report.html"},
           .parameters = {{ModelName(), Flag("--out", "FILE", "The file to write").Path().Required(),
                           Flag("--update", "U",

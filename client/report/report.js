@@ -131,7 +131,7 @@ write("origin", [
   update.min_score > 0 && `a score below ${update.min_score} counts as wrong`,
   update.create_time?.slice(0, 10),
 ].filter(Boolean).join(" · "));
-write("proposal", update.proposal);
+write("proposal", `Proposed alpha ${update.proposed_alpha}: ${update.proposal}`);
 for (const warning of update.warnings) add(byId("warnings"), "li", {}, `Warning: ${warning}`);
 for (const kind of ["broken", "fixed"]) {
   byId(`show-${kind}`).onclick = () => {

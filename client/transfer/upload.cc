@@ -79,11 +79,10 @@ absl::StatusOr<Files> ReadUpdateFolder(LocalFolder folder) {
   }
   ASSIGN_OR_RETURN(const Bytes manifest, folder.ReadSmall(manifest_name));
   google::protobuf::json::ParseOptions options;
-  options.ignore_unknown_fields = true;  // The server judges the format's version.
+  options.ignore_unknown_fields = true;
   store::v1::Bundle bundle;
-  if (!google::protobuf::json::JsonStringToMessage(manifest.view(), &bundle, options).ok()) {
-    return absl::DataLossError("update.json is damaged; export the update again");
-  }
+  // What is wrong with a damaged or newer manifest is for the server to say.
+  google::protobuf::json::JsonStringToMessage(manifest.view(), &bundle, options).IgnoreError();
   std::vector<std::string> names = {manifest_name};
   for (const auto& [name, digest] : bundle.files()) {
     if (!StaysInside(name)) {

@@ -28,8 +28,9 @@ class CurveTable {
 
   std::string Render(double min_score) const {
     return absl::StrCat(
-        "\n", table_.Render(), "\nfixed: old got the row wrong, and the blend gets it right. ",
-        "broken: the reverse. NFR: broken over all rows.\n",
+        "\n", table_.Render(),
+        "\nfixed: wrong in old, right now. broken: right in old, wrong now. NFR: broken / all "
+        "rows.\n",
         If(min_score > 0, absl::StrCat("A score below ", Exact(min_score), " counts as wrong.\n")));
   }
 
@@ -87,15 +88,10 @@ std::string DescribeUpdate(const v1::Update& update) {
     if (i % 2 == 1 && update.points(i).alpha() != update.proposed_alpha()) continue;
     table.Add(update.points(i), NewLabelsRight(update, i), PinsHeld(update, i));
   }
-  Strings missed;
-  for (const v1::PinCurve& pin : update.pins()) {
-    if (!pin.held_at_proposed_alpha()) missed.Add(absl::StrCat(pin.pin(), " ", Quoted(pin.text())));
-  }
-  return absl::StrCat(
-      "Update ", update.id(), " of ", update.model(), ": from ", update.old_checkpoint(),
-      " (old) to ", update.new_checkpoint(), " (new)\n", Origin(update),
-      table.Render(update.min_score()), "\n", Printable(update.proposal()), "\n",
-      If(!missed.empty(), absl::StrCat("Pins not held there: ", List(missed, 5), "\n")));
+  return absl::StrCat("Update ", update.id(), " of ", update.model(), ": from ",
+                      update.old_checkpoint(), " (old) to ", update.new_checkpoint(), " (new)\n",
+                      Origin(update), table.Render(update.min_score()), "\n", "Proposed alpha ",
+                      Exact(update.proposed_alpha()), ": ", Printable(update.proposal()), "\n");
 }
 
 std::string DescribeSweep(const v1::Sweep& sweep) {

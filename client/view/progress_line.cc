@@ -54,7 +54,7 @@ void ProgressLine::Show(std::string_view stage, double fraction,
   }
   const absl::Duration quiet = absl::Now() - shown_time_;
   const bool moved = fraction - shown_fraction_ >= 0.1 && quiet >= absl::Seconds(3);
-  if (stage == stage_ && !moved && quiet < absl::Minutes(1)) return;
+  if (stage == stage_ && (fraction >= 1 || (!moved && quiet < absl::Minutes(1)))) return;
   stage_ = stage;
   shown_fraction_ = fraction;
   shown_time_ = absl::Now();

@@ -58,6 +58,8 @@ std::string DescribeModel(const v1::Model& model) {
       model.name(), " serves ", serves, "\n",
       Fields(
           {{"PROBLEM", model.problem()},
+           {"figures at", If(blend && model.has_dev() && model.dev().alpha() != model.alpha(),
+                             "alpha " + Exact(model.dev().alpha()))},
            {"dev accuracy", Accuracy(model.dev())},
            {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},

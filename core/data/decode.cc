@@ -101,7 +101,7 @@ absl::Status RefuseMixedEncodings(std::string_view bytes) {
     }
   }
   if (!has_utf8) return absl::OkStatus();
-  return LineError({bytes.data(), invalid}, "not UTF-8, although other lines are");
+  return LineError(bytes.substr(0, invalid - bytes.data()), "not UTF-8, although other lines are");
 }
 
 }  // namespace

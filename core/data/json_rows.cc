@@ -123,6 +123,10 @@ class RowReader {
 
 bool LooksLikeJson(std::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
+  // JSON under a comment or a Markdown fence is refused as JSON, which names that line.
+  if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
+    text = absl::StripLeadingAsciiWhitespace(text.substr(std::min(text.find('\n'), text.size())));
+  }
   if (text.empty()) return false;
   const std::string_view inside = absl::StripLeadingAsciiWhitespace(text.substr(1));
   const std::string_view starts = text.front() == '{' ? "\"'}" : text.front() == '[' ? "{[\"]" : "";

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
@@ -44,11 +47,17 @@ std::string CleanLabel(std::string_view label) {
   const size_t point = label.find_first_of(".,");
   if (point == label.npos) return std::string(label);
   const std::string_view digits = absl::StripPrefix(label.substr(0, point), "-");
+  if (digits.empty() || !std::ranges::all_of(digits, absl::ascii_isdigit))
+    return std::string(label);
   const std::string_view rest = label.substr(point + 1);
   // Three zeros may be a thousand.
-  const bool whole = !digits.empty() && std::ranges::all_of(digits, absl::ascii_isdigit) &&
-                     (rest == "0" || rest == "00");
-  return std::string(whole ? label.substr(0, point) : label);
+  if (!rest.empty() && rest.size() != 3 && rest.find_first_not_of('0') == rest.npos) {
+    return std::string(label.substr(0, point));
+  }
+  double number = 0;
+  const bool whole = absl::StrContainsIgnoreCase(rest, "e+") && absl::SimpleAtod(label, &number) &&
+                     std::abs(number) < 1e9 && number == std::floor(number);
+  return whole ? absl::StrCat(static_cast<int>(number)) : std::string(label);
 }
 
 std::string SpellingKey(std::string_view name) {
@@ -57,7 +66,6 @@ std::string SpellingKey(std::string_view name) {
   const utf8proc_ssize_t size = utf8proc_map(
       reinterpret_cast<const utf8proc_uint8_t*>(name.data()),
       static_cast<utf8proc_ssize_t>(name.size()), &folded,
-      // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the options are bits.
       static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
   std::string key(size < 0 ? name : std::string_view(reinterpret_cast<char*>(folded), size));
   std::free(folded);

@@ -5,7 +5,9 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -45,7 +47,7 @@ std::vector<RawRow> PlainLines(std::string_view text, Warnings& warnings) {
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     if (TrimSpaces(line).empty()) continue;
-    rows.push_back({.line = number, .text = std::string(absl::StripSuffix(line, "\r"))});
+    rows.push_back({.line = number, .text = std::string(absl::StripAsciiWhitespace(line))});
   }
   if (!rows.empty() && std::cmp_greater(rows.back().line, rows.size())) {
     warnings.push_back("skipped " + Counted(rows.back().line - rows.size(), "empty line"));
@@ -82,6 +84,16 @@ void WarnOfSwallowedRows(std::span<const RawRow> rows, char delimiter, Warnings&
                                       "look like rows; check it for a stray quote"));
       return;
     }
+  }
+}
+
+void WarnOfTotalRow(std::span<const RawRow> rows, Warnings& warnings) {
+  if (rows.empty()) return;
+  const RawRow& last = rows.back();
+  double number = 0;
+  if (absl::EqualsIgnoreCase(last.text, "total") && absl::SimpleAtod(last.label, &number)) {
+    warnings.push_back(
+        absl::StrCat("line ", last.line, ": looks like a total, and was read as a row"));
   }
 }
 
@@ -125,6 +137,7 @@ absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFo
     warnings.push_back("skipped " + Counted(repeated_headers, "repeated header"));
   }
   WarnOfSwallowedRows(rows, dialect.delimiter, warnings);
+  WarnOfTotalRow(rows, warnings);
   return rows;
 }
 

@@ -14,7 +14,7 @@ MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- /*SCRIPT*/"
 
 # Moves the slider as a person would, and notes what the page shows each time.
 PROBE = """<script>
-const read = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent.trim());
+const read = (query) => [...document.querySelectorAll(query)].map((e) => e.textContent.trim());
 const look = () => ({
   alpha: read("#alpha-value")[0], accuracy: read("#accuracy")[0], rows: read("#rows .text"),
   labels: read("#labels td"), command: read("#command")[0],

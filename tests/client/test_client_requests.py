@@ -33,7 +33,8 @@ REQUESTS = [
         },
     ),
     (
-        "update m --train d3 --only --method averaged --alpha-rule threshold --max-nfr 0 --reason=--why",
+        "update m --train d3 --only --method averaged --alpha-rule threshold"
+        " --max-nfr 0 --reason=--why",
         "TrainUpdate",
         {
             "train": [D3],

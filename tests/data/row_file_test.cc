@@ -129,6 +129,7 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"\n{\"text\": \"a\", \"label\": [1, 2]}", R"(line 2: "label" is an array)"},
       {"{\"text\": \"a\", \"label\": null}", "has no label"},
       {"{\"text\": " + std::string(100000, '['), "nest more than 64 deep"},
+      {"```json\n{\"text\": \"a\", \"label\": 1}\n```", "line 1: not valid JSON at \"```json"},
       {"PAR1....PAR1", "Parquet"},
       {"PK\x03\x04....", "CSV UTF-8"},
       {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"}};
@@ -163,6 +164,9 @@ TEST_F(RowFileTest, AWholeNumberIsOneLabelHoweverItIsSpelled) {
               ElementsAre("a|3", "b|3", "c|3", "4|3.10"));
   EXPECT_THAT(Show("text;label\na;-1.0\nb;-1,0\nc;1.000\n"),
               ElementsAre("a|-1", "b|-1", "c|1.000"));
+  EXPECT_THAT(Show("text,label\na,1.20E+01\nb,12.000000\nTotal,24\n"),
+              ElementsAre("a|12", "b|12", "Total|24"));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("line 4: looks like a total")));
 }
 
 TEST_F(RowFileTest, ColumnsGoByTheGivenNameOrNumber) {
@@ -189,7 +193,7 @@ TEST_F(RowFileTest, QuotesMayHoldLineBreaksAndNeedNotPairBetweenTabs) {
 
 TEST_F(RowFileTest, WithoutLabelsProseIsATextALine) {
   format_.labels = Labels::kIgnored;
-  EXPECT_THAT(Show("[urgent] yes, please\r\n\r\n\"no\", thanks\r\n", "texts.txt"),
+  EXPECT_THAT(Show("[urgent] yes, please \r\n\r\n\"no\", thanks\r\n", "texts.txt"),
               ElementsAre("[urgent] yes, please|", "\"no\", thanks|"));
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("skipped 1 empty line")));
   EXPECT_THAT(Show("message\nhello\n", "texts.txt"), ElementsAre("message|", "hello|"));
