@@ -80,15 +80,13 @@ class Server:
 @cache
 def api() -> SimpleNamespace:
     """Every message and stub of the API, generated from proto/."""
-    from grpc_tools import protoc
-
     protos = sorted((ROOT / "proto" / "noflip" / "v1").glob("*.proto"))
-    included = Path(protoc.__file__).with_name("_proto")
     names: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as out:
-        flags = [f"-I{ROOT / 'proto'}", f"-I{included}", f"--python_out={out}"]
-        if protoc.main(["protoc", *flags, f"--grpc_python_out={out}", *map(str, protos)]) != 0:
-            raise RuntimeError("protoc failed")
+        # In this process, protoc would clash with the protobuf library that torch loads.
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}"]
+        protoc += [f"--python_out={out}", f"--grpc_python_out={out}"]
+        subprocess.run([*protoc, *map(str, protos)], check=True)
         sys.path.insert(0, out)
         for proto in protos:
             for suffix in ("_pb2", "_pb2_grpc"):

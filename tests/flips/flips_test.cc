@@ -1,0 +1,155 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "core/flips/count.h"
+#include "core/flips/fading.h"
+#include "core/flips/gate.h"
+#include "core/flips/interval.h"
+#include "core/flips/proposal.h"
+#include "tests/support/status.h"
+
+namespace noflip {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// A letter is a label. A capital is that label with a low score.
+std::vector<Answer> Answers(std::string_view letters) {
+  std::vector<Answer> answers;
+  for (const char letter : letters) {
+    answers.push_back({{static_cast<char>(std::tolower(letter))}, letter >= 'a' ? 0.9F : 0.2F});
+  }
+  return answers;
+}
+
+std::vector<v1::Row> Truths(std::string_view letters) {
+  std::vector<v1::Row> rows;
+  for (const char letter : letters) rows.emplace_back().set_label(std::string(1, letter));
+  return rows;
+}
+
+// `count` rows that are right at the grid's steps from `first` to `last`.
+struct Group {
+  int count;
+  int first;
+  int last;
+};
+
+AnswerTable Curve(const std::vector<Group>& groups) {
+  const auto at = [&](int step) {
+    std::string letters;
+    for (const auto& [count, first, last] : groups) {
+      letters.append(count, step >= first && step <= last ? 'a' : 'b');
+    }
+    return Answers(letters);
+  };
+  AnswerTable table(Truths(std::string(at(0).size(), 'a')), at(Alpha::kGridSteps));
+  for (int step = 0; step <= Alpha::kGridSteps; ++step)
+    table.AddBlend(Alpha::OnGrid(step), at(step));
+  return table;
+}
+
+v1::Gate MaxNfr(double limit) {
+  v1::Gate gate;
+  gate.set_max_nfr(limit);
+  return gate;
+}
+
+TEST(IntervalTest, MatchesClosedFormsAndThePublishedBound) {
+  EXPECT_NEAR(UpperBound(7, 500, 0.95), 0.026, 0.0005);
+  EXPECT_EQ(Interval95(0, 20).low(), 0);
+  EXPECT_NEAR(Interval95(0, 20).high(), 1 - std::pow(0.025, 1.0 / 20), 1e-9);
+  EXPECT_NEAR(Interval95(20, 20).low(), std::pow(0.025, 1.0 / 20), 1e-9);
+  EXPECT_EQ(Interval95(20, 20).high(), 1);
+}
+
+TEST(CountTest, MatchesAHandWorkedCase) {
+  const std::vector<v1::Row> rows = Truths("aaabbc");
+  AnswerTable table(rows, Answers("aabbaa"));
+  table.AddBlend(Alpha::New(), Answers("abaBba"));
+  const v1::Evaluation plain = DetailFlips(table, 0, 0, rows);
+  EXPECT_EQ(plain.negative_flips(), 1);
+  EXPECT_EQ(plain.positive_flips(), 2);
+  EXPECT_DOUBLE_EQ(plain.negative_flip_rate(), 1.0 / 6);
+  EXPECT_DOUBLE_EQ(plain.macro_f1(), (2.0 / 3 + 4.0 / 5 + 0) / 3);
+  EXPECT_DOUBLE_EQ(plain.backward_trust_compatibility(), 2.0 / 3);
+  EXPECT_DOUBLE_EQ(plain.backward_error_compatibility(), 1.0 / 2);
+  EXPECT_EQ(plain.negative_flip_rows(0).row(), 2);
+
+  const v1::Point strict = CountFlips(table, 0, 0.5);
+  EXPECT_EQ(strict.negative_flips(), 2);
+  EXPECT_EQ(strict.abstentions(), 1);
+}
+
+TEST(AnswerTableTest, SurvivesStorageAndRefusesATruncatedCopy) {
+  const std::string bytes = Curve({{3, 0, 5}, {2, 9, 20}}).FirstRows(4).Serialize();
+  ASSERT_OK_AND_ASSIGN(const AnswerTable read, AnswerTable::Parse(bytes));
+  EXPECT_EQ(CountFlips(read, 0, 0).positive_flips(), 3);
+  EXPECT_EQ(CountFlips(read, 0, 0).negative_flips(), 1);
+  EXPECT_THAT(AnswerTable::Parse(bytes.substr(0, bytes.size() - 3)),
+              Fails(absl::StatusCode::kDataLoss, "malformed"));
+}
+
+TEST(GateTest, AConfidenceComparesTheBound) {
+  const v1::Point point = CountFlips(Curve({{7, 20, 20}, {493, 0, 20}}), 0, 0);
+  v1::Gate gate = MaxNfr(0.02);
+  EXPECT_TRUE(ApplyGate(gate, point).passed());
+  gate.set_confidence(0.95);
+  EXPECT_THAT(ApplyGate(gate, point).reasons(), ElementsAre(HasSubstr("1.40% (7 of 500 rows)")));
+  EXPECT_THAT(CheckGate(MaxNfr(2)), Fails(absl::StatusCode::kInvalidArgument, "0.02 for 2%"));
+}
+
+TEST(ProposalTest, StaysAtTheAnchorUnlessDevShowsOtherwise) {
+  // One fix of ten is gone by 0.1, and another by 0.4: within the noise of the target of nine.
+  const AnswerTable noisy = Curve({{400, 0, 20}, {1, 0, 1}, {1, 0, 7}, {8, 0, 9}});
+  EXPECT_EQ(ProposeAlpha(noisy, {}).column, 8);
+  EXPECT_EQ(ProposeAlpha(noisy, {.rule = v1::ALPHA_RULE_THRESHOLD}).column, 7);
+  EXPECT_EQ(ProposeAlpha(Curve({{400, 0, 20}, {50, 0, 3}, {50, 0, 15}}), {}).column, 3);
+  EXPECT_EQ(ProposeAlpha(Curve({{400, 0, 20}, {100, 0, 15}}), {}).column, 15);
+}
+
+TEST(ProposalTest, KeepsWhatIsLiveWhenNewIsNoBetter) {
+  const Proposal proposal = ProposeAlpha(Curve({{90, 0, 20}, {5, 0, 10}, {5, 6, 20}}), {});
+  EXPECT_EQ(proposal.column, Alpha::kGridSteps);
+  EXPECT_FALSE(proposal.improves);
+}
+
+TEST(ProposalTest, ABudgetTakesTheMostAccurateAlphaAndOnlyAlphaOneIsANo) {
+  const AnswerTable dev = Curve({{70, 0, 20}, {4, 12, 20}, {1, 20, 20}, {15, 0, 5}, {10, 0, 14}});
+  EXPECT_EQ(ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0.05)}).column, 5);
+  EXPECT_EQ(ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0.01)}).column, 14);
+  const Proposal none = ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0)});
+  EXPECT_EQ(none.column, Alpha::kGridSteps);
+  EXPECT_FALSE(none.gate->passed());
+}
+
+TEST(ProposalTest, UnderAConfidenceTheFirstFailureEndsTheSearch) {
+  // From alpha 0.5 down, 6% flip: within the limit as a rate, but not as a bound.
+  const AnswerTable dev = Curve({{400, 0, 20}, {30, 11, 20}, {70, 0, 9}});
+  v1::Gate gate = MaxNfr(0.065);
+  EXPECT_EQ(ProposeAlpha(dev, {.most_accurate = true, .gate = gate}).column, 9);
+  gate.set_confidence(0.95);
+  EXPECT_FALSE(ProposeAlpha(dev, {.most_accurate = true, .gate = gate}).improves);
+}
+
+TEST(ProposalTest, PinsMoveItNoFurtherThanTheyMust) {
+  std::vector<int> held(Alpha::kGridSteps + 1);
+  std::fill(held.begin(), held.begin() + 12, 1);
+  EXPECT_EQ(ProposeAlpha(Curve({{400, 0, 20}, {100, 0, 15}}), {.pins_held = held}).column, 11);
+}
+
+TEST(FadingTest, NamesALabelOnceHalfOfItsAnswersAreGone) {
+  v1::Update update;
+  v1::AddedLabel& added = *update.add_added_labels();
+  added.set_label("new");
+  for (int step = 0; step <= Alpha::kGridSteps; ++step) added.add_correct(20 - step);
+  EXPECT_THAT(SilencedLabels(update, Alpha::OnGrid(4), Alpha::OnGrid(9)), IsEmpty());
+  EXPECT_THAT(SilencedLabels(update, Alpha::OnGrid(4), Alpha::OnGrid(10)), ElementsAre("new"));
+  EXPECT_THAT(SilencedLabels(update, Alpha::OnGrid(15), Alpha::OnGrid(12)), IsEmpty());
+}
+
+}  // namespace
+}  // namespace noflip

@@ -1,0 +1,93 @@
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <latch>
+
+#include "core/serving/batcher.h"
+#include "core/serving/blend_key.h"
+#include "core/serving/shared_cache.h"
+#include "tests/support/status.h"
+#include "tests/weights/tiny_network.h"
+
+namespace noflip {
+namespace {
+
+TEST(SharedCacheTest, EvictsTheLeastRecentlyUsedButFindsWhatIsHeld) {
+  SharedCache<int> cache(2);
+  const auto use = [&](const std::string& id) {
+    auto value = cache.FindOrBuild(id, [] { return std::make_shared<const int>(); }).value();
+    cache.Retain(id, value, 1);
+    return value;
+  };
+  const auto held = use("live");
+  for (const char* id : {"a", "b", "a", "c"}) use(id);
+  EXPECT_EQ(cache.Find("live"), held);
+  EXPECT_NE(cache.Find("a"), nullptr);
+  EXPECT_EQ(cache.Find("b"), nullptr);
+}
+
+TEST(BlendKeyTest, ASavedBlendKeepsItsWeightsId) {
+  StoredCheckpoint old_side;
+  StoredCheckpoint new_side;
+  StoredCheckpoint saved;
+  old_side.record.set_digest("a");
+  new_side.record.set_digest("b");
+  const BlendKey blend(old_side, new_side, Alpha::OnGrid(10));
+  // printf a:b:0.5 | sha256sum
+  EXPECT_EQ(blend.weights_id(), "233e2a4690a3cb3a01eceb6eb9a01f4780571833c342c8538680254e5601c478");
+  saved.record.set_digest("c");
+  saved.record.set_blend_weights_id(blend.weights_id());
+  EXPECT_TRUE(BlendKey(saved, new_side, Alpha::Old()).SameWeights(blend));
+  EXPECT_FALSE(BlendKey(old_side, new_side, Alpha::OnGrid(11)).SameWeights(blend));
+}
+
+// Holds the batcher inside its first batch, until the test lets go.
+class Gatekeeper : public Observer {
+ public:
+  void OnBatch(bool /*live*/, int texts, int /*tokens*/) override {
+    if (computed.fetch_add(texts) > 0) return;
+    entered.count_down();
+    go_on.wait();
+  }
+
+  std::atomic<int> computed = 0;
+  std::latch entered{1};
+  std::latch go_on{1};
+};
+
+class BatcherTest : public testing::Test {
+ protected:
+  NetworkPtr network_ = TinyNetwork({"x", "y"});
+  std::shared_ptr<const Blend> blend_ =
+      Blend::Prepare(network_, network_, Alpha::New(), Device::Open("cpu", 1).value()).value();
+  std::vector<Encoding> one_ = {blend_->Encode("a b c")};
+  Gatekeeper gate_;
+  Batcher batcher_{gate_};
+};
+
+TEST_F(BatcherTest, AnExpiredRequestIsNotComputed) {
+  gate_.go_on.count_down();
+  EXPECT_THAT(
+      batcher_.Run({.blend = blend_.get(), .texts = one_, .abandoned = [] { return true; }}),
+      Fails(absl::StatusCode::kDeadlineExceeded, "expired"));
+  EXPECT_EQ(gate_.computed, 0);
+}
+
+TEST_F(BatcherTest, RefusesMoreWhileItIsFullAndRecovers) {
+  const std::vector<Encoding> many(Batcher::kMostTokens / one_[0].ids.size() + 1, one_[0]);
+  std::atomic<bool> gone = false;
+  std::jthread large([&] {
+    batcher_.Run({.blend = blend_.get(), .texts = many, .abandoned = [&] { return gone.load(); }})
+        .IgnoreError();
+  });
+  gate_.entered.wait();
+  EXPECT_THAT(batcher_.Run({.blend = blend_.get(), .texts = one_}),
+              Fails(absl::StatusCode::kResourceExhausted, "retry"));
+  gone = true;
+  gate_.go_on.count_down();
+  large.join();
+  EXPECT_OK(batcher_.Run({.blend = blend_.get(), .texts = one_}));
+}
+
+}  // namespace
+}  // namespace noflip
