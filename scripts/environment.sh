@@ -52,6 +52,14 @@ environment() {
   echo "$prefix"
 }
 
-build_environment() { environment build "$root/environment.yml"; }
+build_environment() {
+  if [[ ${NOFLIP_CUDA:-0} == 1 ]]; then
+    # The override lets a machine with no GPU, such as an image's builder, install it too.
+    CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9} environment cuda "$root/environment-cuda.yml"
+  else
+    environment build "$root/environment.yml"
+  fi
+}
+
 python_environment() { environment python "$root/tests/environment.yml"; }
 lint_environment() { environment lint "$root/.ci/environment.yml"; }

@@ -1,0 +1,30 @@
+# environment.yml with the CUDA build of LibTorch. `NOFLIP_CUDA=1 scripts/build` selects it.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gxx_linux-64=14.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4
+  - mold=2.40
+  - pkg-config
+  - libtorch=2.10.0=cuda129_mkl*
+  # noflip has no CUDA source, but LibTorch's CMake files insist on the compiler and these headers.
+  - cuda-nvcc=12.9
+  - cuda-libraries-dev=12.9
+  - cuda-nvtx-dev=12.9
+  - libgrpc=1.80
+  - libprotobuf=6.33
+  - libabseil=20260107
+  - prometheus-cpp=1.3
+  - gtest=1.17
+  - libsqlite=3
+  - libcurl=8
+  - openssl=3
+  - zlib=1.3
+  - pcre2=10.47
+  - libutf8proc=2.11
+  - cli11=2.7
+  - nlohmann_json=3.12
+  - libboost-headers=1.91
+  - indicators=2.3
+  - libhwy=1.4

@@ -1,0 +1,145 @@
+# For `promtool test rules`. In each case "bad" must fire, and its neighbours must not.
+rule_files: [../../deploy/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: dev flips fire over the budget, not at it or without one, and stop after a retune
+    interval: 1m
+    input_series:
+      - {series: 'noflip_negative_flip_rate{model="bad"}', values: 0.03x10 0.01x10}
+      - {series: 'noflip_negative_flip_budget{model="bad"}', values: 0.02x20}
+      - {series: 'noflip_negative_flip_rate{model="at_budget"}', values: 0.02x20}
+      - {series: 'noflip_negative_flip_budget{model="at_budget"}', values: 0.02x20}
+      - {series: 'noflip_negative_flip_rate{model="no_budget"}', values: 0.5x20}
+    alert_rule_test:
+      - {alertname: NoflipDevFlipsOverBudget, eval_time: 4m}
+      - alertname: NoflipDevFlipsOverBudget
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {model: bad, severity: warning}
+            exp_annotations:
+              summary: The live release of bad breaks 3% of its dev rows, which is over its budget.
+              runbook: >-
+                `noflip history bad` shows what changed. A higher alpha breaks fewer rows: try
+                `noflip retune bad --alpha A --dry-run`.
+      - {alertname: NoflipDevFlipsOverBudget, eval_time: 12m}
+
+  - name: sampled flips add up over replicas, and ignore complaints, fixes and small samples
+    interval: 1m
+    input_series:
+      - {series: 'noflip_negative_flip_budget{model="bad", instance="a"}', values: 0.02x40}
+      - {series: 'noflip_negative_flip_budget{model="bad", instance="b"}', values: 0.02x40}
+      - {series: 'noflip_feedback_rows_total{model="bad", source="sample", instance="a"}', values: 0+10x40}
+      - {series: 'noflip_feedback_rows_total{model="bad", source="sample", instance="b"}', values: 0+10x40}
+      - {series: 'noflip_feedback_flips_total{model="bad", source="sample", direction="negative", instance="a"}', values: 0+1x40}
+      - {series: 'noflip_negative_flip_budget{model="good"}', values: 0.02x40}
+      - {series: 'noflip_feedback_rows_total{model="good", source="sample"}', values: 0+100x40}
+      - {series: 'noflip_feedback_flips_total{model="good", source="sample", direction="negative"}', values: 0+1x40}
+      - {series: 'noflip_feedback_flips_total{model="good", source="sample", direction="positive"}', values: 0+9x40}
+      - {series: 'noflip_feedback_rows_total{model="good", source="complaint"}', values: 0+9x40}
+      - {series: 'noflip_feedback_flips_total{model="good", source="complaint", direction="negative"}', values: 0+9x40}
+      - {series: 'noflip_negative_flip_budget{model="few_rows"}', values: 0.02x40}
+      - {series: 'noflip_feedback_rows_total{model="few_rows", source="sample"}', values: 0+2x40}
+      - {series: 'noflip_feedback_flips_total{model="few_rows", source="sample", direction="negative"}', values: 0+1x40}
+    promql_expr_test:
+      - {expr: &firing 'ALERTS{alertstate="firing"}', eval_time: 20m}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipSampledFlipsOverBudget", alertstate="firing", severity="critical", model="bad"}', value: 1}
+
+  - name: disagreement fires on a jump, also from no shadowing, and not on a steady rate or a candidate
+    interval: 1m
+    input_series:
+      - {series: 'noflip_shadow_rows_total{model="bad", against="old"}', values: 0+100x90}
+      - {series: 'noflip_shadow_disagreements_total{model="bad", against="old"}', values: 0+2x60 135+15x29}
+      - {series: 'noflip_shadow_rows_total{model="bad_first_update", against="old"}', values: 0x60 100+100x29}
+      - {series: 'noflip_shadow_disagreements_total{model="bad_first_update", against="old"}', values: 0x60 20+20x29}
+      - {series: 'noflip_shadow_rows_total{model="steady", against="old"}', values: 0+100x90}
+      - {series: 'noflip_shadow_disagreements_total{model="steady", against="old"}', values: 0+15x90}
+      - {series: 'noflip_shadow_rows_total{model="steady", against="candidate"}', values: 0+100x90}
+      - {series: 'noflip_shadow_disagreements_total{model="steady", against="candidate"}', values: 0x60 50+50x29}
+      - {series: 'noflip_shadow_rows_total{model="few_rows", against="old"}', values: 0+2x90}
+      - {series: 'noflip_shadow_disagreements_total{model="few_rows", against="old"}', values: 0x60 1+1x29}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 60m}
+      - expr: *firing
+        eval_time: 74m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipDisagreementJump", alertstate="firing", severity="warning", model="bad"}', value: 1}
+          - {labels: 'ALERTS{alertname="NoflipDisagreementJump", alertstate="firing", severity="warning", model="bad_first_update"}', value: 1}
+
+  - name: a pin fires if it stays broken, not if it is soon fixed or is overridden
+    interval: 1m
+    input_series:
+      - {series: 'noflip_pins{model="bad", state="broken"}', values: 2x20}
+      - {series: 'noflip_pins{model="soon_fixed", state="broken"}', values: 1x5 0x15}
+      - {series: 'noflip_pins{model="soon_fixed", state="overridden"}', values: 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m}
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipPinBroken", alertstate="firing", severity="warning", model="bad"}', value: 1}
+
+  - name: a server or a model fires if it stays down, not on a restart
+    interval: 1m
+    input_series:
+      - {series: 'up{job="noflip", instance="bad"}', values: 1 0x5}
+      - {series: 'up{job="noflip", instance="restarted"}', values: 1 1 1 0 0 1}
+      - {series: 'up{job="other", instance="c"}', values: 0x5}
+      - {series: 'noflip_model_up{model="bad", instance="a"}', values: 1 0x5}
+      - {series: 'noflip_model_up{model="bad", instance="b"}', values: 1x5}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m}
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipServerDown", alertstate="firing", severity="critical", job="noflip", instance="bad"}', value: 1}
+          - {labels: 'ALERTS{alertname="NoflipModelDown", alertstate="firing", severity="critical", model="bad", instance="a"}', value: 1}
+
+  - name: latency fires when over one request in a hundred is slow, and not without traffic
+    interval: 1m
+    input_series:
+      - {series: 'noflip_predict_duration_seconds_bucket{model="bad", le="0.25"}', values: 0+980x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="bad", le="0.5"}', values: 0+1000x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="bad", le="+Inf"}', values: 0+1000x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="good", le="0.25"}', values: 0+995x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="good", le="0.5"}', values: 0+1000x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="good", le="+Inf"}', values: 0+1000x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="idle", le="0.5"}', values: 7x20}
+      - {series: 'noflip_predict_duration_seconds_bucket{model="idle", le="+Inf"}', values: 9x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 8m}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipPredictSlow", alertstate="firing", severity="warning", model="bad"}', value: 1}
+
+  - name: failures fire when they are the server's, and not a caller's
+    interval: 1m
+    input_series:
+      - {series: 'noflip_requests_total{instance="bad", method="Predict", code="OK"}', values: 0+95x10}
+      - {series: 'noflip_requests_total{instance="bad", method="Predict", code="RESOURCE_EXHAUSTED"}', values: 0+5x10}
+      - {series: 'noflip_requests_total{instance="good", method="Predict", code="OK"}', values: 0+50x10}
+      - {series: 'noflip_requests_total{instance="good", method="Predict", code="NOT_FOUND"}', values: 0+50x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m}
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipPredictFailing", alertstate="firing", severity="critical", instance="bad"}', value: 1}
+
+  - name: a failed job fires for half an hour, and a cancelled one or a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'noflip_jobs_finished_total{instance="bad", kind="update", state="failed"}', values: 0x4 1x40}
+      - {series: 'noflip_jobs_finished_total{instance="good", kind="update", state="cancelled"}', values: 0x4 1x40}
+      - {series: 'noflip_jobs_finished_total{instance="restarted", kind="update", state="failed"}', values: 3x4 0x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m}
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipJobFailed", alertstate="firing", severity="warning", instance="bad", kind="update"}', value: 1}
+      - {expr: *firing, eval_time: 40m}
