@@ -18,8 +18,7 @@ Command Program() {
           "answers that were right. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a "
           "check said no.",
       .examples = {"noflip-server --data DIR &",
-                   "noflip train intents --base sentence-transformers/all-MiniLM-L6-v2 --train "
-                   "rows.csv",
+                   "noflip train intents --base FacebookAI/roberta-base --train rows.csv",
                    "noflip update intents --train more.csv", "noflip release intents",
                    "noflip predict intents 'wake me at seven'",
                    "noflip retune intents --alpha 0.6"},

@@ -13,6 +13,9 @@ namespace noflip::client {
 
 Parameters GlobalFlags();
 
+template <typename Request>
+concept Repeatable = requires(Request request) { request.request_id(); };
+
 // One run of a command: what was typed, the server, and the way that results are shown.
 class Invocation {
  public:
@@ -23,12 +26,16 @@ class Invocation {
   std::string model() const { return arguments_.Text("MODEL"); }
   Connection& server() { return server_; }
 
-  // Adds --request-id to a request that takes one and has none.
   template <typename Request, typename Reply>
+    requires(!Repeatable<Request>)
+  absl::StatusOr<Reply> Call(const Rpc<Request, Reply>& rpc, const Request& request) {
+    return server_.Call(rpc, request);
+  }
+
+  // A request that takes an id, and has none, gets --request-id.
+  template <Repeatable Request, typename Reply>
   absl::StatusOr<Reply> Call(const Rpc<Request, Reply>& rpc, Request request) {
-    if constexpr (requires { request.request_id(); }) {
-      if (request.request_id().empty()) request.set_request_id(arguments_.Text("--request-id"));
-    }
+    if (request.request_id().empty()) request.set_request_id(arguments_.Text("--request-id"));
     return server_.Call(rpc, request);
   }
 
