@@ -1,4 +1,4 @@
-"""How long `noflip retune` and `noflip rollback` take at roberta-base's size, idle and under load."""
+"""How long retune and rollback take at roberta-base's size, idle and under load."""
 
 import argparse
 import json

@@ -23,29 +23,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kChunkBytes = 1 << 20;
 
-class LocalFolder : public FileSource {
- public:
-  explicit LocalFolder(fs::path folder) : folder_(std::move(folder)) {}
-
-  absl::StatusOr<bool> Has(const std::string& name) override {
-    std::error_code ignored;
-    return fs::exists(folder_ / name, ignored);
-  }
-  absl::StatusOr<Bytes> ReadSmall(const std::string& name) override {
-    return Bytes::Map(folder_ / name);
-  }
-  absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) override {
-    Files files;
-    for (const std::string& name : names) {
-      ASSIGN_OR_RETURN(files[name], ReadSmall(name));
-    }
-    return files;
-  }
-
- private:
-  fs::path folder_;
-};
-
 absl::StatusOr<std::string> Upload(Connection& server, const Files& files) {
   size_t total = 1;
   for (const auto& [name, bytes] : files) total += bytes.size();
@@ -71,7 +48,7 @@ absl::StatusOr<std::string> Upload(Connection& server, const Files& files) {
   return upload.id();
 }
 
-absl::StatusOr<Files> ReadUpdateFolder(LocalFolder folder) {
+absl::StatusOr<Files> ReadUpdateFolder(FolderSource folder) {
   const std::string manifest_name = "update.json";
   ASSIGN_OR_RETURN(const bool present, folder.Has(manifest_name));
   if (!present) {
@@ -110,7 +87,7 @@ absl::StatusOr<v1::ModelSource> SendModel(Connection& server, const std::string&
     source.set_repo(folder_or_repo);
     return source;
   }
-  LocalFolder folder(folder_or_repo);
+  FolderSource folder(folder_or_repo);
   const absl::StatusOr<Files> files =
       ReadModelFiles(folder, [](std::string_view) { return absl::OkStatus(); });
   RETURN_IF_ERROR(About(name, files.status()));
@@ -120,7 +97,7 @@ absl::StatusOr<v1::ModelSource> SendModel(Connection& server, const std::string&
 }
 
 absl::StatusOr<std::string> SendUpdateFolder(Connection& server, const std::string& folder) {
-  const absl::StatusOr<Files> files = ReadUpdateFolder(LocalFolder(folder));
+  const absl::StatusOr<Files> files = ReadUpdateFolder(FolderSource(folder));
   RETURN_IF_ERROR(About(Printable(folder), files.status()));
   return Upload(server, *files);
 }

@@ -31,11 +31,13 @@ std::string CommandOnText(std::string_view command, const v1::ExplainRequest& re
 }
 
 std::string CostInWords(const Explanation::Cost& cost) {
-  std::string words = absl::StrCat(
-      "On dev, accuracy goes from ", Percent(cost.dev_now().accuracy()), " to ",
-      Percent(cost.dev_then().accuracy()), ": ", Counted(cost.fixes_lost(), "fixed row"), " lost, ",
-      Counted(cost.flips_undone(), "broken row"), " back, and ",
-      Counted(cost.broken_pins_size(), "pin"), " broken.");
+  const std::string now = Percent(cost.dev_now().accuracy());
+  const std::string then = Percent(cost.dev_then().accuracy());
+  std::string words =
+      absl::StrCat("On dev, accuracy ", now == then ? "stays at " : "goes from " + now + " to ",
+                   then, ": ", Counted(cost.fixes_lost(), "fixed row"), " lost, ",
+                   Counted(cost.flips_undone(), "broken row"), " back, and ",
+                   Counted(cost.broken_pins_size(), "pin"), " broken.");
   const std::vector silenced(cost.silenced_labels().begin(), cost.silenced_labels().end());
   if (!silenced.empty()) absl::StrAppend(&words, " It silences ", ListedQuoted(silenced), ".");
   return words;

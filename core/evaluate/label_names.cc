@@ -1,30 +1,15 @@
 #include "core/evaluate/label_names.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <numeric>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/data/label_spelling.h"
 
 namespace noflip {
 namespace {
-
-std::string Folded(const std::string& label) {
-  utf8proc_uint8_t* mapped = nullptr;
-  const utf8proc_ssize_t size =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(label.data()), std::ssize(label),
-                   &mapped, static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
-  const std::unique_ptr<void, decltype(&std::free)> owner(mapped, std::free);
-  std::string folded = size < 0 ? label : std::string(reinterpret_cast<char*>(mapped), size);
-  absl::RemoveExtraAsciiWhitespace(&folded);
-  return folded;
-}
 
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -43,12 +28,12 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 LabelNames::LabelNames(std::span<const std::string> known) : known_(known.begin(), known.end()) {
-  for (const std::string& label : known) spellings_.try_emplace(Folded(label), label);
+  for (const std::string& label : known) spellings_.try_emplace(SpellingKey(label), label);
 }
 
-const std::string& LabelNames::Spelling(const std::string& label) const {
+std::string LabelNames::Spelling(const std::string& label) const {
   if (Knows(label)) return label;
-  const auto found = spellings_.find(Folded(label));
+  const auto found = spellings_.find(SpellingKey(label));
   return found == spellings_.end() ? label : found->second;
 }
 
@@ -57,7 +42,7 @@ void LabelNames::Respell(std::span<v1::Row> rows, std::vector<std::string>& warn
   for (v1::Row& row : rows) {
     if (Knows(row.label())) continue;
     const std::string& spelling =
-        spellings_.try_emplace(Folded(row.label()), row.label()).first->second;
+        spellings_.try_emplace(SpellingKey(row.label()), row.label()).first->second;
     if (spelling == row.label()) continue;
     changes.insert(absl::StrCat(Quoted(row.label()), " as ", Quoted(spelling)));
     row.set_label(spelling);

@@ -17,7 +17,7 @@ class LabelNames {
 
   bool Knows(const std::string& label) const { return known_.contains(label); }
   // The known label that `label` is a spelling of, or else `label` itself.
-  const std::string& Spelling(const std::string& label) const;
+  std::string Spelling(const std::string& label) const;
 
   // Respells the rows' labels, and warns if any changed. Of a label that is not known, the first
   // spelling stands, also in later calls.

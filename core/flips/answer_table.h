@@ -39,7 +39,7 @@ class AnswerTable {
   int blends() const { return stored_.blends_size(); }
   double alpha(int column) const { return Column(column).alpha(); }
   // The blend whose alpha is closest.
-  int Nearest(Alpha alpha) const;
+  int Nearest(Alpha wanted) const;
 
   const std::string& truth(int row) const { return stored_.labels(stored_.truths(row)); }
   const std::string& answer(int column, int row) const {

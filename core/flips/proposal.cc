@@ -59,6 +59,16 @@ int ByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
   return column;
 }
 
+// Where new is not ahead of old, but within one paired standard error of it: the first column from
+// the anchor up that is ahead.
+int InDoubt(const std::vector<v1::Point>& points) {
+  const int behind = points[0].negative_flips() - points[0].positive_flips();
+  if (behind * behind > points[0].negative_flips() + points[0].positive_flips()) return kKeepLive;
+  int column = kAnchor;
+  while (column < kKeepLive && points[column].correct() <= points[column].old_correct()) ++column;
+  return column;
+}
+
 // Keeping what is live is always allowed. Under a confidence, alphas are tested from 1 downwards
 // until one breaks the flip limit, which spends that confidence only once.
 std::vector<int> Allowed(const std::vector<v1::Point>& points, const v1::Gate& gate) {
@@ -73,10 +83,9 @@ std::vector<int> Allowed(const std::vector<v1::Point>& points, const v1::Gate& g
 }
 
 std::string Figures(const v1::Point& point, const v1::Point& all_new) {
-  return absl::StrFormat(
-      "on dev, alpha %g fixes %s and breaks %d, where alpha 0 fixes %d and breaks %d",
-      point.alpha(), Counted(point.positive_flips(), "row"), point.negative_flips(),
-      all_new.positive_flips(), all_new.negative_flips());
+  return absl::StrFormat("on dev it fixes %s and breaks %d, where alpha 0 fixes %d and breaks %d",
+                         Counted(point.positive_flips(), "row"), point.negative_flips(),
+                         all_new.positive_flips(), all_new.negative_flips());
 }
 
 }  // namespace
@@ -102,11 +111,15 @@ Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
     within_gate = best([&](int c) { return std::tuple(gain(c), -points[c].negative_flips()); });
   } else if (better) {
     within_gate = best([&](int c) { return std::tuple(gain(c) > 0, -std::abs(c - wanted)); });
+  } else if (terms.benefit_of_doubt && std::ranges::count(allowed, InDoubt(points)) > 0) {
+    within_gate = InDoubt(points);
   }
   if (gain(within_gate) <= 0) within_gate = kKeepLive;
 
   Proposal proposal;
-  const int column = best([&](int c) { return std::tuple(held(c), -std::abs(c - within_gate)); });
+  // No pin is worth an alpha that is worse than old.
+  const int column =
+      best([&](int c) { return std::tuple(gain(c) >= 0, held(c), -std::abs(c - within_gate)); });
   proposal.column = column;
   proposal.improves = gain(column) > 0 || (gain(column) == 0 && held(column) > held(kKeepLive));
   if (HasLimit(terms.gate)) proposal.gate = ApplyGate(terms.gate, points[column]);
@@ -116,6 +129,11 @@ Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
     proposal.reason = column == kKeepLive
                           ? "keep what is live: every other alpha holds fewer pins"
                           : absl::StrCat("the nearest alpha that holds the most pins; ", figures);
+  } else if (!better && column != kKeepLive) {
+    proposal.reason = absl::StrFormat(
+        "dev is too small to tell new from old (%d rows right against %d), so this is a cautious "
+        "blend; %s",
+        points[0].correct(), points[0].old_correct(), figures);
   } else if (!better) {
     proposal.reason = absl::StrFormat(
         "keep what is live: new is no better than old, with %d of %d dev rows right against %d",
@@ -134,6 +152,10 @@ Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
     proposal.reason = absl::StrCat("the nearest alpha within the limits; ", figures);
   } else {
     proposal.reason = figures;
+  }
+  if (column == kKeepLive && proposal.gate && proposal.gate->passed()) {
+    proposal.gate->set_passed(false);  // Alpha 1 breaks nothing, so its passing says nothing.
+    proposal.gate->add_reasons(proposal.reason);
   }
   return proposal;
 }

@@ -14,6 +14,8 @@ struct ProposalTerms {
   // Take the most accurate alpha that the gate allows, in place of `rule`.
   bool most_accurate = false;
   bool adds_labels = false;
+  // There is reason to expect a gain that a small dev set may miss, and a person will decide.
+  bool benefit_of_doubt = false;
   double min_score = 0;
   v1::Gate gate;
   // How many pins each column holds. Empty without pins.
@@ -28,7 +30,8 @@ struct Proposal {
 };
 
 // Chooses among the columns of a table on the grid of Alpha::OnGrid. The rule says where it would
-// like to be; the gate, then the pins, move it no further than they must.
+// like to be; the gate, then the pins, move it no further than they must. Keeping what is live
+// passes no gate.
 Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms);
 
 }  // namespace noflip

@@ -31,27 +31,6 @@ struct Meter {
   }
 };
 
-// The files in a folder that Hugging Face's client has filled.
-class SnapshotSource : public FileSource {
- public:
-  explicit SnapshotSource(fs::path folder) : folder_(std::move(folder)) {}
-
-  absl::StatusOr<bool> Has(const std::string& name) override { return ReadSmall(name).ok(); }
-  absl::StatusOr<Bytes> ReadSmall(const std::string& name) override {
-    return Bytes::Map(folder_ / name);
-  }
-  absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) override {
-    Files files;
-    for (const std::string& name : names) {
-      ASSIGN_OR_RETURN(files[name], ReadSmall(name));
-    }
-    return files;
-  }
-
- private:
-  fs::path folder_;
-};
-
 // The files of one commit on the hub, each from a cache where that has a true copy.
 class HubSource : public FileSource {
  public:
@@ -135,7 +114,7 @@ std::optional<HubModel> FindCached(const ModelCache& cache) {
       return HubModel{*std::move(files), commit};
     const std::optional<fs::path> folder = cache.SnapshotOf(commit);
     if (!folder) continue;
-    SnapshotSource snapshot(*folder);
+    FolderSource snapshot(*folder);
     absl::StatusOr<Files> files =
         ReadModelFiles(snapshot, [](std::string_view /*config*/) { return absl::OkStatus(); });
     if (files.ok()) return HubModel{*std::move(files), commit};

@@ -84,6 +84,23 @@ absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
 
 }  // namespace
 
+absl::StatusOr<bool> FolderSource::Has(const std::string& name) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder_ / name, ignored);
+}
+
+absl::StatusOr<Bytes> FolderSource::ReadSmall(const std::string& name) {
+  return Bytes::Map(folder_ / name);
+}
+
+absl::StatusOr<Files> FolderSource::ReadAll(const std::vector<std::string>& names) {
+  Files files;
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(files[name], ReadSmall(name));
+  }
+  return files;
+}
+
 absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config) {
   const std::string config = "config.json";
   ASSIGN_OR_RETURN(const bool has_config, source.Has(config));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,19 @@ class FileSource {
   // These two take only names that Has has confirmed. The second is for the bulk of a model.
   virtual absl::StatusOr<Bytes> ReadSmall(const std::string& name) = 0;
   virtual absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) = 0;
+};
+
+// The files in a folder on this machine.
+class FolderSource : public FileSource {
+ public:
+  explicit FolderSource(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  absl::StatusOr<bool> Has(const std::string& name) override;
+  absl::StatusOr<Bytes> ReadSmall(const std::string& name) override;
+  absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) override;
+
+ private:
+  std::filesystem::path folder_;
 };
 
 using ConfigCheck = std::function<absl::Status(std::string_view config_json)>;

@@ -43,6 +43,13 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   }));
   std::vector<std::string> warnings;
   if (!baseline) warnings.emplace_back("no kept release comes before it, so nothing can flip");
+  ASSIGN_OR_RETURN(const Target live, job.runtime().Resolve(job.model(), {}));
+  if (request.baseline().empty() && !target.release && IsStale(target, live)) {
+    warnings.push_back(
+        absl::StrCat("its old side is not what is live; to count the flips that users would see, "
+                     "pass --baseline ",
+                     live.model.release()));
+  }
   const Target& old = baseline ? *baseline : target;
   ASSIGN_OR_RETURN(const Rows rows, ReadTestRows(job, target, old, warnings));
   const BlendKey key = target.key();

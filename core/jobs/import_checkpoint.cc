@@ -10,6 +10,16 @@ std::vector<std::string> LabelsGiven(const v1::ImportCheckpointRequest& request)
   return {request.labels().begin(), request.labels().end()};
 }
 
+// Labels go by name, so a new spelling of one that the model has would count as another label.
+absl::StatusOr<NetworkPtr> ReadWithModelSpelling(const Files& files,
+                                                 const std::vector<std::string>& given,
+                                                 const LabelNames& names) {
+  ASSIGN_OR_RETURN(NetworkPtr network, ReadClassifier(files, given));
+  std::vector<std::string> labels = network->labels();
+  for (std::string& label : labels) label = names.Spelling(label);
+  return CheckLabels(labels).ok() ? network->With(labels, network->weights()) : network;
+}
+
 }  // namespace
 
 absl::Status Admit(v1::ImportCheckpointRequest& request, Admission& admission) {
@@ -21,7 +31,8 @@ absl::Status Admit(v1::ImportCheckpointRequest& request, Admission& admission) {
 absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.source(), job));
   job.Stage("reading");
-  const absl::StatusOr<NetworkPtr> network = ReadClassifier(source.files, LabelsGiven(request));
+  const absl::StatusOr<NetworkPtr> network =
+      ReadWithModelSpelling(source.files, LabelsGiven(request), ModelLabels(job));
   RETURN_IF_ERROR(About(source.name, network.status()));
 
   std::vector<std::string> warnings;

@@ -62,21 +62,22 @@ absl::StatusOr<Pins> PinsToAdd(const std::string& model, const store::v1::Bundle
     pin.set_reason(exported.reason());
     existing.push_back(pin);
   }
-  if (const size_t forced = std::ranges::count_if(added, &v1::Pin::override); forced > 0) {
-    warnings.push_back(
-        absl::StrCat("it brings ", Counted(forced, "override"), ", in force from now"));
-  }
   return added;
 }
 
-// The update's pin curves start with those of `added`.
-absl::Status AddPins(Catalog& catalog, JobContext& job, Pins& added, v1::Update& update) {
+// The update's pin curves start with those of `added`. Returns the ids of those to be overridden.
+absl::StatusOr<std::vector<std::string>> AddPins(Catalog& catalog, JobContext& job, Pins added,
+                                                 v1::Update& update) {
   Pins existing = catalog.List<v1::Pin>(job.model());
+  std::vector<std::string> overrides;
   for (size_t i = 0; i < added.size(); ++i) {
+    const bool overridden = added[i].override();
+    added[i].set_override(false);
     RETURN_IF_ERROR(PutPin(catalog, existing, added[i], job.caller()));
     update.mutable_pins(static_cast<int>(i))->set_pin(added[i].id());
+    if (overridden) overrides.push_back(added[i].id());
   }
-  return absl::OkStatus();
+  return overrides;
 }
 
 absl::Status NoteBase(Catalog& catalog, NewUpdate& update) {
@@ -129,8 +130,9 @@ absl::Status MakeUpdate(JobContext& job) {
       AddFirstRelease(catalog, update.old_side.stored, old_answers.digests(), job.caller());
     }
     RETURN_IF_ERROR(NoteBase(catalog, update));
-    RETURN_IF_ERROR(AddPins(catalog, job, added, update.record));
+    ASSIGN_OR_RETURN(const auto overrides, AddPins(catalog, job, added, update.record));
     AddUpdate(catalog, job, update, /*reuse_new_side=*/true);
+    DeferOverrides(catalog, update.record, overrides);
     return absl::OkStatus();
   });
 }

@@ -1,5 +1,6 @@
 #include "core/jobs/job_rows.h"
 
+#include "core/evaluate/lineage.h"
 #include "core/store/datasets.h"
 
 namespace noflip {
@@ -14,7 +15,13 @@ absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
   return given;
 }
 
-absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& target) {
+LabelNames ModelLabels(const JobContext& job) {
+  const absl::StatusOr<Target> live = job.runtime().Resolve(job.model(), {});
+  return LabelNames(live.ok() ? live->Labels() : std::vector<std::string>());
+}
+
+absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from) {
+  const Target target = RowsOwner(registry, from);
   Splits rows;
   ASSIGN_OR_RETURN(rows.train, ReadDataset(registry, target.train_dataset()));
   ASSIGN_OR_RETURN(rows.dev, ReadDataset(registry, target.dev_dataset()));
@@ -30,11 +37,7 @@ absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const T
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);
 
-  Texts trained;
-  for (const StoredCheckpoint* side : {&target.old_side, &target.new_side}) {
-    ASSIGN_OR_RETURN(const Rows train, ReadDataset(job.registry(), side->record.train_dataset()));
-    trained.merge(TextSet(train));
-  }
+  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(job.registry(), target));
   WarnOfTrainedRows(rows, trained, warnings);
   return rows;
 }

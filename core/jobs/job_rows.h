@@ -14,8 +14,11 @@ namespace noflip {
 absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
                                      std::vector<std::string>& warnings);
 
-// The rows that an update from `target` starts with.
-absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& target);
+// Those of the job's model, if it exists yet.
+LabelNames ModelLabels(const JobContext& job);
+
+// The rows that an update starts with.
+absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from);
 
 // Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
 // and of rows that were trained on.

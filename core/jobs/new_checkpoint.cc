@@ -1,11 +1,28 @@
 #include "core/jobs/new_checkpoint.h"
 
+#include "core/base/printable.h"
 #include "core/base/version.h"
 #include "core/flips/count.h"
+#include "core/jobs/job_rows.h"
 #include "core/release/publish.h"
 #include "core/weights/folder.h"
 
 namespace noflip {
+namespace {
+
+// Too high a learning rate can ruin the weights without making any number overflow.
+void WarnOfCollapse(const AnswerTable& dev, v1::Checkpoint& record) {
+  bool truths_differ = false;
+  for (int row = 1; row < dev.rows(); ++row) {
+    if (dev.answer(0, row) != dev.answer(0, 0)) return;
+    truths_differ |= dev.truth(row) != dev.truth(0);
+  }
+  if (!truths_differ) return;
+  record.add_warnings(absl::StrCat("it answers ", Quoted(dev.answer(0, 0)),
+                                   " to every dev row, so it has learnt nothing of them"));
+}
+
+}  // namespace
 
 absl::StatusOr<NewCheckpoint> WriteCheckpoint(JobContext& job, const Network& network,
                                               v1::Checkpoint::Origin origin, const Splits& rows) {
@@ -41,9 +58,7 @@ absl::StatusOr<NewCheckpoint> SaveLiveBlend(JobContext& job, const Target& live)
     return NewCheckpoint{.stored = live.alpha == Alpha::Old() ? live.old_side : live.new_side};
   }
   ASSIGN_OR_RETURN(const NetworkPtr blend, job.runtime().blends.BlendAsNetwork(key));
-  Splits rows;
-  ASSIGN_OR_RETURN(rows.train, ReadDataset(job.registry(), live.train_dataset()));
-  ASSIGN_OR_RETURN(rows.dev, ReadDataset(job.registry(), live.dev_dataset()));
+  ASSIGN_OR_RETURN(const Splits rows, ReadRowsOf(job.registry(), live));
   ASSIGN_OR_RETURN(NewCheckpoint saved,
                    WriteCheckpoint(job, *blend, v1::Checkpoint::ORIGIN_BLEND, rows));
   saved.record().set_parent(live.old_side.record.id());
@@ -82,6 +97,7 @@ absl::StatusOr<HeldBlobs> MeasureAlone(JobContext& job, NewCheckpoint& checkpoin
                    AnswerRows(job.runtime().blends, key, {&key, 1}, dev, job.Stage("evaluating")));
   const absl::StatusOr<v1::Model> model = job.registry().Get<v1::Model>(job.model(), job.model());
   *checkpoint.record().mutable_dev() = CountFlips(table, 0, model.ok() ? model->min_score() : 0);
+  WarnOfCollapse(table, checkpoint.record());
   return job.registry().blobs().Put({{std::string(kAnswersAttachment), Bytes(table.Serialize())}});
 }
 

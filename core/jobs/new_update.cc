@@ -13,15 +13,21 @@ namespace noflip {
 namespace {
 
 constexpr int kFewDevRows = 100;
+constexpr double kMuchMoreRows = 0.1;  // As a share of the train rows.
 
 void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& terms,
              v1::Update& update) {
-  const Proposal proposal = ProposeAlpha(curve.dev, {.rule = terms.rule,
-                                                     .most_accurate = terms.gate.has_max_nfr(),
-                                                     .adds_labels = !curve.added_labels.empty(),
-                                                     .min_score = model.min_score(),
-                                                     .gate = WithBudget(terms.gate, model),
-                                                     .pins_held = curve.pins_held});
+  const bool unattended = terms.auto_release || HasLimit(terms.gate);
+  const bool learnt_much = update.added_rows() > kMuchMoreRows * update.train_rows();
+  const Proposal proposal = ProposeAlpha(
+      curve.dev,
+      {.rule = terms.rule,
+       .most_accurate = terms.gate.has_max_nfr(),
+       .adds_labels = !curve.added_labels.empty(),
+       .benefit_of_doubt = learnt_much && !unattended && terms.rule != v1::ALPHA_RULE_THRESHOLD,
+       .min_score = model.min_score(),
+       .gate = WithBudget(terms.gate, model),
+       .pins_held = curve.pins_held});
   update.set_proposed_alpha(curve.dev.alpha(proposal.column));
   update.set_proposal(proposal.reason);
   update.set_improves(proposal.improves);
@@ -67,8 +73,7 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
   request.set_update(update.id());
   *request.mutable_gate() = terms.gate;
   request.set_reason(terms.reason.empty() ? "auto-release by " + job.job().id() : terms.reason);
-  const absl::Status released =
-      CreateRelease(job.runtime(), {.caller = job.caller()}, request).status();
+  absl::Status released = CreateRelease(job.runtime(), {.caller = job.caller()}, request).status();
   if (released.ok()) return "";
   if (RefusalReason(released).empty() && !absl::IsAborted(released)) return released;
   return std::string(released.message());

@@ -1,3 +1,6 @@
+#include <map>
+
+#include "core/evaluate/lineage.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/new_update.h"
 #include "core/jobs/workflows.h"
@@ -19,7 +22,29 @@ absl::Status CheckPair(BlendCache& blends, const Target& old, const Target& fres
                CheckBlendable(*old_network, *new_network));
 }
 
-// Train rows are those of both; dev rows are those given, or else those of both.
+// A label that a candidate only inherited is no newer than the one that old has for the text now.
+void KeepCorrections(JobContext& job, const Target& fresh, const Splits& had, Splits& given) {
+  const std::string& parent = fresh.new_side.record.parent();
+  const auto origin = job.runtime().Resolve(job.model(), {.checkpoint = parent});
+  if (parent.empty() || !origin.ok()) return;
+  const auto labels_of = [](const Splits& rows) {
+    std::map<std::string, std::string> labels;
+    for (const Rows* side : {&rows.train, &rows.dev}) {
+      for (const v1::Row& row : *side) labels[row.text()] = row.label();
+    }
+    return labels;
+  };
+  auto then = labels_of(ReadRowsOf(job.registry(), *origin).value_or(Splits()));
+  const auto now = labels_of(had);
+  for (Rows* side : {&given.train, &given.dev}) {
+    for (v1::Row& row : *side) {
+      if (now.contains(row.text()) && then[row.text()] == row.label())
+        row.set_label(now.at(row.text()));
+    }
+  }
+}
+
+// Old's rows, with new's added as an update's are. Given dev rows take the place of new's.
 absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const Target& fresh,
                                       const Pins& pins, std::vector<std::string>& warnings) {
   RowsToMerge rows{.hold_out = false};
@@ -30,10 +55,9 @@ absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const 
   for (const std::string& label : fresh.Labels()) labels.push_back(label);
   LabelNames names(labels);
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
-  if (!given.dev.empty()) {
-    rows.had.dev.clear();
-    rows.given.dev = given.dev;
-  }
+  if (!given.dev.empty()) rows.given.dev = given.dev;
+  KeepCorrections(job, fresh, rows.had, rows.given);
+  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), old));
   MergedRows merged = MergeRows(rows);
   RETURN_IF_ERROR(CheckHasDev(merged.splits.dev));
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());

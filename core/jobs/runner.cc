@@ -82,7 +82,7 @@ absl::StatusOr<v1::ListJobsResponse> JobRunner::List(const v1::ListJobsRequest& 
 
 absl::StatusOr<v1::Job> JobRunner::Cancel(const std::string& id) {
   bool cancelled = false;
-  ASSIGN_OR_RETURN(const v1::Job job,
+  ASSIGN_OR_RETURN(v1::Job job,
                    runtime_.registry.Write([&](Catalog& catalog) -> absl::StatusOr<v1::Job> {
                      ASSIGN_OR_RETURN(v1::Job stored, GetJob(catalog, id));
                      // Once its update is committed, a job is past stopping.

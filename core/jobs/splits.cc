@@ -93,7 +93,8 @@ MergedRows MergeRows(const RowsToMerge& rows) {
 
   std::vector<std::string> trained_dev;
   for (const auto& [text, entry] : entries) {
-    if (entry.given_dev && (entry.had ? !entry.in_dev : entry.given_train)) {
+    if (entry.given_dev &&
+        (rows.trained.contains(text) || (entry.had ? !entry.in_dev : entry.given_train))) {
       trained_dev.emplace_back(text);
     }
   }
@@ -102,20 +103,21 @@ MergedRows MergeRows(const RowsToMerge& rows) {
   PlaceNewTexts(rows, entries);
 
   std::vector<std::string> stayed;
+  std::vector<std::string> pinned;
   for (auto& [text, entry] : entries) {
+    if (entry.in_dev && rows.trained.contains(text) && !rows.pinned.contains(text)) {
+      if (!entry.given_train) continue;
+      entry.in_dev = false;
+    }
+    if (entry.in_dev && rows.pinned.contains(text)) pinned.emplace_back(text);
     if (rows.pinned.contains(text) || (!rows.hold_out && entry.given_train)) entry.in_dev = false;
     if (entry.had && entry.in_dev && entry.given_train) stayed.emplace_back(text);
     if (!entry.had && !entry.in_dev) ++merged.added;
     (entry.in_dev ? merged.splits.dev : merged.splits.train).push_back(std::move(entry.row));
   }
+  Warn(pinned, "left dev for being pinned", merged);
   if (!rows.given.dev.empty()) Warn(stayed, "stayed in dev, though given for training", merged);
   return merged;
-}
-
-Texts TextSet(std::span<const v1::Row> rows) {
-  Texts texts;
-  for (const v1::Row& row : rows) texts.insert(row.text());
-  return texts;
 }
 
 void WarnOfTrainedRows(std::span<const v1::Row> rows, const Texts& trained,

@@ -37,7 +37,7 @@ absl::Status Admit(v1::RunSweepRequest& request, Admission& admission) {
 
 absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const Target target,
-                   job.runtime().Resolve(job.model(), {.update = request.update()}));
+                   job.runtime().Resolve(job.model(), {.update = request.update(), .alpha = 0}));
   std::vector<std::string> warnings;
   ASSIGN_OR_RETURN(const Rows rows, ReadTestRows(job, target, target, warnings));
   std::vector<BlendKey> keys;

@@ -15,7 +15,7 @@ absl::Status Admit(v1::TrainRequest& request, Admission& admission) {
 
 absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   std::vector<std::string> warnings;
-  LabelNames names({});
+  LabelNames names = ModelLabels(job);
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
   if (const std::vector<std::string> labels = LabelsOf(given.train); labels.size() < 2) {
     return absl::InvalidArgumentError(absl::StrCat("every train row has the label ",

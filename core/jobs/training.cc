@@ -13,6 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kTrainingPerSaving = 20;
+constexpr int kFewRowsForLabel = 3;
 
 v1::Recipe RecordOf(const Recipe& recipe) {
   v1::Recipe record;
@@ -120,6 +121,16 @@ std::vector<std::string> LabelsToTrain(const Network& start, const Splits& rows,
         absl::StrCat("these labels have dev rows but no train rows, so they are not "
                      "learnt: ",
                      ListedQuoted(untaught)));
+  }
+  std::vector<std::string> rare;
+  for (const std::string& label : start.labels().empty() ? std::set<std::string>() : added) {
+    const auto count = std::ranges::count(rows.train, label, &v1::Row::label);
+    if (count > 0 && count < kFewRowsForLabel) rare.push_back(label);
+  }
+  if (!rare.empty()) {
+    warnings.push_back(
+        absl::StrCat("it adds labels that have only a row or two, and may be typing errors: ",
+                     ListedQuoted(rare)));
   }
   std::vector<std::string> labels = start.labels();
   labels.insert(labels.end(), added.begin(), added.end());

@@ -15,7 +15,7 @@ absl::Status CheckRecipe(const v1::Recipe& recipe);
 // `defaults`, with what the request sets.
 Recipe WithRequest(Recipe defaults, const v1::Recipe& request);
 
-// `start`'s labels, then the others of `rows`, sorted. Warns of those that no train row has.
+// `start`'s labels, then the others of `rows`, sorted. Warns of those with too few train rows.
 std::vector<std::string> LabelsToTrain(const Network& start, const Splits& rows,
                                        std::vector<std::string>& warnings);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/printable.h"
+#include "core/evaluate/lineage.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/new_update.h"
 #include "core/jobs/training.h"
@@ -46,23 +47,24 @@ Rows RowsToTrain(const Request& request, const Rows& merged, const Rows& given, 
   return rows;
 }
 
-// Updates that came after the live one were never released, or were rolled back.
+// Updates after the one whose rows are inherited were never released, or have been undone.
 absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Splits& rows,
                                std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const std::vector<v1::Update> updates,
                    job.registry().List<v1::Update>(job.model(), kUpdatesToRecall));
+  const Target owner = RowsOwner(job.registry(), live);
   Texts included = TextSet(rows.train);
   included.merge(TextSet(rows.dev));
   for (const v1::Update& update : updates) {
-    if (live.update && update.id() == live.update->id()) break;
+    if (owner.update && update.id() == owner.update->id()) break;
     const Rows given = ReadDataset(job.registry(), update.given_dataset()).value_or(Rows());
     const size_t missing = std::ranges::count_if(
         given, [&](const v1::Row& row) { return included.insert(row.text()).second; });
     if (missing == 0) continue;
-    warnings.push_back(absl::StrCat("left out: ", Counted(missing, "row"), " of ", update.id(),
-                                    ", which ",
-                                    update.released() ? "was rolled back" : "was never released",
-                                    "; add them with --train ", update.given_dataset()));
+    warnings.push_back(
+        absl::StrCat("left out: ", Counted(missing, "row"), " of ", update.id(), ", which ",
+                     update.released() ? "was rolled back or is at alpha 1" : "was never released",
+                     "; add them with --train ", update.given_dataset()));
   }
   return absl::OkStatus();
 }
@@ -95,6 +97,7 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
                    .pinned = TextSet(pin_rows)};
   LabelNames names(live.Labels());
   ASSIGN_OR_RETURN(rows.had, ReadRowsOf(job.registry(), live));
+  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), live));
   ASSIGN_OR_RETURN(rows.given, ReadGivenRows(job, names, update.warnings));
   const MergedRows merged = MergeRows(rows);
   RETURN_IF_ERROR(CheckHasDev(merged.splits.dev));

@@ -4,6 +4,7 @@
 #include "core/base/printable.h"
 #include "core/base/refusal.h"
 #include "core/evaluate/curve.h"
+#include "core/evaluate/lineage.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/release/publish.h"
@@ -19,22 +20,20 @@ bool Allows(const Request& request, Request::Allow check) {
   return std::ranges::find(request.allow(), check) != request.allow().end();
 }
 
-// An update whose gate left only alpha 1 is a no, until the caller names an alpha.
-absl::Status CheckProposal(const Request& request, const Target& to) {
+// Under a gate, an update that proposes keeping what is live is a no, until an alpha is named.
+absl::Status CheckProposal(const Request& request, const v1::Gate& gate, const Target& to) {
   if (!to.update || to.update->released() || request.has_alpha() || to.alpha != Alpha::Old() ||
-      !to.update->has_gate() || to.update->gate().passed()) {
+      (!HasLimit(gate) && !to.update->has_gate())) {
     return absl::OkStatus();
   }
-  return Refusal(kGateRefusal, absl::StrCat(to.update->id(), " did not pass its gate: ",
-                                            absl::StrJoin(to.update->gate().reasons(), "; "),
-                                            "; to release it anyway, name an alpha with --alpha"));
+  return Refusal(
+      kGateRefusal,
+      absl::StrCat(to.update->id(), " was not released: its proposal is alpha 1 (",
+                   to.update->proposal(), "); to release it anyway, name an alpha with --alpha"));
 }
 
 absl::Status CheckFresh(const Start& start, const Target& to) {
-  if (!to.update || start.live_release.update() == to.update->id() ||
-      start.live.key().SameWeights(BlendKey(to.old_side))) {
-    return absl::OkStatus();
-  }
+  if (!IsStale(to, start.live)) return absl::OkStatus();
   const v1::Update& update = *to.update;
   const v1::Release& live = start.live_release;
   return Refusal(
@@ -48,10 +47,12 @@ absl::Status CheckFresh(const Start& start, const Target& to) {
                    "` and release the result; or pass --allow stale"));
 }
 
-// The figures are of exactly the alpha that is released.
+// The figures are of exactly the alpha that is released, on rows that it was not trained on. A
+// checkpoint alone and a stale update are measured against what is live.
 absl::Status MeasureDev(Runtime& runtime, Plan& plan) {
   const Target& to = plan.to;
-  if (to.update) {
+  const bool against_own_old = to.update && !IsStale(to, plan.from);
+  if (against_own_old) {
     ASSIGN_OR_RETURN(AnswerTable stored, ReadAnswers(runtime.registry, KeyOf(*to.update)));
     if (stored.alpha(stored.Nearest(to.alpha)) == to.alpha.value()) {
       plan.dev = std::move(stored);
@@ -59,23 +60,27 @@ absl::Status MeasureDev(Runtime& runtime, Plan& plan) {
     }
   }
   if (plan.release.dev_dataset().empty()) plan.release.set_dev_dataset(plan.from.dev_dataset());
-  ASSIGN_OR_RETURN(const Rows dev, ReadDataset(runtime.registry, plan.release.dev_dataset()));
+  ASSIGN_OR_RETURN(Rows dev, ReadDataset(runtime.registry, plan.release.dev_dataset()));
+  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(runtime.registry, to));
+  std::erase_if(dev, [&](const v1::Row& row) { return trained.contains(row.text()); });
   if (dev.empty()) return absl::OkStatus();
   const BlendKey key = to.key();
-  ASSIGN_OR_RETURN(plan.dev,
-                   AnswerRows(runtime.blends, to.update ? BlendKey(to.old_side) : plan.from.key(),
-                              {&key, 1}, dev, {.yield = [&] { runtime.batcher.Yield(); }}));
+  ASSIGN_OR_RETURN(
+      plan.dev,
+      AnswerRows(runtime.blends, against_own_old ? BlendKey(to.old_side) : plan.from.key(),
+                 {&key, 1}, dev, {.yield = [&] { runtime.batcher.Yield(); }}));
   return absl::OkStatus();
 }
 
-absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan) {
+absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, std::string_view verdict) {
   if (!HasLimit(gate)) return absl::OkStatus();
-  const std::string refused = absl::StrCat(plan.to.Name(), " was not released: ");
+  const std::string refused = absl::StrCat(plan.to.Name(), verdict);
   if (!plan.dev) {
-    return Refusal(kGateRefusal,
-                   absl::StrCat(refused, "there are no dev rows to apply the gate on; give some ",
-                                "with `noflip pair ", plan.release.model(), " live ",
-                                plan.release.checkpoint(), " --dev FILE`"));
+    return Refusal(
+        kGateRefusal,
+        absl::StrCat(refused, "there are no unseen dev rows to apply the gate on; give some  ",
+                     "with `noflip pair ", plan.release.model(), " live ",
+                     plan.release.checkpoint(), " --dev FILE`"));
   }
   const v1::GateResult result = ApplyGate(
       gate, CountFlips(*plan.dev, plan.dev->Nearest(plan.to.alpha), plan.from.model.min_score()));
@@ -108,17 +113,20 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
   if (start.earlier) return *start.earlier;
   ASSIGN_OR_RETURN(const Target to,
                    runtime.Resolve(request.model(), Which::Of(request), Otherwise::kPendingUpdate));
+  Plan plan = Draft(v1::Release::KIND_RELEASE, start.live, to);
   if (to.Name() == start.live.Name() && to.alpha == start.live.alpha) {
+    TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(start.live_release)), plan);
+    RETURN_IF_ERROR(CheckLimits(request.gate(), plan, " is live already, but fails the gate: "));
     return KeepLive(runtime, call, start, request.validate_only());
   }
 
-  RETURN_IF_ERROR(CheckProposal(request, to));
+  const v1::Gate gate = WithBudget(request.gate(), start.live.model);
+  RETURN_IF_ERROR(CheckProposal(request, gate, to));
   if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckFresh(start, to));
   ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(to.key()));
-  Plan plan = Draft(v1::Release::KIND_RELEASE, start.live, to);
   plan.release.set_reason(request.reason());
   RETURN_IF_ERROR(MeasureDev(runtime, plan));
-  RETURN_IF_ERROR(CheckLimits(WithBudget(request.gate(), start.live.model), plan));
+  RETURN_IF_ERROR(CheckLimits(gate, plan, " was not released: "));
   if (!Allows(request, Request::ALLOW_PINS)) RETURN_IF_ERROR(CheckHeldPins(runtime, plan));
   if (to.key().SameWeights(start.live.key())) {
     plan.release.add_warnings(

@@ -94,7 +94,14 @@ void NoteEffects(const Call& call, Plan& plan) {
 void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release) {
   const Pins broken = HeldOnlyBy(before, after);
   for (const v1::Pin& pin : broken) release.add_broken_pins(pin.id());
-  for (const v1::Pin& pin : HeldOnlyBy(after, before)) release.add_fixed_pins(pin.id());
+  Pins fixed = HeldOnlyBy(after, before);
+  for (const v1::Pin& pin : fixed) release.add_fixed_pins(pin.id());
+  std::erase_if(fixed, [](const v1::Pin& pin) { return !pin.override(); });
+  if (!fixed.empty()) {
+    release.add_warnings(
+        absl::StrCat("it ends the override of ", NamePins(fixed),
+                     " by getting it right; a rollback does not bring an override back"));
+  }
   if (broken.empty()) return;
   release.add_warnings(
       absl::StrCat("it breaks ", Counted(broken.size(), "pin"), ": ", NamePins(broken)));

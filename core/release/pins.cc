@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/evaluate/label_names.h"
 #include "core/release/effects.h"
@@ -10,6 +12,10 @@
 
 namespace noflip {
 namespace {
+
+Key OverridesKey(const v1::Update& update) {
+  return {std::string(kOverridesKind), update.model(), update.id()};
+}
 
 // A pin may also name a label that the pending update adds.
 absl::StatusOr<LabelNames> PinnableLabels(Runtime& runtime, const Target& live) {
@@ -126,6 +132,21 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
   runtime.live.Refresh(request.model());
   if (outdated) RETURN_IF_ERROR(ReviewPins(runtime, request.model()));
   return response;
+}
+
+void DeferOverrides(Catalog& catalog, const v1::Update& update, std::span<const std::string> pins) {
+  if (!pins.empty()) catalog.records().Put(OverridesKey(update), absl::StrJoin(pins, " "));
+}
+
+void StartDeferredOverrides(Catalog& catalog, const v1::Update& update) {
+  const std::string ids = catalog.records().Get(OverridesKey(update)).value_or("");
+  for (const std::string_view id : absl::StrSplit(ids, ' ', absl::SkipEmpty())) {
+    std::optional<v1::Pin> pin = catalog.Find<v1::Pin>(update.model(), id);
+    if (!pin) continue;
+    pin->set_override(true);
+    catalog.Put(*pin);
+  }
+  catalog.records().Delete(OverridesKey(update));
 }
 
 absl::Status ReviewPins(Runtime& runtime, const std::string& model) {

@@ -14,6 +14,10 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
 // Adds `pin`, or changes the one of `existing` that has its text. Keeps `existing` up to date.
 absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_view caller);
 
+// The overrides that come with an imported update start with its first release.
+void DeferOverrides(Catalog& catalog, const v1::Update& update, std::span<const std::string> pins);
+void StartDeferredOverrides(Catalog& catalog, const v1::Update& update);
+
 // Checks a model's pins against its live release, ends the overrides that it has made needless,
 // notes in its record which pins it broke and fixed, and refreshes the model. Repeatable.
 absl::Status ReviewPins(Runtime& runtime, const std::string& model);

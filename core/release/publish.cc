@@ -34,6 +34,7 @@ void Append(Catalog& catalog, v1::Model& model, v1::Release& release, const Atta
     update->set_released(true);
     update->set_release(release.id());
     catalog.Put(*update);
+    StartDeferredOverrides(catalog, *update);
   }
 }
 
@@ -41,7 +42,14 @@ absl::StatusOr<std::optional<v1::Release>> FindEarlier(Catalog& catalog, const C
                                                        std::string_view model) {
   ASSIGN_OR_RETURN(const std::optional<std::string> id, catalog.Replay(call));
   if (!id) return std::nullopt;
-  return catalog.Get<v1::Release>(model, *id);
+  ASSIGN_OR_RETURN(v1::Release release, catalog.Get<v1::Release>(model, *id));
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model));
+  if (live.id() != release.id()) {
+    release.add_warnings(absl::StrCat("nothing changed: an earlier try of this request made ",
+                                      release.id(), ", which is no longer live; ", live.id(),
+                                      " is"));
+  }
+  return release;
 }
 
 absl::StatusOr<v1::Release> Commit(Runtime& runtime, const Call& call, const Plan& plan) {

@@ -135,6 +135,7 @@ void LiveModels::LoadStandby(const std::string& name) {
     return absl::OkStatus();
   });
   std::vector<NetworkPtr> networks;
+  networks.reserve(keys.size());
   for (const BlendKey& key : keys) {
     // A checkpoint that cannot be loaded is reported to the call that needs it.
     networks.push_back(blends_.GetNetwork(key.new_side()).value_or(nullptr));

@@ -103,11 +103,18 @@ absl::StatusOr<Target> ResolveUpdate(Catalog& catalog, std::string_view model,
       "name one with --update"));
 }
 
+bool IsStale(const Target& target, const Target& live) {
+  if (!target.update || (live.update && live.update->id() == target.update->id())) return false;
+  return !live.key().SameWeights(BlendKey(target.old_side));
+}
+
 std::optional<Target> FindOld(Catalog& catalog, const Target& target) {
   if (target.update) {
     return Target{.model = target.model, .old_side = target.old_side, .new_side = target.old_side};
   }
-  const std::string& release = target.release ? target.release->previous() : target.model.release();
+  // A rollback takes over the `rollback_target` of what it restores; for others it is `previous`.
+  const std::string& release =
+      target.release ? target.release->rollback_target() : target.model.release();
   if (release.empty()) return std::nullopt;
   absl::StatusOr<Target> old = Resolve(catalog, target.model.name(), {.release = release});
   if (!old.ok()) return std::nullopt;

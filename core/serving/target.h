@@ -60,8 +60,12 @@ absl::StatusOr<Target> ResolveUpdate(Catalog& catalog, std::string_view model,
 absl::StatusOr<StoredCheckpoint> GetStored(Catalog& catalog, std::string_view model,
                                            std::string_view id);
 
+// Whether `target` is an update that is not live, and whose old side is not live either.
+bool IsStale(const Target& target, const Target& live);
+
 // What `target` has its flips counted against: an update's old side; for a checkpoint, what is
-// live; for a checkpoint's release, the release before it. Unset if that is not kept.
+// live; for a checkpoint's release, the release before it, or before the one that a rollback
+// restores. Unset if that is not kept.
 std::optional<Target> FindOld(Catalog& catalog, const Target& target);
 
 }  // namespace noflip

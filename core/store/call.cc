@@ -9,20 +9,48 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/util/time_util.h"
+#include "noflip/v1/job_requests.pb.h"
 
 namespace noflip {
+
+namespace {
+
+// A source's name is a path on the caller's machine, and a retry may run somewhere else.
+void ClearSourceNames(google::protobuf::Message& request) {
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(request, &fields);
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    const google::protobuf::Descriptor* type = field->message_type();
+    if (type != v1::RowSource::descriptor() && type != v1::ModelSource::descriptor()) continue;
+    const int count = field->is_repeated() ? reflection.FieldSize(request, field) : 1;
+    for (int i = 0; i < count; ++i) {
+      google::protobuf::Message* source =
+          field->is_repeated() ? reflection.MutableRepeatedMessage(&request, field, i)
+                               : reflection.MutableMessage(&request, field);
+      source->GetReflection()->ClearField(source, type->FindFieldByName("name"));
+    }
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<Call> Call::Of(std::string caller, std::string request_id,
                               const google::protobuf::Message& request) {
   if (request_id.size() > 256) {
     return absl::InvalidArgumentError("request_id is longer than 256 bytes");
   }
+  if (request_id.empty()) return Call{std::move(caller)};
+  const std::unique_ptr<google::protobuf::Message> nameless(request.New());
+  nameless->CopyFrom(request);
+  ClearSourceNames(*nameless);
   std::string bytes(request.GetTypeName());
   {
     google::protobuf::io::StringOutputStream appender(&bytes);
     google::protobuf::io::CodedOutputStream stream(&appender);
     stream.SetSerializationDeterministic(true);
-    if (!request.SerializeToCodedStream(&stream)) return absl::InternalError("unreadable request");
+    if (!nameless->SerializeToCodedStream(&stream))
+      return absl::InternalError("unreadable request");
   }
   return Call{std::move(caller), std::move(request_id), Sha256Hex(bytes)};
 }

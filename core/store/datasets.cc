@@ -5,6 +5,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/printable.h"
+#include "core/base/wording.h"
 #include "core/store/uploads.h"
 
 namespace noflip {
@@ -25,6 +26,7 @@ absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
     Rows rows;
     for (const Record& record : std::views::reverse(records)) {
       catalog.Parse(record.body, rows.emplace_back());
+      rows.back().DiscardUnknownFields();
     }
     if (!rows.empty()) return rows;
     return absl::FailedPreconditionError(
@@ -53,6 +55,18 @@ absl::StatusOr<Rows> ReadSource(Registry& registry, std::string_view model,
     default:
       return absl::InvalidArgumentError("a source needs rows, upload, dataset or collected");
   }
+}
+
+std::string DescriptionOf(const v1::CreateDatasetRequest& request) {
+  if (!request.description().empty()) return request.description();
+  std::vector<std::string> names;
+  for (const v1::RowSource& source : request.sources()) {
+    std::string name = source.name().empty() ? source.dataset() : source.name();
+    if (source.collected() == v1::COLLECTED_FEEDBACK) name = "feedback";
+    if (source.collected() == v1::COLLECTED_TRAFFIC) name = "traffic";
+    if (!name.empty()) names.emplace_back(Cut(name, 150));
+  }
+  return Listed(names);
 }
 
 v1::Dataset AddDataset(Catalog& catalog, std::string_view model, const WrittenRows& rows,
@@ -131,17 +145,21 @@ absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
           return absl::ResourceExhaustedError(
               absl::StrCat(request.model(), " has 1,000 datasets; delete some first"));
         }
-        return AddDataset(catalog, request.model(), *written, request.description(), call.caller,
+        return AddDataset(catalog, request.model(), *written, DescriptionOf(request), call.caller,
                           /*derived=*/false);
       });
 }
 
 void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
-                 std::span<const v1::Row> rows, int keep) {
+                 std::span<const v1::Row> rows, store::v1::CollectedRow origin, int keep) {
+  *origin.mutable_time() = Now();
   for (const v1::Row& row : rows) {
+    origin.set_id(row.id());
+    origin.set_text(row.text());
+    origin.set_label(row.label());
     const Key key{std::string(kind), std::string(model), Sha256Hex(row.text()).substr(0, 32)};
     catalog.records().Delete(key);
-    catalog.records().Put(key, row.SerializeAsString());
+    catalog.records().Put(key, origin.SerializeAsString());
   }
   catalog.records().DeleteAllButNewest(kind, model, keep);
 }

@@ -6,6 +6,7 @@
 
 #include "core/store/registry.h"
 #include "core/store/rows.h"
+#include "noflip/store/v1/stored.pb.h"
 
 namespace noflip {
 
@@ -34,8 +35,9 @@ absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
                                           const v1::CreateDatasetRequest& request);
 
 // Adds rows to what is collected for a model under kFeedbackKind or kTrafficKind. A text is there
-// once, as it came last, and only the `keep` latest stay.
+// once, as it came last, and only the `keep` latest stay. Each is stored with the time, and with
+// the rest of `origin`.
 void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
-                 std::span<const v1::Row> rows, int keep);
+                 std::span<const v1::Row> rows, store::v1::CollectedRow origin, int keep);
 
 }  // namespace noflip

@@ -44,6 +44,7 @@ inline constexpr std::string_view kSpecKind = "job_spec";
 inline constexpr std::string_view kResultKind = "job_result";
 inline constexpr std::string_view kReceiptKind = "receipt";
 inline constexpr std::string_view kUploadKind = "upload";
+inline constexpr std::string_view kOverridesKind = "overrides";  // Pins' ids, by update.
 inline constexpr std::string_view kFeedbackKind = "feedback";
 inline constexpr std::string_view kTrafficKind = "traffic";
 

@@ -39,6 +39,7 @@ void PruneModel(Catalog& catalog, const std::string& model, int keep) {
     catalog.Put(release);
   }
   catalog.records().DeleteAllButNewest(kKind<v1::Release>.name, model, kMaxRecords);
+  catalog.records().DeleteAllButNewest(kOverridesKind, model, kMaxRecords);
 
   PruneUnused<v1::Update>(catalog, model, keep,
                           [](const v1::Update& update) { return !update.released(); });

@@ -81,6 +81,12 @@ std::vector<std::string_view> TextsOf(std::span<const v1::Row> rows) {
   return texts;
 }
 
+Texts TextSet(std::span<const v1::Row> rows) {
+  Texts texts;
+  for (const v1::Row& row : rows) texts.insert(row.text());
+  return texts;
+}
+
 std::vector<std::string> LabelsOf(std::span<const v1::Row> rows) {
   std::set<std::string_view> labels;
   for (const v1::Row& row : rows) labels.insert(row.label());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@
 namespace noflip {
 
 using Rows = std::vector<v1::Row>;
+
+using Texts = std::set<std::string, std::less<>>;
 
 inline constexpr size_t kMaxTextBytes = 256 << 10;
 inline constexpr size_t kMaxRows = 5'000'000;
@@ -32,6 +35,7 @@ absl::StatusOr<Rows> DecodeRows(const Bytes& bytes);
 absl::StatusOr<Rows> DecodeSomeRows(const Bytes& bytes, int64_t first, int64_t count);
 
 std::vector<std::string_view> TextsOf(std::span<const v1::Row> rows);
+Texts TextSet(std::span<const v1::Row> rows);
 // Sorted, each once, without the empty one.
 std::vector<std::string> LabelsOf(std::span<const v1::Row> rows);
 

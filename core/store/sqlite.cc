@@ -39,6 +39,8 @@ class SqliteTransaction : public Transaction {
   explicit SqliteTransaction(SqliteConnection& connection) : connection_(connection) {}
 
   const absl::Status& error() const { return error_; }
+  // Whether it has deleted a whole set of records, such as texts that their owner wants gone.
+  bool purged() const { return purged_; }
   void Fail(absl::Status error) override { error_.Update(std::move(error)); }
 
   std::optional<std::string> Get(const Key& key) override {
@@ -84,6 +86,7 @@ class SqliteTransaction : public Transaction {
   }
 
   void DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) override {
+    purged_ |= keep == 0;
     Query(
         "DELETE FROM records WHERE kind = ?1 AND scope = ?2 AND sequence <= (SELECT sequence FROM "
         "records WHERE kind = ?1 AND scope = ?2 ORDER BY sequence DESC LIMIT 1 OFFSET ?3)",
@@ -91,6 +94,7 @@ class SqliteTransaction : public Transaction {
   }
 
   void DeleteScope(std::string_view scope) override {
+    purged_ = true;
     Query("DELETE FROM records WHERE scope = ?1", {scope});
     Query("DELETE FROM counters WHERE scope = ?1", {scope});
   }
@@ -173,6 +177,7 @@ class SqliteTransaction : public Transaction {
 
   SqliteConnection& connection_;
   absl::Status error_;
+  bool purged_ = false;
 };
 
 class SqliteDatabase : public Database {
@@ -191,6 +196,9 @@ class SqliteDatabase : public Database {
     absl::Status status = CatchExceptions([&] { return body(transaction); });
     if (!transaction.error().ok()) status = transaction.error();
     if (status.ok()) status = connection_->Run(end);
+    if (status.ok() && transaction.purged()) {
+      connection_->Run("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
+    }
     // After some errors SQLite has rolled back by itself, and this one fails.
     if (!status.ok()) connection_->Run("ROLLBACK").IgnoreError();
     return status;

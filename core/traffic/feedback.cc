@@ -75,20 +75,29 @@ absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, const Ca
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime.live.Get(model));
   const std::string& release =
       request.release().empty() ? live->model.release() : request.release();
-  ASSIGN_OR_RETURN(const v1::SendFeedbackResponse counted, Count(runtime, *live, release, rows));
+  ASSIGN_OR_RETURN(const v1::Release record, runtime.registry.Get<v1::Release>(model, release));
+  v1::SendFeedbackResponse counted;
+  if (record.pruned()) {
+    counted.set_release(release);
+    counted.add_warnings(release + " is no longer kept, so the rows are stored but not counted");
+  } else {
+    ASSIGN_OR_RETURN(counted, Count(runtime, *live, release, rows));
+  }
+  store::v1::CollectedRow origin;
+  origin.set_release(release);
+  origin.set_sample(request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE);
 
   bool first_try = false;
   const auto keep = [&](Catalog& catalog) -> absl::StatusOr<v1::SendFeedbackResponse> {
     RETURN_IF_ERROR(catalog.GetModel(model).status());
-    CollectRows(catalog, kFeedbackKind, model, rows, kMostFeedbackRows);
+    CollectRows(catalog, kFeedbackKind, model, rows, origin, kMostFeedbackRows);
     first_try = true;
     return counted;
   };
   ASSIGN_OR_RETURN(v1::SendFeedbackResponse response,
                    runtime.registry.WriteOnce<v1::SendFeedbackResponse>(call, model, keep));
   if (first_try) {
-    const bool sample = request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE;
-    runtime.observer.OnFeedback(model, sample ? "sample" : "complaint", counted.rows(),
+    runtime.observer.OnFeedback(model, origin.sample() ? "sample" : "complaint", counted.rows(),
                                 counted.correct(), counted.negative_flips(),
                                 counted.positive_flips());
   }

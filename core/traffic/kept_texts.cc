@@ -39,7 +39,7 @@ void KeptTexts::Flush() {
     const absl::Status written = registry_.Write([&](Catalog& catalog) {
       const std::optional<v1::Model> model = catalog.Find<v1::Model>(name, name);
       if (model && model->keep_texts() > 0) {
-        CollectRows(catalog, kTrafficKind, name, rows, model->keep_texts());
+        CollectRows(catalog, kTrafficKind, name, rows, {}, model->keep_texts());
       }
       return absl::OkStatus();
     });

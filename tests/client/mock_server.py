@@ -5,15 +5,13 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import grpc
-import grpc_tools
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
-from grpc_tools import protoc
 from support.needs import BUILD, ROOT
 
 
@@ -21,9 +19,9 @@ from support.needs import BUILD, ROOT
 def api():
     protos = ROOT / "proto"
     with tempfile.NamedTemporaryFile() as out:
-        flags = [f"-I{protos}", f"-I{Path(grpc_tools.__file__).parent / '_proto'}"]
-        flags += ["--include_imports", f"--descriptor_set_out={out.name}"]
-        assert protoc.main(["protoc", *flags, *map(str, protos.rglob("*.proto"))]) == 0
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{protos}", "--include_imports"]
+        protoc += [f"--descriptor_set_out={out.name}", *protos.rglob("*.proto")]
+        subprocess.run(protoc, check=True)
         files = descriptor_pb2.FileDescriptorSet.FromString(out.read()).file
     pool = descriptor_pool.DescriptorPool()
     for file in files:

@@ -198,8 +198,8 @@ def test_bad_input_gets_its_cause_and_changes_nothing(world, released, tmp_path)
         (["predict", "m", "hi", "--update", "u9"], 1, 'no update "u9"'),
         (["train", "n", "--base", gpt, "--train", world.old_train], 1, "gpt2"),
         (["train", "n", "--base", world.encoder, "--train", one_label], 1, "two or more"),
-        (["train", "a/b", "--base", world.encoder, "--train", world.old_train], 1, "name"),
-        (["import", "n", world.encoder], 1, "head"),
+        (["train", "a/b", "--base", "team/unused", "--train", world.old_train], 1, "name"),
+        (["import", "n", world.encoder], 1, "not a sequence classifier"),
         (["retune", "m", "--alpha", 1.5], 2, "1.5"),
         (["pins", "add", "m", "hi", "--label", "alarn"], 1, 'nearest is "alarm"'),
     ]:

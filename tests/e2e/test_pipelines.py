@@ -8,7 +8,7 @@ from programs import BIN
 from support.server import wait_for
 from support.world import read_rows, write_rows
 
-LONG = ["--epochs", 60]
+LONG = ["--epochs", 150]
 
 
 def job(server, id):
@@ -46,7 +46,7 @@ def test_training_resumes_after_a_restart_to_the_same_checkpoint(world, start, e
     id = server.json(*words, "--detach")["id"]
     watch = [BIN / "noflip", "--server", server.address, "--json", "jobs", "watch", id]
     with subprocess.Popen(watch, stdout=subprocess.PIPE) as watcher:
-        await_training(server, id, 0.1)
+        await_training(server, id, 0.02)
         getattr(server, end)()
         server.start()
         resumed = json.loads(watcher.communicate()[0])

@@ -130,7 +130,8 @@ def test_texts_are_kept_only_when_asked_and_within_the_bound(world, released, tm
     assert kept == [row["text"] for row in read_rows(world.test)[-50:]]
     assert "no label" in released.error("update", "m", "--train", dataset["id"])
 
+    released.json("predict", "m", secret)
+    released.json("status")  # Writes what waits.
     assert released.json("models", "set", "m", "--keep-texts", 0)["kept_texts"] == 0
-    released.stop()
     for file in [released.log, *released.data.rglob("*")]:
         assert file.is_dir() or secret.encode() not in file.read_bytes()

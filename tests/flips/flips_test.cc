@@ -117,6 +117,16 @@ TEST(ProposalTest, KeepsWhatIsLiveWhenNewIsNoBetter) {
   EXPECT_FALSE(proposal.improves);
 }
 
+TEST(ProposalTest, InDoubtItTakesTheFirstBlendThatGainsButNotWhenNewIsWorse) {
+  const AnswerTable tie = Curve({{400, 0, 20}, {7, 0, 5}, {3, 0, 15}, {10, 12, 20}});
+  EXPECT_EQ(ProposeAlpha(tie, {}).column, Alpha::kGridSteps);
+  const Proposal cautious = ProposeAlpha(tie, {.benefit_of_doubt = true});
+  EXPECT_EQ(cautious.column, 12);
+  EXPECT_THAT(cautious.reason, HasSubstr("too small to tell"));
+  const AnswerTable worse = Curve({{400, 0, 20}, {3, 0, 15}, {10, 12, 20}});
+  EXPECT_EQ(ProposeAlpha(worse, {.benefit_of_doubt = true}).column, Alpha::kGridSteps);
+}
+
 TEST(ProposalTest, ABudgetTakesTheMostAccurateAlphaAndOnlyAlphaOneIsANo) {
   const AnswerTable dev = Curve({{70, 0, 20}, {4, 12, 20}, {1, 20, 20}, {15, 0, 5}, {10, 0, 14}});
   EXPECT_EQ(ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0.05)}).column, 5);
@@ -139,6 +149,15 @@ TEST(ProposalTest, PinsMoveItNoFurtherThanTheyMust) {
   std::vector<int> held(Alpha::kGridSteps + 1);
   std::fill(held.begin(), held.begin() + 12, 1);
   EXPECT_EQ(ProposeAlpha(Curve({{400, 0, 20}, {100, 0, 15}}), {.pins_held = held}).column, 11);
+}
+
+TEST(ProposalTest, NoPinIsWorthAnAlphaThatIsWorseThanOld) {
+  std::vector<int> held(Alpha::kGridSteps + 1);
+  std::fill(held.begin(), held.begin() + 6, 1);
+  const AnswerTable dev = Curve({{400, 0, 20}, {50, 10, 20}});
+  const Proposal proposal = ProposeAlpha(dev, {.gate = MaxNfr(1), .pins_held = held});
+  EXPECT_EQ(proposal.column, Alpha::kGridSteps);
+  EXPECT_THAT(proposal.gate->reasons(), ElementsAre(HasSubstr("no better")));
 }
 
 TEST(FadingTest, NamesALabelOnceHalfOfItsAnswersAreGone) {

@@ -55,6 +55,12 @@ TEST(SplitsTest, ReplaceStillKeepsTrainedTextsOutOfDev) {
   EXPECT_EQ(Shown(MergeRows(rows)), "c=x d=x | e=x");
 }
 
+TEST(SplitsTest, ATextThatEarlierWeightsLearntNeverEntersDev) {
+  const Rows rows = Numbered(0, 50, "x");
+  EXPECT_EQ(MergeRows({.given = {rows}, .trained = TextSet(rows)}).splits.train.size(), 50);
+  EXPECT_EQ(Shown(MergeRows({.given = {Of("a=x"), Of("b=x c=x")}, .trained = {"b"}})), "a=x | c=x");
+}
+
 TEST(SplitsTest, APinnedTextLeavesDev) {
   EXPECT_EQ(Shown(MergeRows({.had = {Of("a=x"), Of("b=x c=x")}, .pinned = {"b"}})),
             "a=x b=x | c=x");

@@ -13,7 +13,22 @@ TOPICS = {
 }
 OLD_LABELS = list(TOPICS)[:-1]
 ADDED_LABEL = "orders"
-FILLERS = "i my the please can you me a to for this help need want".split()
+FILLERS = [
+    "i",
+    "my",
+    "the",
+    "please",
+    "can",
+    "you",
+    "me",
+    "a",
+    "to",
+    "for",
+    "this",
+    "help",
+    "need",
+    "want",
+]
 
 
 def make_rows(count, seed, labels=tuple(TOPICS)):

@@ -1,0 +1,56 @@
+"""What any format has stored still opens, whole. record.py makes the archives."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from support.server import Server
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
+
+
+def assert_includes(found, recorded):
+    """Later versions may add fields and newer resources, and other processors round otherwise."""
+    if isinstance(recorded, dict):
+        for name, value in recorded.items():
+            assert_includes(found[name], value)
+    elif isinstance(recorded, list):
+        for item, value in zip(found[len(found) - len(recorded) :], recorded, strict=True):
+            assert_includes(item, value)
+    else:
+        assert found == (
+            pytest.approx(recorded, abs=1e-4) if isinstance(recorded, float) else recorded
+        )
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
+def recorded(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_the_current_format_is_recorded(world):
+    number = (world.store / "format").read_text().split()[-1]
+    assert f"format-{number}.tar.xz" in [archive.name for archive in ARCHIVES]
+
+
+def test_a_store_opens_whole_and_its_job_goes_on(recorded):
+    with Server(recorded / "store") as server:
+        update = server.json("jobs", "watch", "j3")
+        assert server.json("jobs", "show", "j3")["attempt"] == 2
+        server.json("updates", "delete", "m", update["id"])
+        for words, reply in json.loads((recorded / "replies.json").read_text()):
+            assert_includes(server.json(*words), reply)
+        retry = ["release", "m", "--alpha", 0.3, "--request-id", "first-release"]
+        assert server.json(*retry)["id"] == "r2"
+
+
+def test_an_exported_update_imports(recorded):
+    words, reply = json.loads((recorded / "replies.json").read_text())[-1]
+    with Server(recorded / "empty") as server:
+        server.json("updates", "import", "m", recorded / "update")
+        server.json("models", "set", "m", "--min-score", 0.1)
+        server.json("release", "m", "--allow", "pins")
+        assert_includes(server.json(*words[:-2])["predictions"], reply["predictions"])
