@@ -23,5 +23,5 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - libboost-headers=1.91
-  - indicators=2.3
+  - libiconv=1.18
   - libhwy=1.4

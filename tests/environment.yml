@@ -12,3 +12,4 @@ dependencies:
       - grpcio-health-checking==1.80.0
       - grpcio-reflection==1.80.0
       - pytest==9.*
+      - pyyaml==6.*

@@ -123,11 +123,12 @@ const cursors = [
 ];
 
 document.title = write("title", `${model.name}: update ${update.id}`);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 write("origin", [
   `${update.old_checkpoint} (old) blended with ${update.new_checkpoint} (new)`,
-  `${points[0].rows} dev rows`,
-  update.added_rows > 0 && `${update.added_rows} new train rows`,
-  update.added_labels.length > 0 && `${update.added_labels.length} new labels`,
+  counted(points[0].rows, "dev row"),
+  update.added_rows > 0 && counted(update.added_rows, "new train row"),
+  update.added_labels.length > 0 && counted(update.added_labels.length, "new label"),
   update.min_score > 0 && `a score below ${update.min_score} counts as wrong`,
   update.create_time?.slice(0, 10),
 ].filter(Boolean).join(" · "));
