@@ -61,6 +61,8 @@ def without_owner(member):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         record(Path(scratch))
-        with tarfile.open(Path(__file__).resolve().with_name(f"format-{sys.argv[1]}.tar.xz"), "w:xz") as out:
+        with tarfile.open(
+            Path(__file__).resolve().with_name(f"format-{sys.argv[1]}.tar.xz"), "w:xz"
+        ) as out:
             for name in ("store", "update", "replies.json"):
                 out.add(Path(scratch) / name, name, filter=without_owner)
