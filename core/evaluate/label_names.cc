@@ -27,8 +27,11 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-LabelNames::LabelNames(std::span<const std::string> known) : known_(known.begin(), known.end()) {
-  for (const std::string& label : known) spellings_.try_emplace(SpellingKey(label), label);
+LabelNames::LabelNames(std::span<const std::string> known, std::span<const std::string> more) {
+  for (const std::span<const std::string> labels : {known, more}) {
+    known_.insert(labels.begin(), labels.end());
+    for (const std::string& label : labels) spellings_.try_emplace(SpellingKey(label), label);
+  }
 }
 
 std::string LabelNames::Spelling(const std::string& label) const {

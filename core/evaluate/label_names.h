@@ -13,7 +13,8 @@ namespace noflip {
 // A model's labels, for recognising them when they come in another case or with other spaces.
 class LabelNames {
  public:
-  explicit LabelNames(std::span<const std::string> known);
+  // Knows the labels of both lists. Where they spell one differently, the first's spelling stands.
+  explicit LabelNames(std::span<const std::string> known, std::span<const std::string> more = {});
 
   bool Knows(const std::string& label) const { return known_.contains(label); }
   // The known label that `label` is a spelling of, or else `label` itself.

@@ -31,9 +31,7 @@ absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from) {
 absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
                                   std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
-  std::vector<std::string> labels = target.Labels();
-  for (const std::string& label : old.Labels()) labels.push_back(label);
-  LabelNames names(labels);
+  LabelNames names(target.Labels(), old.Labels());
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);
 

@@ -51,9 +51,7 @@ absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const 
   for (const v1::Pin& pin : pins) rows.pinned.insert(pin.text());
   ASSIGN_OR_RETURN(rows.had, ReadRowsOf(job.registry(), old));
   ASSIGN_OR_RETURN(rows.given, ReadRowsOf(job.registry(), fresh));
-  std::vector<std::string> labels = old.Labels();
-  for (const std::string& label : fresh.Labels()) labels.push_back(label);
-  LabelNames names(labels);
+  LabelNames names(old.Labels(), fresh.Labels());
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
   if (!given.dev.empty()) rows.given.dev = given.dev;
   KeepCorrections(job, fresh, rows.had, rows.given);

@@ -35,7 +35,7 @@ absl::Status CheckProposal(const Request& request, const v1::Gate& gate, const T
 absl::Status CheckFresh(const Start& start, const Target& to) {
   if (!IsStale(to, start.live)) return absl::OkStatus();
   const v1::Update& update = *to.update;
-  const v1::Release& live = start.live_release;
+  const v1::Release& live = *start.live.release;
   return Refusal(
       kStaleRefusal,
       absl::StrCat(update.id(), " is stale: it starts from ",
@@ -78,7 +78,7 @@ absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, std::string_vie
   if (!plan.dev) {
     return Refusal(
         kGateRefusal,
-        absl::StrCat(refused, "there are no unseen dev rows to apply the gate on; give some  ",
+        absl::StrCat(refused, "there are no unseen dev rows to apply the gate on; give some ",
                      "with `noflip pair ", plan.release.model(), " live ",
                      plan.release.checkpoint(), " --dev FILE`"));
   }
@@ -115,7 +115,7 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
                    runtime.Resolve(request.model(), Which::Of(request), Otherwise::kPendingUpdate));
   Plan plan = Draft(v1::Release::KIND_RELEASE, start.live, to);
   if (to.Name() == start.live.Name() && to.alpha == start.live.alpha) {
-    TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(start.live_release)), plan);
+    TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(*start.live.release)), plan);
     RETURN_IF_ERROR(CheckLimits(request.gate(), plan, " is live already, but fails the gate: "));
     return KeepLive(runtime, call, start, request.validate_only());
   }
@@ -130,7 +130,7 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
   if (!Allows(request, Request::ALLOW_PINS)) RETURN_IF_ERROR(CheckHeldPins(runtime, plan));
   if (to.key().SameWeights(start.live.key())) {
     plan.release.add_warnings(
-        absl::StrCat(to.Name(), " answers exactly as ", start.live_release.id(), " did"));
+        absl::StrCat(to.Name(), " answers exactly as ", start.live.release->id(), " did"));
   }
   return Publish(runtime, call, std::move(plan), request.validate_only());
 }

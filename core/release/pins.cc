@@ -21,9 +21,7 @@ Key OverridesKey(const v1::Update& update) {
 absl::StatusOr<LabelNames> PinnableLabels(Runtime& runtime, const Target& live) {
   ASSIGN_OR_RETURN(const Target next,
                    runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate));
-  std::vector<std::string> labels = live.Labels();
-  for (const std::string& label : next.Labels()) labels.push_back(label);
-  return LabelNames(labels);
+  return LabelNames(live.Labels(), next.Labels());
 }
 
 absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& rows,

@@ -104,7 +104,6 @@ absl::StatusOr<Start> StartRelease(Runtime& runtime, const Call& call, const std
     ASSIGN_OR_RETURN(start.earlier, FindEarlier(catalog, call, model));
     if (start.earlier) return start;
     ASSIGN_OR_RETURN(start.live, Resolve(catalog, model, {}));
-    ASSIGN_OR_RETURN(start.live_release, catalog.GetLive(model));
     RETURN_IF_ERROR(CheckEtag(catalog, start.live.model, etag));
     return start;
   });
@@ -131,7 +130,7 @@ absl::StatusOr<v1::Release> Publish(Runtime& runtime, const Call& call, Plan pla
 
 absl::StatusOr<v1::Release> KeepLive(Runtime& runtime, const Call& call, const Start& start,
                                      bool validate_only) {
-  v1::Release release = start.live_release;
+  v1::Release release = *start.live.release;
   release.clear_warnings();
   release.clear_previous_dev();
   release.add_warnings(

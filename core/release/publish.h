@@ -27,8 +27,7 @@ void TakeStoredFigures(absl::StatusOr<AnswerTable> dev, Plan& plan);
 // did.
 struct Start {
   std::optional<v1::Release> earlier;
-  Target live;
-  v1::Release live_release;
+  Target live;  // With its release.
 };
 absl::StatusOr<Start> StartRelease(Runtime& runtime, const Call& call, const std::string& model,
                                    std::string_view etag, std::string_view reason);

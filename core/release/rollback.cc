@@ -11,13 +11,14 @@ absl::StatusOr<v1::Release> Rollback(Runtime& runtime, const Call& call,
                    StartRelease(runtime, call, model, request.etag(), request.reason()));
   if (start.earlier) return *start.earlier;
   const std::string& id =
-      request.release().empty() ? start.live_release.rollback_target() : request.release();
+      request.release().empty() ? start.live.release->rollback_target() : request.release();
   if (id.empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
-        "there is nothing further back: ", start.live_release.id(), " serves what ", model,
+        "there is nothing further back: ", start.live.release->id(), " serves what ", model,
         " served first; name any release of `noflip history ", model, "` with --to"));
   }
-  if (id == start.live_release.id()) return KeepLive(runtime, call, start, request.validate_only());
+  if (id == start.live.release->id())
+    return KeepLive(runtime, call, start, request.validate_only());
   ASSIGN_OR_RETURN(const v1::Release restored, runtime.registry.Read([&](Catalog& catalog) {
     return catalog.GetKept<v1::Release>(model, id);
   }));

@@ -6,7 +6,8 @@
 namespace noflip {
 namespace {
 
-void DescribeRelease(const Target& target, const v1::Release& release, v1::Model& model) {
+void DescribeRelease(const Target& target, v1::Model& model) {
+  const v1::Release& release = *target.release;
   model.set_alpha(release.alpha());
   model.set_update(release.update());
   model.set_checkpoint(release.checkpoint());
@@ -30,9 +31,8 @@ void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
 absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
   LiveModel live;
   ASSIGN_OR_RETURN(live.target, Resolve(catalog, name, {}));
-  ASSIGN_OR_RETURN(const v1::Release release, catalog.GetLive(name));
   live.model = live.target.model;
-  DescribeRelease(live.target, release, live.model);
+  DescribeRelease(live.target, live.model);
   TakePins(catalog.List<v1::Pin>(name), live);
   if (const std::optional<Target> old = FindOld(catalog, live.target)) live.old = old->key();
   if (const std::optional<v1::Update> pending = catalog.FindPending(name)) {

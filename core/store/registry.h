@@ -69,10 +69,6 @@ class Registry {
       return catalog.List<Resource>(model, limit);
     });
   }
-  // What Catalog::Remember stored for an earlier try of `call`.
-  absl::StatusOr<std::optional<std::string>> Replay(const Call& call) {
-    return Read([&](Catalog& catalog) { return catalog.Replay(call); });
-  }
 
   Blobs& blobs() { return *blobs_; }
   absl::StatusOr<Bytes> ReadAttachment(const Key& key, std::string_view name);
