@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Answer {
   float score = 0;
   std::vector<ScoredLabel> top;  // The likeliest labels, best first, where they were asked for.
   bool truncated = false;        // The text had more tokens than the model reads.
+  // Against the right answer, where that was given and the blend could give it.
+  std::optional<float> loss;
 
   friend bool operator==(const Answer&, const Answer&) = default;
 };

@@ -29,6 +29,8 @@ std::string NameKey(std::string_view name) {
 }
 
 bool Names(std::string_view name, std::string_view given, Synonyms synonyms) {
+  constexpr size_t kLongestName = 100;  // Spares a file's texts the work of a key.
+  if (name.size() > kLongestName) return name == given;
   const std::string key = NameKey(name);
   if (given.empty() || ColumnPosition(given)) return std::ranges::count(synonyms, key) > 0;
   return name == given || (!key.empty() && key == NameKey(given));
@@ -82,6 +84,11 @@ bool NamesText(std::string_view name, const RowFormat& format) {
 
 bool NamesLabel(std::string_view name, const RowFormat& format) {
   return Names(name, format.label_column, kLabelNames);
+}
+
+bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& format) {
+  return std::ranges::any_of(names, [&](const auto& name) { return NamesText(name, format); }) &&
+         std::ranges::any_of(names, [&](const auto& name) { return NamesLabel(name, format); });
 }
 
 absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format) {

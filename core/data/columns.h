@@ -23,6 +23,7 @@ std::optional<size_t> ColumnPosition(std::string_view number);
 // Whether `name` is the one that the format gives, or without one, a usual name of that column.
 bool NamesText(std::string_view name, const RowFormat& format);
 bool NamesLabel(std::string_view name, const RowFormat& format);
+bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& format);
 
 // Picks among a header's names or an object's keys. "text" and "label" come before their synonyms,
 // and a choice between two synonyms is refused.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,11 @@ namespace noflip {
 struct Record {
   int line = 0;                    // Where it starts, from 1.
   std::vector<std::string> cells;  // The last is not empty.
+
+  // Empty where there is no such cell.
+  std::string_view Cell(std::optional<size_t> column) const {
+    return column && *column < cells.size() ? cells[*column] : std::string_view();
+  }
 };
 
 // Appends up to `most` records that are not empty. Those before an error stay. Cells outside quotes

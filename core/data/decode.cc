@@ -1,19 +1,19 @@
 #include "core/data/decode.h"
 
 #include <iconv.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
+#include <cstdio>
 #include <string_view>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -21,26 +21,39 @@
 namespace noflip {
 namespace {
 
-// zlib passes through what is not gzip.
-absl::StatusOr<std::string> ReadBytes(const std::string& path, size_t max_bytes) {
-  gzFile file = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
-  const absl::Cleanup close = [file] { gzclose(file); };
-  std::string bytes;
+constexpr std::string_view kGzipMark = "\x1f\x8b";
+
+absl::Status TooLarge(size_t max_bytes) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("holds more than ", max_bytes >> 20, " MiB of text; split it"));
+}
+
+// Joined gzip files are one. Not gzread, which drops whatever else follows them without a word.
+absl::StatusOr<std::string> Gunzip(std::string bytes, size_t max_bytes) {
+  z_stream stream{};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = bytes.size();
+  std::string text;
   std::array<char, 1 << 16> buffer;
   while (true) {
-    const int size = gzread(file, buffer.data(), buffer.size());
-    const int cause = errno;
-    int error = Z_OK;
-    gzerror(file, &error);  // The next read would forget that the data ended early.
-    if (error == Z_ERRNO) return absl::ErrnoToStatus(cause, "cannot read it");
-    if (error != Z_OK) return absl::DataLossError("its gzip data is damaged or cut short");
-    if (size <= 0) return bytes;
-    if (bytes.size() + size > max_bytes) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("holds more than ", max_bytes >> 20, " MiB of text; split it"));
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = buffer.size();
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END) {
+      return absl::DataLossError("its gzip data is damaged or cut short; copy or fetch it again");
     }
-    bytes.append(buffer.data(), size);
+    text.append(buffer.data(), buffer.size() - stream.avail_out);
+    if (text.size() > max_bytes) return TooLarge(max_bytes);
+    if (result == Z_OK) continue;
+    const auto rest = std::string_view(bytes).substr(bytes.size() - stream.avail_in);
+    if (rest.find_first_not_of('\0') == rest.npos) return text;
+    if (!rest.starts_with(kGzipMark)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "has ", Counted(rest.size(), "byte"), " after its gzip data; unpack before joining"));
+    }
+    inflateReset(&stream);
   }
 }
 
@@ -59,6 +72,10 @@ absl::Status RefuseBinaryFormats(std::string_view bytes) {
                   absl::StrCat(kSaveAsCsv, ", or unpack the archive"));
   }
   if (bytes.starts_with("\xd0\xcf\x11\xe0")) return refuse("an xls workbook", kSaveAsCsv);
+  const bool bzip2 = bytes.starts_with("BZh") && bytes.find("1AY&SY") == 4;
+  if (bzip2 || bytes.starts_with("\xfd\x37zXZ") || bytes.starts_with("\x28\xb5\x2f\xfd")) {
+    return refuse("a bzip2, xz or zstd archive", "unpack it, or pack it with gzip");
+  }
   if (bytes.starts_with("version https://git-lfs")) {
     return refuse("a Git LFS pointer", "fetch the file itself with `git lfs pull`");
   }
@@ -104,26 +121,69 @@ absl::Status RefuseMixedEncodings(std::string_view bytes) {
   return LineError(bytes.substr(0, invalid - bytes.data()), "not UTF-8, although other lines are");
 }
 
+// Where a file has other line ends throughout, those inside its quotes were converted too. Excel
+// for the Mac ends rows with CR and breaks lines in a cell with LF, so the first end decides.
+void UnifyLineEnds(std::string& text) {
+  const size_t first = text.find_first_of("\r\n");
+  if (first == text.npos) return;
+  if (text.find_first_not_of('\r', first) != text.find('\n') || text.find('\n') == text.npos) {
+    absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
+    return;
+  }
+  ptrdiff_t pairs = 0;
+  for (size_t at = 0; (at = text.find("\r\n", at)) != text.npos; at += 2) ++pairs;
+  if (pairs == std::ranges::count(text, '\n')) absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
+}
+
+// Joined files keep their marks, each at the start of a line.
+void DropByteOrderMarks(std::string& text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  size_t start = 0;
+  while (text.compare(start, kMark.size(), kMark) == 0) start += kMark.size();
+  text.erase(0, start);
+  absl::StrReplaceAll({{"\n\xef\xbb\xbf", "\n"}}, &text);
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> ReadText(const std::string& path, std::vector<std::string>& warnings,
-                                     size_t max_bytes) {
-  ASSIGN_OR_RETURN(std::string text, ReadBytes(path, max_bytes));
+absl::StatusOr<std::string> ReadFileBytes(const std::string& path) {
+  std::FILE* file = path == "-" ? stdin : std::fopen(path.c_str(), "rb");
+  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
+  const absl::Cleanup close = [file] {
+    if (file != stdin) std::fclose(file);
+  };
+  std::string bytes;
+  std::array<char, 1 << 16> buffer;
+  while (const size_t size = std::fread(buffer.data(), 1, buffer.size(), file)) {
+    if (bytes.size() + size > kMaxTextFileBytes) return TooLarge(kMaxTextFileBytes);
+    bytes.append(buffer.data(), size);
+  }
+  if (std::ferror(file) != 0) return absl::ErrnoToStatus(errno, "cannot read it");
+  return bytes;
+}
+
+absl::StatusOr<std::string> DecodeText(std::string bytes, std::vector<std::string>& warnings,
+                                       size_t max_bytes) {
+  std::string text = std::move(bytes);
+  if (text.size() > max_bytes) return TooLarge(max_bytes);
+  if (text.starts_with(kGzipMark)) {
+    ASSIGN_OR_RETURN(text, Gunzip(std::move(text), max_bytes));
+  }
   RETURN_IF_ERROR(RefuseBinaryFormats(text));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     ASSIGN_OR_RETURN(text, Convert(std::move(text), "UTF-16"));
   }
+  UnifyLineEnds(text);
   if (const size_t zero = text.find('\0'); zero != std::string::npos) {
     return LineError(std::string_view(text).substr(0, zero),
                      "has a NUL byte, as binary files do, and UTF-16 without a byte order mark");
   }
+  DropByteOrderMarks(text);
   if (!IsValidUtf8(text)) {
     RETURN_IF_ERROR(RefuseMixedEncodings(text));
     ASSIGN_OR_RETURN(text, Convert(std::move(text), "WINDOWS-1252"));
     warnings.emplace_back("is not UTF-8, and was read as Windows-1252");
   }
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;
 }
 

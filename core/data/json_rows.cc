@@ -92,12 +92,21 @@ class RowReader {
   explicit RowReader(const RowFormat& format) : format_(format) {}
 
   absl::StatusOr<RawRow> Read(std::string_view source, int line) {
-    const Json row = Json::parse(source, nullptr, /*allow_exceptions=*/false);
+    size_t fields = 0;
+    const auto count_fields = [&fields](int depth, Json::parse_event_t event, Json&) {
+      fields += depth == 1 && event == Json::parse_event_t::key;
+      return true;
+    };
+    const Json row = Json::parse(source, count_fields, /*allow_exceptions=*/false);
     if (row.is_string()) return RawRow{.line = line, .text = row.get<std::string>()};
     if (!row.is_object() || row.empty()) {
       return ErrorAtLine(line, row.is_discarded() ? "not valid JSON" : "not a row", " at ",
                          Quoted(absl::StripAsciiWhitespace(source)),
                          R"(; a row looks like {"text": "...", "label": "..."})");
+    }
+    if (fields != row.size()) {
+      return ErrorAtLine(line, "a key comes twice in ", Quoted(source),
+                         "; give each row its own braces");
     }
     std::vector<std::string> keys;
     for (const auto& field : row.items()) keys.push_back(field.key());

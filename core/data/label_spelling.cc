@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
@@ -19,8 +20,9 @@
 namespace noflip {
 namespace {
 
-constexpr auto kSpaces = std::to_array<std::string_view>(
-    {" ", "\t", "\n", "\r", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"});
+constexpr auto kSpaces =
+    std::to_array<std::string_view>({" ", "\t", "\n", "\r", "\v", "\f", "\u00a0", "\u2009",
+                                     "\u200b", "\u202f", "\u3000", "\ufeff"});
 
 struct Spelling {
   int rows = 0;
@@ -29,6 +31,21 @@ struct Spelling {
 
 bool Outranks(const Spelling& a, const Spelling& b) {
   return a.rows != b.rows ? a.rows > b.rows : a.first_line < b.first_line;
+}
+
+// Full-width letters become plain ones, and every visible space an ordinary one.
+std::string Folded(std::string_view name) {
+  if (std::ranges::all_of(name, absl::ascii_isascii)) return absl::AsciiStrToLower(name);
+  utf8proc_uint8_t* folded = nullptr;
+  const utf8proc_ssize_t size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &folded,
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                     UTF8PROC_CASEFOLD));
+  std::string result =
+      absl::StrReplaceAll(size < 0 ? name : std::string_view(reinterpret_cast<char*>(folded), size),
+                          {{"\u200b", ""}, {"\ufeff", ""}});
+  std::free(folded);
+  return result;
 }
 
 }  // namespace
@@ -61,19 +78,9 @@ std::string CleanLabel(std::string_view label) {
 }
 
 std::string SpellingKey(std::string_view name) {
-  if (name.empty()) return "";
-  utf8proc_uint8_t* folded = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(
-      reinterpret_cast<const utf8proc_uint8_t*>(name.data()),
-      static_cast<utf8proc_ssize_t>(name.size()), &folded,
-      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
-  std::string key(size < 0 ? name : std::string_view(reinterpret_cast<char*>(folded), size));
-  std::free(folded);
-  std::string result;
-  for (std::string_view rest = TrimSpaces(key); !rest.empty(); rest = TrimSpaces(rest.substr(1))) {
-    result += rest.front();
-  }
-  return result;
+  std::string key = Folded(name);
+  std::erase_if(key, absl::ascii_isspace);
+  return CleanLabel(key);
 }
 
 void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
@@ -90,7 +97,8 @@ void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
   std::map<std::string, std::string> respelled;
   std::vector<std::string> changes;
   for (const auto& [label, spelling] : spellings) {
-    const std::string& best = chosen.at(SpellingKey(label));
+    const std::string key = SpellingKey(label);
+    const std::string best = key.empty() ? "" : chosen.at(key);
     if (best == label) continue;
     respelled[label] = best;
     changes.push_back(

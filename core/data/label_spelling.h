@@ -15,7 +15,7 @@ std::string_view TrimSpaces(std::string_view text);
 // Trimmed, and with a whole number spelled as one: "3.0" becomes "3".
 std::string CleanLabel(std::string_view label);
 
-// Equal for names that differ only in case, spaces or Unicode composition.
+// Equal for names that differ only in case, spaces, Unicode form or how a whole number is spelled.
 std::string SpellingKey(std::string_view name);
 
 // Cleans every label, and gives those with one key their commonest spelling, with a warning.

@@ -49,9 +49,9 @@ absl::Status RequireLabels(const std::vector<RawRow>& rows) {
                      "; label or remove it");
 }
 
-absl::StatusOr<v1::Rows> Read(const std::string& path, const RowFormat& format,
-                              Warnings& warnings) {
-  ASSIGN_OR_RETURN(std::string text, ReadText(path, warnings));
+absl::StatusOr<v1::Rows> Parse(std::string bytes, const std::string& path, const RowFormat& format,
+                               Warnings& warnings) {
+  ASSIGN_OR_RETURN(std::string text, DecodeText(std::move(bytes), warnings));
   const bool named_as_table = DelimiterByName(absl::StripSuffix(path, ".gz")).has_value();
   ASSIGN_OR_RETURN(std::vector<RawRow> rows,
                    LooksLikeJson(text)
@@ -81,8 +81,16 @@ std::string RowFileName(const std::string& path) {
 
 absl::StatusOr<v1::Rows> ReadRowFile(const std::string& path, const RowFormat& format,
                                      Warnings& warnings) {
+  absl::StatusOr<std::string> bytes = CatchExceptions([&] { return ReadFileBytes(path); });
+  RETURN_IF_ERROR(About(RowFileName(path), bytes.status()));
+  return ParseRowFile(*std::move(bytes), path, format, warnings);
+}
+
+absl::StatusOr<v1::Rows> ParseRowFile(std::string bytes, const std::string& path,
+                                      const RowFormat& format, Warnings& warnings) {
   Warnings own;
-  absl::StatusOr<v1::Rows> rows = CatchExceptions([&] { return Read(path, format, own); });
+  absl::StatusOr<v1::Rows> rows =
+      CatchExceptions([&] { return Parse(std::move(bytes), path, format, own); });
   RETURN_IF_ERROR(About(RowFileName(path), rows.status()));
   for (const std::string& warning : own) {
     warnings.push_back(absl::StrCat(RowFileName(path), ": ", warning));

@@ -18,6 +18,10 @@ std::string RowFileName(const std::string& path);
 absl::StatusOr<v1::Rows> ReadRowFile(const std::string& path, const RowFormat& format,
                                      Warnings& warnings);
 
+// The same from the bytes of the file at `path`, which is not opened.
+absl::StatusOr<v1::Rows> ParseRowFile(std::string bytes, const std::string& path,
+                                      const RowFormat& format, Warnings& warnings);
+
 // The content of a file that ReadRowFile reads back: CSV or TSV if `path` ends so, else JSON Lines.
 std::string FormatRowFile(const v1::Rows& rows, std::string_view path);
 

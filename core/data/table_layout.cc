@@ -37,29 +37,18 @@ size_t FirstOfTable(Records records) {
          records.begin();
 }
 
-// Whether the first record's cell in `column` comes again below, as a label would.
-bool Recurs(Records records, size_t column) {
-  const std::string value = CleanLabel(records.front().cells[column]);
-  return std::ranges::any_of(records.subspan(1), [&](const Record& record) {
-    return column < record.cells.size() && record.cells != records.front().cells &&
-           CleanLabel(record.cells[column]) == value;
-  });
-}
-
 bool IsName(std::string_view column) { return !column.empty() && !ColumnPosition(column); }
 
 std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
-  const auto text = [&](const std::string& cell) { return NamesText(cell, format); };
-  const auto label = [&](const std::string& cell) { return NamesLabel(cell, format); };
   for (size_t i = 0; i < std::min(records.size(), kSampleRecords); ++i) {
-    const auto& cells = records[i].cells;
-    if (std::ranges::any_of(cells, text) && std::ranges::any_of(cells, label)) return i;
+    if (NamesTextAndLabel(records[i].cells, format)) return i;
   }
   if (records.empty()) return std::nullopt;
   const size_t first = FirstOfTable(records);
   const auto& cells = records[first].cells;
   for (size_t i = 0; i < cells.size(); ++i) {
-    if ((text(cells[i]) || label(cells[i])) && !Recurs(records.subspan(first), i)) return first;
+    const bool named = NamesText(cells[i], format) || NamesLabel(cells[i], format);
+    if (named && !Recurs(records.subspan(first), i)) return first;
   }
   return std::nullopt;
 }
@@ -113,6 +102,14 @@ absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const R
 
 }  // namespace
 
+bool Recurs(Records records, size_t column) {
+  const std::string value = CleanLabel(records.front().cells[column]);
+  return std::ranges::any_of(records.subspan(1), [&](const Record& record) {
+    return column < record.cells.size() && record.cells != records.front().cells &&
+           CleanLabel(record.cells[column]) == value;
+  });
+}
+
 Dialect SniffDialect(std::string_view text, const RowFormat& format) {
   Dialect best;
   double best_score = 0;
@@ -129,7 +126,9 @@ Dialect SniffDialect(std::string_view text, const RowFormat& format) {
     if (const double score = share + headed; score > best_score) {
       best_score = score;
       best = {.delimiter = delimiter,
-              .certain = headed ? share > 0.5 : delimiter == '\t' && share == 1};
+              .certain = headed ? share > 0.5 || NamesTextAndLabel(sample[*header].cells, format)
+                                : delimiter == '\t' && share == 1,
+              .even = share == 1 && sample.size() > 1};
     }
   }
   return best;

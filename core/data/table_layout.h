@@ -16,9 +16,13 @@ struct Dialect {
   char delimiter = ',';
   // Whether it is a table beyond doubt, and not lines of prose that happen to have commas.
   bool certain = false;
+  bool even = false;  // Its first lines have the same number of cells, two or more.
 };
 
 Dialect SniffDialect(std::string_view text, const RowFormat& format);
+
+// Whether the first record's cell in `column`, which it must have, comes again, as a label would.
+bool Recurs(std::span<const Record> records, size_t column);
 
 struct TableLayout {
   size_t first = 0;  // The header, or without one the first row. Records before it are titles.

@@ -2,32 +2,21 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/data/csv.h"
 #include "core/data/label_spelling.h"
+#include "core/data/table_doubts.h"
 #include "core/data/table_layout.h"
 
 namespace noflip {
 namespace {
-
-// Where a file has other line ends throughout, those inside its quotes were converted too.
-void UnifyLineEnds(std::string& text) {
-  const auto line_feeds = std::ranges::count(text, '\n');
-  if (line_feeds == 0) return std::replace(text.begin(), text.end(), '\r', '\n');
-  ptrdiff_t pairs = 0;
-  for (size_t at = 0; (at = text.find("\r\n", at)) != text.npos; at += 2) ++pairs;
-  if (pairs == line_feeds) absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
-}
 
 // Takes Excel's "sep=;" out of the first line.
 std::optional<char> TakeDeclaredDelimiter(std::string& text) {
@@ -67,77 +56,82 @@ void DescribeLayout(const TableLayout& layout, std::span<const Record> records,
                                   " as the text, from line ", records[layout.first].line, " on"));
 }
 
-// Two stray quotes make one valid cell of all the rows between them.
-void WarnOfSwallowedRows(std::span<const RawRow> rows, char delimiter, Warnings& warnings) {
-  std::set<std::string_view> labels;
-  for (const RawRow& row : rows) labels.insert(row.label);
-  labels.erase("");
-  for (const RawRow& row : rows) {
-    if (!absl::StrContains(row.text, '\n')) continue;
-    for (const std::string_view line : absl::StrSplit(row.text, '\n')) {
-      const size_t first = line.find(delimiter);
-      if (first == line.npos || !(labels.contains(line.substr(line.rfind(delimiter) + 1)) ||
-                                  labels.contains(line.substr(0, first)))) {
-        continue;
-      }
-      warnings.push_back(absl::StrCat("line ", row.line, ": a quoted text runs over lines that ",
-                                      "look like rows; check it for a stray quote"));
-      return;
-    }
-  }
+std::vector<std::string> KeysOf(const Record& record) {
+  std::vector<std::string> keys(record.cells.size());
+  std::ranges::transform(record.cells, keys.begin(), SpellingKey);
+  return keys;
 }
 
-void WarnOfTotalRow(std::span<const RawRow> rows, Warnings& warnings) {
-  if (rows.empty()) return;
-  const RawRow& last = rows.back();
-  double number = 0;
-  if (absl::EqualsIgnoreCase(last.text, "total") && absl::SimpleAtod(last.label, &number)) {
-    warnings.push_back(
-        absl::StrCat("line ", last.line, ": looks like a total, and was read as a row"));
+// Files that were joined repeat their header, and the line "sep=;" before it.
+absl::Status DropRepeatedHeaders(const Record& header, const RowFormat& format,
+                                 std::vector<Record>& rows, Warnings& warnings) {
+  const std::vector<std::string> keys = KeysOf(header);
+  size_t repeats = 0;
+  for (Record& row : rows) {
+    const bool names = NamesTextAndLabel(row.cells, format);
+    if (row.cells == header.cells || (names && KeysOf(row) == keys)) {
+      ++repeats;
+      row.cells.clear();
+    } else if (names && std::ranges::is_permutation(KeysOf(row), keys)) {
+      return ErrorAtLine(row.line, "a header with the columns of line ", header.line,
+                         " in another order; keep the two tables in files of their own");
+    }
   }
+  if (repeats == 0) return absl::OkStatus();
+  std::erase_if(rows, [](const Record& row) {
+    return row.cells.empty() || (row.cells.size() == 1 && row.cells[0] == "sep=");
+  });
+  warnings.push_back("skipped " + Counted(repeats, "repeated header"));
+  return absl::OkStatus();
+}
+
+// Leaves the records that are rows.
+absl::Status DropAllButRows(const TableLayout& layout, const RowFormat& format,
+                            std::vector<Record>& records, Warnings& warnings) {
+  const Record header = records[layout.first];
+  const bool fenced = layout.first > 0 && records.front().cells[0].starts_with("```");
+  records.erase(records.begin(),
+                records.begin() + static_cast<ptrdiff_t>(layout.first + layout.has_header));
+  if (fenced && !records.empty() && records.back().cells == std::vector<std::string>{"```"}) {
+    records.pop_back();
+  }
+  if (!layout.has_header) return absl::OkStatus();
+  return DropRepeatedHeaders(header, format, records, warnings);
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFormat& format,
                                                    bool named_as_table, Warnings& warnings) {
-  UnifyLineEnds(text);
   const std::optional<char> declared = TakeDeclaredDelimiter(text);
   const Dialect dialect = declared ? Dialect{*declared, true} : SniffDialect(text, format);
+  std::vector<RawRow> rows;
   if (format.labels != RowFormat::Labels::kRequired && !named_as_table && !dialect.certain &&
       format.text_column.empty() && format.label_column.empty()) {
-    return PlainLines(text, warnings);
+    rows = PlainLines(text, warnings);
+    if (!rows.empty()) WarnOfTableReadAsLines(rows.front(), dialect, warnings);
+    return rows;
   }
   std::vector<Record> records;
   RETURN_IF_ERROR(SplitRecords(text, dialect.delimiter, records));
-  std::vector<RawRow> rows;
   if (records.empty()) return rows;
   ASSIGN_OR_RETURN(const TableLayout layout, FindLayout(records, format));
   DescribeLayout(layout, records, format, warnings);
+  RETURN_IF_ERROR(DropAllButRows(layout, format, records, warnings));
+  WarnOfDoubtfulRows(records, layout, dialect.delimiter, format, warnings);
 
-  size_t repeated_headers = 0;
-  for (Record& record : std::span(records).subspan(layout.first + layout.has_header)) {
-    if (layout.has_header && record.cells == records[layout.first].cells) {
-      ++repeated_headers;
-      continue;
-    }
+  const Columns& columns = layout.columns;
+  for (Record& record : records) {
     if (record.cells.size() > layout.width) {
       return ErrorAtLine(record.line, record.cells.size(), " cells, where the table has ",
                          Counted(layout.width, "column"), "; put quotes around a text that holds ",
                          Quoted({&dialect.delimiter, 1}));
     }
-    const auto cell = [&](std::optional<size_t> column) {
-      return column && *column < record.cells.size() ? record.cells[*column] : std::string();
-    };
-    const Columns& columns = layout.columns;
-    rows.push_back({record.line, cell(columns.id), cell(columns.text), cell(columns.label)});
+    rows.push_back({record.line, std::string(record.Cell(columns.id)),
+                    std::string(record.Cell(columns.text)),
+                    std::string(record.Cell(columns.label))});
     record.cells = std::vector<std::string>();
   }
-  if (repeated_headers > 0) {
-    warnings.push_back("skipped " + Counted(repeated_headers, "repeated header"));
-  }
-  WarnOfSwallowedRows(rows, dialect.delimiter, warnings);
-  WarnOfTotalRow(rows, warnings);
   return rows;
 }
 

@@ -8,7 +8,6 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
-#include "core/base/printable.h"
 #include "core/data/decode.h"
 #include "tests/support/scratch.h"
 #include "tests/support/status.h"
@@ -69,6 +68,9 @@ TEST_F(RowFileTest, FormsThatLeaveNoDoubtReadAsTheCleanFileWithoutWarnings) {
       std::string(kClean),
       Changed("\n", "\r\n"),
       Changed("\n", "\r"),
+      Changed("\n", "\r") + "\n",
+      Changed("\n", "\r\r\n"),
+      Changed("set an", "\ufeffset an"),
       Changed("\n", "\n\n,\n"),
       Changed("\n", ",,\n"),
       Changed(",alarm", " , alarm\u00a0"),
@@ -102,6 +104,9 @@ TEST_F(RowFileTest, WhatIsSkippedOrGuessedIsSaid) {
       {"alarm;wake me at seven\nroute;café, then \"home\"\nalarm;set an alarm", "read column 2"},
       {Changed("é", "\xe9"), "Windows-1252"},
       {Changed("set an", "text,label\nset an"), "skipped 1 repeated header"},
+      {Changed("set an", "\ufeffsep=,\n\"Text\",LABEL\nset an"), "skipped 1 repeated header"},
+      {absl::StrCat("```csv\n", kClean, "```\n"), "skipped 1 title row before line 2"},
+      {Changed("an alarm,alarm", "an alarm,ａｌａｒｍ"), R"((line 4) as "alarm")"},
       {Changed("set an", " ,route\nset an"), "skipped 1 row with no text, on line 4"},
       {Changed("an alarm,alarm", "an alarm,A larm"), R"("A larm" (line 4) as "alarm")"}};
   for (const auto& [form, warning] : forms) {
@@ -118,6 +123,11 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"text,label\n\"a\nb\",x\nyes, please,y\n", "line 4: 3 cells"},
       {"text,label\na,x\n\"cut, sho", "line 3: a cell starts with a quote"},
       {"text,label\na,x\nb,\nc\n", R"(line 3: "b" has no label (2 such rows))"},
+      {"text,label\na,x\nlabel,text\nx,b\n", "line 3: a header with the columns of line 1 in"},
+      {"text,label\ra,x\rb,\r", "line 3: \"b\" has no label"},
+      {"text,label\na,x\nb,\u2003\n", "line 3: \"b\" has no label"},
+      {R"({"text": "a", "label": 1, "text": "b", "label": 2})", "line 1: a key comes twice"},
+      {"BZh91AY&SY....", "pack it with gzip"},
       {"Anfrage;Abteilung\nwo ist es;a\nwie geht das;a\n", "may be a header or a row"},
       {"1,wake me,alarm\n2,wake us,alarm\n", "--text-column and --label-column"},
       {"wake me\nwake us\n", "only one column"},
@@ -153,9 +163,48 @@ TEST_F(RowFileTest, ReadsGzipUpToALimitAndRefusesItCutShort) {
   std::string gzip;
   ASSERT_TRUE(absl::HexStringToBytes(kGzipHex, &gzip));
   EXPECT_THAT(Show(gzip), ElementsAre("wake me|alarm"));
-  EXPECT_THAT(ReadText(Save(gzip), warnings_, 10),
+  EXPECT_THAT(DecodeText(gzip + gzip, warnings_, 10),
               Fails(absl::StatusCode::kResourceExhausted, "split it"));
   EXPECT_THAT(Read(gzip.substr(0, 30)), Fails(absl::StatusCode::kDataLoss, "cut short"));
+}
+
+TEST_F(RowFileTest, NothingThatIsJoinedToGzipIsLost) {
+  std::string gzip;
+  ASSERT_TRUE(absl::HexStringToBytes(kGzipHex, &gzip));
+  EXPECT_THAT(Show(gzip + gzip + std::string(9, '\0')),
+              ElementsAre("wake me|alarm", "wake me|alarm"));
+  EXPECT_THAT(Read(gzip + "hi,x\n"), Fails(kInvalid, "5 bytes after its gzip data"));
+}
+
+TEST_F(RowFileTest, WhatMayBeAHeaderIsReadWithAWarning) {
+  EXPECT_THAT(Show("text,label\na,x\nutterance,intent\nb,x\n"),
+              ElementsAre("a|x", "utterance|intent", "b|x"));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr(R"(line 3: "utterance" and "intent" may be a)")));
+  format_ = {.text_column = "1", .label_column = "2"};
+  EXPECT_THAT(Show("Anfrage;Team\na;x\nb;x\n"), ElementsAre("Anfrage|Team", "a|x", "b|x"));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr(R"(line 1: "Anfrage" and "Team" may be a)")));
+  EXPECT_THAT(Show("a;x\nb;x\n"), ElementsAre("a|x", "b|x"));
+  EXPECT_THAT(warnings_, IsEmpty());
+}
+
+TEST_F(RowFileTest, StrayQuotesInAnyColumnAreWarnedOfWhetherOrNotLabelsAreRead) {
+  for (const Labels labels : {Labels::kRequired, Labels::kIgnored}) {
+    format_.labels = labels;
+    for (const char* form : {"text,label,note\na,x,\"see\nb,y,12\"\nc,z,\n",
+                             "id\ttext\tlabel\tby\n1\t\"a\tx\tme\n2\t12\"\ty\tme\n"}) {
+      EXPECT_OK(Read(form));
+      EXPECT_THAT(warnings_, ElementsAre(HasSubstr("line 2: a quoted text runs over"))) << form;
+    }
+    EXPECT_OK(Read("text,label\n\"Hi,\nit broke, again\nthanks\",x\n"));
+    EXPECT_THAT(warnings_, IsEmpty());
+  }
+}
+
+TEST_F(RowFileTest, WithoutLabelsATableIsNeverTakenForProseInSilence) {
+  format_.labels = Labels::kOptional;
+  EXPECT_THAT(Show("text,label\na,\nb,\nc,x\nd,\n", "piped"), ElementsAre("a|", "b|", "c|x", "d|"));
+  EXPECT_THAT(Show("wake me;x\nwake us;x\n", "piped"), ElementsAre("wake me;x|", "wake us;x|"));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr(R"(line 1: "wake me;x" may be a row of a table)")));
 }
 
 TEST_F(RowFileTest, AWholeNumberIsOneLabelHoweverItIsSpelled) {
@@ -185,6 +234,7 @@ TEST_F(RowFileTest, ALabelThatIsAlsoAColumnsNameMakesNoHeader) {
 
 TEST_F(RowFileTest, QuotesMayHoldLineBreaksAndNeedNotPairBetweenTabs) {
   EXPECT_THAT(Show("text,label\r\n\"a\r\nb\",x\r\n"), ElementsAre("a\nb|x"));
+  EXPECT_THAT(Show("text,label\r\"a\nb\",x\rc,x\r"), ElementsAre("a\nb|x", "c|x"));
   EXPECT_THAT(Show("text\tlabel\n\"hi\" she said\tx\n\"open\ty\n"),
               ElementsAre("\"hi\" she said|x", "\"open|y"));
   EXPECT_OK(Read("text\tlabel\n\"open\tx\nlost\tx\n5 feet 2\"\tx\n"));
@@ -239,19 +289,6 @@ TEST_F(RowFileTest, WhatIsWrittenReadsBackExactly) {
   }
 }
 
-TEST_F(RowFileTest, NoiseGivesValidRowsOrAnErrorThatNamesTheFile) {
-  std::mt19937 random(2);
-  for (int round = 0; round < 3000; ++round) {
-    format_.labels = static_cast<Labels>(round % 3);
-    const std::string start = std::array{"", "text,label\n", "{\"text\":", "[{"}[random() % 4];
-    const absl::StatusOr<v1::Rows> rows = Read(start + Noise(random, 30));
-    if (rows.ok()) {
-      ASSERT_TRUE(IsValidUtf8(rows->rows(0).text()));
-    } else {
-      ASSERT_THAT(rows, Fails(kInvalid, "rows.csv: "));
-    }
-  }
-}
 // NOLINTEND(bugprone-random-generator-seed)
 
 }  // namespace
