@@ -43,7 +43,10 @@ absl::StatusOr<Names> ShardNames(FileSource& source, std::string_view index_json
   const auto index = nlohmann::json::parse(index_json, nullptr, /*allow_exceptions=*/false);
   const auto map = index.find("weight_map");
   if (map == index.end() || !map->is_object() || map->empty()) {
-    return absl::FailedPreconditionError("no weight_map");
+    return absl::FailedPreconditionError(
+        index_json.starts_with("version https://git-lfs")
+            ? "a Git LFS pointer, not the file itself; run `git lfs pull` in its folder"
+            : "truncated, or it has no weight_map; copy or fetch it again");
   }
   std::set<std::string> shards;
   for (const nlohmann::json& shard : *map) {
@@ -55,7 +58,8 @@ absl::StatusOr<Names> ShardNames(FileSource& source, std::string_view index_json
     if (!shards.insert(name).second) continue;
     if (shards.size() > kMaxShards) return absl::FailedPreconditionError("too many shards");
     ASSIGN_OR_RETURN(const bool present, source.Has(name));
-    if (!present) return absl::FailedPreconditionError(absl::StrCat(name, " is missing"));
+    if (!present)
+      return absl::FailedPreconditionError(name + " is missing; copy or fetch it again");
   }
   return Names(shards.begin(), shards.end());
 }
@@ -86,7 +90,10 @@ absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
 
 absl::StatusOr<bool> FolderSource::Has(const std::string& name) {
   std::error_code ignored;
-  return std::filesystem::exists(folder_ / name, ignored);
+  if (std::filesystem::exists(folder_ / name, ignored)) return true;
+  if (!std::filesystem::is_symlink(folder_ / name, ignored)) return false;
+  return absl::FailedPreconditionError(absl::StrCat(
+      name, " is a link to a file that is not there; copy a cache's folder with `cp -rL`"));
 }
 
 absl::StatusOr<Bytes> FolderSource::ReadSmall(const std::string& name) {

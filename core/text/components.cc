@@ -1,6 +1,7 @@
 #include "core/text/components.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -49,7 +50,9 @@ absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node) {
     ASSIGN_OR_RETURN(Regex pattern, literal.is_null()
                                         ? Regex::Compile(node["pattern"]["Regex"].String())
                                         : Regex::Literal(literal.String()));
-    return Replace(std::move(pattern), DecodeUtf8(node["content"].String()));
+    const std::string_view content = node["content"].String();
+    if (content.size() > kMaxReplacementBytes) return Unsupported("long replacement", content);
+    return Replace(std::move(pattern), DecodeUtf8(content));
   }
   if (type != "Precompiled") return Unsupported("normalizer", type);
   std::string table;
@@ -59,17 +62,21 @@ absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node) {
   return Precompiled(table);
 }
 
-absl::StatusOr<PreTokenizer> ReadSplitter(const JsonNode& node) {
+absl::StatusOr<PreTokenizer> ReadSplitter(const JsonNode& node, const JsonNode& wants_prefix) {
   const std::string_view type = node["type"].String();
   const bool prefix = node["add_prefix_space"].Bool(true);
   if (type == "BertPreTokenizer") return SplitAsBert;
   if (type == "WhitespaceSplit") return SplitAtWhitespace;
-  if (type == "ByteLevel") return ByteLevel(prefix, node["use_regex"].Bool(true));
+  if (type == "ByteLevel")
+    return ByteLevel(wants_prefix.Bool(prefix), node["use_regex"].Bool(true));
   if (type != "Metaspace") return Unsupported("pre-tokenizer", type);
 
   const std::u32string mark = DecodeUtf8(node["replacement"].String());
   if (mark.size() != 1) return Unsupported("Metaspace replacement", EncodeUtf8(mark));
-  const std::string_view scheme = node["prepend_scheme"].String(prefix ? "always" : "never");
+  std::string_view scheme = node["prepend_scheme"].String(prefix ? "always" : "never");
+  if (const bool prepends = scheme != "never"; wants_prefix.Bool(prepends) != prepends) {
+    scheme = prepends ? "never" : "always";
+  }
   const bool split = node["split"].Bool(true);
   if (scheme == "always") return Metaspace(mark[0], Prepend::kAlways, split);
   if (scheme == "first") return Metaspace(mark[0], Prepend::kFirst, split);
@@ -137,24 +144,27 @@ absl::StatusOr<Frame> ReadTemplate(const JsonNode& node) {
 
 }  // namespace
 
-std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, std::string_view lowercase_field,
-                                            std::string_view ideograph_field) {
-  const bool lowercase = node[lowercase_field].Bool(true);
+std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, const JsonNode& settings) {
+  const bool lowercase = settings["do_lower_case"].Bool(node["lowercase"].Bool(true));
+  const bool strips_by_default =
+      settings["do_lower_case"].is_null() ? node["strip_accents"].Bool(lowercase) : lowercase;
   std::vector<Normalizer> normalizers;
   if (node["clean_text"].Bool(true)) normalizers.emplace_back(CleanText);
-  if (node[ideograph_field].Bool(true)) normalizers.emplace_back(SpaceIdeographs);
-  if (node["strip_accents"].Bool(lowercase)) normalizers.emplace_back(StripAccents);
+  if (settings["tokenize_chinese_chars"].Bool(node["handle_chinese_chars"].Bool(true))) {
+    normalizers.emplace_back(SpaceIdeographs);
+  }
+  if (settings["strip_accents"].Bool(strips_by_default)) normalizers.emplace_back(StripAccents);
   if (lowercase) normalizers.emplace_back(Lowercase);
   return normalizers;
 }
 
-absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node) {
+absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node,
+                                                        const JsonNode& settings) {
   ASSIGN_OR_RETURN(const std::vector<JsonNode> steps, Steps(node, "normalizers"));
   std::vector<Normalizer> normalizers;
   for (const JsonNode& step : steps) {
     if (step["type"].String() == "BertNormalizer") {
-      std::ranges::move(ReadBertNormalizers(step, "lowercase", "handle_chinese_chars"),
-                        std::back_inserter(normalizers));
+      std::ranges::move(ReadBertNormalizers(step, settings), std::back_inserter(normalizers));
     } else {
       ASSIGN_OR_RETURN(normalizers.emplace_back(), ReadNormalizer(step));
     }
@@ -162,12 +172,16 @@ absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node) {
   return normalizers;
 }
 
-absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node) {
+absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node, const JsonNode& settings) {
   ASSIGN_OR_RETURN(const std::vector<JsonNode> steps, Steps(node, "pretokenizers"));
   if (steps.empty()) return [](TextView text, WordSink sink) { return sink(text); };
   PreTokenizer chain;
+  std::set<std::string_view> types;
   for (const JsonNode& step : steps) {
-    ASSIGN_OR_RETURN(PreTokenizer next, ReadSplitter(step));
+    // Each repeat could double the text.
+    const std::string_view type = step["type"].String();
+    if (!types.insert(type).second) return Unsupported("repeated pre-tokenizer", type);
+    ASSIGN_OR_RETURN(PreTokenizer next, ReadSplitter(step, settings["add_prefix_space"]));
     chain = chain ? Chain(std::move(chain), std::move(next)) : std::move(next);
   }
   return chain;

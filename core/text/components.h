@@ -12,13 +12,12 @@
 
 namespace noflip {
 
-absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node);
-
-// A BertNormalizer, from a file that has these names for its two switches that vary in name.
-std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, std::string_view lowercase_field,
-                                            std::string_view ideograph_field);
-
-absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node);
+// In these three, `settings` is tokenizer_config.json, or null. As in transformers, what it says of
+// case, accents, ideographs and a leading space wins over `node`.
+absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node,
+                                                        const JsonNode& settings);
+std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, const JsonNode& settings);
+absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node, const JsonNode& settings);
 
 // Adds the model's tokens and merges to `vocabulary`.
 absl::StatusOr<SubwordModel> ReadSubwordModel(const JsonNode& node, Vocabulary& vocabulary);

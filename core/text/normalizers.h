@@ -13,6 +13,9 @@ namespace noflip {
 // Rewrites a text before it is split into words. Thread-safe.
 using Normalizer = std::function<void(Text&)>;
 
+// The most bytes that Replace or Precompiled may put in the place of one match.
+inline constexpr size_t kMaxReplacementBytes = 64;
+
 // Drops control characters, and turns all white space into spaces.
 void CleanText(Text& text);
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "absl/strings/str_split.h"
 #include "core/text/normalizers.h"
 
 namespace noflip {
@@ -100,6 +101,10 @@ absl::StatusOr<Normalizer> Precompiled(std::string_view table) {
   }
   if (size < sizeof size || size > table.size()) {
     return absl::InvalidArgumentError("the Precompiled normalizer's table is cut short");
+  }
+  for (const std::string_view replacement : absl::StrSplit(table.substr(size), '\0')) {
+    if (replacement.size() <= kMaxReplacementBytes) continue;
+    return absl::InvalidArgumentError("the Precompiled normalizer's table has too long an entry");
   }
   return ReplacementTable(table.substr(0, size), table.substr(size));
 }

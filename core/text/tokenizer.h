@@ -17,7 +17,7 @@ struct TokenizerParts;
 // XLM-R checkpoints. Immutable and thread-safe.
 class Tokenizer {
  public:
-  // Reads tokenizer.json; without one, vocab.txt (WordPiece) with the settings in
+  // Reads tokenizer.json or, without one, vocab.txt (WordPiece), with the settings in
   // tokenizer_config.json. Saved padding and truncation are ignored. An unsupported component is
   // refused by name. Keeps no reference to `files`.
   static absl::StatusOr<std::shared_ptr<const Tokenizer>> Load(const Files& files);

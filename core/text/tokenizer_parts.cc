@@ -1,10 +1,12 @@
 #include "core/text/tokenizer_parts.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/text/components.h"
 
@@ -22,12 +24,12 @@ void AddWholeToken(std::string_view content, int32_t id, const JsonNode& entry, 
   vocabulary.AddWhole(content, token, normalized, parts);
 }
 
-absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text) {
+absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const JsonNode& settings) {
   ASSIGN_OR_RETURN(const JsonNode root, JsonNode::Parse(text));
   TokenizerParts parts;
   Vocabulary vocabulary;
-  ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"]));
-  ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"]));
+  ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"], settings));
+  ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"], settings));
   ASSIGN_OR_RETURN(parts.model, ReadSubwordModel(root["model"], vocabulary));
   ASSIGN_OR_RETURN(parts.frame, ReadPostProcessor(root["post_processor"]));
   for (const JsonNode& entry : root["added_tokens"].Items()) {
@@ -47,6 +49,27 @@ absl::StatusOr<JsonNode> ReadSettings(const Files& files, std::string_view name)
   return settings;
 }
 
+// Null for the generic classes, which take tokenizer.json as it is, and for settings that do not
+// parse: Python writes Infinity, which is not JSON.
+JsonNode SettingsBesideJson(const Files& files) {
+  const JsonNode settings = ReadSettings(files, "tokenizer_config.json").value_or(JsonNode());
+  const std::string_view name = settings["tokenizer_class"].String("");
+  return name == "PreTrainedTokenizerFast" || name == "TokenizersBackend" ? JsonNode() : settings;
+}
+
+// Other tokenizers have a vocab.txt too, and split words by rules that are not in the folder.
+absl::Status CheckSplitsAsBert(const JsonNode& settings) {
+  constexpr std::string_view kSameAsBert[] = {"BertTokenizer", "DistilBertTokenizer",
+                                              "ElectraTokenizer", "MobileBertTokenizer"};
+  const std::string_view name = settings["tokenizer_class"].String(kSameAsBert[0]);
+  const std::string_view words = settings["word_tokenizer_type"].String("basic");
+  const bool known = std::ranges::count(kSameAsBert, absl::StripSuffix(name, "Fast")) > 0;
+  if (known && words == "basic") return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("it is for the tokenizer ", Quoted(known ? words : name),
+                   ", which is not supported; use a model that has a tokenizer.json"));
+}
+
 Vocabulary ReadTokenLines(std::string_view text) {
   Vocabulary vocabulary;
   int32_t id = 0;
@@ -58,11 +81,11 @@ Vocabulary ReadTokenLines(std::string_view text) {
 
 absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& files) {
   ASSIGN_OR_RETURN(const JsonNode config, ReadSettings(files, "tokenizer_config.json"));
+  RETURN_IF_ERROR(CheckSplitsAsBert(config));
   ASSIGN_OR_RETURN(const JsonNode specials, ReadSettings(files, "special_tokens_map.json"));
   ASSIGN_OR_RETURN(const JsonNode added, ReadSettings(files, "added_tokens.json"));
-  TokenizerParts parts = {
-      .normalizers = ReadBertNormalizers(config, "do_lower_case", "tokenize_chinese_chars"),
-      .pre_tokenizer = SplitAsBert};
+  TokenizerParts parts = {.normalizers = ReadBertNormalizers(JsonNode(), config),
+                          .pre_tokenizer = SplitAsBert};
   Vocabulary vocabulary = ReadTokenLines(text);
   Trie subwords = vocabulary.BuildTrie();
 
@@ -101,6 +124,14 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
 
 }  // namespace
 
+void TokenizerParts::Normalize(Text& text) const {
+  const size_t most = 32 * text.chars.size();
+  for (const Normalizer& normalizer : normalizers) {
+    normalizer(text);
+    if (text.chars.size() > most) text = Text::CopyOf(text.view().Slice(0, most));
+  }
+}
+
 absl::StatusOr<TokenizerParts> ReadTokenizerFiles(const Files& files) {
   const bool has_json = files.contains("tokenizer.json");
   const auto file = files.find(has_json ? "tokenizer.json" : "vocab.txt");
@@ -111,7 +142,8 @@ absl::StatusOr<TokenizerParts> ReadTokenizerFiles(const Files& files) {
   }
   try {
     const std::string_view text = file->second.view();
-    auto parts = has_json ? ReadTokenizerJson(text) : ReadVocabTxt(text, files);
+    auto parts =
+        has_json ? ReadTokenizerJson(text, SettingsBesideJson(files)) : ReadVocabTxt(text, files);
     RETURN_IF_ERROR(About(file->first, parts.status()));
     return parts;
   } catch (const JsonNode::Mismatch& mismatch) {

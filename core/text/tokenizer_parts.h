@@ -33,9 +33,9 @@ struct TokenizerParts {
   int32_t max_id = 0;
   std::string vocabulary_digest;  // Of the tokens, their ids and the merges.
 
-  void Normalize(Text& text) const {
-    for (const Normalizer& normalizer : normalizers) normalizer(text);
-  }
+  // No real normalizer makes a text 32 times as long. A chain of replacements can, and is cut
+  // there.
+  void Normalize(Text& text) const;
 };
 
 // From tokenizer.json, or else from vocab.txt and the settings beside it.

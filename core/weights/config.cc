@@ -92,6 +92,9 @@ std::string_view FamilyName(Family family) {
 absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string type = TextAt(file, "model_type");
+  if (type.empty()) {
+    return Refuse("it has no model_type; add one, such as ", R"("model_type": "bert")");
+  }
   const auto* family = std::ranges::find(kFamilies, type, &FamilyNames::model_type);
   if (family == kFamilies.end()) {
     return Refuse("unsupported architecture ", Quoted(type),

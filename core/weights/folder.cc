@@ -57,6 +57,18 @@ const StoredTensor* Find(const StoredTensors& stored, const TensorSpec& spec,
   return nullptr;
 }
 
+// DataParallel and torch.compile put a prefix of their own before every name.
+absl::Status CheckNotWrapped(const StoredTensors& stored, const Config& config) {
+  const TensorSpec table = Layout(config, 0).front();
+  if (Find(stored, table, config) != nullptr) return absl::OkStatus();
+  for (const auto& [name, tensor] : stored) {
+    if (!name.ends_with(absl::StripPrefix(table.file_name, EncoderPrefix(config)))) continue;
+    return Refuse("the weights have ", Quoted(name), " where config.json implies ", table.file_name,
+                  "; call save_pretrained on the model itself, not on a wrapper around it");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Tensor> LoadTensor(const StoredTensor& stored, const TensorSpec& spec,
                                   Purpose purpose) {
   if (stored.shape != spec.shape) {
@@ -79,6 +91,11 @@ absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& c
     if (labels == 0 && spec.in_head) {
       // Of the head, only BERT's pooler is pretrained.
       if (found == nullptr || !spec.file_name.starts_with(EncoderPrefix(config))) continue;
+    }
+    if (found == nullptr && spec.in_head) {
+      return Refuse("the weights lack ", spec.file_name, ", so the pooler or head that they were",
+                    " trained with is missing; to fine-tune a new one, give them to",
+                    " `noflip train` as --base");
     }
     if (found == nullptr) {
       return Refuse("the weights lack the tensor ", spec.file_name, ", which config.json implies;",
@@ -138,6 +155,17 @@ absl::StatusOr<std::shared_ptr<const Tokenizer>> ReadTokenizer(const Files& file
   return tokenizer;
 }
 
+// A list of lines has no end to check. A table may be padded with rows that no token uses.
+absl::Status CheckWholeVocabulary(const Files& files, const Tokenizer& tokenizer,
+                                  const Config& config) {
+  if (files.contains("tokenizer.json")) return absl::OkStatus();
+  const int padding = files.at("vocab.txt").view().ends_with('\n') ? 127 : 0;
+  if (tokenizer.max_id() + 1 + padding >= config.vocabulary) return absl::OkStatus();
+  return Refuse("vocab.txt seems truncated: it has ", tokenizer.max_id() + 1, " of the model's ",
+                config.vocabulary, " tokens; copy or fetch it again or, if it is whole, write a",
+                " tokenizer.json with save_pretrained");
+}
+
 absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
                                 const std::vector<std::string>& label_names) {
   RETURN_IF_ERROR(CheckNoPointers(files));
@@ -149,6 +177,7 @@ absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
   ASSIGN_OR_RETURN(const Config config, ParseConfig(config_json));
   if (purpose == Purpose::kClassifier) RETURN_IF_ERROR(CheckClassifierConfig(config_json));
   ASSIGN_OR_RETURN(const StoredTensors stored, ParseWeightFiles(files));
+  RETURN_IF_ERROR(CheckNotWrapped(stored, config));
   ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, label_names));
   ASSIGN_OR_RETURN(Weights weights, LoadWeights(stored, config, std::ssize(labels), purpose));
   Files tokenizer_files;
@@ -156,6 +185,7 @@ absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
     if (const auto file = files.find(name); file != files.end()) tokenizer_files.insert(*file);
   }
   ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
+  if (purpose != Purpose::kStored) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
   return std::make_shared<const Network>(config, std::move(tokenizer), std::move(tokenizer_files),
                                          std::move(labels), std::move(weights));
 }

@@ -18,7 +18,9 @@ inline absl::StatusOr<nlohmann::json> ParseShallowObject(std::string_view text) 
   };
   nlohmann::json object = nlohmann::json::parse(text, keep, /*allow_exceptions=*/false);
   if (too_deep) return absl::InvalidArgumentError("its JSON is nested too deeply");
-  if (!object.is_object()) return absl::InvalidArgumentError("malformed: not a JSON object");
+  if (!object.is_object()) {
+    return absl::InvalidArgumentError("malformed or truncated JSON; copy or fetch it again");
+  }
   return object;
 }
 

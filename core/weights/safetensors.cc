@@ -141,6 +141,11 @@ absl::StatusOr<StoredTensors> ParseWeightFiles(const Files& files) {
     absl::StatusOr<StoredTensors> shard = ParseSafetensors(file->second);
     RETURN_IF_ERROR(About(Printable(name), shard.status()));
     tensors.merge(*shard);
+    if (!shard->empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Printable(name), ": the tensor ", Quoted(shard->begin()->first),
+                       " is in another shard too; use the files of one save"));
+    }
   }
   return tensors;
 }

@@ -335,6 +335,11 @@ SMALL = {
         ({"added_tokens": [7]}, 'an object in "added_tokens"'),
         ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "////AAAA"}}, "cut short"),
         ({"normalizer": QUOTES | {"pattern": {"Regex": "("}}}, "malformed"),
+        ({"normalizer": QUOTES | {"content": "a" * 65}}, "long replacement"),
+        (
+            {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "ByteLevel"}] * 40}},
+            'repeated pre-tokenizer "ByteLevel"',
+        ),
     ],
 )
 def test_refuses_by_name(change, words, tmp_path):
@@ -350,6 +355,14 @@ def test_refuses_by_name(change, words, tmp_path):
 def test_refuses_malformed_json(content, tmp_path):
     (tmp_path / "tokenizer.json").write_bytes(content)
     assert "tokenizer.json" in refusal(tmp_path)
+
+
+def test_a_chain_of_replacements_cannot_grow_a_text_without_end(tmp_path):
+    content = dict(SMALL)
+    normalizers(*[{"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}] * 60)(content)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(content))
+    _, _, [(_, ids, _)] = probe(tmp_path, ["a"])
+    assert ids == [101, *[1] * 16, 102]
 
 
 def test_refuses_a_folder_with_no_tokenizer(tmp_path):

@@ -90,6 +90,14 @@ TEST(FolderTest, RefusesWeightsThatAreNotThere) {
               Refused("lacks the shard \"part.safetensors\""));
 }
 
+TEST(FolderTest, RefusesShardsThatHoldTheSameTensor) {
+  Files files = With(Folder(), "model.safetensors.index.json",
+                     R"({"weight_map": {"x": "a.safetensors", "y": "b.safetensors"}})");
+  files["a.safetensors"] = files["b.safetensors"] = files.at("model.safetensors");
+  files.erase("model.safetensors");
+  EXPECT_THAT(ReadClassifier(files), Refused("is in another shard too"));
+}
+
 TEST(FolderTest, RefusesWeightsThatAreNotFinite) {
   const NetworkPtr network = TinyNetwork({"no", "yes"});
   for (const float bad : {NAN, -INFINITY}) {
