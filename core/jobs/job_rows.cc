@@ -35,7 +35,11 @@ absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const T
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);
 
-  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(job.registry(), target));
+  ASSIGN_OR_RETURN(Texts trained, ReadTrainedTexts(job.registry(), target));
+  if (!old.key().SameWeights(target.key())) {
+    ASSIGN_OR_RETURN(Texts trained_by_old, ReadTrainedTexts(job.registry(), old));
+    trained.merge(trained_by_old);
+  }
   WarnOfTrainedRows(rows, trained, warnings);
   return rows;
 }

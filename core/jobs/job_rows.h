@@ -21,7 +21,7 @@ LabelNames ModelLabels(const JobContext& job);
 absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from);
 
 // Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
-// and of rows that were trained on.
+// and of rows that either was trained on.
 absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
                                   std::vector<std::string>& warnings);
 

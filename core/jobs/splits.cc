@@ -75,6 +75,30 @@ std::vector<std::string> Overruled(const Splits& rows, const Entries& entries) {
   return {texts.begin(), texts.end()};
 }
 
+// The texts that one side of `rows` has twice with one label.
+std::vector<std::string> Repeated(const Splits& rows) {
+  std::set<std::string> texts;
+  for (const Rows* side : {&rows.train, &rows.dev}) {
+    std::set<std::pair<std::string_view, std::string_view>> seen;
+    for (const v1::Row& row : *side) {
+      if (!seen.emplace(row.text(), row.label()).second) texts.insert(row.text());
+    }
+  }
+  return {texts.begin(), texts.end()};
+}
+
+// The texts that were in dev or were given for it, and that some weights have learnt or will.
+std::vector<std::string> TrainedDev(const RowsToMerge& rows, const Entries& entries) {
+  std::vector<std::string> texts;
+  for (const auto& [text, entry] : entries) {
+    const bool for_dev = entry.given_dev || entry.in_dev;
+    const bool trained = rows.trained.contains(text) || (entry.had && !entry.in_dev) ||
+                         (entry.given_train && !(entry.had && rows.hold_out));
+    if (for_dev && trained) texts.emplace_back(text);
+  }
+  return texts;
+}
+
 void Warn(const std::vector<std::string>& texts, std::string_view what, MergedRows& merged) {
   if (texts.empty()) return;
   merged.warnings.push_back(
@@ -90,15 +114,8 @@ MergedRows MergeRows(const RowsToMerge& rows) {
   merged.relabelled = static_cast<int>(relabelled.size());
   Warn(relabelled, "came with another label than before, and the newer won", merged);
   Warn(Overruled(rows.given, entries), "came with two labels, and the later won", merged);
-
-  std::vector<std::string> trained_dev;
-  for (const auto& [text, entry] : entries) {
-    if (entry.given_dev &&
-        (rows.trained.contains(text) || (entry.had ? !entry.in_dev : entry.given_train))) {
-      trained_dev.emplace_back(text);
-    }
-  }
-  Warn(trained_dev, "left dev for being trained on", merged);
+  Warn(Repeated(rows.given), "came more than once, and the repeats were left out", merged);
+  Warn(TrainedDev(rows, entries), "left dev for being trained on", merged);
   if (rows.replace) DropReplaced(rows, entries);
   PlaceNewTexts(rows, entries);
 

@@ -61,6 +61,19 @@ TEST(SplitsTest, ATextThatEarlierWeightsLearntNeverEntersDev) {
   EXPECT_EQ(Shown(MergeRows({.given = {Of("a=x"), Of("b=x c=x")}, .trained = {"b"}})), "a=x | c=x");
 }
 
+TEST(SplitsTest, ADevTextThatImportedWeightsLearntLeavesDevWithAWarning) {
+  const MergedRows merged =
+      MergeRows({.had = {Of("a=x"), Of("b=x c=x")}, .given = {Of("b=x")}, .hold_out = false});
+  EXPECT_EQ(Shown(merged), "a=x b=x | c=x");
+  EXPECT_THAT(merged.warnings, ElementsAre(R"(1 text left dev for being trained on: "b")"));
+}
+
+TEST(SplitsTest, ARepeatedRowCountsOnceWithAWarning) {
+  const MergedRows merged = MergeRows({.given = {Of("a=x b=x a=x"), Of("c=x")}});
+  EXPECT_EQ(Shown(merged), "a=x b=x | c=x");
+  EXPECT_THAT(merged.warnings, ElementsAre(HasSubstr("1 text came more than once")));
+}
+
 TEST(SplitsTest, APinnedTextLeavesDev) {
   EXPECT_EQ(Shown(MergeRows({.had = {Of("a=x"), Of("b=x c=x")}, .pinned = {"b"}})),
             "a=x b=x | c=x");
