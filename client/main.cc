@@ -23,12 +23,12 @@ Command Program() {
                    "noflip predict intents 'wake me at seven'",
                    "noflip retune intents --alpha 0.6"},
       .parameters = {GlobalFlags()},
-      .subcommands = {TrainCommand(),    ImportCommand(),   UpdateCommand(),      PairCommand(),
-                      SweepCommand(),    EvaluateCommand(), ReleaseCommand(),     RetuneCommand(),
-                      RollbackCommand(), PredictCommand(),  ExplainCommand(),     FeedbackCommand(),
-                      ExportCommand(),   StatusCommand(),   HistoryCommand(),     ReportCommand(),
-                      PinsCommand(),     JobsCommand(),     CheckpointsCommand(), UpdatesCommand(),
-                      DatasetsCommand(), ModelsCommand()}};
+      .subcommands = {TrainCommand(),    ImportCommand(),   UpdateCommand(),  PairCommand(),
+                      SweepCommand(),    EvaluateCommand(), CompareCommand(), ReleaseCommand(),
+                      RetuneCommand(),   RollbackCommand(), PredictCommand(), ExplainCommand(),
+                      FeedbackCommand(), ExportCommand(),   StatusCommand(),  HistoryCommand(),
+                      ReportCommand(),   PinsCommand(),     JobsCommand(),    CheckpointsCommand(),
+                      UpdatesCommand(),  DatasetsCommand(), ModelsCommand()}};
 }
 
 absl::Status Run(const std::vector<std::string>& words) {

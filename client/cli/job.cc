@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/rpc/methods.h"
+#include "client/view/comparison.h"
 #include "client/view/curve.h"
 #include "client/view/evaluation.h"
 #include "client/view/figures.h"
@@ -102,6 +103,8 @@ absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
     run.Show(checkpoint, DescribeCheckpoint(checkpoint) + NextAfter(run, checkpoint));
   }
   if (job.has_sweep()) run.Show(job.sweep(), DescribeSweep(job.sweep()));
+  if (job.has_comparison()) run.Show(job.comparison(), DescribeComparison(job.comparison()));
+  if (job.has_plane()) run.Show(job.plane(), DescribePlane(job.plane()));
   if (job.has_evaluation()) {
     const v1::Evaluation& evaluation = job.evaluation();
     run.Show(evaluation, DescribeEvaluation(evaluation));
@@ -126,17 +129,22 @@ absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
 
 Parameter DetachFlag() { return Switch("--detach", "Print the job's id, and do not wait for it"); }
 
+absl::StatusOr<v1::Job> AwaitJob(Invocation& run, v1::Job job) {
+  if (!job.done()) RETURN_IF_ERROR(Watch(run, job));
+  if (job.state() == v1::Job::STATE_SUCCEEDED) return job;
+  if (job.state() == v1::Job::STATE_CANCELLED) {
+    return absl::CancelledError(absl::StrCat("job ", job.id(), " was cancelled"));
+  }
+  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", job.error().message()));
+}
+
 absl::Status FollowJob(Invocation& run, v1::Job job) {
   if (run.arguments().Has("--detach")) {
     run.Show(job, job.id() + "\n");
     return absl::OkStatus();
   }
-  if (!job.done()) RETURN_IF_ERROR(Watch(run, job));
-  if (job.state() == v1::Job::STATE_SUCCEEDED) return ShowResult(run, job);
-  if (job.state() == v1::Job::STATE_CANCELLED) {
-    return absl::CancelledError(absl::StrCat("job ", job.id(), " was cancelled"));
-  }
-  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", job.error().message()));
+  ASSIGN_OR_RETURN(job, AwaitJob(run, std::move(job)));
+  return ShowResult(run, job);
 }
 
 std::string DescribeState(const v1::Job& job) {

@@ -9,8 +9,12 @@ namespace noflip::client {
 
 Parameter DetachFlag();
 
-// Shows a job's progress until it is done, through restarts of the server, and then its result. A
-// result whose gate said no is shown, and returned as a Refusal. With --detach, shows just the id.
+// Shows a job's progress until it is done, through restarts of the server. One that did not succeed
+// is an error.
+absl::StatusOr<v1::Job> AwaitJob(Invocation& run, v1::Job job);
+
+// Awaits a job, and shows its result. A result whose gate said no is shown, and returned as a
+// Refusal. With --detach, shows just the id.
 absl::Status FollowJob(Invocation& run, v1::Job job);
 
 template <typename Request>

@@ -11,6 +11,7 @@ Command UpdateCommand();
 Command PairCommand();
 Command SweepCommand();
 Command EvaluateCommand();
+Command CompareCommand();
 Command ReleaseCommand();
 Command RetuneCommand();
 Command RollbackCommand();

@@ -92,8 +92,9 @@ absl::Status Release(Invocation& run) {
   ReadWhich(run.arguments(), request);
   *request.mutable_gate() = ReadGate(run.arguments());
   for (const std::string& check : run.arguments().All("--allow")) {
-    request.add_allow(check == "stale" ? v1::CreateReleaseRequest::ALLOW_STALE
-                                       : v1::CreateReleaseRequest::ALLOW_PINS);
+    request.add_allow(check == "stale"  ? v1::CreateReleaseRequest::ALLOW_STALE
+                      : check == "pins" ? v1::CreateReleaseRequest::ALLOW_PINS
+                                        : v1::CreateReleaseRequest::ALLOW_BARRIER);
   }
   return Change(run, kCreateRelease, std::move(request));
 }
@@ -121,9 +122,9 @@ Command ReleaseCommand() {
           .parameters = {{ModelName()},
                          WhichFlags(),
                          GateFlags(),
-                         {Flag("--allow", "CHECKS", "Checks to waive: stale, pins or stale,pins")
+                         {Flag("--allow", "CHECKS", "Checks to waive: any of stale,pins,barrier")
                               .CommaList()
-                              .Choices({"stale", "pins"})},
+                              .Choices({"stale", "pins", "barrier"})},
                          ChangeFlags()},
           .run = Release};
 }

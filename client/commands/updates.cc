@@ -15,6 +15,8 @@ std::string Tabulate(const v1::ListUpdatesResponse& all) {
   Table table({{"update"},
                {"old"},
                {"new"},
+               {"blend"},
+               {"barrier"},
                {"proposed", Table::kRight},
                {"right", Table::kRight},
                {"accuracy (95% CI)"},
@@ -26,6 +28,9 @@ std::string Tabulate(const v1::ListUpdatesResponse& all) {
   for (const v1::Update& update : all.updates()) {
     const v1::Point point = ProposedPoint(update);
     table.Add({update.id(), update.old_checkpoint(), update.new_checkpoint(),
+               If(update.blend() == v1::BLEND_KIND_FISHER, "Fisher"),
+               If(update.has_barrier(),
+                  absl::StrCat(update.barrier().low(), " to ", update.barrier().high())),
                AlphaCell(update.proposed_alpha()), RightCell(point), AccuracyCell(point),
                absl::StrCat(point.positive_flips()), absl::StrCat(point.negative_flips()),
                update.released() ? update.release() : "no", Time(update.create_time()),

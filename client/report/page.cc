@@ -25,15 +25,19 @@ std::string Json(const google::protobuf::Message& message) {
   return ToJson(message, /*indented=*/false);
 }
 
+template <typename Message>
+std::string Json(const std::optional<Message>& message) {
+  return message ? Json(*message) : "null";
+}
+
 }  // namespace
 
-std::string ReportPage(const v1::Model& model, const v1::Update& update,
-                       const google::protobuf::RepeatedPtrField<v1::DevRow>& rows) {
+std::string ReportPage(const Report& report) {
   std::vector<std::string> flipping;
   std::map<std::string, int> rows_by_label;
-  for (const v1::DevRow& row : rows) {
+  for (const v1::DevRow& row : report.rows) {
     ++rows_by_label[row.label()];
-    if (EverFlips(row, update.min_score())) flipping.push_back(Json(row));
+    if (EverFlips(row, report.update->min_score())) flipping.push_back(Json(row));
   }
   std::vector<std::string> labels;
   for (const auto& [name, count] : rows_by_label) {
@@ -42,9 +46,10 @@ std::string ReportPage(const v1::Model& model, const v1::Update& update,
     label.set_rows(count);
     labels.push_back(Json(label));
   }
-  const std::string data = absl::StrCat(R"({"model":)", Json(model), R"(,"update":)", Json(update),
-                                        R"(,"labels":[)", absl::StrJoin(labels, ","),
-                                        R"(],"rows":[)", absl::StrJoin(flipping, ",\n"), "]}");
+  const std::string data = absl::StrCat(
+      R"({"model":)", Json(report.model), R"(,"update":)", Json(report.update), R"(,"comparison":)",
+      Json(report.comparison), R"(,"plane":)", Json(report.plane), R"(,"labels":[)",
+      absl::StrJoin(labels, ","), R"(],"rows":[)", absl::StrJoin(flipping, ",\n"), "]}");
   // Without "<", no text can end the element that holds the data.
   return absl::StrReplaceAll(kReportHtml,
                              {{"/*STYLE*/", kReportStyle},

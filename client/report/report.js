@@ -1,15 +1,21 @@
 const byId = (id) => document.getElementById(id);
-const { model, update, labels, rows } = JSON.parse(byId("data").textContent);
-const points = update.points;
+const { model, update, labels, rows, comparison, plane } = JSON.parse(byId("data").textContent);
+const points = update?.points ?? [];
 const old = points.length - 1; // Alpha 1 answers exactly as old.
 const slider = byId("alpha");
 const mostRowsShown = 500;
+const cursors = [];
 let tab = "broken";
 
 const percent = (rate) => `${(100 * rate).toFixed(2)}%`;
-const interval = ({ low, high }) =>
-  `95% interval ${(100 * low).toFixed(1)}–${(100 * high).toFixed(1)}%`;
+const span = ({ low, high }) => `${(100 * low).toFixed(1)}–${(100 * high).toFixed(1)}`;
+const interval = (bounds) => `95% interval ${span(bounds)}%`;
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const rowsOf = (result, point) => counted(point.rows, result.dev_dataset ? "dev row" : "row");
+const scoreRule = ({ min_score }) => min_score > 0 && `a score below ${min_score} counts as wrong`;
 const write = (id, text) => (byId(id).textContent = text);
+const writeFacts = (id, facts) => write(id, facts.filter(Boolean).join(" · "));
+const warn = (id, warnings) => warnings.forEach((warning) => add(byId(id), "li", {}, `Warning: ${warning}`));
 
 // Scores are floats, which JSON shortens.
 const abstains = (row, step) => Math.fround(row.scores[step]) < update.min_score;
@@ -93,9 +99,10 @@ function show() {
   const point = points[step];
   const flips = flipsAt(step);
   write("alpha-value", point.alpha.toFixed(2));
+  const inBarrier = point.alpha > update.barrier?.low && point.alpha < update.barrier?.high;
   write("command", model.update === update.id
     ? `noflip retune ${model.name} --alpha ${point.alpha}`
-    : `noflip release ${model.name} --update ${update.id} --alpha ${point.alpha}`);
+    : `noflip release ${model.name} --update ${update.id} --alpha ${point.alpha}${inBarrier ? " --allow barrier" : ""}`);
   showFigures(point, step);
   showLabels(flips);
   showRows(flips, step);
@@ -107,38 +114,120 @@ function pick(alpha) {
   show();
 }
 
-const marks = [{ name: "proposed", alpha: update.proposed_alpha }];
-if (model.update === update.id) marks.push({ name: "live", alpha: model.alpha });
-else if (model.release === update.base_release) marks.push({ name: "live", alpha: 1 });
-for (const { name, alpha } of marks) {
-  add(byId("marks"), "button", { class: name }, `${name} ${alpha}`).onclick = () => pick(alpha);
+function showUpdate() {
+  const marks = [{ name: "proposed", alpha: update.proposed_alpha }];
+  if (model.update === update.id) marks.push({ name: "live", alpha: model.alpha });
+  else if (model.release === update.base_release) marks.push({ name: "live", alpha: 1 });
+  for (const { name, alpha } of marks) {
+    add(byId("marks"), "button", { class: name }, `${name} ${alpha}`).onclick = () => pick(alpha);
+  }
+
+  const curve = (rate) => points.map((p) => ({ alpha: p.alpha, value: p[rate], ...p[`${rate}_interval`] }));
+  const oldAccuracy = { value: points[old].accuracy, name: `old ${percent(points[old].accuracy)}` };
+  const budget = "max_nfr" in model ? { value: model.max_nfr, name: `budget ${percent(model.max_nfr)}` } : null;
+  cursors.push(
+    drawChart(byId("accuracy-chart"), curve("accuracy"), oldAccuracy, marks, update.barrier, pick),
+    drawChart(byId("nfr-chart"), curve("negative_flip_rate"), budget, marks, update.barrier, pick),
+  );
+
+  document.title = write("title", `${model.name}: update ${update.id}`);
+  writeFacts("origin", [
+    `${update.old_checkpoint} (old) ${update.blend === "BLEND_KIND_FISHER" ? "Fisher-" : ""}blended with ${update.new_checkpoint} (new)`,
+    counted(points[0].rows, "dev row"),
+    update.added_rows > 0 && counted(update.added_rows, "new train row"),
+    update.added_labels.length > 0 && counted(update.added_labels.length, "new label"),
+    scoreRule(update),
+    update.create_time?.slice(0, 10),
+  ]);
+  write("proposal", `Proposed alpha ${update.proposed_alpha}: ${update.proposal}`);
+  warn("warnings", update.warnings);
+  if (update.barrier) {
+    byId("barrier").hidden = false;
+    write("barrier", `There is a loss barrier: ${update.barrier.summary}. It is shaded below.`);
+  }
+  for (const kind of ["broken", "fixed"]) {
+    byId(`show-${kind}`).onclick = () => {
+      tab = kind;
+      show();
+    };
+  }
+  slider.addEventListener("input", show);
+  pick(model.update === update.id ? model.alpha : update.proposed_alpha);
 }
 
-const curve = (rate) => points.map((p) => ({ alpha: p.alpha, value: p[rate], ...p[`${rate}_interval`] }));
-const oldAccuracy = { value: points[old].accuracy, name: `old ${percent(points[old].accuracy)}` };
-const budget = "max_nfr" in model ? { value: model.max_nfr, name: `budget ${percent(model.max_nfr)}` } : null;
-const cursors = [
-  drawChart(byId("accuracy-chart"), curve("accuracy"), oldAccuracy, marks, pick),
-  drawChart(byId("nfr-chart"), curve("negative_flip_rate"), budget, marks, pick),
-];
+// Hues that are far apart, however many are taken.
+const colourOf = (index) => {
+  const hue = 265 + 137.5 * index;
+  return `light-dark(oklch(0.56 0.17 ${hue}), oklch(0.76 0.14 ${hue}))`;
+};
 
-document.title = write("title", `${model.name}: update ${update.id}`);
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-write("origin", [
-  `${update.old_checkpoint} (old) blended with ${update.new_checkpoint} (new)`,
-  counted(points[0].rows, "dev row"),
-  update.added_rows > 0 && counted(update.added_rows, "new train row"),
-  update.added_labels.length > 0 && counted(update.added_labels.length, "new label"),
-  update.min_score > 0 && `a score below ${update.min_score} counts as wrong`,
-  update.create_time?.slice(0, 10),
-].filter(Boolean).join(" · "));
-write("proposal", `Proposed alpha ${update.proposed_alpha}: ${update.proposal}`);
-for (const warning of update.warnings) add(byId("warnings"), "li", {}, `Warning: ${warning}`);
-for (const kind of ["broken", "fixed"]) {
-  byId(`show-${kind}`).onclick = () => {
-    tab = kind;
-    show();
-  };
+// The updates and then the ensembles, as the chart and the table take them.
+function linesOf({ entries, ensembles }) {
+  const duration = (seconds) => seconds >= 120 ? `${(seconds / 60).toFixed(1)} min` : `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  const updates = entries.map((entry, index) => {
+    const { recipe = { method: "imported" }, training_seconds: seconds } = entry;
+    const method = [
+      recipe.method,
+      "strength" in recipe && `strength ${recipe.strength}`,
+      recipe.soup > 1 && `soup of ${recipe.soup}`,
+      entry.unlabelled_rows > 0 && "self-trained",
+    ].filter(Boolean).join(", ");
+    const cells = [method, entry.blend === "BLEND_KIND_FISHER" ? "Fisher" : "plain", seconds > 0 ? duration(seconds) : ""];
+    return { ...entry, id: entry.update, name: entry.update, kind: "blend", colour: colourOf(index), cells };
+  });
+  return updates.concat(ensembles.map((ensemble) => {
+    const alone = ensemble.kind === "KIND_NEW_MODELS";
+    const { id, colour } = alone ? { id: "all", colour: "var(--ink)" } : updates.find((u) => u.id === ensemble.updates[0]);
+    const method = alone ? `${ensemble.models} new models` : "old with new";
+    return { ...ensemble, id, name: `ensemble of ${method} (${id})`, kind: "ensemble", colour, cells: [method, "ensemble", ""] };
+  }));
 }
-slider.addEventListener("input", show);
-pick(model.update === update.id ? model.alpha : update.proposed_alpha);
+
+function showComparison() {
+  const lines = linesOf(comparison);
+  const first = lines[0];
+  byId("comparison").hidden = false;
+  writeFacts("comparison-origin", [
+    `${counted(comparison.entries.length, "update")} from ${comparison.old_checkpoint}`,
+    rowsOf(comparison, first.points[0]),
+    `old ${percent(first.points[0].old_accuracy)}`,
+    `target ${percent(comparison.target_accuracy)}`,
+    scoreRule(comparison),
+  ]);
+  write("relative", `broken vs ${first.id}`);
+  warn("comparison-warnings", comparison.warnings);
+  const drawn = drawTradeoff(byId("tradeoff"), lines, comparison.target_accuracy);
+  const pickOut = (index) => drawn.forEach((line, i) => line.classList.toggle("dim", index >= 0 && i !== index));
+  lines.forEach(({ id, kind, colour, cells, points, matched }, index) => {
+    const point = matched ?? points.reduce((best, next) => (next.correct > best.correct ? next : best));
+    const rate = (name) => `${percent(point[name])} (${span(point[`${name}_interval`])})`;
+    const base = first.matched?.negative_flips;
+    const relative = !matched ? "below target" : base ? `${Math.round((100 * point.negative_flips) / base)}%` : "";
+    const row = add(byId("compared"), "tr");
+    const head = add(row, "td");
+    add(head, "span", { class: `key ${kind} ${points.length === 1 ? "alone" : ""}`, style: `color: ${colour}` });
+    head.append(id);
+    const figures = [point.alpha?.toFixed(2) ?? "", rate("accuracy"), point.negative_flips, rate("negative_flip_rate"), relative];
+    [...cells, ...figures].forEach((cell, i) => add(row, "td", { class: i < 2 ? "" : "number" }, cell));
+    row.onmouseenter = () => pickOut(index);
+    row.onmouseleave = () => pickOut(-1);
+  });
+}
+
+function showPlane() {
+  const [first, second, third] = plane.checkpoints;
+  const distance = (to) => `${to.checkpoint} is ${+Math.hypot(to.x, to.y).toPrecision(3)} from ${first.checkpoint}`;
+  byId("plane").hidden = false;
+  writeFacts("plane-origin", [distance(second), distance(third), rowsOf(plane, first.point), `${plane.grid.length} places`, scoreRule(plane)]);
+  warn("plane-warnings", plane.warnings);
+  write("flips-against", `against ${first.checkpoint}`);
+  drawMap(byId("loss-map"), plane, { value: (place) => place.loss, format: (loss) => loss.toFixed(2) });
+  drawMap(byId("accuracy-map"), plane, { value: (place) => place.point.accuracy, format: shortPercent, higherIsBetter: true });
+  drawMap(byId("nfr-map"), plane, { value: (place) => place.point.negative_flip_rate, format: shortPercent });
+}
+
+document.title = write("title", model.name);
+byId("update").hidden = !update;
+if (update) showUpdate();
+if (comparison) showComparison();
+if (plane) showPlane();

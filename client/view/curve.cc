@@ -13,16 +13,18 @@ namespace {
 
 class CurveTable {
  public:
-  explicit CurveTable(std::optional<double> proposed) : proposed_(proposed) {}
+  explicit CurveTable(std::optional<double> proposed, v1::Barrier barrier = {})
+      : proposed_(proposed), barrier_(std::move(barrier)) {}
 
-  void Add(const v1::Point& point, const std::string& new_labels = "",
-           const std::string& pins = "") {
+  void Add(const v1::Point& point, const std::string& new_labels = "", const std::string& pins = "",
+           const std::string& loss = "") {
     const double alpha = point.alpha();
-    const std::string end = alpha == 0 ? "all new" : If(alpha == 1, "all old");
+    const bool inside = alpha > barrier_.low() && alpha < barrier_.high();
+    const std::string end = alpha == 0 ? "all new" : alpha == 1 ? "all old" : If(inside, "barrier");
     table_.Add({AlphaCell(alpha), Percent(point.accuracy()), Span(point.accuracy_interval()),
                 absl::StrCat(point.correct()), absl::StrCat(point.positive_flips()),
                 absl::StrCat(point.negative_flips()), Percent(point.negative_flip_rate()),
-                Span(point.negative_flip_rate_interval()), new_labels, pins,
+                Span(point.negative_flip_rate_interval()), loss, new_labels, pins,
                 alpha == proposed_ ? "<- proposed" : end});
   }
 
@@ -36,6 +38,7 @@ class CurveTable {
 
  private:
   std::optional<double> proposed_;
+  v1::Barrier barrier_;
   Table table_{{{"alpha", Table::kRight},
                 {"accuracy", Table::kRight},
                 {"95% CI", Table::kRight},
@@ -44,6 +47,7 @@ class CurveTable {
                 {"broken", Table::kRight},
                 {"NFR", Table::kRight},
                 {"95% CI", Table::kRight},
+                {"loss", Table::kRight},
                 {"new labels right", Table::kRight},
                 {"pins held", Table::kRight},
                 {""}}};
@@ -74,24 +78,34 @@ std::string Origin(const v1::Update& update) {
       If(update.relabelled_rows() > 0, absl::StrCat(", ", update.relabelled_rows(), " relabelled")),
       ")");
   return Fields(
-      {{"train rows", If(update.train_rows() > 0, rows)},
+      {{"blend", If(update.blend() == v1::BLEND_KIND_FISHER, "Fisher-weighted")},
+       {"train rows", If(update.train_rows() > 0, rows)},
        {"dev rows", If(!update.points().empty(), absl::StrCat(ProposedPoint(update).rows(), " (",
                                                               update.dev_dataset(), ")"))},
        {"new labels", List(added, 5)}});
 }
 
+std::string BarrierNote(const v1::Update& update) {
+  return If(update.has_barrier(),
+            absl::StrCat("There is a loss barrier: ", Printable(update.barrier().summary()),
+                         ".\nCheckpoints blend well when new was fine-tuned from old. Releasing an "
+                         "alpha inside needs --allow barrier.\n\n"));
+}
+
 }  // namespace
 
 std::string DescribeUpdate(const v1::Update& update) {
-  CurveTable table(update.proposed_alpha());
+  CurveTable table(update.proposed_alpha(), update.barrier());
   for (int i = 0; i < update.points_size(); ++i) {
     if (i % 2 == 1 && update.points(i).alpha() != update.proposed_alpha()) continue;
-    table.Add(update.points(i), NewLabelsRight(update, i), PinsHeld(update, i));
+    table.Add(update.points(i), NewLabelsRight(update, i), PinsHeld(update, i),
+              update.has_barrier() && i < update.losses_size() ? Score(update.losses(i)) : "");
   }
   return absl::StrCat("Update ", update.id(), " of ", update.model(), ": from ",
                       update.old_checkpoint(), " (old) to ", update.new_checkpoint(), " (new)\n",
-                      Origin(update), table.Render(update.min_score()), "\n", "Proposed alpha ",
-                      Exact(update.proposed_alpha()), ": ", Printable(update.proposal()), "\n");
+                      Origin(update), table.Render(update.min_score()), "\n", BarrierNote(update),
+                      "Proposed alpha ", Exact(update.proposed_alpha()), ": ",
+                      Printable(update.proposal()), "\n");
 }
 
 std::string DescribeSweep(const v1::Sweep& sweep) {

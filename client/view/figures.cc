@@ -40,6 +40,12 @@ std::string Megabytes(int64_t bytes) {
   return absl::StrFormat("%.1f MB", static_cast<double>(bytes) / 1e6);
 }
 
+std::string Duration(double seconds) {
+  if (seconds <= 0) return "";
+  if (seconds >= 120) return absl::StrFormat("%.1f min", seconds / 60);
+  return absl::StrFormat("%.*f s", seconds < 10 ? 1 : 0, seconds);
+}
+
 std::string Time(const google::protobuf::Timestamp& time) {
   if (time.seconds() == 0) return "";
   return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromUnixSeconds(time.seconds()),

@@ -21,6 +21,7 @@ std::string AlphaCell(double alpha);             // Exact, with at least two dec
 std::string Score(double score);                 // "0.973"
 std::string Span(const v1::Interval& interval);  // "79.4-86.2"
 std::string Megabytes(int64_t bytes);
+std::string Duration(double seconds);                       // "42 s" or "3.5 min". Empty for 0.
 std::string Time(const google::protobuf::Timestamp& time);  // Local, with its zone.
 std::string TimeAndCaller(const google::protobuf::Timestamp& time, std::string_view caller);
 

@@ -10,8 +10,11 @@ namespace {
 
 std::string DescribeRecipe(const v1::Recipe& recipe) {
   return If(!recipe.method().empty(),
-            absl::StrCat(recipe.method(), ", ", Counted(recipe.epochs(), "epoch"), ", batch ",
-                         recipe.batch_size(), ", learning rate ", recipe.learning_rate(), " (head ",
+            absl::StrCat(recipe.method(),
+                         If(recipe.has_strength(), ", strength " + Exact(recipe.strength())),
+                         If(recipe.soup() > 1, absl::StrCat(", soup of ", recipe.soup())), ", ",
+                         Counted(recipe.epochs(), "epoch"), ", batch ", recipe.batch_size(),
+                         ", learning rate ", recipe.learning_rate(), " (head ",
                          recipe.head_learning_rate(), "), seed ", recipe.seed()));
 }
 
@@ -41,6 +44,11 @@ std::string DescribeCheckpoint(const v1::Checkpoint& checkpoint) {
            {"dev rows", checkpoint.dev_dataset()},
            {"dev accuracy", Accuracy(checkpoint.dev())},
            {"recipe", DescribeRecipe(checkpoint.recipe())},
+           {"self-trained on",
+            If(checkpoint.unlabelled_rows() > 0,
+               absl::StrCat(Counted(checkpoint.unlabelled_rows(), "unlabelled row"), ", ",
+                            Counted(checkpoint.recipe().self_training_epochs(), "epoch")))},
+           {"training took", Duration(checkpoint.training_seconds())},
            {"versions", List(checkpoint.versions())},
            {"tags", List(checkpoint.tags())},
            {"digest", checkpoint.digest()},

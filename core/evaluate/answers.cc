@@ -10,6 +10,16 @@ namespace {
 
 constexpr size_t kTokensBetweenReports = 2048;
 
+absl::StatusOr<std::vector<Answer>> Collect(const Blend& blend,
+                                            std::span<const std::string_view> texts,
+                                            const Detail& detail, const Pace& pace) {
+  std::vector<Answer> all;
+  all.reserve(texts.size());
+  RETURN_IF_ERROR(VisitAnswers(blend, texts, detail, pace,
+                               [&](Answer answer) { all.push_back(std::move(answer)); }));
+  return all;
+}
+
 }  // namespace
 
 Pace Pace::Step(int64_t index, int64_t count) const {
@@ -19,25 +29,33 @@ Pace Pace::Step(int64_t index, int64_t count) const {
           yield};
 }
 
-absl::StatusOr<std::vector<Answer>> AnswerTexts(const Blend& blend,
-                                                std::span<const std::string_view> texts,
-                                                const Pace& pace) {
-  std::vector<Answer> all;
-  all.reserve(texts.size());
-  while (all.size() < texts.size()) {
+absl::Status VisitAnswers(const Blend& blend, std::span<const std::string_view> texts,
+                          const Detail& detail, const Pace& pace,
+                          const std::function<void(Answer)>& visit) {
+  for (size_t done = 0; done < texts.size();) {
     std::vector<Encoding> encodings;
     size_t tokens = 0;
-    for (size_t i = all.size(); i < texts.size() && tokens < kTokensBetweenReports; ++i) {
+    for (size_t i = done; i < texts.size() && tokens < kTokensBetweenReports; ++i) {
       tokens += encodings.emplace_back(blend.Encode(texts[i])).ids.size();
     }
     std::vector<const Encoding*> batch;
     batch.reserve(encodings.size());
     for (const Encoding& encoding : encodings) batch.push_back(&encoding);
-    ASSIGN_OR_RETURN(std::vector<Answer> answers, blend.Run(batch, 0, pace.yield));
-    std::ranges::move(answers, std::back_inserter(all));
-    RETURN_IF_ERROR(pace.progress(std::ssize(all), std::ssize(texts)));
+    const auto truths =
+        detail.truths.empty() ? detail.truths : detail.truths.subspan(done, batch.size());
+    ASSIGN_OR_RETURN(std::vector<Answer> answers,
+                     blend.Run(batch, detail.top_k, pace.yield, truths));
+    for (Answer& answer : answers) visit(std::move(answer));
+    done += batch.size();
+    RETURN_IF_ERROR(pace.progress(static_cast<int64_t>(done), std::ssize(texts)));
   }
-  return all;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Answer>> AnswerTexts(const Blend& blend,
+                                                std::span<const std::string_view> texts,
+                                                const Pace& pace) {
+  return Collect(blend, texts, {}, pace);
 }
 
 absl::StatusOr<std::vector<Answer>> AnswerTexts(BlendCache& blends, const BlendKey& key,
@@ -48,25 +66,35 @@ absl::StatusOr<std::vector<Answer>> AnswerTexts(BlendCache& blends, const BlendK
   return AnswerTexts(*blend, texts, pace);
 }
 
+absl::StatusOr<std::vector<Answer>> GradeRows(const Blend& blend, std::span<const v1::Row> rows,
+                                              const Pace& pace) {
+  std::vector<std::string_view> truths;
+  truths.reserve(rows.size());
+  for (const v1::Row& row : rows) truths.emplace_back(row.label());
+  return Collect(blend, TextsOf(rows), {.truths = truths}, pace);
+}
+
 absl::StatusOr<AnswerTable> AnswerRows(BlendCache& blends, const BlendKey& old_key,
                                        std::span<const BlendKey> keys,
                                        std::span<const v1::Row> rows, const Pace& pace) {
-  const std::vector<std::string_view> texts = TextsOf(rows);
   const auto differs = [&](const BlendKey& key) {
     return key.content_id() != old_key.content_id();
   };
   const int64_t passes = 1 + std::ranges::count_if(keys, differs);
   int64_t pass = 0;
-  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers,
-                   AnswerTexts(blends, old_key, texts, pace.Step(pass++, passes)));
+  const auto grade = [&](const BlendKey& key) -> absl::StatusOr<std::vector<Answer>> {
+    if (rows.empty()) return std::vector<Answer>();
+    ASSIGN_OR_RETURN(const BlendPtr blend, blends.Borrow(key));
+    return GradeRows(*blend, rows, pace.Step(pass++, passes));
+  };
+  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, grade(old_key));
   AnswerTable table(rows, old_answers);
   for (const BlendKey& key : keys) {
     if (!differs(key)) {
       table.AddBlend(key.alpha(), old_answers);
       continue;
     }
-    ASSIGN_OR_RETURN(const std::vector<Answer> answers,
-                     AnswerTexts(blends, key, texts, pace.Step(pass++, passes)));
+    ASSIGN_OR_RETURN(const std::vector<Answer> answers, grade(key));
     table.AddBlend(key.alpha(), answers);
   }
   return table;

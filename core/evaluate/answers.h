@@ -21,6 +21,17 @@ struct Pace {
   Pace Step(int64_t index, int64_t count) const;
 };
 
+// What a pass asks for, besides each text's answer. As in Blend::Run.
+struct Detail {
+  int top_k = 0;
+  std::span<const std::string_view> truths;
+};
+
+// Hands over each text's answer in order, and keeps none.
+absl::Status VisitAnswers(const Blend& blend, std::span<const std::string_view> texts,
+                          const Detail& detail, const Pace& pace,
+                          const std::function<void(Answer)>& visit);
+
 absl::StatusOr<std::vector<Answer>> AnswerTexts(const Blend& blend,
                                                 std::span<const std::string_view> texts,
                                                 const Pace& pace = {});
@@ -28,7 +39,11 @@ absl::StatusOr<std::vector<Answer>> AnswerTexts(BlendCache& blends, const BlendK
                                                 std::span<const std::string_view> texts,
                                                 const Pace& pace = {});
 
-// The answers of `old_key`, and of `keys` by rising alpha, to labelled rows.
+// The answers to labelled rows, with their losses.
+absl::StatusOr<std::vector<Answer>> GradeRows(const Blend& blend, std::span<const v1::Row> rows,
+                                              const Pace& pace);
+
+// Those of `old_key`, and of `keys` by rising alpha.
 absl::StatusOr<AnswerTable> AnswerRows(BlendCache& blends, const BlendKey& old_key,
                                        std::span<const BlendKey> keys,
                                        std::span<const v1::Row> rows, const Pace& pace = {});

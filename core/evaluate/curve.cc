@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/wording.h"
+#include "core/flips/barrier.h"
 
 namespace noflip {
 namespace {
@@ -38,6 +39,15 @@ std::vector<Watched> WatchAddedLabels(const Target& target, const Rows& train, R
 
 }  // namespace
 
+absl::StatusOr<AnswerTable> SweepGrid(BlendCache& blends, const Target& target, const Rows& rows,
+                                      const Pace& pace) {
+  std::vector<BlendKey> keys;
+  for (int step = 0; step <= Alpha::kGridSteps; ++step) {
+    keys.push_back(target.KeyAt(Alpha::OnGrid(step)));
+  }
+  return AnswerRows(blends, keys.back(), keys, rows, pace);
+}
+
 absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
                                    const Rows& train, std::span<const v1::Pin> pins,
                                    const Pace& pace) {
@@ -49,11 +59,7 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
     row.set_text(pin.text());
     row.set_label(pin.label());
   }
-  std::vector<BlendKey> keys;
-  for (int step = 0; step <= Alpha::kGridSteps; ++step) {
-    keys.push_back(target.KeyAt(Alpha::OnGrid(step)));
-  }
-  ASSIGN_OR_RETURN(const AnswerTable all, AnswerRows(blends, keys.back(), keys, rows, pace));
+  ASSIGN_OR_RETURN(const AnswerTable all, SweepGrid(blends, target, rows, pace));
   const auto right = [&](int column, size_t row) {
     return all.right(column, static_cast<int>(row), target.model.min_score());
   };
@@ -87,11 +93,12 @@ absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key) {
   return AnswerTable::Parse(bytes.view());
 }
 
-std::vector<Alpha> GridAround(Alpha from) {
+std::vector<Alpha> GridAround(Alpha from, const v1::Barrier& barrier) {
   std::vector<Alpha> grid;
   for (int step = Alpha::kGridSteps; step >= 0; --step) grid.push_back(Alpha::OnGrid(step));
   std::ranges::stable_sort(grid, {}, [&](Alpha alpha) {
-    return std::llround(1e9 * std::abs(alpha.value() - from.value()));
+    return std::pair(IsInside(barrier, alpha.value()),
+                     std::llround(1e9 * std::abs(alpha.value() - from.value())));
   });
   return grid;
 }

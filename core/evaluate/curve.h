@@ -18,6 +18,10 @@ struct Curve {
   std::vector<int> pins_held;  // At each alpha.
 };
 
+// The answers of `target` at each alpha of the grid.
+absl::StatusOr<AnswerTable> SweepGrid(BlendCache& blends, const Target& target, const Rows& rows,
+                                      const Pace& pace);
+
 // Takes the two sides and the `min_score` of `target`. `train` tops up the rows of added labels.
 absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
                                    const Rows& train, std::span<const v1::Pin> pins,
@@ -26,7 +30,8 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
 // The dev answers that are stored with an update or a release.
 absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key);
 
-// The grid, nearest to `from` first; of two equally near, the one closer to old.
-std::vector<Alpha> GridAround(Alpha from);
+// The grid, nearest to `from` first; of two equally near, the one closer to old. Alphas inside
+// `barrier` come after all others.
+std::vector<Alpha> GridAround(Alpha from, const v1::Barrier& barrier = {});
 
 }  // namespace noflip

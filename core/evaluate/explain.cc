@@ -6,6 +6,7 @@
 #include "core/evaluate/advice.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 
@@ -104,14 +105,17 @@ absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
   return cost;
 }
 
-// The nearest alpha that gets it right, if any.
-std::optional<Alpha> JudgeAlongAlpha(Alpha live, Explanation& out) {
+// The nearest alpha that gets it right, if any; one inside a barrier only if no other does.
+std::optional<Alpha> JudgeAlongAlpha(const Target& live, Explanation& out) {
+  const v1::Barrier barrier = live.update ? live.update->barrier() : v1::Barrier();
   for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
-    if (answer.alpha() > live.value()) Judge(out, answer);  // Old's side may name the label.
+    // Old's side may name the label.
+    if (answer.alpha() > live.alpha.value() && !IsInside(barrier, answer.alpha()))
+      Judge(out, answer);
   }
   std::optional<Alpha> nearest;
   if (out.label().empty()) return nearest;
-  for (const Alpha alpha : GridAround(live)) {
+  for (const Alpha alpha : GridAround(live.alpha, barrier)) {
     for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
       if (answer.alpha() == alpha.value() && Judge(out, answer) && !nearest) nearest = alpha;
     }
@@ -143,10 +147,10 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
   }
 
   const bool right_now = Judge(out, *out.mutable_live());
-  std::optional<Alpha> nearest = JudgeAlongAlpha(live.alpha, out);
+  std::optional<Alpha> nearest = JudgeAlongAlpha(live, out);
   if (!right_now && !nearest) {
     RETURN_IF_ERROR(TraceReleases(runtime, live, tracer, out));
-    nearest = JudgeAlongAlpha(live.alpha, out);  // A release may have named the label.
+    nearest = JudgeAlongAlpha(live, out);  // A release may have named the label.
   }
 
   if (right_now) {
@@ -162,6 +166,10 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
                                         : Explanation::VERDICT_NEVER_RIGHT);
   }
   Advise(request, names, out);
+  if (out.has_suggested_alpha() && IsInside(live.update->barrier(), out.suggested_alpha())) {
+    absl::StrAppend(out.mutable_summary(), " Only alphas inside the loss barrier of ",
+                    live.update->id(), " give it, so a pin's override is the safer fix.");
+  }
   return out;
 }
 

@@ -30,10 +30,16 @@ Target RowsOwner(Registry& registry, Target target) {
 }
 
 absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, const Target& target) {
+  return ReadTrainedTexts(registry, std::span(&target, 1));
+}
+
+absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets) {
   std::set<std::string> datasets;
-  for (std::optional<Target> at = target; at; at = FindBase(registry, *at)) {
-    datasets.insert(at->old_side.record.train_dataset());
-    if (at->alpha != Alpha::Old()) datasets.insert(at->new_side.record.train_dataset());
+  for (const Target& target : targets) {
+    for (std::optional<Target> at = target; at; at = FindBase(registry, *at)) {
+      datasets.insert(at->old_side.record.train_dataset());
+      if (at->alpha != Alpha::Old()) datasets.insert(at->new_side.record.train_dataset());
+    }
   }
   Texts texts;
   for (const std::string& dataset : datasets) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/serving/target.h"
 #include "core/store/registry.h"
 #include "core/store/rows.h"
@@ -13,5 +15,6 @@ Target RowsOwner(Registry& registry, Target target);
 
 // Every text that either side was trained on, or any weights that they came from.
 absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, const Target& target);
+absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets);
 
 }  // namespace noflip

@@ -61,9 +61,11 @@ int AnswerTable::IndexOf(const std::string& label) {
 
 void AnswerTable::Fill(Stored::Column& column, Alpha alpha, std::span<const Answer> answers) {
   column.set_alpha(alpha.value());
+  auto& losses = losses_.emplace_back();
   for (const Answer& answer : answers) {
     column.add_answers(IndexOf(answer.label));
     column.add_scores(answer.score);
+    losses.push_back(answer.loss);
   }
 }
 

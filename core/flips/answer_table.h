@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +50,10 @@ class AnswerTable {
   bool right(int column, int row, double min_score) const {
     return Column(column).answers(row) == stored_.truths(row) && score(column, row) >= min_score;
   }
+  // Losses are not serialized, so a table that was parsed has none.
+  std::optional<float> loss(int column, int row) const {
+    return losses_.empty() ? std::nullopt : losses_[column - kOld][row];
+  }
 
  private:
   using Stored = store::v1::AnswerTable;
@@ -62,6 +67,7 @@ class AnswerTable {
 
   Stored stored_;
   absl::flat_hash_map<std::string, int> indexes_;
+  std::vector<std::vector<std::optional<float>>> losses_;  // Old's, and then each blend's.
 };
 
 }  // namespace noflip

@@ -156,6 +156,13 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
   return point;
 }
 
+std::vector<v1::Point> CountAllFlips(const AnswerTable& table, double min_score) {
+  std::vector<v1::Point> points;
+  points.reserve(table.blends());
+  for (int i = 0; i < table.blends(); ++i) points.push_back(CountFlips(table, i, min_score));
+  return points;
+}
+
 v1::Evaluation DetailFlips(const AnswerTable& table, int column, double min_score,
                            std::span<const v1::Row> rows) {
   v1::Evaluation result;

@@ -7,8 +7,10 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/printable.h"
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
+#include "core/flips/paired.h"
 
 namespace noflip {
 namespace {
@@ -16,36 +18,27 @@ namespace {
 constexpr int kKeepLive = Alpha::kGridSteps;
 constexpr int kAnchor = 8;  // Alpha 0.4.
 constexpr double kRounding = 1e-12;
+constexpr std::string_view kNoGainWithinLimits = "no alpha that gains on old is within the limits";
 
 // By how much a blend's accuracy exceeds the target of old + share * (new - old).
-struct Margin {
-  double mean = 0;
-  double standard_error = 0;  // Paired: from each row's own difference.
-};
-
-Margin MarginOverTarget(const AnswerTable& dev, int column, const ProposalTerms& terms) {
-  const double share = terms.adds_labels ? 0.95 : 0.9;
-  double sum = 0;
-  double squares = 0;
+PairedDifferences MarginOverTarget(const AnswerTable& dev, int column, const ProposalTerms& terms) {
+  const double share = TargetShare(terms.adds_labels);
+  PairedDifferences margin;
   for (int row = 0; row < dev.rows(); ++row) {
     const auto right = [&](int in) { return dev.right(in, row, terms.min_score) ? 1.0 : 0.0; };
     const double old = right(AnswerTable::kOld);
-    const double difference = right(column) - old - share * (right(0) - old);
-    sum += difference;
-    squares += difference * difference;
+    margin.Add(right(column) - old - share * (right(0) - old));
   }
-  const double rows = dev.rows();
-  const double variance = std::max(0.0, squares - sum * sum / rows) / std::max(1.0, rows - 1);
-  return {sum / rows, std::sqrt(variance / rows)};
+  return margin;
 }
 
 int ByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
            const ProposalTerms& terms) {
   // Whether the margin is at least this many standard errors.
   const auto clears = [&](int column, double errors) {
-    const Margin margin = MarginOverTarget(dev, column, terms);
+    const PairedDifferences margin = MarginOverTarget(dev, column, terms);
     return points[column].correct() > points[column].old_correct() &&
-           margin.mean >= errors * margin.standard_error - kRounding;
+           margin.mean() >= errors * margin.standard_error() - kRounding;
   };
   if (terms.rule == v1::ALPHA_RULE_THRESHOLD) {
     int column = kKeepLive;
@@ -82,82 +75,126 @@ std::vector<int> Allowed(const std::vector<v1::Point>& points, const v1::Gate& g
   return allowed;
 }
 
-std::string Figures(const v1::Point& point, const v1::Point& all_new) {
-  return absl::StrFormat("on dev it fixes %s and breaks %d, where alpha 0 fixes %d and breaks %d",
-                         Counted(point.positive_flips(), "row"), point.negative_flips(),
-                         all_new.positive_flips(), all_new.negative_flips());
-}
+// The column after each step of choosing.
+struct Choice {
+  bool better = false;  // New is ahead of old.
+  int by_rule = kKeepLive;
+  int wanted = kKeepLive;  // Outside the barrier.
+  int within_gate = kKeepLive;
+  int column = kKeepLive;  // With the most pins held.
+  bool improves = false;
+};
 
-}  // namespace
-
-Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
-  std::vector<v1::Point> points;
-  points.reserve(dev.blends());
-  for (int i = 0; i < dev.blends(); ++i) points.push_back(CountFlips(dev, i, terms.min_score));
+Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
+              const ProposalTerms& terms) {
   const auto gain = [&](int column) { return points[column].correct() - points[0].old_correct(); };
   const auto held = [&](int column) {
     return terms.pins_held.empty() ? 0 : terms.pins_held[column];
   };
-  const std::vector<int> allowed = Allowed(points, terms.gate);
+  const auto inside = [&](int column) { return IsInside(terms.barrier, dev.alpha(column)); };
+  // Short of the barrier, but already behind new alone.
+  const auto on_its_slope = [&](int column) {
+    return dev.alpha(column) <= terms.barrier.low() && gain(column) <= gain(0) &&
+           points[column].negative_flips() > points[0].negative_flips();
+  };
+  std::vector<int> allowed = Allowed(points, terms.gate);
+  std::erase_if(allowed, inside);
   // Of equals, the first of `allowed`: the largest alpha.
   const auto best = [&](const auto& merit) {
     return *std::ranges::max_element(allowed, {}, merit);
   };
 
-  const bool better = gain(0) > 0;
-  const int wanted = better ? ByRule(dev, points, terms) : kKeepLive;
-  int within_gate = kKeepLive;
-  if (better && terms.most_accurate) {
-    within_gate = best([&](int c) { return std::tuple(gain(c), -points[c].negative_flips()); });
-  } else if (better) {
-    within_gate = best([&](int c) { return std::tuple(gain(c) > 0, -std::abs(c - wanted)); });
+  Choice choice{.better = gain(0) > 0};
+  if (choice.better) {
+    choice.wanted = choice.by_rule = ByRule(dev, points, terms);
+    // Down, since the gain is on new's side of a barrier.
+    while (inside(choice.wanted) || on_its_slope(choice.wanted) || gain(choice.wanted) <= 0) {
+      --choice.wanted;
+    }
+    choice.within_gate =
+        terms.most_accurate
+            ? best([&](int c) { return std::tuple(gain(c), -points[c].negative_flips()); })
+            : best([&](int c) { return std::tuple(gain(c) > 0, -std::abs(c - choice.wanted)); });
   } else if (terms.benefit_of_doubt && std::ranges::count(allowed, InDoubt(points)) > 0) {
-    within_gate = InDoubt(points);
+    choice.within_gate = InDoubt(points);
   }
-  if (gain(within_gate) <= 0) within_gate = kKeepLive;
+  if (gain(choice.within_gate) <= 0) choice.within_gate = kKeepLive;
 
-  Proposal proposal;
   // No pin is worth an alpha that is worse than old.
-  const int column =
-      best([&](int c) { return std::tuple(gain(c) >= 0, held(c), -std::abs(c - within_gate)); });
-  proposal.column = column;
-  proposal.improves = gain(column) > 0 || (gain(column) == 0 && held(column) > held(kKeepLive));
-  if (HasLimit(terms.gate)) proposal.gate = ApplyGate(terms.gate, points[column]);
+  const int column = best(
+      [&](int c) { return std::tuple(gain(c) >= 0, held(c), -std::abs(c - choice.within_gate)); });
+  choice.column = column;
+  choice.improves = gain(column) > 0 || (gain(column) == 0 && held(column) > held(kKeepLive));
+  return choice;
+}
 
-  const std::string figures = Figures(points[column], points[0]);
-  if (column != within_gate) {
-    proposal.reason = column == kKeepLive
-                          ? "keep what is live: every other alpha holds fewer pins"
-                          : absl::StrCat("the nearest alpha that holds the most pins; ", figures);
-  } else if (!better && column != kKeepLive) {
-    proposal.reason = absl::StrFormat(
+bool LimitsLeaveNoGain(const Choice& choice) {
+  return choice.better && choice.within_gate == kKeepLive && choice.column == kKeepLive;
+}
+
+std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
+                   const ProposalTerms& terms) {
+  const int column = choice.column;
+  const v1::Point& all_new = points[0];
+  std::string figures = absl::StrFormat(
+      "on dev it fixes %s and breaks %d, where alpha 0 fixes %d and breaks %d",
+      Counted(points[column].positive_flips(), "row"), points[column].negative_flips(),
+      all_new.positive_flips(), all_new.negative_flips());
+  if (column != choice.within_gate) {
+    return column == kKeepLive
+               ? "keep what is live: every other alpha holds fewer pins"
+               : absl::StrCat("the nearest alpha that holds the most pins; ", figures);
+  }
+  if (!choice.better && column != kKeepLive) {
+    return absl::StrFormat(
         "dev is too small to tell new from old (%d rows right against %d), so this is a cautious "
         "blend; %s",
-        points[0].correct(), points[0].old_correct(), figures);
-  } else if (!better) {
-    proposal.reason = absl::StrFormat(
+        all_new.correct(), all_new.old_correct(), figures);
+  }
+  if (!choice.better) {
+    return absl::StrFormat(
         "keep what is live: new is no better than old, with %d of %d dev rows right against %d",
-        points[0].correct(), dev.rows(), points[0].old_correct());
-  } else if (column == kKeepLive) {
-    proposal.reason = "keep what is live: no alpha that gains on old is within the limits";
-    proposal.gate = ApplyGate(terms.gate, points[wanted]);
-    proposal.gate->set_passed(false);
-    for (std::string& reason : *proposal.gate->mutable_reasons()) {
-      reason = absl::StrCat("at alpha ", points[wanted].alpha(), ", ", reason);
+        all_new.correct(), all_new.rows(), all_new.old_correct());
+  }
+  if (LimitsLeaveNoGain(choice)) return absl::StrCat("keep what is live: ", kNoGainWithinLimits);
+  if (terms.most_accurate) {
+    return absl::StrCat("the most accurate alpha within the limits; ", figures);
+  }
+  if (column != choice.wanted)
+    return absl::StrCat("the nearest alpha within the limits; ", figures);
+  if (column != choice.by_rule) {
+    return absl::StrCat("it stays below the loss barrier; ", figures);
+  }
+  return figures;
+}
+
+std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1::Point>& points,
+                                      const v1::Gate& gate, const std::string& reason) {
+  if (LimitsLeaveNoGain(choice)) {
+    v1::GateResult result = ApplyGate(gate, points[choice.wanted]);
+    result.set_passed(false);
+    for (std::string& broken : *result.mutable_reasons()) {
+      broken = absl::StrCat("at alpha ", points[choice.wanted].alpha(), ", ", broken);
     }
-    proposal.gate->add_reasons("no alpha that gains on old is within the limits");
-  } else if (terms.most_accurate) {
-    proposal.reason = absl::StrCat("the most accurate alpha within the limits; ", figures);
-  } else if (column != wanted) {
-    proposal.reason = absl::StrCat("the nearest alpha within the limits; ", figures);
-  } else {
-    proposal.reason = figures;
+    result.add_reasons(kNoGainWithinLimits);
+    return result;
   }
-  if (column == kKeepLive && proposal.gate && proposal.gate->passed()) {
-    proposal.gate->set_passed(false);  // Alpha 1 breaks nothing, so its passing says nothing.
-    proposal.gate->add_reasons(proposal.reason);
+  if (!HasLimit(gate)) return std::nullopt;
+  v1::GateResult result = ApplyGate(gate, points[choice.column]);
+  if (choice.column == kKeepLive && result.passed()) {
+    result.set_passed(false);  // Alpha 1 breaks nothing, so its passing says nothing.
+    result.add_reasons(reason);
   }
-  return proposal;
+  return result;
+}
+
+}  // namespace
+
+Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
+  const std::vector<v1::Point> points = CountAllFlips(dev, terms.min_score);
+  const Choice choice = Choose(dev, points, terms);
+  const std::string reason = Reason(choice, points, terms);
+  return {choice.column, choice.improves, reason, Verdict(choice, points, terms.gate, reason)};
 }
 
 }  // namespace noflip

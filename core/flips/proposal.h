@@ -9,6 +9,9 @@
 
 namespace noflip {
 
+// The share of the gain from old to new that a blend aims to keep.
+inline double TargetShare(bool adds_labels) { return adds_labels ? 0.95 : 0.9; }
+
 struct ProposalTerms {
   v1::AlphaRule rule = v1::ALPHA_RULE_ANCHORED;
   // Take the most accurate alpha that the gate allows, in place of `rule`.
@@ -20,6 +23,7 @@ struct ProposalTerms {
   v1::Gate gate;
   // How many pins each column holds. Empty without pins.
   std::vector<int> pins_held;
+  v1::Barrier barrier;  // Empty without one.
 };
 
 struct Proposal {
@@ -30,8 +34,8 @@ struct Proposal {
 };
 
 // Chooses among the columns of a table on the grid of Alpha::OnGrid. The rule says where it would
-// like to be; the gate, then the pins, move it no further than they must. Keeping what is live
-// passes no gate.
+// like to be; the barrier, the gate, then the pins, move it no further than they must. Keeping what
+// is live passes no gate.
 Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms);
 
 }  // namespace noflip

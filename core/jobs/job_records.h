@@ -64,6 +64,10 @@ absl::Status VisitRequest(JobSpec& spec, const Visit& visit) {
       return visit(*spec.mutable_evaluate(), v1::Job::KIND_EVALUATE);
     case JobSpec::kImportUpdate:
       return visit(*spec.mutable_import_update(), v1::Job::KIND_IMPORT_UPDATE);
+    case JobSpec::kCompare:
+      return visit(*spec.mutable_compare(), v1::Job::KIND_COMPARE);
+    case JobSpec::kMapPlane:
+      return visit(*spec.mutable_map_plane(), v1::Job::KIND_PLANE);
     default:
       return absl::DataLossError("the job's request is missing");
   }

@@ -4,6 +4,7 @@
 #include "core/base/refusal.h"
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 #include "core/flips/proposal.h"
@@ -27,7 +28,8 @@ void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& term
        .benefit_of_doubt = learnt_much && !unattended && terms.rule != v1::ALPHA_RULE_THRESHOLD,
        .min_score = model.min_score(),
        .gate = WithBudget(terms.gate, model),
-       .pins_held = curve.pins_held});
+       .pins_held = curve.pins_held,
+       .barrier = update.barrier()});
   update.set_proposed_alpha(curve.dev.alpha(proposal.column));
   update.set_proposal(proposal.reason);
   update.set_improves(proposal.improves);
@@ -111,15 +113,16 @@ absl::Status CheckHasDev(const Rows& dev) {
 absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins,
                            const UpdateTerms& terms, NewUpdate& update, std::optional<Alpha> dial) {
   Registry& registry = job.registry();
-  const Target target{
-      .model = registry.Get<v1::Model>(job.model(), job.model()).value_or(v1::Model()),
-      .old_side = update.old_side.stored,
-      .new_side = update.new_side.stored};
+  Target target{.model = registry.Get<v1::Model>(job.model(), job.model()).value_or(v1::Model()),
+                .old_side = update.old_side.stored,
+                .new_side = update.new_side.stored};
+  for (const auto& [name, digest] : update.importance.digests()) target.importance = digest;
   ASSIGN_OR_RETURN(const Curve curve, MeasureCurve(job.runtime().blends, target, rows.dev,
                                                    rows.train, pins, job.Stage("sweeping")));
   v1::Update& record = update.record;
   record.set_model(job.model());
   record.set_job(job.job().id());
+  record.set_blend(target.importance.empty() ? v1::BLEND_KIND_PLAIN : v1::BLEND_KIND_FISHER);
   record.set_train_rows(static_cast<int>(rows.train.size()));
   record.set_min_score(target.model.min_score());
   for (int column = 0; column < curve.dev.blends(); ++column) {
@@ -127,6 +130,13 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins
   }
   record.mutable_added_labels()->Assign(curve.added_labels.begin(), curve.added_labels.end());
   record.mutable_pins()->Assign(curve.pins.begin(), curve.pins.end());
+  for (const double loss : MeanLosses(curve.dev)) record.add_losses(loss);
+  if (const auto barrier = FindBarrier(curve.dev)) *record.mutable_barrier() = *barrier;
+  if (dial && IsInside(record.barrier(), dial->value())) {
+    update.warnings.push_back(absl::StrCat("it was exported at alpha ", dial->value(),
+                                           ", inside its loss barrier, so another is proposed"));
+    dial.reset();
+  }
   if (dial) {
     TakeDial(curve, *dial, record);
   } else {
@@ -161,6 +171,7 @@ void AddUpdate(Catalog& catalog, JobContext& job, NewUpdate& update, bool reuse_
   record.set_given_dataset(dataset(update.given, "rows given to an update"));
   record.mutable_warnings()->Assign(update.warnings.begin(), update.warnings.end());
   catalog.Add(record, job.caller());
+  update.answers.Merge(update.importance);
   catalog.records().SetAttachments(KeyOf(record), update.answers.digests());
   catalog.SetUses(SpecKey(job.job()), {KeyOf(record)});
   job.spec().set_update(record.id());

@@ -29,6 +29,7 @@ struct NewUpdate {
   v1::Update record;
   NewCheckpoint old_side;
   NewCheckpoint new_side;
+  HeldBlobs importance;  // None for a plain blend.
   std::vector<std::string> warnings;
 
   // Set by MeasureUpdate.
@@ -44,7 +45,8 @@ absl::StatusOr<Target> SettleBase(JobContext& job, const std::vector<Key>& other
 // Refuses to go on without dev rows.
 absl::Status CheckHasDev(const Rows& dev);
 
-// Sweeps the grid on `rows.dev` and on `pins`, and proposes an alpha, or takes the `dial` given.
+// Sweeps the grid on `rows.dev` and on `pins`, and proposes an alpha, or takes the `dial` given
+// if that is outside any loss barrier.
 absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins,
                            const UpdateTerms& terms, NewUpdate& update,
                            std::optional<Alpha> dial = std::nullopt);

@@ -27,6 +27,8 @@ absl::Status Admit(v1::PairRequest& request, Admission& admission);
 absl::Status Admit(v1::RunSweepRequest& request, Admission& admission);
 absl::Status Admit(v1::EvaluateRequest& request, Admission& admission);
 absl::Status Admit(v1::ImportUpdateRequest& request, Admission& admission);
+absl::Status Admit(v1::CompareRequest& request, Admission& admission);
+absl::Status Admit(v1::MapPlaneRequest& request, Admission& admission);
 
 absl::Status Run(const v1::TrainRequest& request, JobContext& job);
 absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job);
@@ -35,5 +37,7 @@ absl::Status Run(const v1::PairRequest& request, JobContext& job);
 absl::Status Run(const v1::RunSweepRequest& request, JobContext& job);
 absl::Status Run(const v1::EvaluateRequest& request, JobContext& job);
 absl::Status Run(const v1::ImportUpdateRequest& request, JobContext& job);
+absl::Status Run(const v1::CompareRequest& request, JobContext& job);
+absl::Status Run(const v1::MapPlaneRequest& request, JobContext& job);
 
 }  // namespace noflip

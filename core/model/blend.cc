@@ -6,6 +6,7 @@
 #include "core/model/classifier.h"
 #include "core/model/inference.h"
 #include "core/weights/blend.h"
+#include "core/weights/plane.h"
 
 namespace noflip {
 namespace {
@@ -25,24 +26,39 @@ absl::Status CheckReadable(const Encoding& text, const Config& config) {
 }  // namespace
 
 struct Blend::Parts {
-  Parts(BlendedWeights blended, Device on)
-      : weights(std::move(blended)),
+  template <typename Mixed>
+  Parts(const std::shared_ptr<Mixed>& mixed, Device on)
+      : weights(mixed),
+        network(mixed->network()),
+        labels(mixed->labels()),
         device(std::move(on)),
-        parameters(PrepareForInference(weights, device.kernels())) {}
+        parameters(PrepareForInference(*mixed, device.kernels())) {}
 
-  BlendedWeights weights;
+  std::shared_ptr<const void> weights;  // What `network`, `labels` and `parameters` refer to.
+  const Network& network;
+  const std::vector<std::string>& labels;
   Device device;
   Parameters parameters;
 };
 
 absl::StatusOr<std::shared_ptr<const Blend>> Blend::Prepare(NetworkPtr old_network,
                                                             NetworkPtr new_network, Alpha alpha,
-                                                            const Device& device) {
+                                                            const Device& device,
+                                                            Importance importance) {
   return CatchExceptions([&]() -> absl::StatusOr<std::shared_ptr<const Blend>> {
     ASSIGN_OR_RETURN(BlendedWeights weights,
-                     BlendedWeights::Of(std::move(old_network), std::move(new_network), alpha));
-    return std::shared_ptr<const Blend>(
-        new Blend(std::make_unique<const Parts>(std::move(weights), device)));
+                     BlendedWeights::Of(std::move(old_network), std::move(new_network), alpha,
+                                        std::move(importance)));
+    return std::shared_ptr<const Blend>(new Blend(std::make_unique<const Parts>(
+        std::make_shared<BlendedWeights>(std::move(weights)), device)));
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const Blend>> Blend::Prepare(PlaneWeights weights,
+                                                            const Device& device) {
+  return CatchExceptions([&]() -> absl::StatusOr<std::shared_ptr<const Blend>> {
+    return std::shared_ptr<const Blend>(new Blend(
+        std::make_unique<const Parts>(std::make_shared<PlaneWeights>(std::move(weights)), device)));
   });
 }
 
@@ -51,11 +67,10 @@ Blend::Blend(std::unique_ptr<const Parts> parts) : parts_(std::move(parts)) {}
 Blend::~Blend() = default;
 
 Encoding Blend::Encode(std::string_view text) const {
-  const Network& network = parts_->weights.network();
-  return network.tokenizer().Encode(text, network.max_tokens());
+  return parts_->network.tokenizer().Encode(text, parts_->network.max_tokens());
 }
 
-const std::vector<std::string>& Blend::labels() const { return parts_->weights.labels(); }
+const std::vector<std::string>& Blend::labels() const { return parts_->labels; }
 
 size_t Blend::bytes() const {
   size_t values = 0;
@@ -64,7 +79,8 @@ size_t Blend::bytes() const {
 }
 
 absl::StatusOr<std::vector<Answer>> Blend::Run(std::span<const Encoding* const> texts, int top_k,
-                                               const std::function<void()>& yield) const {
+                                               const std::function<void()>& yield,
+                                               std::span<const std::string_view> truths) const {
   const Parameters& parameters = parts_->parameters;
   for (const Encoding* text : texts) RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
   return CatchExceptions([&]() -> absl::StatusOr<std::vector<Answer>> {
@@ -80,6 +96,7 @@ absl::StatusOr<std::vector<Answer>> Blend::Run(std::span<const Encoding* const> 
         const auto own = std::span(logits).subspan(row++ * labels().size(), labels().size());
         answers[index] = DecodeLabel(own, labels(), top_k);
         answers[index].truncated = texts[index]->truncated;
+        if (!truths.empty()) answers[index].loss = LabelLoss(own, labels(), truths[index]);
       }
     }
     return answers;

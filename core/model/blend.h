@@ -12,9 +12,12 @@
 #include "core/data/answer.h"
 #include "core/kernels/device.h"
 #include "core/text/tokenizer.h"
+#include "core/weights/importance.h"
 #include "core/weights/network.h"
 
 namespace noflip {
+
+class PlaneWeights;
 
 // A blend prepared for inference. Immutable and thread-safe. It keeps its networks and device
 // alive.
@@ -23,6 +26,10 @@ class Blend {
   // For a checkpoint alone, pass the same pointer twice.
   static absl::StatusOr<std::shared_ptr<const Blend>> Prepare(NetworkPtr old_network,
                                                               NetworkPtr new_network, Alpha alpha,
+                                                              const Device& device,
+                                                              Importance importance = nullptr);
+  // A place on the plane through three networks.
+  static absl::StatusOr<std::shared_ptr<const Blend>> Prepare(PlaneWeights weights,
                                                               const Device& device);
   ~Blend();
 
@@ -37,9 +44,10 @@ class Blend {
 
   // Answers any number of texts, in order, each with its `top_k` likeliest labels (none for 0).
   // Calls `yield` between layers. On the CPU an answer's bits depend neither on the other texts nor
-  // on the number of threads.
+  // on the number of threads. With `truths`, the right answer of each text, answers have a loss.
   absl::StatusOr<std::vector<Answer>> Run(std::span<const Encoding* const> texts, int top_k,
-                                          const std::function<void()>& yield = {}) const;
+                                          const std::function<void()>& yield = {},
+                                          std::span<const std::string_view> truths = {}) const;
 
  private:
   struct Parts;

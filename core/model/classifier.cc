@@ -37,6 +37,13 @@ double CrossEntropy(std::span<float> logits, size_t target, double scale) {
   return loss;
 }
 
+std::optional<float> LabelLoss(std::span<const float> logits, std::span<const std::string> labels,
+                               std::string_view truth) {
+  const auto found = std::ranges::find(labels, truth);
+  if (found == labels.end()) return std::nullopt;
+  return static_cast<float>(LogSumExp(logits) - logits[found - labels.begin()]);
+}
+
 Answer DecodeLabel(std::span<const float> logits, std::span<const std::string> labels, int top_k) {
   const int64_t listed = std::clamp<int64_t>(top_k, 0, std::ssize(logits));
   std::vector<size_t> order(logits.size());

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "core/model/classifier.h"
+#include "core/weights/plane.h"
 
 namespace noflip {
 
-Parameters PrepareForInference(const BlendedWeights& weights, const Kernels& kernels) {
+template <typename Mixed>
+Parameters PrepareForInference(const Mixed& weights, const Kernels& kernels) {
   std::vector<TensorSpec> tables;
   std::vector<std::string> names;
   std::vector<WeightSource> sources;
@@ -40,6 +42,9 @@ Parameters PrepareForInference(const BlendedWeights& weights, const Kernels& ker
   };
   return parameters;
 }
+
+template Parameters PrepareForInference(const BlendedWeights&, const Kernels&);
+template Parameters PrepareForInference(const PlaneWeights&, const Kernels&);
 
 std::vector<float> InferLogits(const Parameters& parameters, std::span<const Encoding* const> texts,
                                const Kernels& kernels, const std::function<void()>& yield) {

@@ -11,8 +11,10 @@
 namespace noflip {
 
 // Blends the weights into the device's layout for inference, except the embedding tables, whose
-// rows are blended as they are looked up. The result refers to both arguments.
-Parameters PrepareForInference(const BlendedWeights& weights, const Kernels& kernels);
+// rows are blended as they are looked up. The result refers to both arguments. Takes BlendedWeights
+// or PlaneWeights.
+template <typename Mixed>
+Parameters PrepareForInference(const Mixed& weights, const Kernels& kernels);
 
 // A classifier's logits for `texts`, one text after the other, from a single pass.
 std::vector<float> InferLogits(const Parameters& parameters, std::span<const Encoding* const> texts,

@@ -5,6 +5,7 @@
 #include "core/base/refusal.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/lineage.h"
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/release/publish.h"
@@ -45,6 +46,13 @@ absl::Status CheckFresh(const Start& start, const Target& to) {
                    "retraining, run `noflip pair ", update.model(), " live ",
                    update.new_checkpoint(), " --dev ", update.dev_dataset(),
                    "` and release the result; or pass --allow stale"));
+}
+
+absl::Status CheckOutsideBarrier(const Target& to) {
+  if (!to.update || !IsInside(to.update->barrier(), to.alpha.value())) return absl::OkStatus();
+  return Refusal(kGateRefusal,
+                 absl::StrCat("nothing was released: ", InsideBarrier(*to.update, to.alpha.value()),
+                              "; choose an alpha outside it, or pass --allow barrier"));
 }
 
 // The figures are of exactly the alpha that is released, on rows that it was not trained on. A
@@ -123,6 +131,7 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
   const v1::Gate gate = WithBudget(request.gate(), start.live.model);
   RETURN_IF_ERROR(CheckProposal(request, gate, to));
   if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckFresh(start, to));
+  if (!Allows(request, Request::ALLOW_BARRIER)) RETURN_IF_ERROR(CheckOutsideBarrier(to));
   ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(to.key()));
   plan.release.set_reason(request.reason());
   RETURN_IF_ERROR(MeasureDev(runtime, plan));

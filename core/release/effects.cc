@@ -4,6 +4,7 @@
 
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 
@@ -72,6 +73,12 @@ void NoteSilencedLabels(Plan& plan) {
   }
 }
 
+void NoteBarrier(Plan& plan) {
+  const Target& to = plan.to;
+  if (!to.update || !IsInside(to.update->barrier(), to.alpha.value())) return;
+  plan.release.add_warnings(InsideBarrier(*to.update, to.alpha.value()));
+}
+
 // Someone else may be working on the same complaint.
 void NoteRecentChange(const Call& call, Plan& plan) {
   if (!plan.from.release || plan.from.release->kind() == v1::Release::KIND_FIRST) return;
@@ -87,6 +94,7 @@ void NoteRecentChange(const Call& call, Plan& plan) {
 
 void NoteEffects(const Call& call, Plan& plan) {
   NoteFigures(plan);
+  NoteBarrier(plan);
   NoteSilencedLabels(plan);
   NoteRecentChange(call, plan);
 }

@@ -57,7 +57,7 @@ absl::StatusOr<Alpha> NearestHoldingPins(Runtime& runtime, const Target& live) {
   if (std::ranges::all_of(now, &v1::Pin::held)) return live.alpha;
 
   std::vector<HeldAt> held_at(pins.size());
-  for (const Alpha alpha : GridAround(live.alpha)) {
+  for (const Alpha alpha : GridAround(live.alpha, live.update->barrier())) {
     ASSIGN_OR_RETURN(const Pins checked,
                      CheckPins(runtime.blends, live.KeyAt(alpha), pins, model.min_score()));
     if (std::ranges::all_of(checked, &v1::Pin::held)) return alpha;

@@ -7,7 +7,8 @@ import subprocess
 from html import unescape
 from pathlib import Path
 
-from client.mock_server import update
+import pytest
+from client.mock_server import done, point, update
 from support.needs import missing
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- /*SCRIPT*/"
@@ -84,3 +85,101 @@ def test_a_model_without_an_update_has_no_report(server):
     server.replies["GetModel"] = {"name": "m"}
     assert "noflip update m" in server.run("report", "m", "--out", "r.html", code=1).stderr
     assert not Path("r.html").exists()
+
+
+PARTS_PROBE = """<script>
+const all = (query) => [...document.querySelectorAll(query)];
+const centre = (circle) => [circle.cx.baseVal.value, circle.cy.baseVal.value];
+// The colour of the band under each measured place, one step in from the map's edge.
+const brightness = (map) => all(`${map} .spot`).map((spot) => {
+  const [x, y] = centre(spot);
+  const at = new DOMPoint(x + (x > 200 ? -1.3 : 1.3), y + (y > 150 ? -1.3 : 1.3));
+  const band = all(`${map} path`).find((path) =>
+    path.isPointInFill(at.matrixTransform(path.transform.baseVal.consolidate().matrix.inverse())));
+  return +band.getAttribute("fill").split(",")[1];
+});
+document.body.textContent = JSON.stringify({
+  shown: all("article:not([hidden]), #barrier:not([hidden])").map((e) => e.id),
+  table: all("#compared tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
+  dashed: all(".line polyline").map((line) => getComputedStyle(line).strokeDasharray !== "none"),
+  matched: all(".line.blend .matched").map(centre),
+  target: document.querySelector("#tradeoff .level").y1.baseVal.value,
+  corners: all("#nfr-map .corner").map((corner) => corner.textContent),
+  loss: brightness("#loss-map"), accuracy: brightness("#accuracy-map"),
+  warnings: all("footer li").map((e) => e.textContent), images: document.images.length,
+});
+</script>"""
+
+
+def comparison():
+    """u1 meets the target with 2 flips, u2 with 1, and u3 never."""
+    curves = [
+        [point(0, 10, 4), point(0.5, 7, 2), point(1, 0, 0)],
+        [point(0, 10, 2), point(0.5, 7, 1), point(1, 0, 0)],
+        [point(0, 4, 3), point(0.5, 3, 1), point(1, 0, 0)],
+    ]
+    recipe = {"method": "ewc", "strength": 0.1, "soup": 4}
+    fisher = {"blend": "BLEND_KIND_FISHER", "recipe": recipe, "training_seconds": 150}
+    entries = [
+        {
+            "update": "u1",
+            "points": curves[0],
+            "matched": curves[0][1],
+            "recipe": {"method": MARKUP},
+        },
+        {"update": "u2", "points": curves[1], "matched": curves[1][1], **fisher},
+        {"update": "u3", "points": curves[2]},
+    ]
+    with_old = {"kind": "KIND_OLD_WITH_NEW", "updates": ["u2"], "points": curves[1]}
+    ensembles = [with_old | {"matched": curves[1][1]}]
+    return {"model": "m", "target_accuracy": 0.85, "entries": entries, "ensembles": ensembles}
+
+
+def test_compare_prints_each_update_where_it_meets_the_target(server):
+    server.replies["Compare"] = done(comparison=comparison())
+    lines = server.run("compare", "m", "u1", "u2,u3", "--accuracy", "0.85").stdout.splitlines()
+    assert server.requests("Compare") == [
+        {"model": "m", "updates": ["u1", "u2", "u3"], "accuracy": 0.85}
+    ]
+    assert [" ".join(line.split()) for line in lines if line.startswith(("u2", "u3"))] == [
+        "u2 ewc 0.1 4 Fisher 2.5 min 0.50 86.00% (70.0-90.0) 1 1.00% (0.0-10.0) 50%",
+        "u3 imported plain 0.50 82.00% (70.0-90.0) 1 1.00% (0.0-10.0) below target",
+        "u2 old with new ensemble 0.50 86.00% (70.0-90.0) 1 1.00% (0.0-10.0) 50%",
+    ]
+
+
+@pytest.mark.parametrize("has_update", [True, False])
+def test_the_page_draws_a_comparison_a_plane_and_a_barrier(server, tmp_path, has_update):
+    def place(x, y, **more):
+        return {"x": x, "y": y, "loss": 1 + x, "point": point(0, 5 * y, x), **more}
+
+    corners = [place(0, 0, checkpoint="v1"), place(2, 0, checkpoint="v2")]
+    corners.append(place(1, 2, checkpoint=MARKUP))
+    grid = [place(x, y) for y in range(3) for x in range(3)]
+    plane = {"checkpoints": corners, "resolution": 3, "grid": grid, "warnings": [MARKUP]}
+    server.replies["GetModel"] = {"name": "m", "update": "u1" if has_update else ""}
+    server.replies["GetUpdate"] = update(barrier={"low": 0.4, "high": 0.9, "summary": MARKUP})
+    server.replies["Compare"] = done(comparison=comparison())
+    server.replies["MapPlane"] = done(plane=plane)
+    parts = ["--compare", "all", "--plane", "v1,v2,v3", "--data", "-", "--request-id", "x"]
+    server.run("report", "m", "--out", "report.html", *parts, stdin="text,label\nhi,a\n")
+    (compared,), (mapped,) = server.requests("Compare"), server.requests("MapPlane")
+    assert "updates" not in compared and compared["data"] == mapped["data"]
+    assert compared["request_id"] != mapped["request_id"]
+    (tmp_path / "probed.html").write_text(Path("report.html").read_text() + PARTS_PROBE)
+
+    seen = in_browser(tmp_path / "probed.html")
+    assert seen["shown"] == ["update", "barrier"] * has_update + ["comparison", "plane"]
+    assert [row[:5] + row[-1:] for row in seen["table"]] == [
+        ["u1", MARKUP, "plain", "", "0.50", "100%"],
+        ["u2", "ewc, strength 0.1, soup of 4", "Fisher", "2.5 min", "0.50", "50%"],
+        ["u3", "imported", "plain", "", "0.50", "below target"],
+        ["u2", "old with new", "ensemble", "", "0.50", "50%"],
+    ]
+    assert sorted(seen["dashed"]) == [False, False, False, True]
+    (_, fewer_y), (_, on_target) = sorted(seen["matched"])
+    assert fewer_y < on_target == pytest.approx(seen["target"])
+    assert seen["corners"] == ["v1 0%", "v2 2%", f"{MARKUP} 1%"]
+    assert seen["loss"][0] > seen["loss"][1] > seen["loss"][2] == seen["loss"][8]
+    assert seen["accuracy"][0] < seen["accuracy"][3] < seen["accuracy"][6]
+    assert (seen["warnings"], seen["images"]) == ([f"Warning: {MARKUP}"], 0)

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "core/flips/barrier.h"
 #include "core/flips/count.h"
+#include "core/flips/ensemble.h"
 #include "core/flips/fading.h"
 #include "core/flips/gate.h"
 #include "core/flips/interval.h"
@@ -158,6 +160,95 @@ TEST(ProposalTest, NoPinIsWorthAnAlphaThatIsWorseThanOld) {
   const Proposal proposal = ProposeAlpha(dev, {.gate = MaxNfr(1), .pins_held = held});
   EXPECT_EQ(proposal.column, Alpha::kGridSteps);
   EXPECT_THAT(proposal.gate->reasons(), ElementsAre(HasSubstr("no better")));
+}
+
+TEST(ProposalTest, NeitherTheRuleNorABudgetNorAPinLeadsIntoABarrier) {
+  const AnswerTable dev = Curve({{400, 0, 20}, {100, 0, 15}});
+  v1::Barrier barrier;
+  barrier.set_low(0.2);
+  barrier.set_high(0.9);
+  const Proposal by_rule = ProposeAlpha(dev, {.barrier = barrier});
+  EXPECT_EQ(by_rule.column, 4);
+  EXPECT_THAT(by_rule.reason, HasSubstr("below the loss barrier"));
+  EXPECT_EQ(
+      ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(1), .barrier = barrier}).column, 4);
+  std::vector<int> held(Alpha::kGridSteps + 1);
+  held[10] = 1;
+  EXPECT_EQ(ProposeAlpha(dev, {.pins_held = held, .barrier = barrier}).column, 4);
+}
+
+// `answer(step, row)` is whether the row is right at that step, and its loss.
+template <typename Graded>
+AnswerTable Losses(int rows, const Graded& answer) {
+  const auto at = [&](int step) {
+    std::vector<Answer> answers;
+    for (int row = 0; row < rows; ++row) {
+      const auto [right, loss] = answer(step, row);
+      answers.push_back({.label = right ? "a" : "b", .score = 1, .loss = loss});
+    }
+    return answers;
+  };
+  AnswerTable table(Truths(std::string(rows, 'a')), at(Alpha::kGridSteps));
+  for (int step = 0; step <= Alpha::kGridSteps; ++step)
+    table.AddBlend(Alpha::OnGrid(step), at(step));
+  return table;
+}
+
+TEST(BarrierTest, LostRowsShowItEvenWhereOverConfidentEndsHaveTheHigherLoss) {
+  // Nine lost rows are three standard errors, and one is one.
+  const auto dip = [](int depth) {
+    return Losses(100, [=](int step, int row) {
+      return std::pair(row >= depth - 4 * std::abs(step - 8), step % 20 == 0 ? 2.0F : 1.0F);
+    });
+  };
+  EXPECT_FALSE(FindBarrier(dip(8)));
+  const v1::Barrier barrier = FindBarrier(dip(9)).value();
+  EXPECT_EQ(std::tuple(barrier.low(), barrier.worst_alpha(), barrier.high()),
+            std::tuple(0.25, 0.4, 0.55));
+  EXPECT_THAT(barrier.summary(), HasSubstr("91.00% and 1.00, where old has 100.00% and 2.00"));
+}
+
+TEST(BarrierTest, TheLossShowsItOnlyIfTheRiseIsLargeAndNotFromAFewRows) {
+  const auto bump = [](int rows, float by, int wrong_at_ends = 0) {
+    return FindBarrier(Losses(100, [=](int step, int row) {
+      return std::pair(step == 10 || row >= wrong_at_ends, step == 10 && row < rows ? by : 0.0F);
+    }));
+  };
+  EXPECT_EQ(bump(100, 0.11F).value().low(), 0.45);
+  EXPECT_FALSE(bump(100, 0.09F));
+  EXPECT_FALSE(bump(3, 20));
+  EXPECT_FALSE(bump(100, 0.5F, /*wrong_at_ends=*/1));
+}
+
+TEST(BarrierTest, ASlopeBetweenTheEndsOrAFadingLabelIsNone) {
+  EXPECT_FALSE(FindBarrier(Losses(100, [](int step, int row) {
+    return std::pair(row >= 4 * step, static_cast<float>(step));
+  })));
+  // Old lacks the label of half of the rows.
+  const AnswerTable fading = Losses(100, [](int step, int row) {
+    if (row < 50) return std::pair(true, std::optional(0.25F));
+    return std::pair(step < 5, step == 20 ? std::nullopt : std::optional(static_cast<float>(step)));
+  });
+  EXPECT_FALSE(FindBarrier(fading));
+  EXPECT_EQ(MeanLosses(fading), std::vector<double>(21, 0.25));
+}
+
+TEST(BarrierTest, TheLossThatAddedLabelsBringNextToOldIsNone) {
+  EXPECT_FALSE(FindBarrier(Losses(100, [](int step, int /*row*/) {
+    return std::pair(true, step == 20 ? 1.0F : 1 + static_cast<float>(step) / 40);
+  })));
+}
+
+TEST(EnsembleTest, MatchesLabelsByNameAndGivesAMissingOneNothing) {
+  const std::vector<std::string> labels = {"a", "b", "c"};
+  Probabilities old(labels, 1);
+  old.Set(0, {.top = {{"b", 0.75F}, {"a", 0.25F}}});
+  Probabilities fresh(labels, 1);
+  fresh.Set(0, {.top = {{"c", 0.5F}, {"a", 0.375F}, {"b", 0.125F}}});
+  Probabilities mean(labels, 1);
+  mean.Add(old, 0.25);
+  mean.Add(fresh, 0.75);
+  EXPECT_THAT(mean.Answers(), ElementsAre(Answer{"c", 0.375F}));
 }
 
 TEST(FadingTest, NamesALabelOnceHalfOfItsAnswersAreGone) {

@@ -1,0 +1,98 @@
+#include "core/evaluate/plane.h"
+
+#include <algorithm>
+
+#include "core/base/wording.h"
+#include "core/flips/count.h"
+#include "core/weights/plane.h"
+
+namespace noflip {
+namespace {
+
+// `count` even steps that include `low` and `high`, and reach about a sixth further on each side.
+std::vector<double> Axis(double low, double high, int count) {
+  const int margin = (count + 3) / 8;
+  const double step = (high - low) / (count - 1 - 2 * margin);
+  std::vector<double> values(count);
+  for (int i = 0; i < count; ++i) values[i] = low + (i - margin) * step;
+  return values;
+}
+
+// Turns the answers of a place into its figures, given those of the three checkpoints.
+class Scorer {
+ public:
+  Scorer(const Rows& rows, std::span<const std::vector<Answer>> corners, double min_score)
+      : first_(rows, corners[0]), min_score_(min_score) {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const auto knows = [&](const std::vector<Answer>& in) { return in[row].loss.has_value(); };
+      if (std::ranges::all_of(corners, knows)) shared_rows_.push_back(row);
+    }
+  }
+
+  bool has_loss() const { return !shared_rows_.empty(); }
+
+  v1::Plane::Place Score(double x, double y, std::span<const Answer> answers) const {
+    v1::Plane::Place place;
+    place.set_x(x);
+    place.set_y(y);
+    double sum = 0;
+    for (const size_t row : shared_rows_) sum += answers[row].loss.value_or(0);
+    place.set_loss(sum / static_cast<double>(shared_rows_.size()));
+    AnswerTable table = first_;
+    table.AddBlend(Alpha::New(), answers);
+    *place.mutable_point() = CountFlips(table, 0, min_score_);
+    place.mutable_point()->clear_alpha();
+    return place;
+  }
+
+ private:
+  const AnswerTable first_;
+  const double min_score_;
+  std::vector<size_t> shared_rows_;
+};
+
+}  // namespace
+
+absl::Status MeasurePlane(Runtime& runtime, std::span<const Target> checkpoints, const Rows& rows,
+                          const Pace& pace, v1::Plane& plane) {
+  Corners corners;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < corners.size(); ++i) {
+    ASSIGN_OR_RETURN(corners[i], runtime.blends.GetNetwork(checkpoints[i].key().new_side()));
+    names.push_back(checkpoints[i].Name());
+  }
+  ASSIGN_OR_RETURN(const Triangle triangle, Triangle::Of(corners, names));
+  int pass = 0;
+  const auto grade = [&](const Blend& blend) {
+    return GradeRows(blend, rows, pace.Step(pass++, 3 + plane.resolution() * plane.resolution()));
+  };
+
+  std::vector<std::vector<Answer>> at_corners;
+  for (const Target& checkpoint : checkpoints) {
+    ASSIGN_OR_RETURN(const BlendPtr alone, runtime.blends.Borrow(checkpoint.key()));
+    ASSIGN_OR_RETURN(at_corners.emplace_back(), grade(*alone));
+  }
+  const Scorer scorer(rows, at_corners, plane.min_score());
+  if (!scorer.has_loss()) {
+    return absl::InvalidArgumentError(absl::StrCat("no row has a label that ", Listed(names),
+                                                   " all know; give rows that do with --data"));
+  }
+  *plane.add_checkpoints() = scorer.Score(0, 0, at_corners[0]);
+  *plane.add_checkpoints() = scorer.Score(triangle.second_x, 0, at_corners[1]);
+  *plane.add_checkpoints() = scorer.Score(triangle.third_x, triangle.third_y, at_corners[2]);
+  for (int i = 0; i < 3; ++i) plane.mutable_checkpoints(i)->set_checkpoint(names[i]);
+
+  const auto [left, right] = std::minmax({0.0, triangle.second_x, triangle.third_x});
+  for (const double y : Axis(0, triangle.third_y, plane.resolution())) {
+    for (const double x : Axis(left, right, plane.resolution())) {
+      ASSIGN_OR_RETURN(
+          const BlendPtr blend,
+          Blend::Prepare(PlaneWeights(corners, triangle.Shares(x, y)), runtime.device));
+      ASSIGN_OR_RETURN(const std::vector<Answer> answers, grade(*blend));
+      *plane.add_grid() = scorer.Score(x, y, answers);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace noflip
