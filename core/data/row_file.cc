@@ -27,16 +27,23 @@ std::optional<char> DelimiterByName(std::string_view path) {
   return std::nullopt;
 }
 
-void DropRowsWithoutText(std::vector<RawRow>& rows, Warnings& warnings) {
+absl::Status DropRowsWithoutText(std::vector<RawRow>& rows, Warnings& warnings) {
   const auto empty = [](const RawRow& row) { return TrimSpaces(row.text).empty(); };
   std::vector<std::string> lines;
   for (const RawRow& row : rows) {
     if (empty(row)) lines.push_back(absl::StrCat(row.line));
   }
-  if (std::erase_if(rows, empty) == 0) return;
+  if (lines.empty()) return absl::OkStatus();
+  if (lines.size() == rows.size()) {
+    return ErrorAtLine(rows.front().line,
+                       "no row from here on has a text; check for a stray quote,",
+                       " or name the column with --text-column");
+  }
+  std::erase_if(rows, empty);
   warnings.push_back(absl::StrCat("skipped ", Counted(lines.size(), "row"),
                                   " with no text, on line", lines.size() > 1 ? "s " : " ",
                                   Listed(lines)));
+  return absl::OkStatus();
 }
 
 absl::Status RequireLabels(const std::vector<RawRow>& rows) {
@@ -58,7 +65,7 @@ absl::StatusOr<v1::Rows> Parse(std::string bytes, const std::string& path, const
                        ? ParseJsonRows(text, format)
                        : ParseTableRows(std::move(text), format, named_as_table, warnings));
   if (format.labels != RowFormat::Labels::kIgnored) {
-    DropRowsWithoutText(rows, warnings);
+    RETURN_IF_ERROR(DropRowsWithoutText(rows, warnings));
     UnifyLabels(rows, warnings);
   }
   if (format.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels(rows));

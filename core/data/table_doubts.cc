@@ -40,11 +40,11 @@ void WarnOfSwallowedRows(Records rows, const TableLayout& layout, char delimiter
                                   labels.contains(line.substr(0, first)));
   };
   const auto holds_rows = [&](std::string_view cell) {
-    const size_t breaks = std::ranges::count(cell, '\n');
-    if (breaks == 0 || layout.width < 2) return false;
-    if (CountTightDelimiters(cell, delimiter) == breaks * (layout.width - 1)) return true;
-    const std::vector<std::string_view> lines = absl::StrSplit(cell, '\n');
-    return std::ranges::any_of(lines, has_label);
+    if (layout.width < 2 || !absl::StrContains(cell, '\n')) return false;
+    const std::vector<std::string_view> lines = absl::StrSplit(cell, '\n', absl::SkipEmpty());
+    const size_t of_rows = (lines.size() - 1) * (layout.width - 1);
+    return lines.size() > 1 && (CountTightDelimiters(cell, delimiter) >= of_rows ||
+                                std::ranges::any_of(lines, has_label));
   };
   const auto found = std::ranges::find_if(
       rows, [&](const Record& row) { return std::ranges::any_of(row.cells, holds_rows); });

@@ -133,6 +133,7 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"wake me\nwake us\n", "only one column"},
       {"text,label\n", "has no rows"},
       {"", "has no rows"},
+      {"text,label\n,x\n ,y\n", "line 2: no row from here on has a text"},
       {"text,label\né,a\n\xe9,b\n", "line 3: not UTF-8, although other lines are"},
       {"{\"text\": \"a\", \"label\": 1}\n{\"text\": \"b\", \n", "line 2: not valid JSON"},
       {"[\n{\"text\": \"a\", \"label\": 1},\n", "the file is cut short"},
