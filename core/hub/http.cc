@@ -31,17 +31,7 @@ struct Exchange {
 size_t OnHeader(char* data, size_t /*one*/, size_t size, void* state) {
   auto& exchange = *static_cast<Exchange*>(state);
   exchange.last_heard = Clock::now();
-  const std::string_view line(data, size);
-  if (line.starts_with("HTTP/")) {
-    exchange.reply = {};
-    const std::string_view code = line.substr(line.find(' ') + 1, 3);
-    return absl::SimpleAtoi(code, &exchange.reply.status) ? size : 0;
-  }
-  const std::pair<std::string_view, std::string_view> field =
-      absl::StrSplit(line, absl::MaxSplits(':', 1));
-  exchange.reply.headers[absl::AsciiStrToLower(field.first)] =
-      absl::StripAsciiWhitespace(field.second);
-  return size;
+  return exchange.reply.AddLine({data, size}) ? size : 0;
 }
 
 size_t OnBody(char* data, size_t /*one*/, size_t size, void* state) {
@@ -106,6 +96,17 @@ CURL* NewHandle() {
 }
 
 }  // namespace
+
+bool HttpReply::AddLine(std::string_view line) {
+  if (line.starts_with("HTTP/")) {
+    *this = {};
+    return absl::SimpleAtoi(line.substr(line.find(' ') + 1, 3), &status);
+  }
+  const std::pair<std::string_view, std::string_view> field =
+      absl::StrSplit(line, absl::MaxSplits(':', 1));
+  headers[absl::AsciiStrToLower(field.first)] = absl::StripAsciiWhitespace(field.second);
+  return true;
+}
 
 HttpClient::HttpClient(const HubOptions& options)
     : options_(options), curl_(NewHandle(), curl_easy_cleanup) {}

@@ -17,6 +17,9 @@ struct HttpReply {
   std::map<std::string, std::string, std::less<>> headers;  // By lower-case name.
   std::string redirect;                                     // An absolute URL, or empty.
 
+  // Takes a status line, which starts the reply anew, or a header's. False if it is malformed.
+  bool AddLine(std::string_view line);
+
   // Empty where there is no such header.
   std::string_view Header(std::string_view name) const {
     const auto header = headers.find(name);

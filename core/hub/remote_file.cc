@@ -5,8 +5,12 @@
 #include <array>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "core/base/hash.h"
 #include "core/base/status.h"
+#include "core/hub/repo_name.h"
 
 namespace noflip {
 namespace {
@@ -24,6 +28,24 @@ std::string GitBlobHash(std::string_view content) {
 }
 
 }  // namespace
+
+absl::StatusOr<RemoteFile> RemoteFile::From(const HttpReply& reply, std::string_view name) {
+  const auto linked_or = [&](std::string_view linked, std::string_view plain) {
+    return reply.Header(reply.Header(linked).empty() ? plain : linked);
+  };
+  const std::string_view etag = absl::StripPrefix(linked_or("x-linked-etag", "etag"), "W/");
+  RemoteFile file = {.name = std::string(name),
+                     .commit = std::string(reply.Header("x-repo-commit")),
+                     .checksum = absl::StrReplaceAll(etag, {{"\"", ""}})};
+  if (IsCommit(file.commit) && (IsLowerHex(file.checksum, 40) || IsLowerHex(file.checksum, 64)) &&
+      absl::SimpleAtoi(linked_or("x-linked-size", "content-length"), &file.size) &&
+      file.size >= 0) {
+    return file;
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("the reply for ", name, " lacks the commit, size or checksum that a Hugging ",
+                   "Face hub gives; check the server's HF_ENDPOINT and proxy"));
+}
 
 absl::StatusOr<bool> RemoteFile::Matches(std::string_view content,
                                          const std::function<absl::Status()>& tick) const {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "core/hub/http.h"
 
 namespace noflip {
 
@@ -15,6 +16,9 @@ struct RemoteFile {
   std::string commit;
   int64_t size = 0;
   std::string checksum;  // In hex: a large file's SHA-256, or a small one's git blob SHA-1.
+
+  // From the headers of the reply to a HEAD for the file `name`.
+  static absl::StatusOr<RemoteFile> From(const HttpReply& reply, std::string_view name);
 
   // Whether `content` is this file. Calls `tick` as it reads, and ends with an error from it.
   absl::StatusOr<bool> Matches(std::string_view content,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
@@ -14,24 +13,6 @@ namespace noflip {
 namespace {
 
 constexpr int kMaxRedirects = 10;
-
-absl::StatusOr<RemoteFile> ReadDescription(const HttpReply& reply, std::string_view name) {
-  const auto linked_or = [&](std::string_view linked, std::string_view plain) {
-    return reply.Header(reply.Header(linked).empty() ? plain : linked);
-  };
-  const std::string_view etag = absl::StripPrefix(linked_or("x-linked-etag", "etag"), "W/");
-  RemoteFile file = {.name = std::string(name),
-                     .commit = std::string(reply.Header("x-repo-commit")),
-                     .checksum = absl::StrReplaceAll(etag, {{"\"", ""}})};
-  if (IsCommit(file.commit) && (IsLowerHex(file.checksum, 40) || IsLowerHex(file.checksum, 64)) &&
-      absl::SimpleAtoi(linked_or("x-linked-size", "content-length"), &file.size) &&
-      file.size >= 0) {
-    return file;
-  }
-  return absl::FailedPreconditionError(
-      absl::StrCat("the reply for ", name, " lacks the commit, size or checksum that a Hugging ",
-                   "Face hub gives; check the server's HF_ENDPOINT and proxy"));
-}
 
 bool IsMissingFile(const HttpReply& reply) {
   const std::string_view code = reply.Header("x-error-code");
@@ -121,7 +102,7 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepo::Describe(std::string_view 
                                                                int attempts) {
   for (int attempt = 1;; ++attempt) {
     const absl::StatusOr<HttpReply> reply = Follow({.url = UrlOf(revision, name)});
-    if (reply.ok() && reply->status == 200) return ReadDescription(*reply, name);
+    if (reply.ok() && reply->status == 200) return RemoteFile::From(*reply, name);
     if (reply.ok() && IsMissingFile(*reply)) return std::nullopt;
     absl::Status failure = reply.ok() ? Refusal(*reply) : reply.status();
     if (!absl::IsUnavailable(failure) || attempt >= attempts) return failure;
