@@ -3,8 +3,12 @@ project(noflip VERSION 0.1.0 LANGUAGES CXX)
 
 option(NOFLIP_WERROR "Treat compiler warnings as errors" OFF)
 option(NOFLIP_TESTS "Build the tests" ON)
+set(NOFLIP_SANITIZE "" CACHE STRING "thread or address, for scripts/sanitize and scripts/fuzz")
 
 include(cmake/settings.cmake)
+if(NOFLIP_SANITIZE)
+  include(tests/sanitizers.cmake)
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 

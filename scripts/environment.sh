@@ -63,3 +63,40 @@ build_environment() {
 
 python_environment() { environment python "$root/tests/environment.yml"; }
 lint_environment() { environment lint "$root/.ci/environment.yml"; }
+
+# Builds the targets after $1 under that sanitizer, thread or address, and prints their tree, which
+# is in the cache folder. The compiler is the linters' clang, with the build's standard library.
+sanitized_build() {
+  local kind=$1 host=x86_64-conda-linux-gnu prefix clang tree
+  shift
+  prefix=$(build_environment) && clang=$(lint_environment)/bin/clang++-22 || exit
+  tree=$cache/$kind-sanitizer-$(sha256sum <<<"$root $prefix $clang" | cut -c1-12)
+  mkdir -p "$tree"
+  (
+    flock 9
+    PATH=$prefix/bin:$PATH
+    ln -sf "$prefix/bin/$host-addr2line" "$tree/addr2line" # For file names in the reports.
+    [[ -e $tree/build.ninja ]] ||
+      cmake --fresh -S "$root" -B "$tree" -G Ninja --log-level=WARNING -Wno-author \
+        -DCMAKE_CXX_COMPILER="$clang" \
+        -DCMAKE_CXX_COMPILER_TARGET=$host \
+        -DCMAKE_CXX_FLAGS="--gcc-toolchain=$prefix --sysroot=$prefix/$host/sysroot -isystem $prefix/include" \
+        -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=mold -L$prefix/lib" \
+        -DCMAKE_AR="$prefix/bin/$host-ar" \
+        -DCMAKE_RANLIB="$prefix/bin/$host-ranlib" \
+        -DCMAKE_PREFIX_PATH="$prefix" \
+        -DCMAKE_BUILD_RPATH="$prefix/lib" \
+        -DOPENSSL_ROOT_DIR="$prefix" \
+        -DNOFLIP_SANITIZE="$kind" || exit
+    ninja -C "$tree" -j "${NOFLIP_BUILD_JOBS:-$(nproc)}" "$@"
+  ) 9>"$tree/.lock" >&2 || fail "could not build $tree"
+  echo "$tree"
+}
+
+# Sets the sanitizers' options for the programs of the tree $1. The caller's own come last, and win.
+set_sanitizer_options() {
+  local reports=external_symbolizer_path=$1/addr2line:allow_addr2line=1
+  export ASAN_OPTIONS=$reports:${ASAN_OPTIONS:-}
+  export UBSAN_OPTIONS=$reports:print_stacktrace=1:${UBSAN_OPTIONS:-}
+  export TSAN_OPTIONS=$reports:second_deadlock_stack=1:${TSAN_OPTIONS:-}
+}

@@ -1,0 +1,154 @@
+// What holds for any text, any weights and any answers.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/flips/count.h"
+#include "core/text/text.h"
+#include "core/weights/blend.h"
+#include "core/weights/safetensors.h"
+#include "tests/support/seeds.h"
+#include "tests/support/status.h"
+#include "tests/text/tiny_tokenizers.h"
+#include "tests/weights/tiny_network.h"
+
+namespace noflip {
+namespace {
+
+TEST(TokenizerProperties, OffsetsStayInTheTextAndALimitOnlyCutsTheEnd) {
+  for (const std::string& file : TinyTokenizerFiles()) {
+    ASSERT_OK_AND_ASSIGN(const auto tokenizer, Tokenizer::Load({{"tokenizer.json", Bytes(file)}}));
+    ForEachSeed(500, [&](Draw& draw) {
+      const std::string text = draw.Text(
+          20, {"a",  "b", "A", "B",  " ",      "\t",   "!",    "é",        "\u0301", "\u0323",
+               "北", "ﬁ", "İ", "😀", "\u200b", "\x01", "\xff", "\xe4\xb8", "<mask>", "▁"});
+      const Encoding whole = tokenizer->EncodeWithOffsets(text, 1000);
+      ASSERT_EQ(whole.offsets.size(), whole.ids.size());
+      for (const Span& span : whole.offsets) {
+        EXPECT_TRUE(0 <= span.begin && span.begin <= span.end) << text;
+        EXPECT_LE(span.end, std::ssize(DecodeUtf8(text))) << text;
+      }
+      const int limit = draw.Between(2, 12);
+      std::vector<int32_t> expected = whole.ids;
+      if (std::ssize(expected) > limit) {
+        expected.erase(expected.begin() + limit - 1, expected.end() - 1);
+      }
+      const Encoding cut = tokenizer->Encode(text, limit);
+      EXPECT_EQ(cut.ids, expected);
+      EXPECT_EQ(cut.truncated, expected != whole.ids);
+    });
+  }
+}
+
+std::vector<uint32_t> BitsOf(std::span<const float> values) {
+  std::vector<uint32_t> bits(values.size());
+  std::ranges::transform(values, bits.begin(), [](float x) { return std::bit_cast<uint32_t>(x); });
+  return bits;
+}
+
+TEST(WeightProperties, SafetensorsKeepEveryBitAndNoShorterFileIsRead) {
+  ForEachSeed(300, [](Draw& draw) {
+    Weights weights;
+    for (int left = draw.Between(1, 5); left > 0; --left) {
+      Shape shape(draw.Between(0, 3));
+      for (int64_t& extent : shape) extent = draw.Between(0, 5);
+      std::vector<float> values(ElementsOf(shape));
+      for (float& value : values) value = std::bit_cast<float>(draw.Bits());
+      weights.emplace(draw.Text(4, {"a", ".", "\"", "é", "\n"}), Tensor(shape, std::move(values)));
+    }
+    const Bytes file = WriteSafetensors(weights);
+    ASSERT_OK_AND_ASSIGN(const StoredTensors stored, ParseSafetensors(file));
+    ASSERT_EQ(stored.size(), weights.size());
+    for (const auto& [name, tensor] : weights) {
+      ASSERT_OK_AND_ASSIGN(const Tensor read, stored.at(name).Load());
+      EXPECT_EQ(read.shape(), tensor.shape());
+      EXPECT_EQ(BitsOf(read.values()), BitsOf(tensor.values()));
+    }
+    const Bytes shorter(std::string(file.view().substr(0, draw.Bits() % file.size())));
+    EXPECT_THAT(ParseSafetensors(shorter), Fails(absl::StatusCode::kInvalidArgument, "truncated"));
+  });
+}
+
+NetworkPtr AnyClassifier(Draw& draw) {
+  std::vector<std::string> labels = {"a", "b", "c", "d", "e"};
+  for (std::string& label : labels) std::swap(label, labels[draw.Between(0, 4)]);
+  labels.resize(draw.Between(2, 5));
+  Config config = TinyConfig();
+  config.hidden = config.intermediate = 6;
+  return TinyNetwork(labels, draw.Bits(), config);
+}
+
+// The values of a tensor or, in the head, of a label's row. None where `network` lacks the label.
+std::span<const float> PartOf(const Network& network, const TensorSpec& spec,
+                              const std::string& label) {
+  const Tensor& tensor = network.weights().at(spec.name);
+  if (!spec.by_label) return tensor.values();
+  const auto found = std::ranges::find(network.labels(), label);
+  if (found == network.labels().end()) return {};
+  return tensor.row(found - network.labels().begin());
+}
+
+TEST(WeightProperties, ABlendIsExactAtItsEndsAndOnTheLineBetweenThemByLabelName) {
+  ForEachSeed(60, [](Draw& draw) {
+    const NetworkPtr old_network = AnyClassifier(draw);
+    const NetworkPtr new_network = AnyClassifier(draw);
+    const double alpha = draw.OneOf({0.0, 1.0, 1e-9, 1 - 1e-9, draw.Between(1, 999) / 1000.0});
+    ASSERT_OK_AND_ASSIGN(const NetworkPtr blend,
+                         BlendNetworks(old_network, new_network, Alpha::From(alpha).value()));
+    for (const TensorSpec& spec : Layout(blend->config(), 1)) {
+      for (const char* label : {"a", "b", "c", "d", "e"}) {
+        const auto from = PartOf(*old_network, spec, label);
+        const auto to = PartOf(*new_network, spec, label);
+        const auto blended = PartOf(*blend, spec, label);
+        if (alpha == 1 || alpha == 0 || from.empty() || to.empty()) {
+          const bool is_old = alpha == 1 || (alpha > 0 && to.empty());
+          ASSERT_EQ(BitsOf(blended), BitsOf(is_old ? from : to)) << spec.name << ' ' << label;
+          continue;
+        }
+        ASSERT_EQ(blended.size(), from.size());
+        for (size_t i = 0; i < from.size(); ++i) {
+          ASSERT_NEAR(blended[i], alpha * from[i] + (1 - alpha) * to[i], 1e-6) << spec.name;
+        }
+      }
+    }
+  });
+}
+
+TEST(FlipProperties, CountsAddUpAndTradePlacesWhenOldAndNewDo) {
+  ForEachSeed(200, [](Draw& draw) {
+    std::vector<v1::Row> rows(draw.Between(1, 40));
+    std::vector<Answer> before;
+    std::vector<Answer> after;
+    for (v1::Row& row : rows) {
+      row.set_label(draw.OneOf({"a", "b", "unknown"}));
+      for (std::vector<Answer>* side : {&before, &after}) {
+        side->push_back({.label = draw.OneOf({"a", "b"}), .score = draw.OneOf({0.25F, 0.5F, 1.F})});
+      }
+    }
+    const double min_score = draw.OneOf({0.0, 0.5, 1.0});
+    const auto count = [&](const std::vector<Answer>& from, const std::vector<Answer>& to) {
+      AnswerTable table(rows, from);
+      table.AddBlend(Alpha::New(), to);
+      return DetailFlips(AnswerTable::Parse(table.Serialize()).value(), 0, min_score, rows);
+    };
+    const v1::Evaluation forth = count(before, after);
+    const v1::Evaluation back = count(after, before);
+    EXPECT_EQ(forth.positive_flips(), back.negative_flips());
+    EXPECT_EQ(forth.correct(), back.old_correct());
+    EXPECT_EQ(forth.negative_flips(), forth.negative_flip_rows_size());
+    EXPECT_EQ(forth.positive_flips(), forth.positive_flip_rows_size());
+    int by_label = 0;
+    int by_pair = 0;
+    for (const v1::LabelFlips& label : forth.labels()) by_label += label.negative_flips();
+    for (const v1::FlipPair& pair : forth.flip_pairs()) by_pair += pair.rows();
+    EXPECT_EQ(by_label, forth.negative_flips());
+    EXPECT_EQ(by_pair, forth.negative_flips());
+    EXPECT_LE(forth.negative_flip_rate_interval().low(), forth.negative_flip_rate());
+    EXPECT_GE(forth.negative_flip_rate_interval().high(), forth.negative_flip_rate());
+    EXPECT_EQ(count(before, before).negative_flips(), 0);
+  });
+}
+
+}  // namespace
+}  // namespace noflip

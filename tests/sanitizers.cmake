@@ -1,0 +1,17 @@
+# The settings of a tree that scripts/sanitize or scripts/fuzz builds, with clang.
+
+if(NOFLIP_SANITIZE STREQUAL "thread")
+  set(checks -fsanitize=thread)
+  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)  # Every vector width shares out work alike.
+elseif(NOFLIP_SANITIZE STREQUAL "address")
+  set(checks -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+else()
+  message(FATAL_ERROR "NOFLIP_SANITIZE is thread or address, not ${NOFLIP_SANITIZE}")
+endif()
+add_compile_options(${checks} -O0 -gline-tables-only -fno-omit-frame-pointer
+                    "SHELL:-include ${CMAKE_CURRENT_LIST_DIR}/support/plain_abseil.h")
+add_link_options(${checks})
+
+# Optimising would double the build, and only the kernels are too slow without.
+cmake_language(DEFER CALL target_compile_options pch_api PRIVATE -O0)
+cmake_language(DEFER CALL target_compile_options noflip_kernels PRIVATE -O1)
