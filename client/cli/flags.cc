@@ -40,7 +40,7 @@ v1::Rows TypedRow(const Arguments& arguments) {
 
 Parameters RecipeFlags() {
   return {
-      Flag("--method", "M", "finetune or averaged"),
+      Flag("--soup", "M", "Average the weights of this many runs").Whole(1, 64),
       Flag("--epochs", "N", "Passes over the rows; by default, what suits their number").Whole(1),
       Flag("--learning-rate", "X", "The encoder's learning rate").Fraction(),
       Flag("--head-learning-rate", "X", "The classifier head's learning rate").Fraction(),
@@ -56,6 +56,7 @@ v1::Recipe ReadRecipe(const Arguments& arguments) {
   if (const auto x = arguments.Number("--head-learning-rate")) recipe.set_head_learning_rate(*x);
   if (const auto n = arguments.Number("--batch-size")) recipe.set_batch_size(static_cast<int>(*n));
   if (const auto n = arguments.Number("--seed")) recipe.set_seed(static_cast<uint32_t>(*n));
+  if (const auto n = arguments.Number("--soup")) recipe.set_soup(static_cast<int>(*n));
   return recipe;
 }
 
@@ -92,7 +93,10 @@ Parameters ProposalFlags() {
   Parameters flags = GateFlags();
   flags.insert(
       flags.end(),
-      {Flag("--alpha-rule", "RULE", "Without a flip budget: anchored (default) or threshold")
+      {Flag("--blend", "KIND",
+            "plain (default), or fisher: keep more of the weights that old needs")
+           .Choices({"plain", "fisher"}),
+       Flag("--alpha-rule", "RULE", "Without a flip budget: anchored (default) or threshold")
            .Choices({"anchored", "threshold"}),
        Switch("--auto-release", "Release the proposed alpha if it is better; else exit 3"),
        ReasonFlag(), TagFlag()});

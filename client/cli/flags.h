@@ -28,6 +28,7 @@ void ReadWhich(const Arguments& arguments, Request& request) {
 Parameters TextOrFile();
 v1::Rows TypedRow(const Arguments& arguments);
 
+// ReadRecipe also reads --method, which each command describes in its own way.
 Parameters RecipeFlags();
 v1::Recipe ReadRecipe(const Arguments& arguments);
 
@@ -38,7 +39,7 @@ Parameter TagFlag();
 absl::Status ReadTags(const Arguments& arguments,
                       google::protobuf::Map<std::string, std::string>& tags);
 
-// How `update` and `pair` propose an alpha and release it; the gate and tags included.
+// How `update` and `pair` blend, propose an alpha and release it; the gate and tags included.
 Parameters ProposalFlags();
 template <typename Request>
 absl::Status ReadProposal(const Arguments& arguments, Request& request) {
@@ -46,6 +47,7 @@ absl::Status ReadProposal(const Arguments& arguments, Request& request) {
     request.set_alpha_rule(arguments.Text("--alpha-rule") == "threshold" ? v1::ALPHA_RULE_THRESHOLD
                                                                          : v1::ALPHA_RULE_ANCHORED);
   }
+  if (arguments.Text("--blend") == "fisher") request.set_blend(v1::BLEND_KIND_FISHER);
   *request.mutable_gate() = ReadGate(arguments);
   request.set_auto_release(arguments.Has("--auto-release"));
   request.set_reason(arguments.Text("--reason"));

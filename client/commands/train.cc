@@ -34,6 +34,7 @@ Command TrainCommand() {
                 RowsFlag("--train", "Rows to learn from").Required(),
                 RowsFlag("--dev", "Rows to measure on, else a fifth of --train")},
                ColumnFlags(),
+               {Flag("--method", "M", "finetune (default) or averaged")},
                RecipeFlags(),
                {TagFlag(), DetachFlag()}},
           .run = Train};

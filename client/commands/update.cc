@@ -3,9 +3,43 @@
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/rows.h"
+#include "client/transfer/upload.h"
 
 namespace noflip::client {
 namespace {
+
+constexpr double kLargestStrength = 1e6;
+
+Parameters CandidateFlags() {
+  Parameter strength =
+      Flag("--strength", "X", "How firmly prior-wd, mixout, ewc or distill holds to old");
+  strength.range = {0, kLargestStrength};
+  return {
+      Flag("--method", "M",
+           "finetune, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or retrain"),
+      strength,
+      Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),
+      RowsFlag("--unlabelled", "Request texts to self-train on"),
+      Switch("--kept-traffic", "Self-train on the request texts that the server has kept"),
+      Flag("--self-training-epochs", "N", "The epochs of the run with unlabelled texts").Whole(1)};
+}
+
+absl::Status ReadCandidate(Invocation& run, v1::TrainUpdateRequest& request) {
+  const Arguments& arguments = run.arguments();
+  v1::Recipe& recipe = *request.mutable_recipe() = ReadRecipe(arguments);
+  if (const auto x = arguments.Number("--strength")) recipe.set_strength(*x);
+  if (const auto n = arguments.Number("--self-training-epochs")) {
+    recipe.set_self_training_epochs(static_cast<int>(*n));
+  }
+  ASSIGN_OR_RETURN(*request.mutable_unlabelled(), SendRows(run, "--unlabelled", Labels::kIgnored));
+  if (arguments.Has("--kept-traffic")) {
+    request.add_unlabelled()->set_collected(v1::COLLECTED_TRAFFIC);
+  }
+  if (arguments.Has("--base")) {
+    ASSIGN_OR_RETURN(*request.mutable_base(), SendModel(run.server(), arguments.Text("--base")));
+  }
+  return absl::OkStatus();
+}
 
 absl::Status Update(Invocation& run) {
   const Arguments& arguments = run.arguments();
@@ -13,10 +47,10 @@ absl::Status Update(Invocation& run) {
   request.set_model(run.model());
   if (arguments.Has("--replace")) request.set_merge(v1::TrainUpdateRequest::MERGE_REPLACE);
   if (arguments.Has("--only")) request.set_merge(v1::TrainUpdateRequest::MERGE_ONLY);
-  *request.mutable_recipe() = ReadRecipe(arguments);
   RETURN_IF_ERROR(ReadProposal(arguments, request));
   ASSIGN_OR_RETURN(*request.mutable_train(), SendRows(run, "--train"));
   ASSIGN_OR_RETURN(*request.mutable_dev(), SendRows(run, "--dev"));
+  RETURN_IF_ERROR(ReadCandidate(run, request));
   return RunJob(run, kTrainUpdate, std::move(request));
 }
 
@@ -27,6 +61,7 @@ Command UpdateCommand() {
           .summary = "Train a candidate from what is live, and propose an alpha",
           .examples =
               {"noflip update intents --train more.csv",
+               "noflip update intents --train more.csv --unlabelled requests.txt --soup 4",
                "noflip update intents --train d7 --max-nfr 0.01 --auto-release --reason nightly"},
           .parameters = {{ModelName(), RowsFlag("--train", "Rows to add").Required(),
                           RowsFlag("--dev", "Dev rows to add, else a fifth of the new texts"),
@@ -36,6 +71,7 @@ Command UpdateCommand() {
                               .Excludes("--replace")},
                          ColumnFlags(),
                          ProposalFlags(),
+                         CandidateFlags(),
                          RecipeFlags(),
                          {DetachFlag()}},
           .run = Update};

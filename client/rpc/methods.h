@@ -22,6 +22,8 @@ NOFLIP_RPC(JobService, Pair, PairRequest, v1::Job);
 NOFLIP_RPC(JobService, ImportUpdate, ImportUpdateRequest, v1::Job);
 NOFLIP_RPC(JobService, RunSweep, RunSweepRequest, v1::Job);
 NOFLIP_RPC(JobService, Evaluate, EvaluateRequest, v1::Job);
+NOFLIP_RPC(JobService, Compare, CompareRequest, v1::Job);
+NOFLIP_RPC(JobService, MapPlane, MapPlaneRequest, v1::Job);
 NOFLIP_RPC(JobService, GetJob, GetJobRequest, v1::Job);
 NOFLIP_RPC(JobService, ListJobs, ListJobsRequest, v1::ListJobsResponse);
 NOFLIP_RPC(JobService, WatchJob, WatchJobRequest, v1::Job);

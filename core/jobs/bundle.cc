@@ -55,6 +55,7 @@ absl::StatusOr<Files> ExportUpdate(Runtime& runtime, const v1::ExportUpdateReque
   Attachments digests;
   PutUnder("old/", target.old_side.files, digests);
   PutUnder("new/", target.new_side.files, digests);
+  if (!target.importance.empty()) digests.emplace(kBundledImportance, target.importance);
   ASSIGN_OR_RETURN(Files files, runtime.registry.blobs().Get(digests));
   for (const std::vector<Key>& uses : {UsesOf(bundle.update()), UsesOf(bundle.old_checkpoint()),
                                        UsesOf(bundle.new_checkpoint())}) {

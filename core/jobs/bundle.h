@@ -7,11 +7,12 @@
 #include "noflip/store/v1/stored.pb.h"
 #include "noflip/v1/model_service.pb.h"
 
-// An update as a folder: update.json, old/ and new/ as Hugging Face folders, and rows/ID.jsonl for
-// each dataset that the three records name.
+// An update as a folder: update.json, old/ and new/ as Hugging Face folders, rows/ID.jsonl for
+// each dataset that the three records name, and for a Fisher blend, old's importance.
 namespace noflip {
 
 inline constexpr int kBundleFormat = 1;
+inline constexpr std::string_view kBundledImportance = "importance.safetensors";
 
 absl::StatusOr<Files> ExportUpdate(Runtime& runtime, const v1::ExportUpdateRequest& request);
 

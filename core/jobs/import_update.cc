@@ -34,9 +34,26 @@ absl::StatusOr<NewCheckpoint> ReadSide(JobContext& job, const Files& files,
   RETURN_IF_ERROR(CheckNote("source", record.source()));
   record.set_blend_weights_id(exported.blend_weights_id());
   if (exported.has_recipe()) *record.mutable_recipe() = exported.recipe();
+  record.set_unlabelled_rows(exported.unlabelled_rows());
+  record.set_training_seconds(exported.training_seconds());
   *record.mutable_versions() = exported.versions();
   *record.mutable_tags() = exported.tags();
   return side;
+}
+
+absl::StatusOr<HeldBlobs> ReadBundledImportance(JobContext& job, const Files& files,
+                                                const StoredCheckpoint& old) {
+  const auto file = files.find(kBundledImportance);
+  if (file == files.end()) {
+    return absl::InvalidArgumentError(absl::StrCat("update.json describes a Fisher blend, but ",
+                                                   kBundledImportance, " is missing"));
+  }
+  ASSIGN_OR_RETURN(const NetworkPtr network,
+                   job.runtime().blends.GetNetwork(BlendKey(old).old_side()));
+  const absl::StatusOr<Importance> importance = ReadImportance(file->second, *network);
+  RETURN_IF_ERROR(About(kBundledImportance,
+                        importance.ok() ? CheckImportance(**importance) : importance.status()));
+  return job.registry().blobs().Put({{std::string(kImportanceAttachment), file->second}});
 }
 
 // The bundle's pins that the model lacks. Where the two disagree, the model's stands.
@@ -103,6 +120,9 @@ absl::Status MakeUpdate(JobContext& job) {
   NewUpdate update;
   ASSIGN_OR_RETURN(update.old_side, ReadSide(job, files, "old/", bundle.old_checkpoint()));
   ASSIGN_OR_RETURN(update.new_side, ReadSide(job, files, "new/", bundle.new_checkpoint()));
+  if (bundle.update().blend() == v1::BLEND_KIND_FISHER) {
+    ASSIGN_OR_RETURN(update.importance, ReadBundledImportance(job, files, update.old_side.stored));
+  }
   ASSIGN_OR_RETURN(const Rows given, ReadBundledRows(files, bundle.update().given_dataset()));
   ASSIGN_OR_RETURN(update.given, WriteRows(job.registry(), given));
   update.record.set_added_rows(bundle.update().added_rows());

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "core/evaluate/lineage.h"
+#include "core/jobs/importance.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/new_update.h"
 #include "core/jobs/workflows.h"
@@ -90,6 +91,11 @@ absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
   update.record.set_relabelled_rows(rows.relabelled);
   *update.record.mutable_tags() = request.tags();
   ASSIGN_OR_RETURN(update.old_side, SaveLiveBlend(job, old));
+  if (request.blend() == v1::BLEND_KIND_FISHER) {
+    ASSIGN_OR_RETURN(const WrittenImportance importance,
+                     SettleImportance(job, update.old_side.stored, rows.splits));
+    update.importance = importance.blob;
+  }
   RETURN_IF_ERROR(MeasureUpdate(job, rows.splits, pins, UpdateTerms::Of(request), update));
   return job.Commit([&](Catalog& catalog) {
     AddUpdate(catalog, job, update, /*reuse_new_side=*/false);
@@ -101,6 +107,7 @@ absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
 
 absl::Status Admit(v1::PairRequest& request, Admission& admission) {
   RETURN_IF_ERROR(UpdateTerms::Of(request).Check());
+  RETURN_IF_ERROR(CheckBlendKind(request.blend()));
   std::vector<std::string> ids = {request.new_checkpoint()};
   if (request.old_checkpoint() != kLive) ids.push_back(request.old_checkpoint());
   for (const std::string& id : ids) {

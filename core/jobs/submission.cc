@@ -17,6 +17,9 @@ std::vector<std::pair<std::string, Sources*>> SourcesOf(Request& request) {
     sources.emplace_back("train", request.mutable_train());
   if constexpr (requires { request.dev(); }) sources.emplace_back("dev", request.mutable_dev());
   if constexpr (requires { request.data(); }) sources.emplace_back("data", request.mutable_data());
+  if constexpr (requires { request.unlabelled(); }) {
+    sources.emplace_back("unlabelled", request.mutable_unlabelled());
+  }
   return sources;
 }
 
@@ -25,7 +28,7 @@ absl::StatusOr<HeldBlobs> CopyRows(Registry& registry, const std::string& model,
   Files files;
   for (const auto& [name, sources] : fields) {
     if (sources->empty()) continue;
-    ASSIGN_OR_RETURN(const Rows rows, ReadSources(registry, model, *sources, /*labelled=*/true));
+    ASSIGN_OR_RETURN(const Rows rows, ReadSources(registry, model, *sources, name != "unlabelled"));
     files[name] = EncodeRows(rows);
   }
   return registry.blobs().Put(files);

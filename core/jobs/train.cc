@@ -8,7 +8,12 @@ namespace noflip {
 
 absl::Status Admit(v1::TrainRequest& request, Admission& admission) {
   RETURN_IF_ERROR(CheckModelName(request.model()));
-  RETURN_IF_ERROR(CheckRecipe(request.recipe()));
+  RETURN_IF_ERROR(CheckRequest(request.recipe(), /*has_unlabelled=*/false));
+  if (const std::string& method = request.recipe().method();
+      !method.empty() && method != kFinetune.name && method != kAveraged.name) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        method, " is a method for updates; train a first checkpoint with finetune or averaged"));
+  }
   if (request.train().empty()) return absl::InvalidArgumentError("training needs train rows");
   return AdmitSource(request.base(), admission);
 }
@@ -30,10 +35,12 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(source.name, base.status()));
-  const Recipe recipe = WithRequest(FirstRecipe(**base, rows.train.size()), request.recipe());
-  ASSIGN_OR_RETURN(
-      NewCheckpoint checkpoint,
-      TrainCheckpoint(job, *base, LabelsToTrain(**base, rows, warnings), rows, recipe));
+  const Course course{.start = *base,
+                      .labels = LabelsToTrain({}, rows, warnings),
+                      .runs = WithRequest(FirstRecipe((*base)->config(), rows.train.size()),
+                                          request.recipe(), /*self_trains=*/false)};
+  ASSIGN_OR_RETURN(NewCheckpoint checkpoint,
+                   TrainCheckpoint(job, course, rows, v1::Checkpoint::ORIGIN_TRAINED));
 
   checkpoint.record().set_source(source.name);
   *checkpoint.record().mutable_tags() = request.tags();

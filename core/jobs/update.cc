@@ -2,9 +2,9 @@
 
 #include "core/base/printable.h"
 #include "core/evaluate/lineage.h"
+#include "core/jobs/candidate.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/new_update.h"
-#include "core/jobs/training.h"
 #include "core/jobs/workflows.h"
 
 namespace noflip {
@@ -69,26 +69,6 @@ absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Splits
   return absl::OkStatus();
 }
 
-absl::StatusOr<NewCheckpoint> TrainCandidate(const Request& request, JobContext& job,
-                                             const StoredCheckpoint& old, const Splits& rows,
-                                             std::vector<std::string>& warnings) {
-  if (rows.train.empty()) {
-    return absl::FailedPreconditionError(
-        "every row given is a dev row, so none is left to train on");
-  }
-  ASSIGN_OR_RETURN(const NetworkPtr start,
-                   job.runtime().blends.GetNetwork(BlendKey(old).old_side()));
-  const std::vector<std::string> labels = LabelsToTrain(*start, rows, warnings);
-  ASSIGN_OR_RETURN(const Recipe defaults,
-                   UpdateRecipe(request.recipe().method(), *start, rows.train.size(),
-                                labels.size() > start->labels().size()));
-  ASSIGN_OR_RETURN(
-      NewCheckpoint candidate,
-      TrainCheckpoint(job, start, labels, rows, WithRequest(defaults, request.recipe())));
-  *candidate.record().mutable_tags() = request.tags();
-  return candidate;
-}
-
 absl::Status MakeUpdate(const Request& request, JobContext& job) {
   NewUpdate update;
   ASSIGN_OR_RETURN(const Target live, SettleBase(job));
@@ -105,10 +85,8 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
   RETURN_IF_ERROR(WarnOfRowsLeftOut(job, live, merged.splits, update.warnings));
 
   ASSIGN_OR_RETURN(update.old_side, SaveLiveBlend(job, live));
-  const Splits trained{RowsToTrain(request, merged.splits.train, rows.given.train, pin_rows),
-                       merged.splits.dev};
-  ASSIGN_OR_RETURN(update.new_side,
-                   TrainCandidate(request, job, update.old_side.stored, trained, update.warnings));
+  const Rows taught = RowsToTrain(request, merged.splits.train, rows.given.train, pin_rows);
+  RETURN_IF_ERROR(TrainCandidate(request, job, taught, merged.splits, update));
 
   update.record.set_base_release(job.spec().base_release());
   update.record.set_added_rows(merged.added);
@@ -126,7 +104,6 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
 }  // namespace
 
 absl::Status Admit(Request& request, Admission& admission) {
-  RETURN_IF_ERROR(CheckRecipe(request.recipe()));
   RETURN_IF_ERROR(UpdateTerms::Of(request).Check());
   if (!Request::Merge_IsValid(request.merge()))
     return absl::InvalidArgumentError("there is no such merge");
@@ -139,14 +116,14 @@ absl::Status Admit(Request& request, Admission& admission) {
   }
   if (live.train_dataset().empty() &&
       (adds || (request.dev().empty() && live.dev_dataset().empty()))) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        request.model(),
-        " was imported without its train rows, so there are none to add to. Give rows that it "
-        "never "
-        "saw with --dev, and either --replace, if --train is the whole set, or --only, to train on "
-        "the new rows alone"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(request.model(),
+                     " was imported without its train rows, so there are none to add to. Give rows "
+                     "that it never saw with --dev, and either --replace, if --train is the whole "
+                     "set, or --only, to train on "
+                     "the new rows alone"));
   }
-  return absl::OkStatus();
+  return AdmitCandidate(request, admission);
 }
 
 absl::Status Run(const Request& request, JobContext& job) {

@@ -136,9 +136,11 @@ class AtenKernels final : public Kernels {
   Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const override {
     return Wrap(at::addmm(Flat(bias), View(x), View(weight).t()));
   }
-  AffineGradients LinearBackward(const Matrix& x, const Matrix& weight,
-                                 const Matrix& dy) const override {
-    return {Wrap(View(dy).mm(View(weight))), Wrap(View(dy).t().mm(View(x))), Wrap(View(dy).sum(0))};
+  Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const override {
+    return Wrap(View(dy).mm(View(weight)));
+  }
+  Matrix LinearWeightBackward(const Matrix& x, const Matrix& dy) const override {
+    return Wrap(View(dy).t().mm(View(x)));
   }
 
   Matrix Norm(const Matrix& x, const Matrix& weight, const Matrix& bias,
@@ -193,6 +195,13 @@ class AtenKernels final : public Kernels {
     return Wrap(View(x) * DropFactors(dropout, rows, x.columns));
   }
   Matrix Add(const Matrix& a, const Matrix& b) const override { return Wrap(View(a) + View(b)); }
+  Matrix Subtract(const Matrix& a, const Matrix& b) const override {
+    return Wrap(View(a) - View(b));
+  }
+  Matrix Multiply(const Matrix& a, const Matrix& b) const override {
+    return Wrap(View(a) * View(b).view({-1, a.columns}));
+  }
+  Matrix SumRows(const Matrix& x) const override { return Wrap(View(x).sum(0)); }
   double SumOfSquares(std::span<const Matrix> matrices) const override {
     const at::Tensor sum = at::zeros({}, at::dtype<double>().device(device_));
     for (const Matrix& x : matrices) sum.add_(View(x).square().sum());
@@ -204,6 +213,9 @@ class AtenKernels final : public Kernels {
   }
   void MoveTowards(const Matrix& x, const Matrix& target, float share) const override {
     View(x).lerp_(View(target), share);
+  }
+  void AddProduct(const Matrix& x, const Matrix& a, const Matrix& b, float scale) const override {
+    View(x).addcmul_(View(a), View(b), scale);
   }
   void AdamW(const Matrix& weight, const Matrix& gradient, const Matrix& first,
              const Matrix& second, const AdamStep& step) const override {

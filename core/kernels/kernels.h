@@ -55,7 +55,7 @@ struct AdamStep {
   float epsilon;
 };
 
-// The arithmetic of a model, on one device. Thread-safe. Only the last three functions write to
+// The arithmetic of a model, on one device. Thread-safe. Only the last four functions write to
 // their arguments. Failures, such as running out of memory, are thrown. A Backward function takes
 // its operation's inputs and the gradient `dy` of its output, and gives those of the inputs.
 class Kernels {
@@ -70,8 +70,9 @@ class Kernels {
 
   // x * transpose(weight) + bias.
   virtual Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const = 0;
-  virtual AffineGradients LinearBackward(const Matrix& x, const Matrix& weight,
-                                         const Matrix& dy) const = 0;
+  // Its Backward, for x and for the weight. The bias's is SumRows(dy).
+  virtual Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const = 0;
+  virtual Matrix LinearWeightBackward(const Matrix& x, const Matrix& dy) const = 0;
 
   // Layer normalisation of each row.
   virtual Matrix Norm(const Matrix& x, const Matrix& weight, const Matrix& bias,
@@ -93,11 +94,18 @@ class Kernels {
 
   virtual Matrix Drop(const Matrix& x, const Dropout& dropout) const = 0;  // Its own Backward.
   virtual Matrix Add(const Matrix& a, const Matrix& b) const = 0;
+  virtual Matrix Subtract(const Matrix& a, const Matrix& b) const = 0;
+  // Value by value. `b` has the shape of `a`, or is a vector that stands for each of its rows.
+  virtual Matrix Multiply(const Matrix& a, const Matrix& b) const = 0;
+  // A vector: the first row, plus the second, and so on.
+  virtual Matrix SumRows(const Matrix& x) const = 0;
   virtual double SumOfSquares(std::span<const Matrix> matrices) const = 0;
 
   virtual void Overwrite(const Matrix& x, std::span<const float> values) const = 0;
   // x += share * (target - x).
   virtual void MoveTowards(const Matrix& x, const Matrix& target, float share) const = 0;
+  // x += scale * a * b, value by value.
+  virtual void AddProduct(const Matrix& x, const Matrix& a, const Matrix& b, float scale) const = 0;
   virtual void AdamW(const Matrix& weight, const Matrix& gradient, const Matrix& first,
                      const Matrix& second, const AdamStep& step) const = 0;
 };

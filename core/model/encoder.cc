@@ -42,8 +42,10 @@ Value RunLayer(const Parameters& p, int layer, const PackedTexts& texts, Tokens 
 }  // namespace
 
 Value Parameters::Linear(Tape& tape, std::string_view name, const Value& x) const {
-  return tape.Linear(x, tensors.at(absl::StrCat(name, ".weight")),
-                     tensors.at(absl::StrCat(name, ".bias")));
+  const Value y = tape.Linear(x, tensors.at(absl::StrCat(name, ".weight")),
+                              tensors.at(absl::StrCat(name, ".bias")));
+  const auto scale = scales.find(name);
+  return scale == scales.end() ? y : tape.Scale(y, scale->second);
 }
 
 Value Parameters::Norm(Tape& tape, std::string_view name, const Value& x) const {

@@ -18,6 +18,8 @@ struct Parameters {
   absl::flat_hash_map<std::string, Value> tensors;  // By their names in layout.h.
   // Rows of an embedding table. The tables are large, so they need not be among `tensors`.
   std::function<Value(Tape& tape, std::string_view table, std::span<const int64_t> rows)> look_up;
+  // Vectors that multiply the results of some linear maps, by the map's name.
+  absl::flat_hash_map<std::string, Value> scales;
 
   // Applies the tensors `name`.weight and `name`.bias.
   Value Linear(Tape& tape, std::string_view name, const Value& x) const;

@@ -23,6 +23,7 @@ Value Tape::Remember(Matrix y, Pass backward) {
 
 // Never in place: both inputs of Add hold the same gradient.
 void Tape::Accumulate(const Value& x, const Matrix& gradient) const {
+  if (x.gradient == nullptr) return;
   *x.gradient = x.gradient->empty() ? gradient : kernels_.Add(*x.gradient, gradient);
 }
 
@@ -35,10 +36,9 @@ Dropout Tape::NextDropout(double rate) {
 Value Tape::Linear(const Value& x, const Value& weight, const Value& bias) {
   Matrix y = kernels_.Linear(x.matrix, weight.matrix, bias.matrix);
   return Remember(std::move(y), [=, this](const Matrix& dy) {
-    const AffineGradients gradients = kernels_.LinearBackward(x.matrix, weight.matrix, dy);
-    Accumulate(x, gradients.input);
-    Accumulate(weight, gradients.weight);
-    Accumulate(bias, gradients.bias);
+    Accumulate(x, kernels_.LinearInputBackward(weight.matrix, dy));
+    if (weight.gradient) Accumulate(weight, kernels_.LinearWeightBackward(x.matrix, dy));
+    if (bias.gradient) Accumulate(bias, kernels_.SumRows(dy));
   });
 }
 
@@ -75,7 +75,7 @@ Value Tape::Activate(const Value& x, Activation activation) {
 Value Tape::Gather(const Value& table, std::vector<int64_t> rows) {
   Matrix y = kernels_.Gather(table.matrix, rows);
   return Remember(std::move(y), [this, table, rows = std::move(rows)](const Matrix& dy) {
-    Accumulate(table, kernels_.GatherBackward(table.matrix.rows, rows, dy));
+    if (table.gradient) Accumulate(table, kernels_.GatherBackward(table.matrix.rows, rows, dy));
   });
 }
 
@@ -94,6 +94,13 @@ Value Tape::Add(const Value& a, const Value& b) {
                     Accumulate(left, dy);
                     Accumulate(right, dy);
                   });
+}
+
+Value Tape::Scale(const Value& x, const Value& factors) {
+  return Remember(kernels_.Multiply(x.matrix, factors.matrix), [=, this](const Matrix& dy) {
+    Accumulate(x, kernels_.Multiply(dy, factors.matrix));
+    Accumulate(factors, kernels_.SumRows(kernels_.Multiply(dy, x.matrix)));
+  });
 }
 
 void Tape::Yield() {

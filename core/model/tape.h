@@ -14,7 +14,7 @@ namespace noflip {
 // A matrix in a computation. Copies share the gradient.
 struct Value {
   Matrix matrix;
-  // Null in inference. In training, empty until a backward pass adds to it.
+  // Null in inference, and for a frozen weight. Else empty until a backward pass adds to it.
   std::shared_ptr<Matrix> gradient;
 };
 
@@ -22,7 +22,7 @@ struct Value {
 // Throws what the kernels throw.
 class Tape {
  public:
-  // With a `training_seed`, from which dropout derives, every input needs a gradient. Without one,
+  // With a `training_seed`, from which dropout derives, operations are remembered. Without one,
   // nothing is dropped or remembered. `yield` may be empty.
   Tape(const Kernels& kernels, std::function<void()> yield,
        std::optional<uint32_t> training_seed = std::nullopt);
@@ -37,6 +37,8 @@ class Tape {
   Value Gather(const Value& table, std::vector<int64_t> rows);
   Value Drop(const Value& x, double rate);
   Value Add(const Value& a, const Value& b);
+  // Multiplies each row of `x` by the vector `factors`.
+  Value Scale(const Value& x, const Value& factors);
 
   // Calls `yield` now, and again when the backward pass comes by.
   void Yield();

@@ -47,7 +47,8 @@ absl::StatusOr<NetworkPtr> BlendCache::GetNetwork(const BlendKey::Side& side) {
 absl::StatusOr<NetworkPtr> BlendCache::BlendAsNetwork(const BlendKey& key) {
   ASSIGN_OR_RETURN(const NetworkPtr old_network, GetNetwork(key.old_side()));
   ASSIGN_OR_RETURN(const NetworkPtr new_network, GetNetwork(key.new_side()));
-  return BlendNetworks(old_network, new_network, key.alpha());
+  ASSIGN_OR_RETURN(const Importance importance, LoadImportance(key, *old_network));
+  return BlendNetworks(old_network, new_network, key.alpha(), importance);
 }
 
 void BlendCache::ReleaseDeleted() {
@@ -57,7 +58,8 @@ void BlendCache::ReleaseDeleted() {
   };
   networks_.Release(gone);
   blends_.Release([&](const Prepared& prepared) {
-    return gone(*prepared.old_side) || gone(*prepared.new_side);
+    return gone(*prepared.old_side) || gone(*prepared.new_side) ||
+           (!prepared.importance.empty() && !blobs_.Has(prepared.importance));
   });
 }
 
@@ -73,15 +75,25 @@ absl::StatusOr<std::shared_ptr<const BlendCache::Loaded>> BlendCache::Load(
   return loaded;
 }
 
+absl::StatusOr<Importance> BlendCache::LoadImportance(const BlendKey& key,
+                                                      const Network& old_network) {
+  if (key.importance().empty()) return nullptr;
+  return importances_.FindOrBuild(key.importance(), [&]() -> absl::StatusOr<Importance> {
+    ASSIGN_OR_RETURN(const Bytes file, blobs_.Get(key.importance()));
+    return ReadImportance(file, old_network);
+  });
+}
+
 absl::StatusOr<std::shared_ptr<const BlendCache::Prepared>> BlendCache::Prepare(
     const BlendKey& key) {
   const auto build = [&]() -> absl::StatusOr<std::shared_ptr<const Prepared>> {
-    Prepared prepared;
+    Prepared prepared{.importance = key.importance()};
     ASSIGN_OR_RETURN(prepared.old_side, Load(key.old_side()));
     ASSIGN_OR_RETURN(prepared.new_side, Load(key.new_side()));
+    ASSIGN_OR_RETURN(Importance importance, LoadImportance(key, *prepared.old_side->network));
     ASSIGN_OR_RETURN(prepared.blend,
                      Blend::Prepare(prepared.old_side->network, prepared.new_side->network,
-                                    key.alpha(), device_));
+                                    key.alpha(), device_, std::move(importance)));
     return std::make_shared<const Prepared>(std::move(prepared));
   };
   return blends_.FindOrBuild(key.content_id(), build);

@@ -45,15 +45,18 @@ class BlendCache {
     BlendPtr blend;
     std::shared_ptr<const Loaded> old_side;
     std::shared_ptr<const Loaded> new_side;
+    std::string importance;
   };
 
   absl::StatusOr<std::shared_ptr<const Loaded>> Load(const BlendKey::Side& side);
+  absl::StatusOr<Importance> LoadImportance(const BlendKey& key, const Network& old_network);
   absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(const BlendKey& key);
 
   Blobs& blobs_;
   const Device device_;
   Observer& observer_;
   SharedCache<Loaded> networks_;
+  SharedCache<Weights> importances_{0};  // Only while a blend holds them.
   SharedCache<Prepared> blends_;
   std::mutex one_build_;
 };

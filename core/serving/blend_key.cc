@@ -13,15 +13,18 @@ const std::string& WeightsId(const v1::Checkpoint& checkpoint) {
 
 }  // namespace
 
-BlendKey::BlendKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side, Alpha alpha)
+BlendKey::BlendKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side, Alpha alpha,
+                   std::string importance)
     : alpha_(alpha) {
   const StoredCheckpoint& from = alpha == Alpha::New() ? new_side : old_side;
   const StoredCheckpoint& to = alpha == Alpha::Old() ? old_side : new_side;
   old_ = {from.record.digest(), from.files};
   new_ = {to.record.digest(), to.files};
+  if (!is_one_checkpoint()) importance_ = std::move(importance);
   const auto id = [&](const std::string& old_id, const std::string& new_id) {
     if (is_one_checkpoint()) return old_id;
-    return Sha256Hex(absl::StrFormat("%s:%s:%.17g", old_id, new_id, alpha.value()));
+    return Sha256Hex(absl::StrFormat("%s:%s:%.17g%s%s", old_id, new_id, alpha.value(),
+                                     importance_.empty() ? "" : ":", importance_));
   };
   content_id_ = id(old_.digest, new_.digest);
   weights_id_ = id(WeightsId(from.record), WeightsId(to.record));

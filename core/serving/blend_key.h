@@ -23,11 +23,14 @@ class BlendKey {
   };
 
   explicit BlendKey(const StoredCheckpoint& alone) : BlendKey(alone, alone, Alpha::New()) {}
-  BlendKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side, Alpha alpha);
+  // `importance` is the blob that a Fisher blend weighs old by, and empty for a plain one.
+  BlendKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side, Alpha alpha,
+           std::string importance = "");
 
   const Side& old_side() const { return old_; }
   const Side& new_side() const { return new_; }
   Alpha alpha() const { return alpha_; }
+  const std::string& importance() const { return importance_; }
   bool is_one_checkpoint() const { return old_.digest == new_.digest; }
 
   // Follows from the files and alpha alone.
@@ -44,6 +47,7 @@ class BlendKey {
   Side old_;
   Side new_;
   Alpha alpha_;
+  std::string importance_;
   std::string content_id_;
   std::string weights_id_;
 };

@@ -79,6 +79,10 @@ absl::StatusOr<Target> Resolve(Catalog& catalog, std::string_view model, const W
       ASSIGN_OR_RETURN(own_alpha, OwnAlpha(catalog, update));
     }
     target.update = update;
+    if (update.blend() == v1::BLEND_KIND_FISHER) {
+      target.importance =
+          catalog.records().GetAttachments(KeyOf(update))[std::string(kImportanceAttachment)];
+    }
   }
   ASSIGN_OR_RETURN(target.old_side, GetStored(catalog, model, old_checkpoint));
   ASSIGN_OR_RETURN(target.new_side, GetStored(catalog, model, named.checkpoint));

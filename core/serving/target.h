@@ -18,9 +18,10 @@ struct Target {
   StoredCheckpoint old_side;
   StoredCheckpoint new_side;
   Alpha alpha = Alpha::New();
+  std::string importance;  // As in BlendKey.
 
   BlendKey key() const { return KeyAt(alpha); }
-  BlendKey KeyAt(Alpha other) const { return {old_side, new_side, other}; }
+  BlendKey KeyAt(Alpha other) const { return {old_side, new_side, other, importance}; }
   // "u2 at alpha 0.4", or "v1".
   std::string Name() const;
   // Those of either side.

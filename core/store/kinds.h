@@ -51,6 +51,7 @@ inline constexpr std::string_view kTrafficKind = "traffic";
 // Attachments. Those of a checkpoint are its files.
 inline constexpr std::string_view kRowsAttachment = "rows";        // Of a dataset or an upload.
 inline constexpr std::string_view kAnswersAttachment = "answers";  // Of an update or a release.
+inline constexpr std::string_view kImportanceAttachment = "importance";  // Of a Fisher update.
 
 template <typename Resource>
 Key KeyOf(std::string_view model, std::string_view id) {

@@ -11,7 +11,9 @@ namespace {
 constexpr int64_t kStepsBetweenSamples = 5;
 constexpr int64_t kSkippedPercent = 15;
 
-StepPlan Plan(int64_t step, int64_t steps) {
+}  // namespace
+
+StepPlan AveragingPlan(int64_t step, int64_t steps) {
   const double warmed = static_cast<double>(step + 1) / static_cast<double>(WarmUpSteps(steps));
   StepPlan plan = {.rate = std::min(warmed, 1.0)};
   const int64_t since_skipped = step - steps * kSkippedPercent / 100;
@@ -23,9 +25,7 @@ StepPlan Plan(int64_t step, int64_t steps) {
   return plan;
 }
 
-}  // namespace
-
 const Method kAveraged = {
-    .name = "averaged", .plan = Plan, .small = {10, 1e-4, 3e-3}, .base = {10, 5e-5, 1e-3}};
+    .name = "averaged", .plan = AveragingPlan, .small = {10, 1e-4, 3e-3}, .base = {10, 5e-5, 1e-3}};
 
 }  // namespace noflip

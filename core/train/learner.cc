@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/model/classifier.h"
-#include "core/train/random.h"
 
 namespace noflip {
 namespace {
@@ -13,13 +12,6 @@ namespace {
 // A longer batch takes several passes, which bounds the memory that their activations need.
 constexpr size_t kTokensPerPass = 2048;
 constexpr float kInitialDeviation = 0.02F;
-
-std::vector<const Encoding*> TextsOf(std::span<const Lesson* const> lessons) {
-  std::vector<const Encoding*> texts;
-  texts.reserve(lessons.size());
-  for (const Lesson* lesson : lessons) texts.push_back(&lesson->text);
-  return texts;
-}
 
 std::vector<int64_t> UsedRows(const TensorSpec& table, const Config& config,
                               std::span<const Lesson> lessons) {
@@ -43,6 +35,12 @@ std::vector<float> ValuesIn(const Network& network, const TensorSpec& spec) {
   return {found->second.values().begin(), found->second.values().end()};
 }
 
+std::vector<int64_t> RowsBetween(int64_t first, int64_t end) {
+  std::vector<int64_t> rows(end - first);
+  std::iota(rows.begin(), rows.end(), first);
+  return rows;
+}
+
 }  // namespace
 
 Learner::Learner(NetworkPtr start, std::vector<std::string> labels, std::span<const Lesson> lessons,
@@ -61,15 +59,31 @@ Learner::Learner(NetworkPtr start, std::vector<std::string> labels, std::span<co
   }
 }
 
-void Learner::LoadTable(const TensorSpec& spec, std::vector<int64_t> rows) {
-  const Tensor& table = start_->weights().at(spec.name);
+Matrix Learner::UploadRows(const Weights& weights, const Trainable& trainable) const {
+  const Tensor& tensor = weights.at(trainable.spec.name);
   std::vector<float> values;
-  for (const int64_t row : rows) {
-    values.insert(values.end(), table.row(row).begin(), table.row(row).end());
+  for (const int64_t row : trainable.rows) {
+    values.insert(values.end(), tensor.row(row).begin(), tensor.row(row).end());
   }
-  const Matrix weight = kernels_.Upload(values, table.columns());
-  parameters_.tensors[spec.name] = {weight, std::make_shared<Matrix>()};
-  trainables_.push_back({spec, std::move(rows), weight});
+  return kernels_.Upload(values, tensor.columns());
+}
+
+// `rows` are the last of those that `whole` holds.
+Value Learner::Track(const TensorSpec& spec, const Matrix& whole, std::vector<int64_t> rows) {
+  const Matrix weight = whole.RowsFrom(whole.rows - std::ssize(rows));
+  trainables_.push_back(
+      {.spec = spec,
+       .rows = std::move(rows),
+       .weight = weight,
+       .sum = std::make_shared<Matrix>(),
+       .decays = spec.kind == TensorSpec::Kind::kMatrix || spec.kind == TensorSpec::Kind::kTable});
+  return {whole, trainables_.back().sum};
+}
+
+void Learner::LoadTable(const TensorSpec& spec, std::vector<int64_t> rows) {
+  loaded_rows_[spec.name] = rows;
+  const Matrix loaded = UploadRows(start_->weights(), {spec, rows});
+  parameters_.tensors[spec.name] = Track(spec, loaded, std::move(rows));
 }
 
 void Learner::LoadWhole(const TensorSpec& spec, std::mt19937& random) {
@@ -80,18 +94,26 @@ void Learner::LoadWhole(const TensorSpec& spec, std::mt19937& random) {
     values.push_back(spec.kind == TensorSpec::Kind::kBias ? 0 : normal(random));
   }
   const Matrix weight = kernels_.Upload(values, size / spec.shape[0]);
-  parameters_.tensors[spec.name] = {weight, std::make_shared<Matrix>()};
+  const int64_t frozen = spec.by_label && adds_labels() ? std::ssize(start_->labels()) : 0;
+  parameters_.tensors[spec.name] = Track(spec, weight, RowsBetween(frozen, weight.rows));
+}
 
-  const bool adds_labels = labels_.size() > start_->labels().size();
-  const int64_t frozen = spec.by_label && adds_labels ? std::ssize(start_->labels()) : 0;
-  std::vector<int64_t> rows(weight.rows - frozen);
-  std::iota(rows.begin(), rows.end(), frozen);
-  trainables_.push_back({spec, std::move(rows), weight.RowsFrom(frozen)});
+void Learner::Freeze(const std::function<bool(const TensorSpec&)>& frozen) {
+  for (const Trainable& trainable : trainables_) {
+    if (frozen(trainable.spec)) parameters_.tensors.at(trainable.spec.name).gradient = nullptr;
+  }
+  std::erase_if(trainables_, [&](const Trainable& trainable) { return frozen(trainable.spec); });
+}
+
+void Learner::AddScale(const std::string& map) {
+  const int64_t outputs = parameters_.tensors.at(map + ".bias").matrix.rows;
+  parameters_.scales[map] =
+      Track({.name = map, .shape = {outputs}, .kind = TensorSpec::Kind::kScale},
+            kernels_.Upload(std::vector<float>(outputs, 1), 1), RowsBetween(0, outputs));
 }
 
 Value Learner::LookUp(Tape& tape, std::string_view table, std::span<const int64_t> rows) const {
-  const auto name = [](const Trainable& t) -> std::string_view { return t.spec.name; };
-  const std::vector<int64_t>& loaded = std::ranges::find(trainables_, table, name)->rows;
+  const std::vector<int64_t>& loaded = loaded_rows_.find(table)->second;
   std::vector<int64_t> places;
   places.reserve(rows.size());
   for (const int64_t row : rows) {
@@ -100,21 +122,27 @@ Value Learner::LookUp(Tape& tape, std::string_view table, std::span<const int64_
   return tape.Gather(parameters_.tensors.at(table), std::move(places));
 }
 
-double Learner::AddGradients(std::span<const Lesson* const> lessons, double scale,
-                             Tape& tape) const {
+double Learner::AddGradients(std::span<const Lesson> lessons, double scale, Tape& tape) const {
   const Value logits =
       ClassifierLogits(parameters_, Pack(start_->config(), TextsOf(lessons)), tape);
-  std::vector<float> slopes = kernels_.Download(logits.matrix);
+  const std::vector<float> all = kernels_.Download(logits.matrix);
+  std::vector<float> slopes(all.size());
   double loss = 0;
-  for (size_t row = 0; const Lesson* lesson : lessons) {
-    loss += CrossEntropy(std::span(slopes).subspan(row++ * labels_.size(), labels_.size()),
-                         lesson->label, lesson->weight * scale);
+  for (size_t first = 0; const Lesson& lesson : lessons) {
+    const auto own = std::span(all).subspan(first, labels_.size());
+    const auto own_slopes = std::span(slopes).subspan(first, labels_.size());
+    if (lesson.label) {
+      std::ranges::copy(own, own_slopes.begin());
+      loss += CrossEntropy(own_slopes, *lesson.label, lesson.weight * scale);
+    }
+    AddSoftSlopes(own, lesson.taught, lesson.weight * scale, own_slopes);
+    first += labels_.size();
   }
   tape.Backward(logits, kernels_.Upload(slopes, std::ssize(labels_)));
   return loss;
 }
 
-double Learner::ComputeGradients(std::span<const Lesson* const> batch, std::mt19937 dropout,
+double Learner::ComputeGradients(std::span<const Lesson> batch, std::mt19937 dropout,
                                  const std::function<void()>& yield) {
   for (Trainable& trainable : trainables_) trainable.gradient = {};
   const double scale = 1 / static_cast<double>(batch.size());
@@ -124,19 +152,19 @@ double Learner::ComputeGradients(std::span<const Lesson* const> batch, std::mt19
     loss += AddGradients(Select(batch, group), scale, tape);
   }
   for (Trainable& trainable : trainables_) {
-    const Matrix whole = std::exchange(*parameters_.tensors.at(trainable.spec.name).gradient, {});
+    const Matrix whole = std::exchange(*trainable.sum, {});
     trainable.gradient = whole.RowsFrom(whole.rows - trainable.weight.rows);  // Less frozen rows.
   }
   return loss * scale;
 }
 
 NetworkPtr Learner::ToNetwork(std::span<const Matrix> values, float idle_decay) const {
-  Weights weights;
+  Weights weights = start_->weights();
   for (size_t i = 0; i < trainables_.size(); ++i) {
     const TensorSpec& spec = trainables_[i].spec;
     std::vector<float> whole = ValuesIn(*start_, spec);
     whole.resize(ElementsOf(spec.shape));
-    if (spec.kind == TensorSpec::Kind::kTable) {
+    if (spec.kind == TensorSpec::Kind::kTable && trainables_[i].decays) {
       for (float& value : whole) value *= idle_decay;
     }
     const std::vector<float> trained = kernels_.Download(values[i]);
@@ -144,7 +172,7 @@ NetworkPtr Learner::ToNetwork(std::span<const Matrix> values, float idle_decay) 
     for (int64_t place = 0; const int64_t row : trainables_[i].rows) {
       std::copy_n(&trained[place++ * columns], columns, &whole[row * columns]);
     }
-    weights.emplace(spec.name, Tensor(spec.shape, std::move(whole)));
+    weights.insert_or_assign(spec.name, Tensor(spec.shape, std::move(whole)));
   }
   return start_->With(labels_, std::move(weights));
 }

@@ -1,12 +1,10 @@
 #include "core/train/lessons.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
-#include "core/train/random.h"
 
 namespace noflip {
 
@@ -36,21 +34,20 @@ absl::StatusOr<std::vector<Lesson>> EncodeExamples(const Network& network,
   return lessons;
 }
 
-Batches::Batches(std::span<const Lesson> lessons, const Recipe& recipe)
-    : lessons_(lessons),
-      seed_(recipe.seed),
-      epochs_(recipe.epochs),
-      per_epoch_((std::ssize(lessons) + recipe.batch_size - 1) / recipe.batch_size) {}
-
-std::vector<const Lesson*> Batches::At(int64_t step) {
-  if (step / per_epoch_ != epoch_) {
-    epoch_ = step / per_epoch_;
-    order_.clear();
-    for (const Lesson& lesson : lessons_) order_.push_back(&lesson);
-    std::ranges::shuffle(order_, RandomFor(seed_, Draw::kOrder, epoch_));
+std::vector<Lesson> EncodeTexts(const Network& network, std::span<const std::string_view> texts) {
+  std::vector<Lesson> lessons;
+  lessons.reserve(texts.size());
+  for (const std::string_view text : texts) {
+    lessons.push_back({network.tokenizer().Encode(text, network.max_tokens())});
   }
-  const auto edge = [&](int64_t i) { return order_.begin() + std::ssize(order_) * i / per_epoch_; };
-  return {edge(step % per_epoch_), edge(step % per_epoch_ + 1)};
+  return lessons;
+}
+
+std::vector<const Encoding*> TextsOf(std::span<const Lesson> lessons) {
+  std::vector<const Encoding*> texts;
+  texts.reserve(lessons.size());
+  for (const Lesson& lesson : lessons) texts.push_back(&lesson.text);
+  return texts;
 }
 
 }  // namespace noflip

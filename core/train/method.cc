@@ -8,11 +8,15 @@
 namespace noflip {
 
 absl::StatusOr<const Method*> FindMethod(std::string_view name) {
-  static constexpr std::array kMethods = {&kFinetune, &kAveraged};  // The default comes first.
+  // The default comes first.
+  static constexpr std::array kMethods = {&kFinetune, &kAveraged, &kPriorWeightDecay,
+                                          &kMixout,   &kEwc,      &kDistill,
+                                          &kBitFit,   &kIa3,      &kRetrain};
   std::string names;
   for (const Method* method : kMethods) {
     if (name.empty() || name == method->name) return method;
-    absl::StrAppend(&names, names.empty() ? "" : " or ", method->name);
+    if (!names.empty()) names += method == kMethods.back() ? " or " : ", ";
+    names += method->name;
   }
   return absl::InvalidArgumentError(absl::StrCat("unknown method ", Quoted(name), "; use ", names));
 }

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 
 namespace noflip {
+
+class Technique;
+struct Workbench;
 
 // What a method asks of one step.
 struct StepPlan {
@@ -15,6 +20,10 @@ struct StepPlan {
   double mean_share = 0;
 };
 
+// The plans of finetune and of averaged, which other methods share. `step` counts from 0.
+StepPlan FallingPlan(int64_t step, int64_t steps);
+StepPlan AveragingPlan(int64_t step, int64_t steps);
+
 // Settings that suit a kind of encoder, for about a thousand rows.
 struct Defaults {
   double epochs;
@@ -22,17 +31,30 @@ struct Defaults {
   double head_learning_rate;
 };
 
+inline constexpr Defaults kFinetuneSmall = {6, 5e-5, 1e-2};
+inline constexpr Defaults kFinetuneBase = {7, 6e-5, 6e-5};
+
+// How firmly a method holds the candidate to old: from 0, which is not at all, up to `most`.
+struct Strength {
+  double usual;
+  double most;
+};
+
 // A way to train. Each has a file of its own.
 struct Method {
   std::string_view name;
-  StepPlan (*plan)(int64_t step, int64_t steps);  // `step` counts from 0.
-  // For an update:
-  Defaults small;  // Of an encoder as wide as MiniLM.
-  Defaults base;   // Of one as wide as BERT-base.
+  StepPlan (*plan)(int64_t step, int64_t steps) = FallingPlan;
+  Defaults small = kFinetuneSmall;  // For an encoder as wide as MiniLM.
+  Defaults base = kFinetuneBase;    // For one as wide as BERT-base.
+  std::optional<Strength> strength;
+  // What it adds to the plain loop, if anything.
+  absl::StatusOr<std::unique_ptr<Technique>> (*technique)(const Workbench& bench) = nullptr;
+  bool needs_importance = false;
+  bool starts_afresh = false;  // From the pretrained encoder, and not from old.
 };
 
-extern const Method kFinetune;
-extern const Method kAveraged;
+extern const Method kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill, kBitFit, kIa3,
+    kRetrain;
 
 // Refuses an unknown name, and lists those there are. An empty one means the default for updates.
 absl::StatusOr<const Method*> FindMethod(std::string_view name);

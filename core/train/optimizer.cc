@@ -12,9 +12,7 @@ constexpr double kEpsilon = 1e-6;
 constexpr double kWeightDecay = 0.01;
 constexpr double kMaxGradientNorm = 5;
 
-AdamStep AdamStepFor(const TensorSpec& spec, double rate, int64_t step, double gradient_norm) {
-  const bool decays =
-      spec.kind == TensorSpec::Kind::kMatrix || spec.kind == TensorSpec::Kind::kTable;
+AdamStep AdamStepFor(bool decays, double rate, int64_t step, double gradient_norm) {
   const auto taken = static_cast<double>(step + 1);
   return {.gradient_scale =
               static_cast<float>(kMaxGradientNorm / std::max(gradient_norm, kMaxGradientNorm)),
@@ -50,10 +48,9 @@ bool Optimizer::Step(int64_t step) {
 
   const StepPlan plan = method_.plan(step, steps_);
   for (size_t i = 0; i < trainables_.size(); ++i) {
-    const TensorSpec& spec = trainables_[i].spec;
-    const double rate = spec.by_label ? recipe_.head_learning_rate : recipe_.learning_rate;
+    const double rate = plan.rate * recipe_.RateFor(trainables_[i].spec);
     kernels_.AdamW(weights_[i], gradients[i], first_moments_[i], second_moments_[i],
-                   AdamStepFor(spec, plan.rate * rate, step, norm));
+                   AdamStepFor(trainables_[i].decays, rate, step, norm));
     if (plan.mean_share > 0) {
       kernels_.MoveTowards(means_[i], weights_[i], static_cast<float>(plan.mean_share));
     }

@@ -5,7 +5,7 @@
 
 namespace noflip {
 
-enum class Draw : uint32_t { kHead, kOrder, kDropout };
+enum class Draw : uint32_t { kHead, kOrder, kDropout, kTechnique, kUnlabelled };
 
 // All of training's randomness. It depends on its arguments alone, so a resumed run needs no
 // generator's state.

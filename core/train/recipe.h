@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
+#include "core/train/method.h"
+#include "core/weights/layout.h"
 #include "core/weights/network.h"
 
 namespace noflip {
 
-// How to train. With the start and the examples, it decides the checkpoint.
+// How to train one run. With the start and the examples, it decides the weights.
 struct Recipe {
   std::string method;
   int epochs = 0;
@@ -17,16 +18,24 @@ struct Recipe {
   double head_learning_rate = 0;  // For the tensors that have a row for each label.
   int batch_size = 16;
   uint32_t seed = 0;
+  double strength = 0;
+  // Its place in a soup. The runs of a soup share the first values of a new head, and no other
+  // draw.
+  uint32_t run = 0;
+
+  uint32_t run_seed() const { return seed + run; }
+  double RateFor(const TensorSpec& spec) const {
+    return spec.by_label ? head_learning_rate : learning_rate;
+  }
 };
 
-// Refuses an unknown method, and names those there are. Empty means the default.
-absl::Status CheckMethod(std::string_view method);
+// Refuses an unknown method, and a setting that is out of its range.
+absl::Status CheckRecipe(const Recipe& recipe);
 
-// For a model's first checkpoint, from `rows` examples. The caller sets the seed.
-Recipe FirstRecipe(const Network& base, size_t rows);
+// What suits `method`, an encoder of `config` and that many rows. The caller sets the seed.
+Recipe DefaultRecipe(const Method& method, const Config& config, size_t rows, bool adds_labels);
 
-// For a candidate that continues from `old_network`. An empty method means the default.
-absl::StatusOr<Recipe> UpdateRecipe(std::string_view method, const Network& old_network,
-                                    size_t rows, bool adds_labels);
+// The same for a model's first checkpoint, whose head is all new.
+Recipe FirstRecipe(const Config& config, size_t rows);
 
 }  // namespace noflip

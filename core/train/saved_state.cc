@@ -42,8 +42,9 @@ std::string TrainingDigest(const Network& start, const std::vector<std::string>&
     digest.Add(bytes);
   };
   add(Version());
-  add(absl::StrFormat("%s %d %a %a %d %d", recipe.method, recipe.epochs, recipe.learning_rate,
-                      recipe.head_learning_rate, recipe.batch_size, recipe.seed));
+  add(absl::StrFormat("%s %d %a %a %d %d %a %d", recipe.method, recipe.epochs, recipe.learning_rate,
+                      recipe.head_learning_rate, recipe.batch_size, recipe.seed, recipe.strength,
+                      recipe.run));
   add(WriteConfig(start.config(), labels));
   for (const auto& [name, tensor] : start.weights()) {
     add(name);
@@ -51,7 +52,8 @@ std::string TrainingDigest(const Network& start, const std::vector<std::string>&
   }
   for (const Lesson& lesson : lessons) {
     add(BytesOf(std::span(lesson.text.ids)));
-    add(BytesOf(lesson.label));
+    add(BytesOf(lesson.label.value_or(labels.size())));
+    add(BytesOf(std::span(lesson.taught.logits)));
     add(BytesOf(lesson.weight));
   }
   return digest.Finish();

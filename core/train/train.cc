@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "core/base/status.h"
-#include "core/train/learner.h"
-#include "core/train/lessons.h"
-#include "core/train/method.h"
+#include "core/train/batches.h"
 #include "core/train/optimizer.h"
 #include "core/train/random.h"
 #include "core/train/saved_state.h"
+#include "core/train/teacher.h"
+#include "core/train/technique.h"
 
 namespace noflip {
 namespace {
@@ -17,20 +17,6 @@ namespace {
 // Clipping and normalisation keep a ruined model finite, but its loss goes far above this. A sound
 // one that is sure of the wrong label for a whole batch stays under 30.
 constexpr double kRunawayLoss = 100;
-
-absl::Status CheckRecipe(const Recipe& recipe) {
-  if (recipe.epochs < 1 || recipe.batch_size < 1) {
-    return absl::InvalidArgumentError(absl::StrCat("epochs and batch size must be 1 or more, not ",
-                                                   recipe.epochs, " and ", recipe.batch_size));
-  }
-  for (const double rate : {recipe.learning_rate, recipe.head_learning_rate}) {
-    if (!std::isfinite(rate) || rate < 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("a learning rate must be a number of 0 or more, not ", rate));
-    }
-  }
-  return absl::OkStatus();
-}
 
 absl::Status CheckContinues(const Network& start, const std::vector<std::string>& labels) {
   RETURN_IF_ERROR(CheckLabels(labels));
@@ -47,52 +33,80 @@ absl::Status Diverged(int64_t step, int64_t steps, std::string_view sign, const 
                    recipe.head_learning_rate));
 }
 
-absl::StatusOr<NetworkPtr> RunSteps(const NetworkPtr& start, const std::vector<std::string>& labels,
-                                    std::span<const Lesson> lessons, const Recipe& recipe,
-                                    const Method& method, const Kernels& kernels,
-                                    const TrainHooks& hooks) {
-  Batches batches(lessons, recipe);
-  const int64_t steps = batches.steps();
-  Learner learner(start, labels, lessons, recipe.seed, kernels);
-  Optimizer optimizer(learner.trainables(), recipe, method, steps, kernels);
-  const bool saves = hooks.save && hooks.should_save;
-  const std::string digest =
-      saves || hooks.resume.size() > 0 ? TrainingDigest(*start, labels, lessons, recipe) : "";
-  const Progress progress = hooks.progress ? hooks.progress : IgnoreProgress;
+// In a random order, and no more than the run has room for.
+absl::StatusOr<std::vector<Lesson>> UnlabelledLessons(const Guidance& guidance, size_t labelled,
+                                                      const Recipe& recipe, const Kernels& kernels,
+                                                      const TrainHooks& hooks) {
+  if (guidance.teacher == nullptr) return std::vector<Lesson>();
+  std::vector<std::string_view> texts(guidance.unlabelled.begin(), guidance.unlabelled.end());
+  std::ranges::shuffle(texts, RandomFor(recipe.run_seed(), Draw::kUnlabelled));
+  texts.resize(std::min(texts.size(), Batches::RoomForUnlabelled(labelled, recipe)));
+  std::vector<Lesson> lessons = EncodeTexts(*guidance.teacher, texts);
+  RETURN_IF_ERROR(Teach(guidance.teacher, {}, kernels, hooks, lessons));
+  return lessons;
+}
 
-  int64_t step = RestoreState(hooks.resume, digest, optimizer.State(), kernels);
-  RETURN_IF_ERROR(progress(step, steps));
+absl::StatusOr<NetworkPtr> RunSteps(const Workbench& bench, const Method& method, Batches batches,
+                                    Technique& technique, std::string_view digest) {
+  const Recipe& recipe = bench.recipe;
+  const TrainHooks& hooks = bench.hooks;
+  const int64_t steps = batches.steps();
+  Optimizer optimizer(bench.learner.trainables(), recipe, method, steps, bench.kernels);
+  int64_t step = RestoreState(hooks.resume, digest, optimizer.State(), bench.kernels);
+  RETURN_IF_ERROR(hooks.progress(step, steps));
   for (; step < steps; ++step) {
-    const double loss = learner.ComputeGradients(
-        batches.At(step), RandomFor(recipe.seed, Draw::kDropout, step), hooks.yield);
+    std::vector<Lesson> batch = batches.At(step);
+    technique.BeforeForward(step, batch);
+    const double loss = bench.learner.ComputeGradients(
+        batch, RandomFor(recipe.run_seed(), Draw::kDropout, step), hooks.yield);
     if (!std::isfinite(loss) || loss > kRunawayLoss) {
       return Diverged(step, steps, absl::StrCat("the loss is ", loss), recipe);
     }
+    technique.AfterBackward(step);
     if (!optimizer.Step(step)) return Diverged(step, steps, "the gradients overflow", recipe);
-    if (step + 1 < steps && saves && hooks.should_save()) {
-      RETURN_IF_ERROR(hooks.save(SaveState(digest, step + 1, optimizer.State(), kernels)));
+    technique.AfterStep(method.plan(step, steps));
+    if (step + 1 < steps && hooks.should_save && hooks.should_save()) {
+      RETURN_IF_ERROR(hooks.save(SaveState(digest, step + 1, optimizer.State(), bench.kernels)));
     }
-    RETURN_IF_ERROR(progress(step + 1, steps));
+    RETURN_IF_ERROR(hooks.progress(step + 1, steps));
   }
 
-  NetworkPtr trained = learner.ToNetwork(optimizer.Result(), optimizer.IdleDecay());
+  NetworkPtr trained = bench.learner.ToNetwork(optimizer.Result(), optimizer.IdleDecay());
   for (const auto& [name, tensor] : trained->weights()) {
     if (!AllFinite(tensor.values())) return Diverged(steps - 1, steps, name + " overflows", recipe);
   }
-  return trained;
+  return technique.Finish(std::move(trained));
 }
 
 }  // namespace
 
 absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std::string>& labels,
                                  std::span<const Example> examples, const Recipe& recipe,
-                                 const Device& device, const TrainHooks& hooks) {
+                                 const Device& device, const TrainHooks& hooks,
+                                 const Guidance& guidance) {
   return CatchExceptions([&]() -> absl::StatusOr<NetworkPtr> {
+    const Kernels& kernels = device.kernels();
     ASSIGN_OR_RETURN(const Method* method, FindMethod(recipe.method));
     RETURN_IF_ERROR(CheckRecipe(recipe));
     RETURN_IF_ERROR(CheckContinues(*start, labels));
-    ASSIGN_OR_RETURN(const std::vector<Lesson> lessons, EncodeExamples(*start, labels, examples));
-    return RunSteps(start, labels, lessons, recipe, *method, device.kernels(), hooks);
+    if (method->needs_importance && guidance.importance == nullptr) {
+      return absl::InternalError(absl::StrCat(method->name, " was given no importance"));
+    }
+    ASSIGN_OR_RETURN(std::vector<Lesson> lessons, EncodeExamples(*start, labels, examples));
+    ASSIGN_OR_RETURN(std::vector<Lesson> unlabelled,
+                     UnlabelledLessons(guidance, examples.size(), recipe, kernels, hooks));
+    std::ranges::move(unlabelled, std::back_inserter(lessons));
+
+    Learner learner(start, labels, lessons, recipe.seed, kernels);
+    const Workbench bench = {
+        start,   recipe, guidance, learner, std::span(lessons).first(examples.size()),
+        kernels, hooks};
+    ASSIGN_OR_RETURN(
+        const std::unique_ptr<Technique> technique,
+        method->technique != nullptr ? method->technique(bench) : std::make_unique<Technique>());
+    const bool keeps_state = hooks.should_save || hooks.resume.size() > 0;
+    return RunSteps(bench, *method, Batches(lessons, examples.size(), recipe), *technique,
+                    keeps_state ? TrainingDigest(*start, labels, lessons, recipe) : "");
   });
 }
 

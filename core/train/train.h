@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,7 @@
 #include "core/base/progress.h"
 #include "core/kernels/device.h"
 #include "core/train/recipe.h"
+#include "core/weights/importance.h"
 #include "core/weights/network.h"
 
 namespace noflip {
@@ -20,21 +22,32 @@ struct Example {
   float weight = 1;  // Multiplies its loss.
 };
 
-// Each may be left empty. All are called on the thread that called Train.
+// What a run may learn from besides its examples.
+struct Guidance {
+  Importance importance;  // The start's, for a method that needs it.
+  // For self-training: texts, and a classifier with the run's labels whose probabilities for them
+  // are the targets.
+  std::span<const std::string_view> unlabelled;
+  NetworkPtr teacher;
+};
+
+// All are called on the thread that called Train, and an error from one ends the training.
 struct TrainHooks {
-  Progress progress;                              // In steps.
-  std::function<void()> yield;                    // Between layers, forward and backward.
-  std::function<bool()> should_save;              // Asked after each step but the last.
-  std::function<absl::Status(Bytes state)> save;  // An error ends the training.
+  Progress progress = IgnoreProgress;                    // In steps.
+  std::function<absl::Status()> check = absl::OkStatus;  // During passes that are not steps.
+  std::function<void()> yield;                           // Between layers, forward and backward.
+  std::function<bool()> should_save;                     // Asked after each step but the last.
+  std::function<absl::Status(Bytes state)> save;
   Bytes resume;  // A saved state. One from other inputs, or a malformed one, is ignored.
 };
 
-// Trains every weight of `start`, a bare encoder or a classifier. `labels` are start's labels in
-// order, then any added ones; when some are added, the head rows of the others stay as they are.
-// On the CPU the same inputs give the same bits, also after a resume. Training that diverges fails
-// with FAILED_PRECONDITION.
+// Trains `start`, a bare encoder or a classifier. `labels` are start's labels in order, then any
+// added ones; when some are added, the head rows of the others stay as they are. On the CPU the
+// same inputs give the same bits, also after a resume. Training that diverges fails with
+// FAILED_PRECONDITION.
 absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std::string>& labels,
                                  std::span<const Example> examples, const Recipe& recipe,
-                                 const Device& device, const TrainHooks& hooks);
+                                 const Device& device, const TrainHooks& hooks,
+                                 const Guidance& guidance = {});
 
 }  // namespace noflip

@@ -9,10 +9,19 @@ namespace noflip {
 namespace {
 
 // The one blending function. A weight that both ends share comes through unchanged.
-void Interpolate(const float* old_values, const float* new_values, float alpha,
-                 std::span<float> out) {
+// `importance` may be null.
+void Interpolate(const float* old_values, const float* new_values, const float* importance,
+                 float alpha, std::span<float> out) {
+  const auto blend = [&](size_t i, float share) {
+    out[i] = new_values[i] + share * (old_values[i] - new_values[i]);
+  };
+  if (importance == nullptr || alpha == 1) {  // An alpha just under 1 can round to it.
+    for (size_t i = 0; i < out.size(); ++i) blend(i, alpha);
+    return;
+  }
   for (size_t i = 0; i < out.size(); ++i) {
-    out[i] = new_values[i] + alpha * (old_values[i] - new_values[i]);
+    const float held = alpha * importance[i];
+    blend(i, held / (held + (1 - alpha)));
   }
 }
 
@@ -55,17 +64,20 @@ absl::Status CheckBlendable(const Network& old_network, const Network& new_netwo
 }
 
 absl::StatusOr<BlendedWeights> BlendedWeights::Of(NetworkPtr old_network, NetworkPtr new_network,
-                                                  Alpha alpha) {
+                                                  Alpha alpha, Importance importance) {
   RETURN_IF_ERROR(CheckBlendable(*old_network, *new_network));
   if (alpha == Alpha::Old()) new_network = old_network;
   if (alpha == Alpha::New()) old_network = new_network;
-  return BlendedWeights(std::move(old_network), std::move(new_network), alpha);
+  return BlendedWeights(std::move(old_network), std::move(new_network), alpha,
+                        std::move(importance));
 }
 
-BlendedWeights::BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha)
+BlendedWeights::BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha,
+                               Importance importance)
     : old_(std::move(old_network)),
       new_(std::move(new_network)),
-      alpha_(static_cast<float>(alpha.value())) {
+      alpha_(static_cast<float>(alpha.value())),
+      importance_(std::move(importance)) {
   absl::flat_hash_map<std::string_view, size_t> places;
   const auto rows_of = [&](const std::string& label) -> LabelRows& {
     const auto [place, added] = places.try_emplace(label, labels_.size());
@@ -87,10 +99,12 @@ void BlendedWeights::ReadRows(const TensorSpec& spec, int64_t first_row,
     std::copy_n(in_old.row(first_row).data(), out.size(), out.data());
     return;
   }
-  if (!spec.by_label) {
-    Interpolate(in_old.row(first_row).data(), in_new.row(first_row).data(), alpha_, out);
-    return;
-  }
+  const Tensor* importance = importance_ ? &importance_->at(spec.name) : nullptr;
+  const auto blend = [&](int64_t old_row, int64_t new_row, std::span<float> values) {
+    Interpolate(in_old.row(old_row).data(), in_new.row(new_row).data(),
+                importance == nullptr ? nullptr : importance->row(old_row).data(), alpha_, values);
+  };
+  if (!spec.by_label) return blend(first_row, first_row, out);
   const int64_t columns = in_old.columns();
   for (int64_t i = 0; i * columns < std::ssize(out); ++i) {
     const LabelRows rows = label_rows_[first_row + i];
@@ -100,7 +114,7 @@ void BlendedWeights::ReadRows(const TensorSpec& spec, int64_t first_row,
     } else if (rows.in_new == kAbsent) {
       std::ranges::copy(in_old.row(rows.in_old), row.begin());
     } else {
-      Interpolate(in_old.row(rows.in_old).data(), in_new.row(rows.in_new).data(), alpha_, row);
+      blend(rows.in_old, rows.in_new, row);
     }
   }
 }
@@ -117,9 +131,11 @@ NetworkPtr BlendedWeights::ToNetwork() const {
 }
 
 absl::StatusOr<NetworkPtr> BlendNetworks(const NetworkPtr& old_network,
-                                         const NetworkPtr& new_network, Alpha alpha) {
+                                         const NetworkPtr& new_network, Alpha alpha,
+                                         const Importance& importance) {
   return CatchExceptions([&]() -> absl::StatusOr<NetworkPtr> {
-    ASSIGN_OR_RETURN(const auto blended, BlendedWeights::Of(old_network, new_network, alpha));
+    ASSIGN_OR_RETURN(const auto blended,
+                     BlendedWeights::Of(old_network, new_network, alpha, importance));
     return blended.ToNetwork();
   });
 }

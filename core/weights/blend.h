@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/alpha.h"
+#include "core/weights/importance.h"
 #include "core/weights/layout.h"
 #include "core/weights/network.h"
 
@@ -20,12 +21,14 @@ absl::Status CheckBlendable(const Network& old_network, const Network& new_netwo
 // alpha * old + (1 - alpha) * new, computed when it is read. Serving, saving and export all read
 // their values here, so they agree to the bit. Thread-safe.
 //
+// With old's `importance` F, old's share of a weight is alpha * F / (alpha * F + 1 - alpha).
+//
 // Labels go by name: old's, then those that only new has. A label that one side lacks takes its
 // head row from the other, unblended. Alpha 1 is old itself and alpha 0 is new itself, labels too.
 class BlendedWeights {
  public:
   static absl::StatusOr<BlendedWeights> Of(NetworkPtr old_network, NetworkPtr new_network,
-                                           Alpha alpha);
+                                           Alpha alpha, Importance importance = nullptr);
 
   // One of the two ends, for the config and tokenizer that they share.
   const Network& network() const { return *old_; }
@@ -45,16 +48,19 @@ class BlendedWeights {
     int in_new = kAbsent;
   };
 
-  BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha);
+  BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, Alpha alpha,
+                 Importance importance);
 
   NetworkPtr old_;
   NetworkPtr new_;
   float alpha_;
+  Importance importance_;
   std::vector<std::string> labels_;
   std::vector<LabelRows> label_rows_;
 };
 
 absl::StatusOr<NetworkPtr> BlendNetworks(const NetworkPtr& old_network,
-                                         const NetworkPtr& new_network, Alpha alpha);
+                                         const NetworkPtr& new_network, Alpha alpha,
+                                         const Importance& importance = nullptr);
 
 }  // namespace noflip

@@ -63,9 +63,9 @@ TEST_P(KernelsTest, Linear) {
       const Matrix x = Random(k, rows, in, 1);
       const Matrix weight = Random(k, out, in, 2, 0.1F);
       const Matrix bias = Random(k, out, 1, 3);
-      const AffineGradients d = k.LinearBackward(x, weight, Random(k, rows, out, 4, 0.1F));
-      return {k.Linear(x, weight, bias), k.Linear(x, Prepared(k, weight), bias), d.input, d.weight,
-              d.bias};
+      const Matrix dy = Random(k, rows, out, 4, 0.1F);
+      return {k.Linear(x, weight, bias), k.Linear(x, Prepared(k, weight), bias),
+              k.LinearInputBackward(weight, dy), k.LinearWeightBackward(x, dy), k.SumRows(dy)};
     });
   }
 }
@@ -112,6 +112,16 @@ TEST_P(KernelsTest, GatherDropAndAdd) {
     const Matrix x = Random(k, 300, 131, 1);
     return {k.Gather(x, rows), k.GatherBackward(300, rows, Random(k, 4, 131, 2)),
             k.Drop(x, {0.3, 0xfffffff0}), k.Add(x, Random(k, 300, 131, 3))};
+  });
+}
+
+TEST_P(KernelsTest, ValueByValue) {
+  ExpectFormsAgree([](const Kernels& k) -> std::vector<Matrix> {
+    const Matrix a = Random(k, 300, 131, 1);
+    const Matrix b = Random(k, 300, 131, 2);
+    const Matrix sum = Random(k, 300, 131, 3);
+    k.AddProduct(sum, a, b, 0.3F);
+    return {k.Subtract(a, b), k.Multiply(a, b), k.Multiply(a, Random(k, 131, 1, 4)), sum};
   });
 }
 

@@ -6,8 +6,9 @@
 #include <thread>
 
 #include "core/model/blend.h"
+#include "core/train/batches.h"
+#include "core/train/fisher.h"
 #include "core/train/learner.h"
-#include "core/train/random.h"
 #include "core/weights/folder.h"
 #include "tests/support/status.h"
 #include "tests/weights/tiny_network.h"
@@ -60,13 +61,13 @@ class TrainTest : public testing::TestWithParam<const char*> {
 INSTANTIATE_TEST_SUITE_P(Methods, TrainTest, testing::Values("finetune", "averaged"));
 
 TEST_P(TrainTest, DefaultsLearnFromFewRowsAndThenAnAddedLabel) {
-  recipe_ = FirstRecipe(*start_, examples_.size());
+  recipe_ = FirstRecipe(start_->config(), examples_.size());
   ASSERT_OK_AND_ASSIGN(start_, Run());
   EXPECT_GT(Accuracy(start_, Examples(labels_, 100, 2)), 0.9);
 
   labels_.emplace_back("d");
   examples_ = Examples(labels_, 80);
-  ASSERT_OK_AND_ASSIGN(recipe_, UpdateRecipe(GetParam(), *start_, examples_.size(), true));
+  recipe_ = DefaultRecipe(**FindMethod(GetParam()), start_->config(), examples_.size(), true);
   ASSERT_OK_AND_ASSIGN(const NetworkPtr updated, Run());
   EXPECT_GT(Accuracy(updated, Examples(labels_, 100, 2)), 0.9);
   for (const char* name : {"head.out.weight", "head.out.bias"}) {
@@ -157,7 +158,56 @@ TEST_P(TrainTest, RefusesBadInputs) {
   EXPECT_THAT(Run(), refused("learning rate"));
   recipe_.batch_size = 0;
   EXPECT_THAT(Run(), refused("batch size"));
-  EXPECT_THAT(CheckMethod("sgd"), refused("unknown method \"sgd\"; use "));
+  EXPECT_THAT(FindMethod("sgd"), refused("unknown method \"sgd\"; use "));
+}
+
+class UpdateMethodTest : public testing::TestWithParam<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(Methods, UpdateMethodTest,
+                         testing::Values("prior-wd", "mixout", "ewc", "distill", "bitfit", "ia3"));
+
+TEST_P(UpdateMethodTest, ResumesToTheSameBitsWhileItAddsALabelAndSelfTrains) {
+  const NetworkPtr old = TinyNetwork({"a", "b"});
+  const std::vector<std::string> labels = {"a", "b", "c"};
+  const std::vector<std::string_view> texts = {"a s", "b t u", "v"};
+  ASSERT_OK_AND_ASSIGN(const Device device, Device::Open("cpu", 2));
+  const Guidance guidance = {MeasureFisher(old, texts, device, {}).value(), texts,
+                             TinyNetwork(labels)};
+  Recipe recipe = DefaultRecipe(**FindMethod(GetParam()), old->config(), 30, true);
+  recipe.epochs = 3;
+  const auto train = [&](const TrainHooks& hooks) {
+    return BytesOf(Train(old, labels, Examples(labels, 30), recipe, device, hooks, guidance));
+  };
+  std::vector<Bytes> states;
+  const auto save = [&](Bytes state) {
+    states.push_back(std::move(state));
+    return absl::OkStatus();
+  };
+  const std::string whole = train({.should_save = [] { return true; }, .save = save});
+  int reports = 0;
+  const auto count = [&](int64_t, int64_t) {
+    ++reports;
+    return absl::OkStatus();
+  };
+  EXPECT_TRUE(train({.progress = count, .resume = states.at(2)}) == whole);
+  EXPECT_EQ(reports, 4);
+}
+
+TEST(BatchesTest, UnlabelledLessonsJoinEachBatchInTurn) {
+  std::vector<Lesson> lessons(8 + 20);
+  for (int i = 0; i < std::ssize(lessons); ++i) lessons[i].text.ids = {i};
+  const Recipe recipe = {.epochs = 2, .batch_size = 4};
+  Batches batches(lessons, 8, recipe);
+  ASSERT_EQ(batches.steps(), 4);
+  EXPECT_EQ(Batches::RoomForUnlabelled(8, recipe), 24);
+  std::vector<int> uses(lessons.size());
+  for (int step = 0; step < 4; ++step) {
+    EXPECT_EQ(batches.At(step).size(), 4 + 6);
+    for (const Lesson& lesson : batches.At(step)) ++uses[lesson.text.ids[0]];
+  }
+  std::vector<int> expected(8 + 4, 2);
+  expected.resize(lessons.size(), 1);
+  EXPECT_EQ(uses, expected);
 }
 
 // Transformers checks the gradients without dropout. With it, a finite difference does.
@@ -168,8 +218,7 @@ TEST(LearnerTest, GradientUnderDropoutIsTheSlopeOfTheLoss) {
                        EncodeExamples(*network, network->labels(), Examples(network->labels(), 9)));
   Learner learner(network, network->labels(), lessons, 0, *kernels);
   const auto loss = [&](int step) {
-    return learner.ComputeGradients(Batches(lessons, {.epochs = 1}).At(0),
-                                    RandomFor(0, Draw::kDropout, step), {});
+    return learner.ComputeGradients(lessons, RandomFor(0, Draw::kDropout, step), {});
   };
   EXPECT_NE(loss(1), loss(0));
   loss(0);
@@ -187,9 +236,9 @@ TEST(LearnerTest, GradientUnderDropoutIsTheSlopeOfTheLoss) {
 
 TEST(RecipeTest, FewRowsGetMoreEpochsAndManyFewer) {
   const NetworkPtr base = TinyNetwork({});
-  EXPECT_EQ(FirstRecipe(*base, 250).epochs, 2 * FirstRecipe(*base, 1000).epochs);
-  EXPECT_EQ(FirstRecipe(*base, 0).epochs, 50);
-  EXPECT_EQ(FirstRecipe(*base, 1'000'000).epochs, 3);
+  EXPECT_EQ(FirstRecipe(base->config(), 250).epochs, 2 * FirstRecipe(base->config(), 1000).epochs);
+  EXPECT_EQ(FirstRecipe(base->config(), 0).epochs, 50);
+  EXPECT_EQ(FirstRecipe(base->config(), 1'000'000).epochs, 3);
 }
 
 }  // namespace

@@ -40,9 +40,11 @@ class CpuKernels final : public Kernels {
   Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const override {
     return CpuLinear(x, weight, bias, team_, *pool_);
   }
-  AffineGradients LinearBackward(const Matrix& x, const Matrix& weight,
-                                 const Matrix& dy) const override {
-    return CpuLinearBackward(x, weight, dy, team_, *pool_);
+  Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const override {
+    return CpuProduct(dy, weight, team_, *pool_);
+  }
+  Matrix LinearWeightBackward(const Matrix& x, const Matrix& dy) const override {
+    return CpuProduct(Transpose(dy, team_, *pool_), x, team_, *pool_);
   }
 
   Matrix Norm(const Matrix& x, const Matrix& weight, const Matrix& bias,
@@ -58,7 +60,7 @@ class CpuKernels final : public Kernels {
       functions_.norm_backward(x.row(row), weight.data, dy.row(row), x.columns, epsilon, y,
                                shares.row(row));
     });
-    return {dx, SumColumns(shares, *pool_), SumColumns(dy, *pool_)};
+    return {dx, SumRows(shares), SumRows(dy)};
   }
 
   Matrix Attend(const AttentionInputs& x, const AttentionPlan& plan) const override {
@@ -104,6 +106,26 @@ class CpuKernels final : public Kernels {
     });
     return y;
   }
+  Matrix Subtract(const Matrix& a, const Matrix& b) const override {
+    Matrix y = pool_->Allocate(a.rows, a.columns);
+    ForValues(y, [&](int64_t at, int64_t size) {
+      functions_.subtract(a.data + at, b.data + at, size, y.data + at);
+    });
+    return y;
+  }
+  Matrix Multiply(const Matrix& a, const Matrix& b) const override {
+    const int64_t step = b.size() == a.size() ? a.columns : 0;
+    return MapRows(a, [&](int64_t row, float* y) {
+      functions_.multiply(a.row(row), b.data + row * step, a.columns, y);
+    });
+  }
+  Matrix SumRows(const Matrix& x) const override {
+    Matrix sums = Zeros(x.columns, 1);
+    for (int64_t row = 0; row < x.rows; ++row) {
+      functions_.add(sums.data, x.row(row), x.columns, sums.data);
+    }
+    return sums;
+  }
   double SumOfSquares(std::span<const Matrix> matrices) const override {
     std::vector<double> sums(matrices.size());
     team_.Run(std::ssize(matrices), [&](int64_t i) {
@@ -123,6 +145,11 @@ class CpuKernels final : public Kernels {
   void MoveTowards(const Matrix& x, const Matrix& target, float share) const override {
     ForValues(x, [&](int64_t at, int64_t size) {
       functions_.move_towards(x.data + at, target.data + at, size, share);
+    });
+  }
+  void AddProduct(const Matrix& x, const Matrix& a, const Matrix& b, float scale) const override {
+    ForValues(x, [&](int64_t at, int64_t size) {
+      functions_.add_product(x.data + at, a.data + at, b.data + at, size, scale);
     });
   }
   void AdamW(const Matrix& weight, const Matrix& gradient, const Matrix& first,

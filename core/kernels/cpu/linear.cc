@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/kernels/cpu/panels.h"
-#include "core/kernels/cpu/rows.h"
 
 namespace noflip {
 namespace {
@@ -44,18 +43,6 @@ Matrix Multiply(const Strided& a, const Strided& b, const float* bias, ThreadTea
     MultiplyStrided(a.Rows(at.row, at.row_end), b.Columns(at.column, at.column_end),
                     bias == nullptr ? nullptr : bias + at.column, y.row(at.row) + at.column,
                     y.columns);
-  });
-  return y;
-}
-
-Matrix Transpose(const Matrix& x, ThreadTeam& team, BufferPool& pool) {
-  constexpr int64_t kBand = 16;
-  Matrix y = pool.Allocate(x.columns, x.rows);
-  team.RunRanges((y.rows + kBand - 1) / kBand, 4, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin * kBand; row < end * kBand; row += kBand) {
-      CopyStrided(Whole(x).Transposed().Rows(row, std::min(row + kBand, y.rows)), y.row(row),
-                  y.columns);
-    }
   });
   return y;
 }
@@ -109,22 +96,20 @@ Matrix CpuLinear(const Matrix& x, const Matrix& weight, const Matrix& bias, Thre
   return y;
 }
 
-AffineGradients CpuLinearBackward(const Matrix& x, const Matrix& weight, const Matrix& dy,
-                                  ThreadTeam& team, BufferPool& pool) {
-  const Matrix dy_transposed = Transpose(dy, team, pool);
-  return {.input = Multiply(Whole(dy), Whole(weight), nullptr, team, pool),
-          .weight = Multiply(Whole(dy_transposed), Whole(x), nullptr, team, pool),
-          .bias = SumColumns(dy, pool)};
+Matrix CpuProduct(const Matrix& a, const Matrix& b, ThreadTeam& team, BufferPool& pool) {
+  return Multiply(Whole(a), Whole(b), nullptr, team, pool);
 }
 
-Matrix SumColumns(const Matrix& x, BufferPool& pool) {
-  const RowFunctions& functions = BestRowFunctions();
-  Matrix sums = pool.Allocate(x.columns, 1);
-  std::fill_n(sums.data, x.columns, 0.0F);
-  for (int64_t row = 0; row < x.rows; ++row) {
-    functions.add(sums.data, x.row(row), x.columns, sums.data);
-  }
-  return sums;
+Matrix Transpose(const Matrix& x, ThreadTeam& team, BufferPool& pool) {
+  constexpr int64_t kBand = 16;
+  Matrix y = pool.Allocate(x.columns, x.rows);
+  team.RunRanges((y.rows + kBand - 1) / kBand, 4, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin * kBand; row < end * kBand; row += kBand) {
+      CopyStrided(Whole(x).Transposed().Rows(row, std::min(row + kBand, y.rows)), y.row(row),
+                  y.columns);
+    }
+  });
+  return y;
 }
 
 }  // namespace noflip

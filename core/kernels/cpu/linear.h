@@ -7,7 +7,7 @@
 #include "core/kernels/cpu/thread_team.h"
 #include "core/kernels/kernels.h"
 
-// Kernels::Prepare, Linear and LinearBackward, shared out over a team.
+// Kernels::Prepare, Linear and the products of its backward pass, shared out over a team.
 namespace noflip {
 
 std::vector<Matrix> PackWeights(std::span<const WeightSource> sources, ThreadTeam& team,
@@ -16,10 +16,9 @@ std::vector<Matrix> PackWeights(std::span<const WeightSource> sources, ThreadTea
 Matrix CpuLinear(const Matrix& x, const Matrix& weight, const Matrix& bias, ThreadTeam& team,
                  BufferPool& pool);
 
-AffineGradients CpuLinearBackward(const Matrix& x, const Matrix& weight, const Matrix& dy,
-                                  ThreadTeam& team, BufferPool& pool);
+// a * b.
+Matrix CpuProduct(const Matrix& a, const Matrix& b, ThreadTeam& team, BufferPool& pool);
 
-// A vector with the sum of each column, taken from the first row to the last.
-Matrix SumColumns(const Matrix& x, BufferPool& pool);
+Matrix Transpose(const Matrix& x, ThreadTeam& team, BufferPool& pool);
 
 }  // namespace noflip

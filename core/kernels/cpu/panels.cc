@@ -106,6 +106,32 @@ void CopyEach(const Strided x, float* out, int64_t out_step) {
   }
 }
 
+// Fetches a view into the cache, a few lines at each call of Next.
+class Fetcher {
+ public:
+  Fetcher(const Strided& x, int64_t calls)
+      : x_(x.column_step == 1 ? x : x.Transposed()),
+        lines_per_call_((x_.rows * ((x_.columns + kLine - 1) / kLine) + calls - 1) / calls) {}
+
+  void Next() {
+    for (int64_t left = lines_per_call_; left > 0 && row_ < x_.rows; --left) {
+      __builtin_prefetch(x_.data + row_ * x_.row_step + column_, 0, 2);
+      column_ += kLine;
+      if (column_ < x_.columns) continue;
+      column_ = 0;
+      ++row_;
+    }
+  }
+
+ private:
+  static constexpr int64_t kLine = 16;  // Values.
+
+  Strided x_;
+  int64_t lines_per_call_;
+  int64_t row_ = 0;
+  int64_t column_ = 0;
+};
+
 }  // namespace
 
 int64_t PanelWidth() { return kWidth; }
@@ -136,13 +162,14 @@ void CopyStrided(const Strided x, float* out, int64_t out_step) {
 }
 
 void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step) {
+                    float* out, int64_t out_step, const Strided& needed_next) {
   static constexpr auto kTileFunctions = TileFunctions(std::make_index_sequence<kTileRows>());
   const int64_t tiles = (a.rows + kTileRows - 1) / kTileRows;
   const int64_t panel_size = a.columns * kWidth;
   // With few rows the weights' way from memory is the limit, so the tiles of one panel share the
   // fetching of the next.
   const int64_t upcoming_step = (kWidth * int64_t{sizeof(float)} + tiles - 1) / tiles;
+  Fetcher fetcher(needed_next, std::max<int64_t>(tiles * ((columns + kWidth - 1) / kWidth), 1));
   for (int64_t column = 0; column < columns; column += kWidth, panels += panel_size) {
     const int64_t count = std::min(kWidth, columns - column);
     std::array<float, kWidth> panel_bias = {};
@@ -150,6 +177,7 @@ void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, cons
     const auto* upcoming = reinterpret_cast<const char*>(panels + panel_size);
     for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
       const int64_t rows = (a.rows - row) / (tiles - tile);
+      fetcher.Next();
       kTileFunctions[rows - 1]({a.Rows(row, row + rows), panels, count, panel_bias.data(),
                                 out + row * out_step + column, out_step,
                                 upcoming + tile * a.columns * upcoming_step, upcoming_step});
@@ -175,8 +203,8 @@ void CopyStrided(const Strided& x, float* out, int64_t out_step) {
 }
 
 void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step) {
-  HWY_DYNAMIC_DISPATCH(MultiplyPanels)(a, panels, columns, bias, out, out_step);
+                    float* out, int64_t out_step, const Strided& needed_next) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPanels)(a, panels, columns, bias, out, out_step, needed_next);
 }
 
 void PackPanels(const Strided& b, float* panels) {
@@ -194,10 +222,11 @@ void MultiplyStrided(const Strided& a, const Strided& b, const float* bias, floa
   thread_local hwy::AlignedVector<float> panels;
   panels.resize(std::max<size_t>(panels.size(), step * b.rows));
   for (int64_t column = 0; column < b.columns; column += step) {
-    const Strided part = b.Columns(column, std::min(column + step, b.columns));
+    const int64_t end = std::min(column + step, b.columns);
+    const Strided part = b.Columns(column, end);
     PackPanels(part, panels.data());
     MultiplyPanels(a, panels.data(), part.columns, bias == nullptr ? nullptr : bias + column,
-                   out + column, out_step);
+                   out + column, out_step, b.Columns(end, std::min(end + step, b.columns)));
   }
 }
 

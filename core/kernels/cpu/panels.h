@@ -39,9 +39,9 @@ void PackPanels(const Strided& b, float* panels);
 
 // out = a * b + bias, for the `columns` columns of b that `panels` holds; `bias` may be null. Each
 // value is its bias and then one multiply-add for each column of `a`, in order, wherever its row
-// is.
+// is. Meanwhile `needed_next` is fetched into the cache.
 void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step);
+                    float* out, int64_t out_step, const Strided& needed_next = {});
 
 // The same, packing `b` a few panels at a time.
 void MultiplyStrided(const Strided& a, const Strided& b, const float* bias, float* out,

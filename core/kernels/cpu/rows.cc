@@ -77,6 +77,14 @@ void AddRows(const float* a, const float* b, int64_t size, float* y) {
   ForLanes(size, [=](Lanes at) HWY_ATTR { at.Store(at.Load(a) + at.Load(b), y); });
 }
 
+void Subtract(const float* a, const float* b, int64_t size, float* y) {
+  ForLanes(size, [=](Lanes at) HWY_ATTR { at.Store(at.Load(a) - at.Load(b), y); });
+}
+
+void Multiply(const float* a, const float* b, int64_t size, float* y) {
+  ForLanes(size, [=](Lanes at) HWY_ATTR { at.Store(at.Load(a) * at.Load(b), y); });
+}
+
 void Drop(const float* x, int64_t size, const Dropout& dropout, int64_t row, float* y) {
   const hn::RebindToUnsigned<Tag> u;
   const auto first = hn::Iota(u, 0) + hn::Set(u, dropout.key + uint32_t(row) * Dropout::kRowStep);
@@ -163,6 +171,12 @@ void MoveTowards(float* x, const float* target, int64_t size, float share) {
            [=](Lanes at) HWY_ATTR { at.Store(Towards(at.Load(x), at.Load(target), share), x); });
 }
 
+void AddProduct(float* x, const float* a, const float* b, int64_t size, float scale) {
+  ForLanes(size, [=](Lanes at) HWY_ATTR {
+    at.Store(FlushTiny(hn::MulAdd(at.Load(a) * All(scale), at.Load(b), at.Load(x))), x);
+  });
+}
+
 void AdamW(float* weight, const float* gradient, float* first, float* second, int64_t size,
            AdamStep step) {
   ForLanes(size, [=](Lanes at) HWY_ATTR {
@@ -180,9 +194,9 @@ void AdamW(float* weight, const float* gradient, float* first, float* second, in
 }  // namespace
 
 const RowFunctions* Functions() {
-  static constexpr RowFunctions kFunctions = {AddRows,      Drop,    Activate,        Norm,
-                                              NormBackward, Softmax, SoftmaxBackward, SumOfSquares,
-                                              MoveTowards,  AdamW};
+  static constexpr RowFunctions kFunctions = {
+      AddRows, Subtract,        Multiply,     Drop,        Activate,   Norm, NormBackward,
+      Softmax, SoftmaxBackward, SumOfSquares, MoveTowards, AddProduct, AdamW};
   return &kFunctions;
 }
 

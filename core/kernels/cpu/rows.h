@@ -9,6 +9,8 @@ namespace noflip {
 // Arithmetic along `size` adjacent values, on one thread. Outputs may be inputs.
 struct RowFunctions {
   void (*add)(const float* a, const float* b, int64_t size, float* y);
+  void (*subtract)(const float* a, const float* b, int64_t size, float* y);
+  void (*multiply)(const float* a, const float* b, int64_t size, float* y);
   void (*drop)(const float* x, int64_t size, const Dropout& dropout, int64_t row, float* y);
 
   // y = f(x), or with `dy` given, dy * f'(x).
@@ -26,6 +28,7 @@ struct RowFunctions {
 
   float (*sum_of_squares)(const float* x, int64_t size);
   void (*move_towards)(float* x, const float* target, int64_t size, float share);
+  void (*add_product)(float* x, const float* a, const float* b, int64_t size, float scale);
   void (*adam_w)(float* weight, const float* gradient, float* first, float* second, int64_t size,
                  AdamStep step);
 };

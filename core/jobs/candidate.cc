@@ -1,0 +1,115 @@
+#include "core/jobs/candidate.h"
+
+#include <algorithm>
+
+#include "core/base/printable.h"
+#include "core/hub/repo_name.h"
+#include "core/jobs/importance.h"
+#include "core/jobs/model_source.h"
+#include "core/jobs/training.h"
+#include "core/weights/blend.h"
+#include "core/weights/folder.h"
+
+namespace noflip {
+namespace {
+
+using Request = v1::TrainUpdateRequest;
+
+// The hub's "owner/name@commit" that the live weights descend from.
+absl::StatusOr<std::string> FindPretrained(Catalog& catalog, const std::string& model) {
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model));
+  std::optional<v1::Checkpoint> at = catalog.Find<v1::Checkpoint>(model, live.checkpoint());
+  while (at && !at->parent().empty()) at = catalog.Find<v1::Checkpoint>(model, at->parent());
+  if (at && at->origin() == v1::Checkpoint::ORIGIN_TRAINED &&
+      at->source().find('@') != std::string::npos && RepoName::Parse(at->source()).ok()) {
+    return at->source();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("retrain starts from the pretrained encoder, and ", model,
+                   " was not trained here from one on the hub; name it with --base"));
+}
+
+// Refuses, before the training, an encoder whose result would not blend with old.
+absl::StatusOr<NetworkPtr> FetchPretrained(const Request& request, JobContext& job,
+                                           const Network& old, std::string& name) {
+  ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
+  name = source.name;
+  const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
+  RETURN_IF_ERROR(About(name, base.status()));
+  RETURN_IF_ERROR(About(name, CheckBlendable(old, *(*base)->With(old.labels(), {}))));
+  return *base;
+}
+
+// Each text once, in order. Those with a label are trained on already, or must stay unseen.
+absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const Rows& taught, const Splits& all,
+                                    std::vector<std::string>& warnings) {
+  if (!job.attachments().contains("unlabelled")) return Rows();
+  ASSIGN_OR_RETURN(const Rows given, job.ReadRows("unlabelled"));
+  Texts texts = TextSet(given);
+  const size_t distinct = texts.size();
+  for (const Rows* rows : {&taught, &all.train, &all.dev}) {
+    for (const v1::Row& row : *rows) texts.erase(row.text());
+  }
+  if (texts.empty()) {
+    warnings.emplace_back("every unlabelled text is a train or dev row, so it did not self-train");
+  } else if (texts.size() < distinct) {
+    warnings.push_back(absl::StrCat("not self-trained on, as train or dev rows: ",
+                                    Counted(distinct - texts.size(), "unlabelled text")));
+  }
+  Rows rows;
+  for (const std::string& text : texts) rows.emplace_back().set_text(text);
+  return rows;
+}
+
+}  // namespace
+
+absl::Status AdmitCandidate(Request& request, Admission& admission) {
+  RETURN_IF_ERROR(CheckRequest(request.recipe(), !request.unlabelled().empty()));
+  RETURN_IF_ERROR(CheckBlendKind(request.blend()));
+  ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
+  if (!method->starts_afresh) {
+    if (!request.has_base()) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        method->name, " continues from what is live; only the method retrain takes a base"));
+  }
+  if (!request.has_base()) {
+    ASSIGN_OR_RETURN(*request.mutable_base()->mutable_repo(),
+                     FindPretrained(admission.catalog, request.model()));
+  }
+  return AdmitSource(request.base(), admission);
+}
+
+absl::Status TrainCandidate(const Request& request, JobContext& job, const Rows& taught,
+                            const Splits& all, NewUpdate& update) {
+  if (taught.empty()) {
+    return absl::FailedPreconditionError(
+        "every row given is a dev row, so none is left to train on");
+  }
+  const Splits rows = {taught, all.dev};
+  const StoredCheckpoint& stored = update.old_side.stored;
+  ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
+  ASSIGN_OR_RETURN(const NetworkPtr old,
+                   job.runtime().blends.GetNetwork(BlendKey(stored).old_side()));
+  Course course{.start = old, .labels = LabelsToTrain(old->labels(), rows, update.warnings)};
+  std::string source;
+  if (method->starts_afresh) {
+    ASSIGN_OR_RETURN(course.start, FetchPretrained(request, job, *old, source));
+  }
+  const bool weighted = request.blend() == v1::BLEND_KIND_FISHER;
+  if (weighted || method->needs_importance) {
+    ASSIGN_OR_RETURN(const WrittenImportance importance, SettleImportance(job, stored, rows));
+    course.importance = importance.values;
+    if (weighted) update.importance = importance.blob;
+  }
+  ASSIGN_OR_RETURN(course.unlabelled, ReadUnlabelled(job, taught, all, update.warnings));
+  const bool adds_labels = course.labels.size() > old->labels().size();
+  course.runs = WithRequest(DefaultRecipe(*method, old->config(), taught.size(), adds_labels),
+                            request.recipe(), !course.unlabelled.empty());
+  ASSIGN_OR_RETURN(update.new_side,
+                   TrainCheckpoint(job, course, rows, v1::Checkpoint::ORIGIN_CANDIDATE));
+  update.new_side.record().set_source(source);
+  *update.new_side.record().mutable_tags() = request.tags();
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

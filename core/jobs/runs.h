@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/jobs/job_context.h"
+#include "core/jobs/recipes.h"
+#include "core/weights/importance.h"
+
+namespace noflip {
+
+// All that decides a checkpoint, but its labelled rows.
+struct Course {
+  NetworkPtr start;
+  std::vector<std::string> labels;
+  Runs runs;
+  Importance importance;  // Where the method needs it.
+  Rows unlabelled;
+};
+
+// Does the runs one after the other, and keeps only their running mean: memory does not grow with
+// their number. That mean, and now and then the state of the current run, are saved with the job,
+// and a later attempt goes on from them.
+absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Rows& rows);
+
+}  // namespace noflip

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/train/train.h"
+
+namespace noflip {
+
+// A classifier's diagonal Fisher information: over `texts`, the mean of each text's own squared
+// gradient of the log-probability of the label that it predicts, scaled to a mean of 1 over all
+// weights. Of the hooks it calls `progress`, in texts, `check` and `yield`.
+absl::StatusOr<Importance> MeasureFisher(const NetworkPtr& network,
+                                         std::span<const std::string_view> texts,
+                                         const Device& device, const TrainHooks& hooks);
+
+}  // namespace noflip
