@@ -1,11 +1,47 @@
 #include "core/store/blobs.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "core/base/status.h"
 
 namespace noflip {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr size_t kSpareBytes = 16 << 20;
+constexpr size_t kSmallBytes = 1 << 20;  // Such as the dev answers that a release stores.
+
+absl::Status Explained(const absl::Status& written) {
+  // A file past the process's size limit is OUT_OF_RANGE.
+  if (!absl::IsResourceExhausted(written) && !absl::IsOutOfRange(written)) return written;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the data folder's disk is full (", written.message(),
+                   "); free some space, or delete models, updates or datasets"));
+}
+
+absl::Status CheckSpace(const fs::path& folder, size_t bytes) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(folder, unknown);
+  if (unknown || space.capacity == 0 || space.available >= bytes + kSpareBytes) {
+    return absl::OkStatus();
+  }
+  return Explained(absl::ResourceExhaustedError("its last 16 MiB are kept for the registry"));
+}
+
+// UNAVAILABLE if `how` does not wait, and another holds the lock.
+absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder, int how) {
+  const int file = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (file < 0) return absl::ErrnoToStatus(errno, "cannot open " + folder.string());
+  std::shared_ptr<void> lock(nullptr, [file](void*) { close(file); });
+  if (flock(file, how) != 0) return absl::ErrnoToStatus(errno, "cannot lock " + folder.string());
+  return lock;
+}
 
 std::vector<fs::path> FilesIn(const fs::path& folder) {
   std::vector<fs::path> files;
@@ -27,8 +63,9 @@ void HeldBlobs::Merge(const HeldBlobs& other) {
 }
 
 absl::Status BlobWriter::Append(std::string_view bytes) {
+  RETURN_IF_ERROR(CheckSpace(folder_, bytes.size()));
   hash_.Add(bytes);
-  return file_.Append(bytes);
+  return Explained(file_.Append(bytes));
 }
 
 absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
@@ -45,23 +82,27 @@ absl::StatusOr<HeldBlobs> Blobs::Put(const Files& files) {
   for (const auto& [name, bytes] : files) {
     const std::string digest = Sha256Hex(bytes.view());
     if (Hold(name, digest, held)) continue;
-    RETURN_IF_ERROR(WriteFileAtomically(folder_ / digest, bytes.view()));
-    MarkIntact(digest);
+    if (bytes.size() > kSmallBytes && !Has(digest)) {
+      RETURN_IF_ERROR(CheckSpace(folder_, bytes.size()));
+    }
+    RETURN_IF_ERROR(Explained(WriteFileAtomically(folder_ / digest, bytes.view())));
+    MarkIntact(digest, Stamp(digest));
   }
   return held;
 }
 
 absl::StatusOr<BlobWriter> Blobs::StartWriting() const {
-  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(folder_));
-  return BlobWriter(std::move(file));
+  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_);
+  RETURN_IF_ERROR(Explained(file.status()));
+  return BlobWriter(folder_, *std::move(file));
 }
 
 absl::StatusOr<HeldBlobs> Blobs::Finish(const std::string& name, BlobWriter writer) {
   const std::string digest = writer.hash_.Finish();
   HeldBlobs held;
   if (Hold(name, digest, held)) return held;
-  RETURN_IF_ERROR(writer.file_.Commit(folder_ / digest));
-  MarkIntact(digest);
+  RETURN_IF_ERROR(Explained(writer.file_.Commit(folder_ / digest)));
+  MarkIntact(digest, Stamp(digest));
   return held;
 }
 
@@ -70,11 +111,12 @@ absl::StatusOr<Bytes> Blobs::Get(const std::string& digest) {
     return absl::DataLossError(absl::StrCat("blobs/", digest, " in the data folder is ", how,
                                             "; restore it from a backup"));
   };
+  std::string stamp = Stamp(digest);
   absl::StatusOr<Bytes> bytes = Bytes::Map(folder_ / digest);
   if (absl::IsNotFound(bytes.status())) return lost("missing");
   if (!bytes.ok() || IsIntact(digest)) return bytes;
   if (Sha256Hex(bytes->view()) != digest) return lost("damaged");
-  MarkIntact(digest);
+  MarkIntact(digest, std::move(stamp));
   return bytes;
 }
 
@@ -87,6 +129,9 @@ absl::StatusOr<Files> Blobs::Get(const Attachments& attachments) {
 }
 
 absl::Status Blobs::Collect(const std::function<absl::StatusOr<bool>(const std::string&)>& needed) {
+  const absl::StatusOr<std::shared_ptr<void>> unpaused = Lock(folder_, LOCK_SH | LOCK_NB);
+  if (absl::IsUnavailable(unpaused.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(unpaused.status());
   for (const fs::path& file : FilesIn(folder_)) {
     if (IsPartial(file)) continue;
     const std::string digest = file.filename();
@@ -104,6 +149,10 @@ absl::Status Blobs::Collect(const std::function<absl::StatusOr<bool>(const std::
     if (error) return absl::ErrnoToStatus(error.value(), "cannot remove " + file.string());
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<void>> Blobs::PauseCollection() const {
+  return Lock(folder_, LOCK_EX);
 }
 
 bool Blobs::Has(const std::string& digest) const {
@@ -127,17 +176,26 @@ bool Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& 
   if (!hold) holds_[digest] = hold = std::make_shared<char>();
   held.digests_[name] = digest;
   held.holds_.push_back(std::move(hold));
-  return intact_.contains(digest) && Has(digest);
+  const auto known = intact_.find(digest);
+  return known != intact_.end() && known->second == Stamp(digest);
 }
 
 bool Blobs::IsIntact(const std::string& digest) {
   const std::lock_guard lock(mutex_);
-  return intact_.contains(digest);
+  const auto known = intact_.find(digest);
+  return known != intact_.end() && known->second == Stamp(digest);
 }
 
-void Blobs::MarkIntact(const std::string& digest) {
+void Blobs::MarkIntact(const std::string& digest, std::string stamp) {
   const std::lock_guard lock(mutex_);
-  intact_.insert(digest);
+  if (!stamp.empty()) intact_[digest] = std::move(stamp);
+}
+
+std::string Blobs::Stamp(const std::string& digest) const {
+  struct stat file{};
+  if (stat((folder_ / digest).c_str(), &file) != 0) return "";
+  return absl::StrCat(file.st_ino, " ", file.st_size, " ", file.st_mtim.tv_sec, " ",
+                      file.st_mtim.tv_nsec);
 }
 
 std::string DigestOf(const Attachments& files) {

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,17 +34,22 @@ class HeldBlobs {
 // A blob that arrives in pieces.
 class BlobWriter {
  public:
-  explicit BlobWriter(AtomicFile file) : file_(std::move(file)) {}
+  BlobWriter(std::filesystem::path folder, AtomicFile file)
+      : folder_(std::move(folder)), file_(std::move(file)) {}
   absl::Status Append(std::string_view bytes);
 
  private:
   friend class Blobs;
 
+  std::filesystem::path folder_;
   AtomicFile file_;
   Sha256 hash_;
 };
 
 // Immutable files named by their SHA-256. Thread-safe.
+//
+// Large blobs, and all that arrive in pieces, leave the disk's last 16 MiB alone, so that a delete
+// or a rollback can still be recorded: RESOURCE_EXHAUSTED.
 class Blobs {
  public:
   // Removes what interrupted writes have left in `folder`.
@@ -56,12 +60,15 @@ class Blobs {
   absl::StatusOr<BlobWriter> StartWriting() const;
   absl::StatusOr<HeldBlobs> Finish(const std::string& name, BlobWriter writer);
 
-  // Checks a blob against its digest the first time that it is read: DATA_LOSS if it is damaged.
+  // Checks a blob against its digest when it is first read, and again if its file has changed:
+  // DATA_LOSS if it is damaged.
   absl::StatusOr<Bytes> Get(const std::string& digest);
   absl::StatusOr<Files> Get(const Attachments& attachments);
 
   // Removes each blob that is not held and for which `needed` says false.
   absl::Status Collect(const std::function<absl::StatusOr<bool>(const std::string&)>& needed);
+  // While the result lives, Collect removes nothing, in any process. Waits for any other pause.
+  absl::StatusOr<std::shared_ptr<void>> PauseCollection() const;
 
   bool Has(const std::string& digest) const;
   int64_t TotalBytes() const;
@@ -70,12 +77,14 @@ class Blobs {
   // Adds a hold to `held`. True if the blob is already there, and known to be intact.
   bool Hold(const std::string& name, const std::string& digest, HeldBlobs& held);
   bool IsIntact(const std::string& digest);
-  void MarkIntact(const std::string& digest);
+  void MarkIntact(const std::string& digest, std::string stamp);
+  // Changes whenever the blob's file is written to or replaced. Empty if it is missing.
+  std::string Stamp(const std::string& digest) const;
 
   const std::filesystem::path folder_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<void>> holds_;
-  std::set<std::string> intact_;
+  std::map<std::string, std::string> intact_;  // The stamps that they had then.
 };
 
 // Stands for the names and contents of `files`.

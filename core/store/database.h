@@ -31,6 +31,13 @@ struct Record {
 // A record's blobs: their digests, by name.
 using Attachments = std::map<std::string, std::string, std::less<>>;
 
+// One record's use of a blob.
+struct BlobUse {
+  std::string digest;
+  Key owner;
+  std::string name;
+};
+
 // All that the registry asks of a database: records, the references between them, and counters.
 //
 // Errors are sticky, so that no call needs a check. After the first, reads find nothing and writes
@@ -60,6 +67,10 @@ class Transaction {
   // Some of the records that use `key`: none only if there are none.
   virtual std::vector<Key> UsersOf(const Key& key) = 0;
   virtual bool IsAttached(std::string_view digest) = 0;
+  // Every attachment of every record, ordered by digest.
+  virtual std::vector<BlobUse> BlobUses() = 0;
+  // What is wrong with the database itself, a sentence each: damage, and references to nothing.
+  virtual std::vector<std::string> Faults() = 0;
 
   // 1, 2, 3, ... for each kind and scope.
   virtual int64_t NextNumber(std::string_view kind, std::string_view scope) = 0;

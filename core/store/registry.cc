@@ -30,18 +30,18 @@ absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
       "another noflip-server is using this data folder; stop it, or give another --data");
 }
 
-absl::Status CheckOrWriteFormat(const fs::path& folder) {
+// Collection would empty a blobs folder that is someone else's.
+bool IsUnused(const fs::path& folder) {
+  std::error_code ignored;
+  return !fs::exists(folder / "format", ignored) && !fs::exists(folder / "registry.db", ignored) &&
+         !fs::exists(folder / "blobs", ignored);
+}
+
+absl::Status CheckFormat(const fs::path& folder) {
   const absl::StatusOr<Bytes> stamp = Bytes::Map(folder / "format");
   if (absl::IsNotFound(stamp.status())) {
-    std::error_code ignored;
-    // Collection would empty a blobs folder that is someone else's.
-    if (fs::exists(folder / "registry.db", ignored) || fs::exists(folder / "blobs", ignored)) {
-      return absl::FailedPreconditionError(
-          "it has a registry.db or blobs but no format file, so it is not a whole noflip data "
-          "folder");
-    }
-    return WriteFileAtomically(folder / "format",
-                               absl::StrCat(kFormatPrefix, Registry::kFormatVersion, "\n"));
+    return absl::FailedPreconditionError(
+        "it has no format file, so it is not a whole noflip data folder");
   }
   RETURN_IF_ERROR(stamp.status());
   std::string_view text = stamp->view();
@@ -67,7 +67,11 @@ absl::Status CheckOrWriteFormat(const fs::path& folder) {
 absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int keep) {
   RETURN_IF_ERROR(CreateFolder(folder));
   ASSIGN_OR_RETURN(std::shared_ptr<void> lock, Lock(folder));
-  RETURN_IF_ERROR(CheckOrWriteFormat(folder));
+  if (IsUnused(folder)) {
+    RETURN_IF_ERROR(WriteFileAtomically(
+        folder / "format", absl::StrCat(kFormatPrefix, Registry::kFormatVersion, "\n")));
+  }
+  RETURN_IF_ERROR(CheckFormat(folder));
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenSqlite(folder / "registry.db"));
   ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(folder / "blobs"));
   return std::make_unique<Registry>(std::move(lock), std::move(database), std::move(blobs), keep);
@@ -79,6 +83,10 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const fs::path& folder,
   absl::StatusOr<std::unique_ptr<Registry>> registry = OpenFolder(folder, keep);
   if (!registry.ok()) return About(folder.string(), registry.status());
   return registry;
+}
+
+absl::Status Registry::CheckFolder(const fs::path& folder) {
+  return About(folder.string(), CheckFormat(folder));
 }
 
 Registry::Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,

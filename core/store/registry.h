@@ -23,6 +23,9 @@ class Registry {
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const std::filesystem::path& folder,
                                                         int keep = kDefaultKeep);
 
+  // Refuses what is not a whole data folder of a format that this build reads.
+  static absl::Status CheckFolder(const std::filesystem::path& folder);
+
   Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
            std::unique_ptr<Blobs> blobs, int keep);
 

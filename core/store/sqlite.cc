@@ -136,6 +136,34 @@ class SqliteTransaction : public Transaction {
     return !UsersOf({"blob", "", std::string(digest)}).empty();
   }
 
+  std::vector<BlobUse> BlobUses() override {
+    std::vector<BlobUse> uses;
+    for (const auto& row :
+         Query("SELECT refs.name, records.kind, records.scope, records.name, label FROM refs JOIN "
+               "records ON owner = sequence WHERE refs.kind = 'blob' ORDER BY refs.name, sequence",
+               {})) {
+      uses.push_back({row[0], {row[1], row[2], row[3]}, row[4]});
+    }
+    return uses;
+  }
+
+  std::vector<std::string> Faults() override {
+    std::vector<std::string> faults;
+    for (const auto& row : Query("PRAGMA integrity_check(10)", {})) {
+      if (row[0] != "ok") faults.push_back("registry.db is damaged: " + row[0]);
+    }
+    for (const auto& row :
+         Query("SELECT user.kind, user.name, user.scope, refs.kind, refs.name FROM refs JOIN "
+               "records AS user ON owner = user.sequence LEFT JOIN records AS used ON "
+               "(used.kind, used.scope, used.name) = (refs.kind, refs.scope, refs.name) "
+               "WHERE refs.kind != 'blob' AND used.sequence IS NULL",
+               {})) {
+      faults.push_back(absl::StrCat(row[0], " ", row[1], " of ", row[2], " uses ", row[3], " ",
+                                    row[4], ", which is gone"));
+    }
+    return faults;
+  }
+
   int64_t NextNumber(std::string_view kind, std::string_view scope) override {
     return Number(
         Query("INSERT INTO counters VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE SET last = last + 1 "
@@ -214,6 +242,17 @@ absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const std::filesystem::path
   ASSIGN_OR_RETURN(std::unique_ptr<SqliteConnection> connection, SqliteConnection::Open(file));
   RETURN_IF_ERROR(connection->Run(kSetUp));
   return std::make_unique<SqliteDatabase>(std::move(connection));
+}
+
+absl::StatusOr<std::unique_ptr<Database>> OpenSqliteToRead(const std::filesystem::path& file) {
+  ASSIGN_OR_RETURN(auto connection, SqliteConnection::OpenToRead(file));
+  return std::make_unique<SqliteDatabase>(std::move(connection));
+}
+
+absl::Status CopySqlite(const std::filesystem::path& file, const std::filesystem::path& copy) {
+  ASSIGN_OR_RETURN(const auto connection, SqliteConnection::OpenToRead(file));
+  RETURN_IF_ERROR(connection->Run("PRAGMA synchronous = FULL"));  // Holds for the copy too.
+  return connection->Query("VACUUM INTO ?1", {std::filesystem::absolute(copy).native()}).status();
 }
 
 }  // namespace noflip

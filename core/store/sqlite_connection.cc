@@ -1,9 +1,11 @@
 #include "core/store/sqlite_connection.h"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 
 namespace noflip {
 namespace {
@@ -27,9 +29,25 @@ int Bind(sqlite3_stmt* statement, int index, const SqliteConnection::Parameter& 
 
 absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(
     const std::filesystem::path& file) {
+  return OpenWith(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+}
+
+absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::OpenToRead(
+    const std::filesystem::path& file) {
+  const std::filesystem::path whole = std::filesystem::absolute(file);
+  // A reader makes a log where there is none, unless it is told that nobody writes.
+  const bool immutable = access(whole.parent_path().c_str(), W_OK) != 0 &&
+                         access((whole.native() + "-wal").c_str(), F_OK) != 0;
+  const std::string escaped =
+      absl::StrReplaceAll(whole.native(), {{"%", "%25"}, {"?", "%3f"}, {"#", "%23"}});
+  return OpenWith(absl::StrCat("file://", escaped, immutable ? "?immutable=1" : ""),
+                  SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+}
+
+absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::OpenWith(
+    const std::string& name, int flags) {
   sqlite3* handle = nullptr;
-  const int result =
-      sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  const int result = sqlite3_open_v2(name.c_str(), &handle, flags, nullptr);
   auto connection = std::make_unique<SqliteConnection>(handle);
   if (result != SQLITE_OK) return connection->LastError();
   sqlite3_busy_timeout(handle, 5000);
@@ -85,11 +103,15 @@ absl::Status SqliteConnection::LastError() const {
   const std::string message = absl::StrCat("the registry: ", sqlite3_errmsg(handle_));
   switch (sqlite3_errcode(handle_)) {
     case SQLITE_FULL:
+      return absl::ResourceExhaustedError(message + "; free some space on the data folder's disk");
+    case SQLITE_IOERR:
+      return absl::InternalError(message +
+                                 "; see whether the data folder's disk is full or failing");
     case SQLITE_NOMEM:
       return absl::ResourceExhaustedError(message);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-      return absl::DataLossError(message);
+      return absl::DataLossError(message + "; restore the data folder from a backup");
     default:
       return absl::InternalError(message);
   }

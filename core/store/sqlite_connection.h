@@ -28,6 +28,8 @@ class SqliteConnection {
   using Row = std::vector<std::string>;
 
   static absl::StatusOr<std::unique_ptr<SqliteConnection>> Open(const std::filesystem::path& file);
+  static absl::StatusOr<std::unique_ptr<SqliteConnection>> OpenToRead(
+      const std::filesystem::path& file);
   explicit SqliteConnection(sqlite3* handle) : handle_(handle) {}
   SqliteConnection(const SqliteConnection&) = delete;
   SqliteConnection& operator=(const SqliteConnection&) = delete;
@@ -40,6 +42,8 @@ class SqliteConnection {
   absl::Status Run(const char* script);
 
  private:
+  static absl::StatusOr<std::unique_ptr<SqliteConnection>> OpenWith(const std::string& name,
+                                                                    int flags);
   absl::Status LastError() const;
 
   sqlite3* handle_;

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "core/store/datasets.h"
+#include "core/store/maintenance.h"
 #include "core/store/paging.h"
 #include "core/store/uploads.h"
 #include "tests/support/scratch.h"
@@ -66,6 +67,33 @@ TEST_F(StoreTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
   ASSERT_OK(registry_->blobs().Put(files));
   Reopen();
   EXPECT_EQ(registry_->blobs().Get(digest)->view(), "content");
+}
+
+TEST_F(StoreTest, ABlobThatChangesAfterItWasReadIsRefused) {
+  const std::string digest = registry_->blobs().Put({{"a", Bytes("content")}})->digests().at("a");
+  ASSERT_OK(registry_->blobs().Get(digest));
+  std::ofstream(folder_.path() / "blobs" / digest) << "cut";
+  EXPECT_THAT(registry_->blobs().Get(digest), Fails(StatusCode::kDataLoss, "damaged"));
+}
+
+TEST_F(StoreTest, NothingIsCollectedWhileAnotherReaderOfTheFolderPausesIt) {
+  const std::string digest = registry_->blobs().Put({{"a", Bytes("content")}})->digests().at("a");
+  ASSERT_OK_AND_ASSIGN(auto pause, Blobs(folder_.path() / "blobs").PauseCollection());
+  registry_->Collect();
+  EXPECT_TRUE(registry_->blobs().Has(digest));
+  pause.reset();
+  registry_->Collect();
+  EXPECT_FALSE(registry_->blobs().Has(digest));
+}
+
+TEST_F(StoreTest, VerifyFindsAReferenceToNothing) {
+  ASSERT_OK(AddPin("a"));
+  ASSERT_OK(registry_->Write([](Catalog& catalog) {
+    catalog.records().SetUses({"pin", "m", "p1"}, {{"dataset", "m", "d9"}});
+    return absl::OkStatus();
+  }));
+  ASSERT_OK_AND_ASSIGN(const StoreReport report, VerifyStore(folder_.path()));
+  EXPECT_THAT(report.faults, ElementsAre("pin p1 of m uses dataset d9, which is gone"));
 }
 
 TEST_F(StoreTest, NothingIsPutThatUsesWhatIsGone) {
