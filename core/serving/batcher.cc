@@ -5,9 +5,35 @@
 #include "core/base/status.h"
 
 namespace noflip {
+namespace {
+
+size_t OneTurn(size_t tokens) { return std::min(tokens, Batcher::kBatchTokens); }
+
+}  // namespace
 
 Batcher::Batcher(Observer& observer)
     : observer_(observer), thread_([this](const std::stop_token& stop) { Serve(stop); }) {}
+
+void Batcher::LimitWait(std::chrono::duration<double> most) {
+  const std::lock_guard lock(mutex_);
+  most_wait_ = most;
+}
+
+absl::Status Batcher::CheckRoom(bool live) {
+  const std::lock_guard lock(mutex_);
+  return CheckRoomLocked(live);
+}
+
+absl::Status Batcher::CheckRoomLocked(bool live) const {
+  const size_t weight = live ? 1 : 2;
+  const bool too_slow = tokens_ahead_ > 2 * kBatchTokens &&
+                        static_cast<double>(weight * tokens_ahead_) * pace_ >= most_wait_.count();
+  if (too_slow || weight * requests_ >= kMostRequests || weight * tokens_ >= kMostTokens) {
+    return absl::ResourceExhaustedError(
+        "the server has more texts waiting than it can answer soon; retry after a pause");
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::vector<Answer>> Batcher::Run(const Request& request) {
   if (request.texts.empty()) return std::vector<Answer>();
@@ -15,12 +41,10 @@ absl::StatusOr<std::vector<Answer>> Batcher::Run(const Request& request) {
   for (const Encoding& text : request.texts) waiting.tokens_left += text.ids.size();
 
   std::unique_lock lock(mutex_);
-  if (requests_ >= kMostRequests || tokens_ >= kMostTokens) {
-    return absl::ResourceExhaustedError(
-        "the server has more texts waiting than it can answer soon; retry after a pause");
-  }
+  RETURN_IF_ERROR(CheckRoomLocked(request.live));
   ++requests_;
   tokens_ += waiting.tokens_left;
+  tokens_ahead_ += OneTurn(waiting.tokens_left);
   queue_.push_back(&waiting);
   arrived_.notify_one();
   waiting.finished.wait(lock, [&] { return waiting.done; });
@@ -39,9 +63,13 @@ void Batcher::Serve(const std::stop_token& stop) {
     const std::vector<Share> batch = TakeBatch();
     if (batch.empty()) continue;
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     Compute(batch);
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
     lock.lock();
+    NotePace(batch, took);
     for (const auto& [waiting, texts, tokens] : batch) {
+      tokens_ahead_ -= OneTurn(waiting->tokens_left) - OneTurn(waiting->tokens_left - tokens);
       waiting->tokens_left -= tokens;
       tokens_ -= tokens;
       if (waiting->status.ok() && waiting->answers.size() < waiting->request->texts.size()) {
@@ -101,6 +129,12 @@ void Batcher::Compute(std::span<const Share> batch) {
   const Request& first = *batch[0].waiting->request;
   observer_.OnBatch(first.live, static_cast<int>(texts.size()), static_cast<int>(tokens));
   auto answers = CatchExceptions([&] { return first.blend->Run(texts, top_k); });
+  if (!answers.ok() && batch.size() > 1) {
+    // Halving finds whose fault it is in few passes.
+    Compute(batch.first(batch.size() / 2));
+    Compute(batch.subspan(batch.size() / 2));
+    return;
+  }
 
   size_t next = 0;
   for (const Share& share : batch) {
@@ -113,7 +147,19 @@ void Batcher::Compute(std::span<const Share> batch) {
   }
 }
 
+void Batcher::NotePace(std::span<const Share> batch, std::chrono::duration<double> took) {
+  size_t tokens = 0;
+  for (const Share& share : batch) tokens += share.tokens;
+  if (tokens < kBatchTokens / 2) return;  // A small batch costs more a token than a queue does.
+  std::shift_right(paces_.begin(), paces_.end(), 1);
+  paces_[0] = took.count() / static_cast<double>(tokens);
+  auto sorted = paces_;
+  std::ranges::sort(sorted);
+  pace_ = sorted[sorted.size() / 2];
+}
+
 void Batcher::Finish(Waiting& waiting) {
+  tokens_ahead_ -= OneTurn(waiting.tokens_left);
   tokens_ -= waiting.tokens_left;
   waiting.done = true;
   waiting.finished.notify_one();

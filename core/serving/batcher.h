@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -34,7 +35,14 @@ class Batcher {
 
   explicit Batcher(Observer& observer);
 
-  // RESOURCE_EXHAUSTED while kMostRequests or kMostTokens are waiting.
+  // The longest that a new request may expect to wait for its first batch. Unbounded until set.
+  void LimitWait(std::chrono::duration<double> most);
+
+  // RESOURCE_EXHAUSTED while kMostRequests or kMostTokens are waiting, or more than two batches
+  // that would take longer than the limit at the recent pace. What is not live gets half of each.
+  absl::Status CheckRoom(bool live);
+
+  // Refuses as CheckRoom does. A request fails only through its own texts, never through others'.
   absl::StatusOr<std::vector<Answer>> Run(const Request& request);
 
   // For background work to call between layers. Returns when no request is waiting or running, or
@@ -57,9 +65,11 @@ class Batcher {
     size_t tokens;
   };
 
+  absl::Status CheckRoomLocked(bool live) const;
   void Serve(const std::stop_token& stop);
   std::vector<Share> TakeBatch();
   void Compute(std::span<const Share> batch);
+  void NotePace(std::span<const Share> batch, std::chrono::duration<double> took);
   void Finish(Waiting& waiting);
 
   Observer& observer_;
@@ -69,6 +79,10 @@ class Batcher {
   std::list<Waiting*> queue_;
   size_t requests_ = 0;  // Waiting or running.
   size_t tokens_ = 0;
+  size_t tokens_ahead_ = 0;  // Those that a new request would wait for: up to a batch of each.
+  std::chrono::duration<double> most_wait_ = std::chrono::duration<double>::max();
+  std::array<double, 5> paces_{};  // Seconds a token, in the latest large batches.
+  double pace_ = 0;                // Their median, which one stall does not move.
   std::jthread thread_;
 };
 

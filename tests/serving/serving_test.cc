@@ -89,5 +89,54 @@ TEST_F(BatcherTest, RefusesMoreWhileItIsFullAndRecovers) {
   EXPECT_OK(batcher_.Run({.blend = blend_.get(), .texts = one_}));
 }
 
+TEST_F(BatcherTest, ABadRequestFailsAloneAndPreviewsLeaveRoomForLiveRequests) {
+  const std::vector<Encoding> unreadable = {{.ids = {1'000'000}}};
+  const double alone = blend_->Run(std::vector<const Encoding*>{one_.data()}, 0)->at(0).score;
+  std::vector<absl::StatusOr<std::vector<Answer>>> results(Batcher::kMostRequests / 2);
+  const auto is_bad = [](size_t i) { return i % 50 == 7; };
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(results.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      callers.emplace_back([&, i] {
+        results[i] = batcher_.Run({.blend = blend_.get(), .texts = is_bad(i) ? unreadable : one_});
+      });
+    }
+    while (batcher_.CheckRoom(/*live=*/false).ok()) std::this_thread::yield();
+    EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
+    gate_.go_on.count_down();
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_bad(i)) {
+      EXPECT_THAT(results[i], Fails(absl::StatusCode::kInvalidArgument, "not encoded"));
+    } else {
+      ASSERT_OK(results[i]);
+      EXPECT_EQ(results[i]->at(0).score, alone);
+    }
+  }
+}
+
+TEST_F(BatcherTest, TheWaitLimitFollowsTheMeasuredPace) {
+  gate_.go_on.count_down();
+  const std::vector<Encoding> many(Batcher::kBatchTokens, one_[0]);
+  ASSERT_OK(batcher_.Run({.blend = blend_.get(), .texts = many}));
+
+  std::atomic<bool> done = false;
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      while (!done) batcher_.Run({.blend = blend_.get(), .texts = many}).IgnoreError();
+    });
+  }
+  batcher_.LimitWait(std::chrono::nanoseconds(1));
+  while (batcher_.CheckRoom(/*live=*/true).ok()) std::this_thread::yield();
+  batcher_.LimitWait(std::chrono::hours(1));
+  EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
+  done = true;
+  callers.clear();
+  batcher_.LimitWait(std::chrono::seconds(0));
+  EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
+}
+
 }  // namespace
 }  // namespace noflip
