@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,6 +31,8 @@ def _environment(extra: Mapping[str, str]) -> dict[str, str]:
 class Server:
     """A noflip-server on free loopback ports, which it keeps over restarts."""
 
+    launcher: Sequence[str] = ()  # A command that ends by becoming the server.
+
     def __init__(self, data: Path, *flags: object, env: Mapping[str, str] | None = None) -> None:
         self.data = data
         self.log = data.with_name(data.name + ".log")
@@ -51,7 +53,9 @@ class Server:
         self.data.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [str(BIN / "noflip-server"), *where, *self.flags], stderr=log, env=self.env
+                [*self.launcher, str(BIN / "noflip-server"), *where, *self.flags],
+                stderr=log,
+                env=self.env,
             )
         ready = re.compile(r"listening on (\S+), with metrics on (\S+)")
         while not (found := ready.search(self.log.read_text(errors="replace"))):

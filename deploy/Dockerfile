@@ -26,14 +26,14 @@ RUN groupadd --gid 10001 noflip \
     && useradd --uid 10001 --gid 10001 --no-create-home --home-dir /nonexistent noflip \
     && install -d -o noflip -g noflip /data
 USER 10001:10001
-# The server refuses these addresses until whoever runs it sets NOFLIP_INSECURE=1.
+# The server refuses these addresses until it has TLS and authentication, or NOFLIP_INSECURE=1.
 ENV PATH=/opt/noflip/bin:$PATH \
     NOFLIP_DATA=/data \
     NOFLIP_LISTEN=0.0.0.0:8470 \
     NOFLIP_METRICS=0.0.0.0:8471
 VOLUME /data
 EXPOSE 8470 8471
-HEALTHCHECK --interval=30s --timeout=10s --start-period=2m CMD ["noflip", "status"]
+HEALTHCHECK --interval=30s --timeout=10s --start-period=2m CMD ["noflip-server", "health"]
 ENTRYPOINT ["noflip-server"]
 
 FROM runtime AS cuda

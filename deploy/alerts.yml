@@ -116,6 +116,16 @@ groups:
             RESOURCE_EXHAUSTED on the dashboard means that the queue is full: shed load, or add
             cores. For any other code, see `noflip status` and the server's log.
 
+      - alert: NoflipCredentialsRefused
+        expr: noflip_credentials_current == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A change to the access or TLS files is not in effect on {{ $labels.instance }}.
+          runbook: >-
+            The server's log names the file and the fault. Until it is mended, a token that was
+            removed still works, and a restart fails. Try `noflip status` with that token afterwards.
+
       - alert: NoflipJobFailed
         expr: sum by (instance, kind) (increase(noflip_jobs_finished_total{state="failed"}[30m])) > 0
         labels: {severity: warning}

@@ -2,6 +2,7 @@
 
 Exits with 0 once the update is live, 3 when a check says no, and 1 on a failure. Run again with the
 same --run-id, it picks up where it was. docs/pipelines.md says how to generate the stubs.
+A server with an access file wants a token with the role operate, in NOFLIP_TOKEN.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from noflip.v1.release_pb2 import CreateReleaseRequest
 
 ROWS_A_MESSAGE = 500
 RESTART_SECONDS = 300
-CALLER = [("noflip-caller", "pipeline")]  # Who the history names.
+CALLER = [("noflip-caller", "pipeline")]  # Who the history names, unless a token says.
 
 
 class Refused(Exception):
@@ -128,6 +129,25 @@ def run(channel: grpc.Channel, args: argparse.Namespace) -> None:
         print(f"{reply.release} answers {prediction.label!r} ({prediction.score:.2f}) to {text!r}")
 
 
+def connect(args: argparse.Namespace) -> grpc.Channel:
+    options = [("grpc.enable_http_proxy", 0)]
+    token = os.environ.get("NOFLIP_TOKEN", "").strip()
+    if args.tls or args.tls_ca:
+        try:
+            authorities = args.tls_ca.read_bytes() if args.tls_ca else None
+        except OSError as error:
+            sys.exit(f"cannot read --tls-ca: {error}")
+        credentials = grpc.ssl_channel_credentials(authorities)
+    elif token:
+        sys.exit("this program sends a token only over TLS; pass --tls or --tls-ca")
+    else:
+        return grpc.insecure_channel(args.server, options)
+    if token:
+        bearer = grpc.access_token_call_credentials(token)
+        credentials = grpc.composite_channel_credentials(credentials, bearer)
+    return grpc.secure_channel(args.server, credentials, options)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a model that is already live")
@@ -137,9 +157,11 @@ def main() -> int:
     parser.add_argument("--max-nfr", type=float, required=True, help="the flip budget, as 0.02")
     parser.add_argument("--min-accuracy", type=float, help="on the test rows")
     parser.add_argument("--server", default=os.environ.get("NOFLIP_SERVER", "127.0.0.1:8470"))
+    parser.add_argument("--tls", action="store_true", help="trusting the usual authorities")
+    parser.add_argument("--tls-ca", type=Path, default=os.environ.get("NOFLIP_TLS_CA") or None)
     args = parser.parse_args()
     try:
-        with grpc.insecure_channel(args.server, [("grpc.enable_http_proxy", 0)]) as channel:
+        with connect(args) as channel:
             run(channel, args)
     except Refused as refusal:
         print(f"not released: {refusal}", file=sys.stderr)

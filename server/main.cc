@@ -4,6 +4,7 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "core/base/status.h"
+#include "server/chores.h"
 #include "server/server.h"
 
 namespace {
@@ -15,8 +16,6 @@ absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
   sigaddset(&stops, SIGINT);
   sigaddset(&stops, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  // A closed connection or a file past its size limit is an error of one call.
-  for (const int ignored : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(ignored, SIG_IGN));
 
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
@@ -26,6 +25,25 @@ absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
   });
 }
 
+absl::Status Run(const noflip::ServerOptions& options) {
+  // A closed connection or a file past its size limit is an error like any other.
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(ignored, SIG_IGN));
+  using Task = noflip::ServerOptions::Task;
+  switch (options.task) {
+    case Task::kVerify:
+      return noflip::Verify(options);
+    case Task::kBackUp:
+      return noflip::BackUp(options);
+    case Task::kAddToken:
+      return noflip::PrintNewToken(options);
+    case Task::kCheckHealth:
+      return noflip::CheckHealth(options);
+    case Task::kServe:
+      break;
+  }
+  return ServeUntilSignalled(options);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -33,7 +51,7 @@ int main(int argc, char** argv) {
   const absl::Status status = noflip::CatchExceptions([&] {
     const auto parsed = noflip::ParseOptions(argc, argv);
     if (const auto* options = std::get_if<noflip::ServerOptions>(&parsed)) {
-      return ServeUntilSignalled(*options);
+      return Run(*options);
     }
     code = std::get<int>(parsed);
     return absl::OkStatus();

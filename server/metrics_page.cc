@@ -90,37 +90,46 @@ void SetServer(Runtime& runtime, Gauges& gauges) {
              static_cast<double>(runtime.registry.blobs().TotalBytes()));
 }
 
+void SetCalls(const Gate& gate, const Listener& listener, Gauges& gauges) {
+  for (const Lane& lane : gate.lanes()) {
+    gauges.Set("requests_in_flight", "Calls that are running or waiting, by lane.",
+               {{"lane", std::string(lane.name())}}, lane.calls());
+  }
+  gauges.Set("credentials_current", "1 unless a change to the access or TLS files was refused.", {},
+             gate.file_in_effect() && listener.files_in_effect() ? 1 : 0);
+}
+
 class Source : public prometheus::Collectable {
  public:
-  Source(Runtime& runtime, Counters& counters) : runtime_(runtime), counters_(counters) {}
+  explicit Source(MetricsPage::Subjects subjects) : subjects_(subjects) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
+    const auto& [runtime, counters, gate, listener] = subjects_;
     Gauges gauges;
     std::vector<Counters::ModelLabels> models;
-    for (const std::shared_ptr<const LiveModel>& live : runtime_.live.All()) {
+    for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
       SetModel(live->model, gauges);
       models.push_back(
           {live->model.name(), {live->model.labels().begin(), live->model.labels().end()}});
     }
-    SetJobs(runtime_.registry, gauges);
-    SetServer(runtime_, gauges);
+    SetJobs(runtime.registry, gauges);
+    SetServer(runtime, gauges);
+    SetCalls(gate, listener, gauges);
     std::vector<prometheus::MetricFamily> families = gauges.Collect();
-    std::ranges::move(counters_.Collect(models), std::back_inserter(families));
+    std::ranges::move(counters.Collect(models), std::back_inserter(families));
     return families;
   }
 
  private:
-  Runtime& runtime_;
-  Counters& counters_;
+  MetricsPage::Subjects subjects_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsPage>> MetricsPage::Start(const std::string& address,
-                                                                Runtime& runtime,
-                                                                Counters& counters) {
+                                                                Subjects subjects) {
   try {
-    return std::make_unique<MetricsPage>(address, runtime, counters);
+    return std::make_unique<MetricsPage>(address, subjects);
   } catch (const std::exception&) {
     return absl::UnavailableError(absl::StrCat(
         "cannot serve metrics on ", address,
@@ -128,14 +137,16 @@ absl::StatusOr<std::unique_ptr<MetricsPage>> MetricsPage::Start(const std::strin
   }
 }
 
-MetricsPage::MetricsPage(const std::string& address, Runtime& runtime, Counters& counters)
-    : source_(std::make_shared<Source>(runtime, counters)),
+MetricsPage::MetricsPage(const std::string& address, Subjects subjects)
+    : source_(std::make_shared<Source>(subjects)),
       exposer_(std::make_unique<prometheus::Exposer>(
           absl::StrReplaceAll(address, {{"localhost:", "127.0.0.1:"}}))) {
   exposer_->RegisterCollectable(source_);
 }
 
 MetricsPage::~MetricsPage() = default;
+
+void MetricsPage::ReportHealthy() { exposer_->RegisterCollectable({}, "/healthz"); }
 
 int MetricsPage::port() const { return exposer_->GetListeningPorts().at(0); }
 

@@ -5,6 +5,8 @@
 
 #include "core/serving/runtime.h"
 #include "server/counters.h"
+#include "server/gate.h"
+#include "server/listener.h"
 
 namespace prometheus {
 class Collectable;
@@ -17,10 +19,20 @@ namespace noflip {
 // scrape.
 class MetricsPage {
  public:
+  struct Subjects {
+    Runtime& runtime;
+    Counters& counters;
+    const Gate& gate;
+    const Listener& listener;
+  };
+
   static absl::StatusOr<std::unique_ptr<MetricsPage>> Start(const std::string& address,
-                                                            Runtime& runtime, Counters& counters);
-  MetricsPage(const std::string& address, Runtime& runtime, Counters& counters);  // May throw.
+                                                            Subjects subjects);
+  MetricsPage(const std::string& address, Subjects subjects);  // May throw.
   ~MetricsPage();
+
+  // From now on /healthz answers 200, where it was 404.
+  void ReportHealthy();
 
   int port() const;
 

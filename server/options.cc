@@ -1,41 +1,148 @@
 #include "server/options.h"
 
-#include <arpa/inet.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <iostream>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "core/base/address.h"
 #include "core/base/printable.h"
 #include "core/base/version.h"
 
 namespace noflip {
 namespace {
 
+using Task = ServerOptions::Task;
+
 constexpr int kWrongUsage = 2;
 
+std::string Variable(const std::string& name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
+  return std::string(absl::NullSafeStringView(std::getenv(name.c_str())));
+}
+
 std::string CheckAddress(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon != std::string::npos && colon > 0 &&
-      absl::SimpleAtoi(address.substr(colon + 1), &port) && port >= 0 && port <= 65535) {
-    return "";
+  return PortOf(address) ? "" : Quoted(address) + " is not HOST:PORT, such as 127.0.0.1:8470";
+}
+
+// An unset shell variable must not turn `--access "$FILE"` into no check at all.
+std::string CheckGiven(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
+void AddFlags(CLI::App& app, ServerOptions& options) {
+  const CLI::Validator address(CheckAddress, "");
+  const auto path = [&](const char* flag, std::filesystem::path& value, const char* help) {
+    return app.add_option(flag, value, help)->type_name("FILE")->check(CheckGiven);
+  };
+  path("--data", options.data, "The folder that holds all state; created if missing")
+      ->type_name("DIR");
+  app.add_option("--listen", options.listen, "Where to answer gRPC; port 0 takes a free one")
+      ->type_name("HOST:PORT")
+      ->check(address);
+  app.add_option("--metrics", options.metrics, "Where to serve /metrics and /healthz")
+      ->type_name("HOST:PORT")
+      ->check(address);
+  path("--access", options.access, "Who may call, and in which role; see `tokens add`");
+  path("--tls-cert", options.tls_cert, "The server's certificate and its chain, in PEM");
+  path("--tls-key", options.tls_key, "Its private key");
+  path("--tls-client-ca", options.tls_client_ca, "Demand a client certificate that these signed");
+  app.add_flag("--insecure", options.insecure,
+               "Listen beyond loopback without TLS or without authentication");
+  app.add_flag("--insecure-metrics", options.insecure_metrics,
+               "Serve the metrics, which need no credentials, beyond loopback");
+  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--threads", options.threads, "Compute threads; 0 takes the CPU quota")
+      ->check(CLI::Range(0, 1024));
+  app.add_option("--keep", options.keep,
+                 "Released updates or checkpoints whose weights a model keeps")
+      ->check(CLI::Range(2, 10'000));
+  app.add_option("--blend-cache", options.blend_cache_mib, "Memory for blends that are not live")
+      ->type_name("MiB")
+      ->check(CLI::Range(0, 1 << 24));
+  app.add_option("--save-every", options.save_every_seconds, "How often training saves its state")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86'400.0));
+  app.add_option("--max-wait", options.max_wait_seconds,
+                 "Refuse texts that would wait longer for their turn")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86'400.0));
+}
+
+// CLI11's own way with variables passes over a wrong value in silence.
+void TakeVariables(CLI::App& app) {
+  for (CLI::Option* flag : app.get_options()) {
+    if (flag == app.get_help_ptr() || flag == app.get_version_ptr() || flag->count() > 0) continue;
+    const std::string name = "NOFLIP_" + absl::AsciiStrToUpper(absl::StrReplaceAll(
+                                             flag->get_single_name(), {{"-", "_"}}));
+    if (Variable(name).empty()) continue;
+    try {
+      flag->add_result(Variable(name))->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
   }
-  return Quoted(address) + " is not HOST:PORT, such as 127.0.0.1:8470";
 }
 
-bool IsLoopback(const std::string& address) {
-  const std::string host = address.substr(0, address.rfind(':'));
-  in_addr parsed{};
-  if (inet_pton(AF_INET, host.c_str(), &parsed) == 1) return ntohl(parsed.s_addr) >> 24 == 127;
-  return host == "localhost" || host == "[::1]";
+void AddCommands(CLI::App& app, ServerOptions& options) {
+  const auto command = [&](CLI::App& parent, const char* name, Task task, const char* summary,
+                           const std::string& example) {
+    return parent.add_subcommand(name, summary)
+        ->footer("Example: noflip-server " + example)
+        ->callback([&options, task] { options.task = task; });
+  };
+  command(app, "verify", Task::kVerify, "Check the store, and name what is damaged or missing",
+          "verify --data ./noflip-data");
+  command(app, "backup", Task::kBackUp, "Copy the store, even while it is served",
+          "backup --data ./noflip-data --to ./backups/monday")
+      ->add_option("--to", options.backup, "A new folder, which becomes a data folder")
+      ->type_name("DIR")
+      ->check(CheckGiven)
+      ->required();
+  command(app, "health", Task::kCheckHealth, "Exit with 0 if the server at --metrics answers calls",
+          "health --metrics 127.0.0.1:8471");
+  CLI::App& tokens = *app.add_subcommand("tokens", "Make tokens")->require_subcommand(1);
+  CLI::App& add = *command(tokens, "add", Task::kAddToken,
+                           "Print a new token, and add its hash to the --access file",
+                           "tokens add shop --role predict --access ./access > shop.token");
+  add.add_option("NAME", options.token.name, "Who the history names")->required();
+  add.add_option("--role", options.token.role, "predict, operate or admin")->required();
+  add.add_option("--deny", options.token.deny, "feedback, previews or both, with a comma")
+      ->check(CheckGiven);
+  add.add_option("--rate", options.token.rate, "The most calls a second")->check(CheckGiven);
 }
 
-std::filesystem::path Variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
-  return value == nullptr ? "" : value;
+// Empty if the options go together.
+std::string Objection(const ServerOptions& options) {
+  if (options.task == Task::kCheckHealth) return "";
+  if (options.task == Task::kAddToken) return options.access.empty() ? "--access is required" : "";
+  if (options.data.empty()) return "--data is required";
+  if (options.task != Task::kServe) return "";
+
+  const bool tls = !options.tls_cert.empty();
+  const bool mutual = !options.tls_client_ca.empty();
+  if (tls == options.tls_key.empty() || (mutual && !tls)) {
+    return "TLS needs both --tls-cert and --tls-key";
+  }
+  if (options.insecure) return "";
+  const std::string way_out = ", or pass --insecure if only trusted callers can reach it";
+  if (!IsLoopback(options.listen) && !mutual && options.access.empty()) {
+    return "anyone who can reach " + Printable(options.listen) +
+           " could change or delete every model; give --access or --tls-client-ca, with "
+           "--tls-cert and --tls-key" +
+           way_out;
+  }
+  if (!IsLoopback(options.listen) && !tls) {
+    return "tokens and texts would travel to " + Printable(options.listen) +
+           " in the clear; give --tls-cert and --tls-key" + way_out;
+  }
+  if (!IsLoopback(options.metrics) && !options.insecure_metrics) {
+    return "anyone who can reach " + Printable(options.metrics) +
+           " could read the metrics, with the names of models and labels; pass --insecure-metrics "
+           "if that is as you want it";
+  }
+  return "";
 }
 
 }  // namespace
@@ -44,59 +151,31 @@ std::variant<ServerOptions, int> ParseOptions(int argc, char** argv) {
   ServerOptions options;
   CLI::App app("Serves text models, trains their updates, and blends old and new at any alpha.",
                "noflip-server");
-  app.footer("Example: noflip-server --data ./noflip-data");
+  app.footer(
+      "Each option has a variable, such as NOFLIP_TLS_CERT for --tls-cert.\n"
+      "Example: noflip-server --data ./noflip-data");
   app.set_version_flag("--version", "noflip-server " + std::string(Version()));
   app.option_defaults()->always_capture_default();
-  const CLI::Validator address(CheckAddress, "");
-  app.add_option("--data", options.data, "The folder that holds all state; created if missing")
-      ->envname("NOFLIP_DATA")
-      ->type_name("DIR")
-      ->required();
-  app.add_option("--listen", options.listen, "Where to answer gRPC; port 0 takes a free one")
-      ->envname("NOFLIP_LISTEN")
-      ->type_name("HOST:PORT")
-      ->check(address);
-  app.add_option("--metrics", options.metrics, "Where to serve /metrics")
-      ->envname("NOFLIP_METRICS")
-      ->type_name("HOST:PORT")
-      ->check(address);
-  app.add_flag("--insecure", options.insecure,
-               "Listen beyond loopback, where anyone who can connect can do anything")
-      ->envname("NOFLIP_INSECURE");
-  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N")->envname("NOFLIP_DEVICE");
-  app.add_option("--threads", options.threads, "Compute threads; 0 takes the CPU quota")
-      ->envname("NOFLIP_THREADS")
-      ->check(CLI::Range(0, 1024));
-  app.add_option("--keep", options.keep,
-                 "Released updates or checkpoints whose weights a model keeps")
-      ->envname("NOFLIP_KEEP")
-      ->check(CLI::Range(2, 10'000));
-  app.add_option("--blend-cache", options.blend_cache_mib, "Memory for blends that are not live")
-      ->envname("NOFLIP_BLEND_CACHE")
-      ->type_name("MiB")
-      ->check(CLI::Range(0, 1 << 24));
-  app.add_option("--save-every", options.save_every_seconds, "How often training saves its state")
-      ->envname("NOFLIP_SAVE_EVERY")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.0, 86'400.0));
+  app.fallthrough()->require_subcommand(0, 1);
+  AddFlags(app, options);
+  AddCommands(app, options);
   try {
     app.parse(argc, argv);
+    TakeVariables(app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
-  if (!options.insecure && !IsLoopback(options.listen)) {
-    std::cerr
-        << "noflip-server: anyone who can reach " << Printable(options.listen)
-        << " could change or delete every model; pass --insecure if only trusted callers can\n";
-    return kWrongUsage;
-  }
-  return options;
+  const std::string objection = Objection(options);
+  if (objection.empty()) return options;
+  std::cerr << "noflip-server: " << objection << '\n';
+  return kWrongUsage;
 }
 
 std::filesystem::path HubCacheFolder(const ServerOptions& options) {
-  if (const auto own = Variable("NOFLIP_CACHE"); !own.empty()) return own / "hub";
-  if (const auto xdg = Variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "noflip" / "hub";
-  const std::filesystem::path home = Variable("HOME");
+  using std::filesystem::path;
+  if (const path own = Variable("NOFLIP_CACHE"); !own.empty()) return own / "hub";
+  if (const path xdg = Variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "noflip" / "hub";
+  const path home = Variable("HOME");
   return access(home.c_str(), W_OK) == 0 ? home / ".cache" / "noflip" / "hub"
                                          : options.data / "hub";
 }

@@ -5,18 +5,32 @@
 #include <string>
 #include <variant>
 
+#include "server/access_file.h"
+
 namespace noflip {
 
 struct ServerOptions {
+  enum class Task { kServe, kVerify, kBackUp, kAddToken, kCheckHealth };
+
+  Task task = Task::kServe;
   std::filesystem::path data;
   std::string listen = "127.0.0.1:8470";
   std::string metrics = "127.0.0.1:8471";
+  std::filesystem::path access;  // This and the next three are empty for none.
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  std::filesystem::path tls_client_ca;
   bool insecure = false;
+  bool insecure_metrics = false;
   std::string device = "auto";
   int threads = 0;
   int keep = 20;
   size_t blend_cache_mib = 2048;
   double save_every_seconds = 15;
+  double max_wait_seconds = 1;
+
+  std::filesystem::path backup;  // For kBackUp.
+  TokenRequest token;            // For kAddToken.
 };
 
 // The options, or the exit code after printing help, the version or an error.

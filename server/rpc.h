@@ -1,47 +1,68 @@
 #pragma once
 
-#include <grpcpp/grpcpp.h>
-#include <grpcpp/impl/service_type.h>
-
-#include <memory>
-#include <string_view>
-
 #include "core/jobs/runner.h"
 #include "core/traffic/traffic.h"
-#include "server/counters.h"
+#include "google/protobuf/empty.pb.h"
+#include "server/exchange.h"
 
-// What the three services' handlers share. They translate, and decide nothing.
+// What the services' handlers share. They translate, and decide nothing.
 namespace noflip {
 
 struct Backend {
   Runtime& runtime;
   Traffic& traffic;
   JobRunner& jobs;
-  Counters& counters;
-
-  // Runs a call's work, counts it, and gives its status in gRPC's terms.
-  grpc::Status Handle(std::string_view method, absl::FunctionRef<absl::Status()> work) const;
-
-  // The same, for work that returns the reply.
-  template <typename Reply, typename Work>
-  grpc::Status Handle(std::string_view method, Reply* reply, const Work& work) const {
-    return Handle(method, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(*reply, absl::StatusOr<Reply>(work()));
-      return absl::OkStatus();
-    });
-  }
 };
 
-// The metadata's `noflip-caller-bin` or `noflip-caller`, or else the peer's address.
-std::string CallerOf(const grpc::ServerContext& context);
-
-template <typename Request>
-absl::StatusOr<Call> CallOf(const grpc::ServerContext& context, const Request& request) {
-  return Call::Of(CallerOf(context), request.request_id(), request);
+// Writes a call's one reply. A plain status stands for an Empty.
+template <typename Reply>
+absl::Status Respond(Exchange& exchange, const absl::StatusOr<Reply>& reply) {
+  return reply.ok() ? exchange.Write(*reply) : reply.status();
+}
+inline absl::Status Respond(Exchange& exchange, const absl::Status& status) {
+  return status.ok() ? exchange.Write(google::protobuf::Empty()) : status;
 }
 
-std::unique_ptr<grpc::Service> NewInferenceService(Backend backend);
-std::unique_ptr<grpc::Service> NewModelService(Backend backend);
-std::unique_ptr<grpc::Service> NewJobService(Backend backend);
+// For a call with one request: `work(request, exchange)` writes the replies.
+template <typename Request, typename Work>
+Handler Streaming(Work work) {
+  return [work](Exchange& exchange) -> absl::Status {
+    Request request;
+    ASSIGN_OR_RETURN(const bool sent, exchange.Read(request));
+    return sent ? work(request, exchange) : absl::InvalidArgumentError("the call has no request");
+  };
+}
+
+// `work(request)` returns the reply.
+template <typename Request, typename Work>
+Handler Unary(Work work) {
+  return Streaming<Request>([work](const Request& request, Exchange& exchange) {
+    return Respond(exchange, work(request));
+  });
+}
+
+template <typename Request>
+absl::StatusOr<Call> CallOf(const Exchange& exchange, const Request& request) {
+  const Grant& caller = exchange.caller();
+  ASSIGN_OR_RETURN(Call call, Call::Of(caller.name, request.request_id(), request));
+  // Or an application could take the id that a pipeline is about to use.
+  if (caller.role == Role::kPredict && !call.request_id.empty()) {
+    call.request_id = absl::StrCat(caller.name, "/", call.request_id);
+  }
+  return call;
+}
+
+// For a request with a `request_id`: `work(call, request)` returns the reply.
+template <typename Request, typename Work>
+Handler Writing(Work work) {
+  return Streaming<Request>([work](const Request& request, Exchange& exchange) -> absl::Status {
+    ASSIGN_OR_RETURN(const Call call, CallOf(exchange, request));
+    return Respond(exchange, work(call, request));
+  });
+}
+
+Service InferenceService(Backend backend);
+Service ModelService(Backend backend);
+Service JobService(Backend backend);
 
 }  // namespace noflip

@@ -1,28 +1,26 @@
 #include "server/server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-
 #include <algorithm>
-#include <array>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "core/base/periodic.h"
 #include "core/base/version.h"
 #include "core/release/pins.h"
+#include "server/listener.h"
 #include "server/metrics_page.h"
 #include "server/rpc.h"
 
 namespace noflip {
 namespace {
 
-constexpr int kMostMessageBytes = 16 << 20;
-// Above what the batcher admits, so that overload leaves threads for on-call.
-constexpr int kMostCallThreads = 2 * Batcher::kMostRequests;
-constexpr std::chrono::seconds kDrainTime(10);
-
 std::string WithPort(const std::string& address, int port) {
   return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+}
+
+std::string_view Protection(const ServerOptions& options) {
+  if (!options.tls_client_ca.empty()) return "mutual TLS";
+  return options.tls_cert.empty() ? "no TLS" : "TLS";
 }
 
 absl::Status WarmUp(Runtime& runtime) {
@@ -40,55 +38,20 @@ absl::Status WarmUp(Runtime& runtime) {
   return absl::OkStatus();
 }
 
-absl::Status AnswerCalls(const ServerOptions& options, const Backend& backend, int metrics_port,
-                         const std::function<void()>& await_stop) {
-  const std::array services = {NewInferenceService(backend), NewModelService(backend),
-                               NewJobService(backend)};
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.SetMaxReceiveMessageSize(kMostMessageBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostCallThreads));
-  // With few pollers allowed, a thread is started and ended for each call under load.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 128);
-  for (const auto& service : services) builder.RegisterService(service.get());
-  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server || port == 0) {
-    return absl::UnavailableError(absl::StrCat(
-        "cannot listen on ", options.listen,
-        ": the port is taken, or the address is not this machine's; give another with --listen"));
-  }
-  for (const char* name : {"InferenceService", "ModelService", "JobService"}) {
-    server->GetHealthCheckService()->SetServingStatus(absl::StrCat("noflip.v1.", name), true);
-  }
-  const Device& device = backend.runtime.device;
-  LOG(INFO) << "noflip-server " << Version() << " is listening on "
-            << WithPort(options.listen, port) << ", with metrics on "
-            << WithPort(options.metrics, metrics_port) << " (" << device.name() << ", "
-            << device.threads() << " threads)";
-
-  await_stop();
-  LOG(INFO) << "stopping";
-  server->GetHealthCheckService()->Shutdown();
-  backend.jobs.Stop();
-  server->Shutdown(std::chrono::system_clock::now() + kDrainTime);
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Gate> gate, Gate::Open(options.access));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare(options));
   ASSIGN_OR_RETURN(const Device device, Device::Open(options.device, options.threads));
   ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry,
                    Registry::Open(options.data, options.keep));
   Counters counters;
   Runtime runtime(*registry, device, options.blend_cache_mib << 20, counters);
+  runtime.batcher.LimitWait(std::chrono::duration<double>(options.max_wait_seconds));
   RETURN_IF_ERROR(WarmUp(runtime));
   ASSIGN_OR_RETURN(const std::unique_ptr<MetricsPage> metrics,
-                   MetricsPage::Start(options.metrics, runtime, counters));
+                   MetricsPage::Start(options.metrics, {runtime, counters, *gate, *listener}));
   Traffic traffic(runtime);
   JobRunner jobs(runtime, {HubOptions::FromEnvironment(HubCacheFolder(options)),
                            std::chrono::duration<double>(options.save_every_seconds)});
@@ -96,7 +59,24 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
     runtime.live.RetryProblems();
     runtime.Reclaim();
   });
-  return AnswerCalls(options, {runtime, traffic, jobs, counters}, metrics->port(), await_stop);
+
+  const Backend backend{runtime, traffic, jobs};
+  ASSIGN_OR_RETURN(const int port, listener->Start({InferenceService(backend),
+                                                    ModelService(backend), JobService(backend)},
+                                                   *gate, counters));
+  const absl::Cleanup drain = [&] {
+    jobs.Stop();
+    listener->Drain();
+  };
+  metrics->ReportHealthy();
+  LOG(INFO) << "noflip-server " << Version() << " is listening on "
+            << WithPort(options.listen, port) << ", with metrics on "
+            << WithPort(options.metrics, metrics->port()) << " (" << device.name() << ", "
+            << device.threads() << " threads, " << Protection(options) << ", "
+            << (options.access.empty() ? "every caller is an admin" : "roles") << ")";
+  await_stop();
+  LOG(INFO) << "stopping";
+  return absl::OkStatus();
 }
 
 }  // namespace noflip

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -112,8 +113,12 @@ absl::Status TakeVariables(const Command& program, Arguments& arguments) {
   for (const Parameters& parameters : program.parameters) {
     for (const Parameter& parameter : parameters) {
       const std::string_view value = absl::NullSafeStringView(getenv(parameter.variable.c_str()));
-      const bool off = parameter.is_switch() && (value == "0" || value == "false");
-      if (arguments.Has(parameter.name) || value.empty() || off) continue;
+      bool on = true;
+      if (arguments.Has(parameter.name) || value.empty()) continue;
+      if (parameter.is_switch() && !absl::SimpleAtob(value, &on)) {
+        return UsageError(absl::StrCat(parameter.variable, " must be 1 or 0, not ", Quoted(value)));
+      }
+      if (!on) continue;
       RETURN_IF_ERROR(arguments.Add(parameter, value));
     }
   }
@@ -124,6 +129,11 @@ absl::Status RefuseExtra(const CLI::App& app, const Command& command) {
   if (app.remaining_size() == 0) return absl::OkStatus();
   const std::string word = app.remaining().front();
   const std::string quoted = Quoted(absl::StrReplaceAll(word, {{kShield, ""}}));
+  if (word == "--token" || word.starts_with("--token=")) {
+    return UsageError(
+        "there is no --token, since others can read a command line; use NOFLIP_TOKEN or "
+        "--token-file");
+  }
   if (word.starts_with('-')) {
     return UsageError(
         absl::StrCat("unknown flag ", quoted, "; a text that starts with a dash goes after --"));

@@ -7,10 +7,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "client/cli/parameter.h"
-#include "core/base/printable.h"
+#include "core/base/address.h"
 #include "core/base/refusal.h"
 #include "noflip/wire/v1/error_details.pb.h"
 
@@ -19,25 +16,36 @@ namespace {
 
 constexpr absl::Duration kConnectPatience = absl::Seconds(4);
 
-bool IsHostAndPort(std::string_view address) {
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  return colon != address.npos && colon > 0 && !absl::StrContains(address, '/') &&
-         absl::SimpleAtoi(address.substr(colon + 1), &port) && port > 0 && port < 65536;
-}
-
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Destination& to, const Credentials& given) {
   grpc::ChannelArguments settings;
   settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);
   settings.SetMaxReceiveMessageSize(256 << 20);
   // gRPC would send even these to the proxy that http_proxy names.
-  if (address.starts_with("127.") || address.starts_with("localhost:") ||
-      address.starts_with("[::1]:")) {
-    settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  }
-  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(),
-                                   settings);
+  if (IsLoopback(to.address)) settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (!to.server_name.empty()) settings.SetSslTargetNameOverride(to.server_name);
+  const auto credentials =
+      to.tls ? grpc::SslCredentials({given.authorities, given.key, given.certificate})
+             : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel("dns:///" + to.address, credentials, settings);
+}
+
+// A channel tells why it cannot connect only through a call that fails.
+grpc::Status Probe(const std::shared_ptr<grpc::Channel>& channel) {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + absl::Milliseconds(300)));
+  const grpc::Slice empty;
+  grpc::CompletionQueue queue;
+  const auto call = grpc::GenericStub(channel).PrepareUnaryCall(
+      &context, "/grpc.health.v1.Health/Check", grpc::ByteBuffer(&empty, 1), &queue);
+  grpc::ByteBuffer reply;
+  grpc::Status status;
+  void* tag = &queue;
+  bool ok = false;
+  call->StartCall();
+  call->Finish(&reply, &status, tag);
+  queue.Next(&tag, &ok);
+  return status;
 }
 
 absl::Status Translate(const grpc::Status& status, const std::string& address) {
@@ -56,6 +64,9 @@ absl::Status Translate(const grpc::Status& status, const std::string& address) {
     return {code, absl::StrCat("the server at ", address, " did not finish the call (", cause,
                                "); if it was to change something, check whether it did")};
   }
+  if (code == absl::StatusCode::kUnauthenticated) {
+    return {code, cause + "; the CLI takes one from NOFLIP_TOKEN or --token-file"};
+  }
   if (code == absl::StatusCode::kUnimplemented && (cause.empty() || cause == "Method not found!")) {
     return {code, absl::StrCat("the server at ", address,
                                " does not know this call; is it a noflip-server of this version?")};
@@ -65,8 +76,8 @@ absl::Status Translate(const grpc::Status& status, const std::string& address) {
 
 }  // namespace
 
-Connection::Connection(std::string address, std::string caller)
-    : address_(std::move(address)), caller_(std::move(caller)) {}
+Connection::Connection(Destination destination, std::string caller)
+    : destination_(std::move(destination)), caller_(std::move(caller)) {}
 
 Connection::Source Connection::Once(std::string bytes) {
   return [left = std::optional(std::move(bytes))]() mutable {
@@ -75,17 +86,16 @@ Connection::Source Connection::Once(std::string bytes) {
 }
 
 absl::Status Connection::Connect() {
-  if (!IsHostAndPort(address_)) {
-    return UsageError(
-        absl::StrCat("--server must be HOST:PORT, such as 127.0.0.1:8470, not ", Quoted(address_)));
+  if (channel_ == nullptr) {
+    ASSIGN_OR_RETURN(const Credentials credentials, ReadCredentials(destination_));
+    token_ = credentials.token;
+    channel_ = OpenChannel(destination_, credentials);
   }
-  if (channel_ == nullptr) channel_ = OpenChannel(address_);
   if (channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + kConnectPatience))) {
     return absl::OkStatus();
   }
-  return absl::UnavailableError(absl::StrCat(
-      "no server answers at ", address_,
-      "; start one with `noflip-server --data DIR`, or name another with --server HOST:PORT"));
+  const grpc::Status probed = Probe(channel_);
+  return probed.ok() ? absl::OkStatus() : ConnectionFailure(destination_, probed.error_message());
 }
 
 absl::Status Connection::Exchange(std::string_view method, const Source& source, const Sink& sink,
@@ -93,6 +103,7 @@ absl::Status Connection::Exchange(std::string_view method, const Source& source,
   RETURN_IF_ERROR(Connect());
   grpc::ClientContext context;
   context.AddMetadata("noflip-caller-bin", caller_);
+  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
   context.set_deadline(absl::ToChronoTime(absl::Now() + limit));
 
   // The generic stub has no blocking form, so each step waits for its own event.
@@ -134,7 +145,7 @@ absl::Status Connection::Exchange(std::string_view method, const Source& source,
   grpc::Status status;
   call->Finish(&status, tag);
   succeeds();
-  return taken.ok() ? Translate(status, address_) : taken;
+  return taken.ok() ? Translate(status, destination_.address) : taken;
 }
 
 }  // namespace noflip::client

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "client/rpc/destination.h"
 #include "core/base/status.h"
 
 namespace grpc {
@@ -26,7 +27,7 @@ struct Rpc {
 // UNAVAILABLE. A check that said no comes back as a Refusal.
 class Connection {
  public:
-  Connection(std::string address, std::string caller);
+  Connection(Destination destination, std::string caller);
 
   template <typename Request, typename Reply>
   absl::StatusOr<Reply> Call(const Rpc<Request, Reply>& rpc, const Request& request) {
@@ -79,8 +80,9 @@ class Connection {
   absl::Status Exchange(std::string_view method, const Source& source, const Sink& sink,
                         absl::Duration limit);
 
-  std::string address_;
+  Destination destination_;
   std::string caller_;
+  std::string token_;
   std::shared_ptr<grpc::Channel> channel_;
 };
 

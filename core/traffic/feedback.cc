@@ -23,15 +23,11 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
   return rows;
 }
 
-absl::StatusOr<std::vector<Answer>> AnswersOf(Runtime& runtime, const Target& target,
-                                              const Rows& rows) {
-  ASSIGN_OR_RETURN(const BlendPtr blend, runtime.blends.Get(target.key()));
-  return AnswerInTurn(runtime.batcher, {.blend = blend.get()}, TextsOf(rows));
-}
+using Ask = absl::FunctionRef<absl::StatusOr<std::vector<Answer>>(const Target&)>;
 
 // Also respells the rows' labels.
 absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel& live,
-                                               const std::string& release, Rows& rows) {
+                                               const std::string& release, Rows& rows, Ask ask) {
   Target answered;
   std::optional<Target> old;
   RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) -> absl::Status {
@@ -45,13 +41,12 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel
   names.WarnOfUnknown(rows, warnings);
   if (!old) warnings.push_back(release + " has no kept release before it, so nothing can flip");
 
-  ASSIGN_OR_RETURN(std::vector<Answer> answers, AnswersOf(runtime, answered, rows));
+  ASSIGN_OR_RETURN(std::vector<Answer> answers, ask(answered));
   for (size_t i = 0; release == live.model.release() && i < rows.size(); ++i) {
     const auto forced = live.overrides.find(rows[i].text());
     if (forced != live.overrides.end()) answers[i] = {forced->second, 1};
   }
-  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers,
-                   old ? AnswersOf(runtime, *old, rows) : answers);
+  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, old ? ask(*old) : answers);
   AnswerTable table(rows, old_answers);
   table.AddBlend(answered.alpha, answers);
   const v1::Point point = CountFlips(table, 0, live.model.min_score());
@@ -68,8 +63,10 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel
 
 }  // namespace
 
-absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, const Call& call,
-                                                      const v1::SendFeedbackRequest& request) {
+absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, Intake& intake,
+                                                      const Call& call,
+                                                      const v1::SendFeedbackRequest& request,
+                                                      const Intake::Abandoned& abandoned) {
   const std::string& model = request.model();
   ASSIGN_OR_RETURN(Rows rows, RowsOf(request));
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime.live.Get(model));
@@ -81,7 +78,11 @@ absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, const Ca
     counted.set_release(release);
     counted.add_warnings(release + " is no longer kept, so the rows are stored but not counted");
   } else {
-    ASSIGN_OR_RETURN(counted, Count(runtime, *live, release, rows));
+    const auto ask = [&](const Target& target) -> absl::StatusOr<std::vector<Answer>> {
+      ASSIGN_OR_RETURN(const BlendPtr blend, intake.Preview(target.key(), abandoned));
+      return intake.AnswerInTurn({.blend = blend.get(), .abandoned = abandoned}, TextsOf(rows));
+    };
+    ASSIGN_OR_RETURN(counted, Count(runtime, *live, release, rows, ask));
   }
   store::v1::CollectedRow origin;
   origin.set_release(release);

@@ -1,5 +1,6 @@
 #include "core/traffic/traffic.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "core/store/rows.h"
@@ -7,7 +8,15 @@
 namespace noflip {
 namespace {
 
-absl::Status CheckRequest(const v1::PredictRequest& request) {
+constexpr int64_t kMostRankedLabels = 262'144;  // In a reply.
+
+absl::Status CheckRequest(const v1::PredictRequest& request, const Traffic::Asker& asker) {
+  if (!asker.may_preview &&
+      (request.has_alpha() || request.which_case() != v1::PredictRequest::WHICH_NOT_SET)) {
+    return absl::PermissionDeniedError(
+        "this caller's access has deny=previews, so it may ask only for what is live; leave alpha, "
+        "update, checkpoint and release unset");
+  }
   if (request.texts_size() > kMostTextsInRequest) {
     return absl::InvalidArgumentError(absl::StrCat("a request has at most 1,024 texts, not ",
                                                    request.texts_size(), "; send them in parts"));
@@ -21,9 +30,17 @@ absl::Status CheckRequest(const v1::PredictRequest& request) {
   return Alpha::From(request.alpha()).status();
 }
 
-// The blend that a request asks for. Names it in `response`.
-absl::StatusOr<BlendPtr> Choose(Runtime& runtime, const LiveModel& live,
-                                const v1::PredictRequest& request, v1::PredictResponse& response) {
+absl::Status CheckReplySize(const v1::PredictRequest& request, const Blend& blend) {
+  const int64_t ranked = std::min<int64_t>(request.top_k(), std::ssize(blend.labels()));
+  if (ranked * request.texts_size() <= kMostRankedLabels) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "a reply ranks at most 262,144 labels; send fewer texts, or lower top_k");
+}
+
+// The blend that a request asks for, unless that is the live one. Names it in `response`.
+absl::StatusOr<std::optional<BlendKey>> Choose(Runtime& runtime, const LiveModel& live,
+                                               const v1::PredictRequest& request,
+                                               v1::PredictResponse& response) {
   Which which = Which::Of(request);
   // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
   const std::optional<double> asked = std::exchange(which.alpha, std::nullopt);
@@ -48,8 +65,8 @@ absl::StatusOr<BlendPtr> Choose(Runtime& runtime, const LiveModel& live,
              response.checkpoint() == live.model.checkpoint()) {
     response.set_release(live.model.release());
   }
-  if (response.release() == live.model.release() && alpha == live.target.alpha) return live.blend;
-  return runtime.blends.Get(target.KeyAt(alpha));
+  if (response.release() == live.model.release() && alpha == live.target.alpha) return std::nullopt;
+  return target.KeyAt(alpha);
 }
 
 v1::Prediction PredictionOf(const Answer& answer, double min_score) {
@@ -68,33 +85,26 @@ v1::Prediction PredictionOf(const Answer& answer, double min_score) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Answer>> AnswerInTurn(Batcher& batcher, Batcher::Request request,
-                                                 std::span<const std::string_view> texts) {
-  std::vector<Encoding> encodings;
-  encodings.reserve(texts.size());
-  for (const std::string_view text : texts) encodings.push_back(request.blend->Encode(text));
-  request.texts = encodings;
-  return batcher.Run(request);
-}
-
 absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& request,
-                                                     const std::function<bool()>& abandoned) {
+                                                     const Asker& asker) {
   const auto start = std::chrono::steady_clock::now();
-  RETURN_IF_ERROR(CheckRequest(request));
+  RETURN_IF_ERROR(CheckRequest(request, asker));
   const std::string& model = request.model();
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime_.live.Get(model));
   v1::PredictResponse response;
-  ASSIGN_OR_RETURN(const BlendPtr blend, Choose(runtime_, *live, request, response));
-  const bool is_live =
-      response.release() == live->model.release() && response.alpha() == live->model.alpha();
+  ASSIGN_OR_RETURN(const std::optional<BlendKey> other, Choose(runtime_, *live, request, response));
+  const bool is_live = !other;
+  ASSIGN_OR_RETURN(const BlendPtr blend,
+                   other ? intake_.Preview(*other, asker.abandoned) : live->blend);
+  RETURN_IF_ERROR(CheckReplySize(request, *blend));
 
   const std::vector<std::string_view> texts(request.texts().begin(), request.texts().end());
-  ASSIGN_OR_RETURN(
-      const std::vector<Answer> answers,
-      AnswerInTurn(
-          runtime_.batcher,
-          {.blend = blend.get(), .top_k = request.top_k(), .live = is_live, .abandoned = abandoned},
-          texts));
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                   intake_.AnswerInTurn({.blend = blend.get(),
+                                         .top_k = request.top_k(),
+                                         .live = is_live,
+                                         .abandoned = asker.abandoned},
+                                        texts));
   for (const Answer& answer : answers) {
     *response.add_predictions() = PredictionOf(answer, live->model.min_score());
   }

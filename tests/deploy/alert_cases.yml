@@ -130,6 +130,17 @@ tests:
         exp_samples:
           - {labels: 'ALERTS{alertname="NoflipPredictFailing", alertstate="firing", severity="critical", instance="bad"}', value: 1}
 
+  - name: refused credentials fire if they stay so, not while a key and its certificate are swapped
+    interval: 1m
+    input_series:
+      - {series: 'noflip_credentials_current{instance="bad"}', values: 1 0x5}
+      - {series: 'noflip_credentials_current{instance="good"}', values: 1 1 1 1 0 1}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipCredentialsRefused", alertstate="firing", severity="warning", instance="bad"}', value: 1}
+
   - name: a failed job fires for half an hour, and a cancelled one or a restart does not
     interval: 1m
     input_series:

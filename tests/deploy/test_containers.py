@@ -43,7 +43,7 @@ def test_the_runtime_folder_trains_and_serves_with_only_glibc(runtime, world, tm
         assert server.json("predict", "m", "wake me")["release"] == "r1"
 
         health_check = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)$", DOCKERFILE, re.M)[1])
-        bare = {"PATH": str(runtime / "bin"), "NOFLIP_SERVER": server.address}
+        bare = {"PATH": str(runtime / "bin"), "NOFLIP_METRICS": server.metrics_address}
         subprocess.run(health_check, env=bare, check=True, capture_output=True)
         maps = Path(f"/proc/{server.process.pid}/maps").read_text()
 

@@ -1,30 +1,27 @@
 """The server as a process, and its data folder."""
 
 import shutil
-import subprocess
+import threading
 
 import grpc
-import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from programs import BIN, api
-from support.server import Server
+from programs import api
+from support.server import Server, refused, run_server, wait_for
 
 
 def refusal(*flags):
-    done = subprocess.run(
-        [BIN / "noflip-server", *flags], capture_output=True, text=True, timeout=60
-    )
-    assert done.returncode in (1, 2)
-    return done.stderr
+    return run_server(*flags, code=1).stderr
 
 
 def test_answers_health_and_reflection(pending):
     channel = grpc.insecure_channel(pending.address, [("grpc.enable_http_proxy", 0)])
     services = {f"noflip.v1.{name}Service" for name in ("Inference", "Model", "Job")}
-    assert services <= set(ProtoReflectionDescriptorDatabase(channel).get_services())
+    reflected = ProtoReflectionDescriptorDatabase(channel)
+    assert services <= set(reflected.get_services())
+    assert all(reflected.FindFileContainingSymbol(service).service for service in services)
     for service in ["", *services]:
         reply = health_pb2_grpc.HealthStub(channel).Check(
             health_pb2.HealthCheckRequest(service=service)
@@ -45,7 +42,7 @@ def test_all_is_intact_after_a_kill_and_a_move(world, released, tmp_path):
         assert state(moved) == before
 
 
-def test_refuses_a_folder_or_port_in_use_and_an_open_address(pending, tmp_path):
+def test_refuses_a_folder_or_port_in_use(pending, tmp_path):
     free = "127.0.0.1:0"
     other = ["--data", tmp_path / "other"]
     assert "another noflip-server" in refusal(
@@ -53,11 +50,51 @@ def test_refuses_a_folder_or_port_in_use_and_an_open_address(pending, tmp_path):
     )
     assert "--listen" in refusal(*other, "--listen", pending.address, "--metrics", free)
     assert "--metrics" in refusal(*other, "--listen", free, "--metrics", pending.metrics_address)
-    assert "--insecure" in refusal(*other, "--listen", "0.0.0.0:0", "--metrics", free)
+    by_name = pending.address.replace("127.0.0.1", "localhost")
+    assert "--listen" in refusal(*other, "--listen", by_name, "--metrics", free)
     assert (
         "cuda"
         in refusal(*other, "--listen", free, "--metrics", free, "--device", "cuda:99").lower()
     )
+
+
+def test_a_wrong_variable_is_refused_and_a_flag_wins_over_it(start, tmp_path):
+    free = ["--data", tmp_path / "data", "--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0"]
+    for name, value in [("NOFLIP_KEEP", "1"), ("NOFLIP_INSECURE", "perhaps")]:
+        assert name in run_server(*free, env={name: value}, code=2).stderr
+    server = start("--keep", 2, empty=True, env={"NOFLIP_KEEP": "1", "NOFLIP_BLEND_CACHE": "3"})
+    assert server.metric("noflip_blend_cache_limit_bytes") == 3 << 20
+
+
+def test_sigterm_lets_a_running_call_end_and_takes_no_new_one(pending):
+    stopping = threading.Event()
+
+    def pieces():
+        yield api().UploadRowsRequest(rows=[api().Row(text="before")])
+        stopping.wait()
+        yield api().UploadRowsRequest(rows=[api().Row(text="after")])
+
+    def health():
+        return health_pb2_grpc.HealthStub(pending.channel()).Check.future(
+            health_pb2.HealthCheckRequest()
+        )
+
+    assert run_server("health", "--metrics", pending.metrics_address).stdout == "serving\n"
+    upload = pending.stub("ModelService").UploadRows.future(pieces())
+    try:
+        wait_for(lambda: pending.metric("noflip_requests_in_flight", lane="upload"))
+        pending.process.terminate()
+        wait_for(lambda: health().exception())
+        assert pending.process.poll() is None
+    finally:
+        stopping.set()
+    source = api().RowSource(upload=upload.result().id)
+    assert pending.process.wait() == 0
+    assert "no server is ready" in refusal("health", "--metrics", pending.metrics_address)
+
+    pending.start()
+    request = api().CreateDatasetRequest(model="m", sources=[source])
+    assert pending.stub("ModelService").CreateDataset(request).rows == 2
 
 
 def test_refuses_a_newer_format_untouched(world, tmp_path):
@@ -104,6 +141,5 @@ def test_lists_come_in_pages_and_large_uploads_pass(pending):
         read += page.rows
         request.page_token = page.next_page_token
     assert read == rows
-    with pytest.raises(grpc.RpcError) as refused:
-        stub.ListRows(api().ListRowsRequest(dataset=dataset.id, page_token="nonsense"))
-    assert refused.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    request.page_token = "nonsense"
+    refused("INVALID_ARGUMENT", stub.ListRows, request)

@@ -37,8 +37,10 @@ def test_odd_requests_are_answered_or_refused_by_name(released):
         return stub.Predict(api().PredictRequest(model="m", **fields))
 
     assert not predict().predictions
-    texts = ["", "a " * (MAX_TOKENS - 2), "a " * (MAX_TOKENS - 1), "x" * 50_000]
-    assert [a.truncated for a in predict(texts=texts).predictions] == [False, False, True, False]
+    texts = ["", "x" * 50_000, *("a " * (MAX_TOKENS - 2 + past) for past in (0, 1, 2))]
+    answers = predict(texts=texts).predictions
+    assert [a.truncated for a in answers] == [False, False, False, True, True]
+    assert answers[2].score == answers[3].score == answers[4].score
     assert predict(texts=["hi"], alpha=0).alpha == 0
     for fields, cause in [
         ({"alpha": float("nan")}, "alpha"),

@@ -1,9 +1,12 @@
 """The real server and CLI, with what tests need besides."""
 
 import re
+import subprocess
 import time
 import urllib.request
 
+import grpc
+import pytest
 from programs import BIN, api
 from programs import Server as Program
 from support.needs import missing
@@ -16,6 +19,22 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+def run_server(*words, code=0, env=None):
+    """Runs noflip-server with no settings but these, to an end with `code`."""
+    command = [BIN / "noflip-server", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, env=env or {}, timeout=120)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def refused(code, call, *arguments, **options):
+    """The message of a call that must fail with `code`, such as "NOT_FOUND"."""
+    with pytest.raises(grpc.RpcError) as refusal:
+        call(*arguments, **options)
+    assert refusal.value.code().name == code, refusal.value.details()
+    return refusal.value.details()
 
 
 class Server(Program):
@@ -34,12 +53,16 @@ class Server(Program):
         assert done.returncode == code, done.stdout + done.stderr
         return done.stderr
 
-    def stub(self, service):
-        """A client of "InferenceService", "ModelService" or "JobService"."""
-        import grpc
+    def channel(self, credentials=None):
+        """A connection of its own."""
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        if credentials:
+            return grpc.secure_channel(self.address, credentials, options)
+        return grpc.insecure_channel(self.address, options)
 
-        channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
-        return getattr(api(), service + "Stub")(channel)
+    def stub(self, service, credentials=None):
+        """A client of "InferenceService", "ModelService" or "JobService"."""
+        return getattr(api(), service + "Stub")(self.channel(credentials))
 
     def metrics_page(self):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace noflip {
+
+// The port of "HOST:PORT", from 0 to 65535. Unset if `address` has another form.
+std::optional<int> PortOf(std::string_view address);
+
+// Whether the host of "HOST:PORT" is localhost, [::1] or in 127.0.0.0/8. It resolves no name.
+bool IsLoopback(std::string_view address);
+
+}  // namespace noflip

@@ -1,0 +1,72 @@
+#include "server/chores.h"
+
+#include <curl/curl.h>
+
+#include <iostream>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/store/maintenance.h"
+
+namespace noflip {
+namespace {
+
+absl::Status Print(const StoreReport& report, std::string_view success, std::string_view way_out) {
+  for (const std::string& fault : report.faults) std::cout << fault << '\n';
+  if (!report.faults.empty()) {
+    return absl::DataLossError(
+        absl::StrCat("the store has ", Counted(report.faults.size(), "fault"), "; ", way_out));
+  }
+  std::cout << absl::StrFormat("%s: %s, %s, %.1f MiB\n", Printable(success),
+                               Counted(report.models, "model"), Counted(report.blobs, "blob"),
+                               static_cast<double>(report.bytes) / (1 << 20));
+  return absl::OkStatus();
+}
+
+size_t Discard(char* /*bytes*/, size_t size, size_t count, void* /*context*/) {
+  return size * count;
+}
+
+}  // namespace
+
+absl::Status Verify(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(const StoreReport report, VerifyStore(options.data));
+  return Print(report, options.data.string() + " is intact",
+               "copy each such file from a backup, or delete what uses it");
+}
+
+absl::Status BackUp(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(const StoreReport report, BackUpStore(options.data, options.backup));
+  return Print(report, "Backed up to " + options.backup.string(),
+               "the backup has all the rest, so keep your earlier ones too");
+}
+
+absl::Status PrintNewToken(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(const std::string token, AddToken(options.access, options.token));
+  if (std::cout << token << '\n' << std::flush) return absl::OkStatus();
+  return absl::DataLossError("cannot print the token; delete the access file's last line");
+}
+
+absl::Status CheckHealth(const ServerOptions& options) {
+  const size_t colon = options.metrics.rfind(':');
+  std::string host = options.metrics.substr(0, colon);
+  if (host == "0.0.0.0") host = "127.0.0.1";
+  if (host == "[::]") host = "[::1]";
+  const std::string url = absl::StrCat("http://", host, options.metrics.substr(colon), "/healthz");
+  const std::unique_ptr<CURL, void (*)(CURL*)> request(curl_easy_init(), curl_easy_cleanup);
+  curl_easy_setopt(request.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(request.get(), CURLOPT_NOPROXY, "*");
+  curl_easy_setopt(request.get(), CURLOPT_TIMEOUT, 5L);
+  curl_easy_setopt(request.get(), CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(request.get(), CURLOPT_WRITEFUNCTION, Discard);
+  if (const CURLcode result = curl_easy_perform(request.get()); result != CURLE_OK) {
+    return absl::UnavailableError(
+        absl::StrCat("no server is ready at ", url, ": ", curl_easy_strerror(result)));
+  }
+  std::cout << "serving\n";
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace noflip {
+
+// Files of credentials that take effect again whenever they change. A change counts once two
+// readings in a row agree, so that a file is not taken half written. One that cannot be read or is
+// refused is logged, and what was in effect stays.
+class WatchedFiles {
+ public:
+  using Contents = std::vector<std::string>;
+  using Apply = std::function<absl::Status(const Contents&)>;
+
+  // Calls `apply` now, and returns its error. Later calls come from another thread.
+  static absl::StatusOr<std::unique_ptr<WatchedFiles>> Start(
+      std::vector<std::filesystem::path> files, Apply apply);
+  WatchedFiles(std::vector<std::filesystem::path> files, Apply apply)
+      : files_(std::move(files)), apply_(std::move(apply)) {}
+
+  // False while the files hold something that was refused.
+  bool in_effect() const { return in_effect_; }
+
+ private:
+  absl::StatusOr<Contents> Read() const;
+  void LookAgain();
+
+  const std::vector<std::filesystem::path> files_;
+  const Apply apply_;
+  absl::StatusOr<Contents> last_read_;
+  absl::StatusOr<Contents> last_tried_;
+  std::atomic<bool> in_effect_ = true;
+  std::jthread watcher_;
+};
+
+}  // namespace noflip
