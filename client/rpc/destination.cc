@@ -13,11 +13,11 @@
 namespace noflip::client {
 namespace {
 
-absl::StatusOr<std::string> ReadToken(const Destination& to) {
-  std::string text = to.token;
-  if (!to.token_file.empty()) {
-    absl::StatusOr<std::string> read = ReadCredentialFile(to.token_file);
-    if (!read.ok() && to.token_file.starts_with(kTokenPrefix)) {
+absl::StatusOr<std::string> ReadToken(const Destination& destination) {
+  std::string text = destination.token;
+  if (!destination.token_file.empty()) {
+    absl::StatusOr<std::string> read = ReadCredentialFile(destination.token_file);
+    if (!read.ok() && destination.token_file.starts_with(kTokenPrefix)) {
       return UsageError("--token-file takes a file's name; put a token itself in NOFLIP_TOKEN");
     }
     RETURN_IF_ERROR(About("--token-file", read.status()));
@@ -25,14 +25,14 @@ absl::StatusOr<std::string> ReadToken(const Destination& to) {
   } else if (text.empty()) {
     return text;
   }
-  const std::string token(absl::StripAsciiWhitespace(text));
+  std::string token(absl::StripAsciiWhitespace(text));
   if (token.empty() || token.size() > 1024 || !std::ranges::all_of(token, absl::ascii_isgraph)) {
-    return UsageError(absl::StrCat(to.token_file.empty() ? "NOFLIP_TOKEN" : "--token-file",
+    return UsageError(absl::StrCat(destination.token_file.empty() ? "NOFLIP_TOKEN" : "--token-file",
                                    " must hold one token alone, as `noflip-server tokens add` "
                                    "prints it"));
   }
-  if (!to.tls && !to.insecure_token && !IsLoopback(to.address)) {
-    return UsageError(absl::StrCat("the token would travel to ", Printable(to.address),
+  if (!destination.tls && !destination.insecure_token && !IsLoopback(destination.address)) {
+    return UsageError(absl::StrCat("the token would travel to ", Printable(destination.address),
                                    " in the clear; pass --tls, or --insecure-token if something "
                                    "else protects the way there"));
   }
@@ -41,36 +41,36 @@ absl::StatusOr<std::string> ReadToken(const Destination& to) {
 
 }  // namespace
 
-absl::StatusOr<Credentials> ReadCredentials(const Destination& to) {
-  if (PortOf(to.address).value_or(0) == 0) {
+absl::StatusOr<Credentials> ReadCredentials(const Destination& destination) {
+  if (PortOf(destination.address).value_or(0) == 0) {
     return UsageError(absl::StrCat("--server must be HOST:PORT, such as 127.0.0.1:8470, not ",
-                                   Quoted(to.address)));
+                                   Quoted(destination.address)));
   }
-  if (to.certificate_file.empty() != to.key_file.empty()) {
+  if (destination.certificate_file.empty() != destination.key_file.empty()) {
     return UsageError("give both --client-cert and --client-key, or neither");
   }
   Credentials read;
-  ASSIGN_OR_RETURN(read.token, ReadToken(to));
-  if (!to.ca_file.empty()) {
-    ASSIGN_OR_RETURN(read.authorities, ReadCredentialFile(to.ca_file));
-    RETURN_IF_ERROR(About(to.ca_file, CheckCertificates(read.authorities)));
+  ASSIGN_OR_RETURN(read.token, ReadToken(destination));
+  if (!destination.ca_file.empty()) {
+    ASSIGN_OR_RETURN(read.authorities, ReadCredentialFile(destination.ca_file));
+    RETURN_IF_ERROR(About(destination.ca_file, CheckCertificates(read.authorities)));
   }
-  if (!to.certificate_file.empty()) {
-    ASSIGN_OR_RETURN(read.certificate, ReadCredentialFile(to.certificate_file));
-    ASSIGN_OR_RETURN(read.key, ReadCredentialFile(to.key_file));
-    RETURN_IF_ERROR(About(to.certificate_file, CheckCertificates(read.certificate)));
-    RETURN_IF_ERROR(About(to.key_file, CheckPrivateKey(read.key, read.certificate)));
+  if (!destination.certificate_file.empty()) {
+    ASSIGN_OR_RETURN(read.certificate, ReadCredentialFile(destination.certificate_file));
+    ASSIGN_OR_RETURN(read.key, ReadCredentialFile(destination.key_file));
+    RETURN_IF_ERROR(About(destination.certificate_file, CheckCertificates(read.certificate)));
+    RETURN_IF_ERROR(About(destination.key_file, CheckPrivateKey(read.key, read.certificate)));
   }
   return read;
 }
 
-absl::Status ConnectionFailure(const Destination& to, const std::string& cause) {
+absl::Status ConnectionFailure(const Destination& destination, const std::string& cause) {
   const auto says = [&](std::string_view words) {
     return absl::StrContainsIgnoreCase(cause, words);
   };
   const auto failure = [&](std::string_view way_out) {
     const size_t last = cause.rfind("last error: ");
-    return absl::UnavailableError(absl::StrCat("cannot connect to ", to.address, " (",
+    return absl::UnavailableError(absl::StrCat("cannot connect to ", destination.address, " (",
                                                cause.substr(last == cause.npos ? 0 : last + 12),
                                                "); ", way_out));
   };
@@ -81,13 +81,13 @@ absl::Status ConnectionFailure(const Destination& to, const std::string& cause) 
     return failure("its certificate is not trusted: give its authority's with --tls-ca");
   }
   if (says("handshake") || says("closed") || says("reset") || says("alert") || says("pipe")) {
-    if (!to.tls) return failure("if the server uses TLS, pass --tls or --tls-ca");
+    if (!destination.tls) return failure("if the server uses TLS, pass --tls or --tls-ca");
     return failure(
         "see that the server uses TLS, and whether it wants a --client-cert from an authority that "
         "it trusts");
   }
   return absl::UnavailableError(absl::StrCat(
-      "no server answers at ", to.address,
+      "no server answers at ", destination.address,
       "; start one with `noflip-server --data DIR`, or name another with --server HOST:PORT"));
 }
 

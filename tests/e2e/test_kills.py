@@ -3,6 +3,7 @@
 NOFLIP_KILL_RUNS sets the number of kills, and NOFLIP_KILL_SEED the calls and the delays.
 """
 
+import contextlib
 import os
 import random
 import threading
@@ -26,6 +27,7 @@ class Client:
         self.killed = threading.Event()
         self.cut_off = Counter()
         self.writes = 0
+        self.took, self.timers = {}, {}
         self.connect()
 
     def connect(self):
@@ -36,6 +38,19 @@ class Client:
     def kill(self):
         self.killed.set()
         self.server.kill()
+
+    @contextlib.contextmanager
+    def killed_during(self, name, share):
+        """Kills once the next such call has run for `share` of the time that the last one took."""
+        timer = self.timers[name] = threading.Timer(share * self.took[name], self.kill)
+        try:
+            yield
+        finally:
+            timer.cancel()
+        if timer.is_alive():
+            timer.join()
+        if self.killed.is_set():
+            self.recover("none")
 
     def recover(self, during):
         self.server.process.wait()
@@ -48,13 +63,20 @@ class Client:
         self.connect()
 
     def attempt(self, name, call):
+        """`name` is a method's, and may go on to tell its uses apart."""
+        method = name.split()[0]
+        if name in self.timers:
+            self.timers.pop(name).start()
         try:
-            return call(self.methods[name])
+            began = time.monotonic()
+            reply = call(self.methods[method])
+            self.took[name] = time.monotonic() - began
+            return reply
         except grpc.RpcError:
             if not self.killed.is_set():
                 raise
         self.recover(name)
-        return call(self.methods[name])
+        return call(self.methods[method])
 
     def read(self, name, /, **fields):
         request = getattr(api(), name + "Request")(**fields)
@@ -70,7 +92,8 @@ class Client:
 
     def finish(self, job):
         request = api().WatchJobRequest(id=job.id)
-        job = self.attempt("WatchJob", lambda method: list(method(request))[-1])
+        name = "WatchJob " + job.Kind.Name(job.kind)
+        job = self.attempt(name, lambda method: list(method(request))[-1])
         assert job.state == job.STATE_SUCCEEDED, job.error
         return job
 
@@ -86,7 +109,7 @@ class Client:
 class Story:
     """Four kinds of work, and what the server has acknowledged of them.
 
-    Each kind prepares, yields, and then makes the calls that a kill falls among.
+    Each kind prepares, yields the names of the calls that a kill may aim at, and makes them.
     """
 
     def __init__(self, client, world, draw):
@@ -102,7 +125,7 @@ class Story:
         return self.client.write("CreateDataset", model=model, sources=[source]).id, rows
 
     def upload(self):
-        yield
+        yield ["UploadRows", "CreateDataset"]
         id, rows = self.add_dataset("m", 12)
         self.datasets[id] = rows
 
@@ -110,8 +133,13 @@ class Story:
         client, world = self.client, self.world
         files = sorted(world.encoder.iterdir())
         pieces = [{"chunk": {"path": file.name, "data": file.read_bytes()}} for file in files]
+        yield [
+            "UploadFiles",
+            "Train",
+            "TrainUpdate",
+            *["WatchJob KIND_TRAIN", "WatchJob KIND_UPDATE"] * 3,
+        ]
         base = client.upload("UploadFiles", pieces)
-        yield
         for name, fields, train, dev in [
             ("Train", {"base": base}, world.old_train, world.old_dev),
             ("TrainUpdate", {}, world.new_train, world.new_dev),
@@ -126,7 +154,7 @@ class Story:
             self.results.append(made)
 
     def release(self):
-        yield
+        yield ["CreateRelease", "Retune", "Rollback"]
         every_check = ["ALLOW_STALE", "ALLOW_PINS", "ALLOW_BARRIER"]
         for name, fields in [
             ("CreateRelease", {"update": "u1", "alpha": self.draw.random(), "allow": every_check}),
@@ -147,7 +175,7 @@ class Story:
             self.add_dataset("doomed", 1)
         id, rows = self.add_dataset("m", 1)
         self.datasets[id] = rows
-        yield
+        yield ["DeleteDataset", "DeleteCheckpoint", "DeleteModel"]
         for id in self.draw.sample(sorted(self.datasets), min(2, len(self.datasets))):
             client.write("DeleteDataset", id=id)
             del self.datasets[id]
@@ -171,35 +199,17 @@ class Story:
 def test_nothing_acknowledged_is_lost_and_the_store_reopens_clean(start, world):
     server = start("--threads", 1, "--keep", 2, "--save-every", 0.001)
     client = Client(server)
-    story = Story(client, world, random.Random(SEED))
-    delays = random.Random(SEED)
+    story, aims = Story(client, world, random.Random(SEED)), random.Random(SEED + 1)
     kinds = [story.upload, story.training, story.release, story.delete]
-    lasts = {}
-
-    def play(kind):
-        """With a kill within the time that this kind last took, unless it ends before that."""
+    for kind in kinds:
         steps = kind()
         next(steps)
-        kills, began = client.cut_off.total(), time.monotonic()
-        timer = threading.Timer(delays.uniform(0, lasts.get(kind, 0)), client.kill)
-        if kind in lasts:
-            timer.start()
-        try:
-            next(steps, None)
-        finally:
-            timer.cancel()
-        if timer.is_alive():
-            timer.join()
-        if client.killed.is_set():
-            client.recover("the last reply")
-        if client.cut_off.total() == kills:
-            lasts[kind] = time.monotonic() - began
-
-    for kind in kinds:
-        play(kind)
+        next(steps, None)
     for run in range(RUNS):
         while client.cut_off.total() == run:
-            play(kinds[run % len(kinds)])
+            steps = kinds[run % len(kinds)]()
+            with client.killed_during(aims.choice(next(steps)), aims.random()):
+                next(steps, None)
         story.check()
     assert server.stop() == 0
     run_server("verify", "--data", server.data)

@@ -49,7 +49,7 @@ def stalled():
 
 @pytest.fixture(scope="module")
 def wide_store(world, tmp_path_factory):
-    """Has "wide", an update of two 50 MB checkpoints, on which a large request takes many seconds."""
+    """Has "wide", an update of two 50 MB checkpoints, on which a large request takes seconds."""
     folder = tmp_path_factory.mktemp("wide")
     shape = {"hidden_size": 512, "num_hidden_layers": 4, "intermediate_size": 2048}
     (folder / "dev.csv").write_text("text,label\nhi,0\nhello,1\n")
