@@ -12,6 +12,9 @@ add_compile_options(${checks} -O0 -gline-tables-only -fno-omit-frame-pointer
                     "SHELL:-include ${CMAKE_CURRENT_LIST_DIR}/support/plain_abseil.h")
 add_link_options(${checks})
 
-# Optimising would double the build, and only the kernels are too slow without.
-cmake_language(DEFER CALL target_compile_options pch_api PRIVATE -O0)
+# Only the kernels are too slow unoptimised. The folders that ask for -O1 keep it for the fuzzer;
+# for threads it would only double the build. SHELL: stops CMake from dropping a second -O0.
 cmake_language(DEFER CALL target_compile_options noflip_kernels PRIVATE -O1)
+if(NOFLIP_SANITIZE STREQUAL "thread")
+  cmake_language(DEFER CALL target_compile_options pch_api PRIVATE SHELL:-O0)
+endif()

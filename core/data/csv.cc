@@ -58,11 +58,11 @@ std::optional<std::string> TakeCell(std::string_view& text, char delimiter) {
 
 }  // namespace
 
-absl::Status SplitRecords(std::string_view text, char delimiter, std::vector<Record>& records,
+absl::Status SplitRecords(std::string_view text, char delimiter, std::vector<TableRecord>& records,
                           size_t most) {
   constexpr size_t kMaxCells = 16384;  // As in Excel.
   for (int line = 1; !text.empty() && records.size() < most; ++line) {
-    Record record{.line = line};
+    TableRecord record{.line = line};
     do {
       std::optional<std::string> cell = TakeCell(text, delimiter);
       if (!cell) {

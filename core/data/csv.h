@@ -13,7 +13,7 @@
 // The syntax of CSV and its relatives, with no idea of what the columns mean.
 namespace noflip {
 
-struct Record {
+struct TableRecord {
   int line = 0;                    // Where it starts, from 1.
   std::vector<std::string> cells;  // The last is not empty.
 
@@ -25,7 +25,7 @@ struct Record {
 
 // Appends up to `most` records that are not empty. Those before an error stay. Cells outside quotes
 // are trimmed. Between tabs, a quote that does not enclose its cell is an ordinary character.
-absl::Status SplitRecords(std::string_view text, char delimiter, std::vector<Record>& records,
+absl::Status SplitRecords(std::string_view text, char delimiter, std::vector<TableRecord>& records,
                           size_t most = SIZE_MAX);
 
 // One line. A cell that a spreadsheet would take for a formula gets an apostrophe before it, which

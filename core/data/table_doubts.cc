@@ -12,7 +12,7 @@
 namespace noflip {
 namespace {
 
-using Records = std::span<const Record>;
+using Records = std::span<const TableRecord>;
 
 template <typename... Parts>
 void WarnAtLine(Warnings& warnings, int line, const Parts&... parts) {
@@ -32,7 +32,7 @@ size_t CountTightDelimiters(std::string_view text, char delimiter) {
 void WarnOfSwallowedRows(Records rows, const TableLayout& layout, char delimiter,
                          Warnings& warnings) {
   std::set<std::string_view> labels;
-  for (const Record& row : rows) labels.insert(row.Cell(layout.columns.label));
+  for (const TableRecord& row : rows) labels.insert(row.Cell(layout.columns.label));
   labels.erase("");
   const auto has_label = [&](std::string_view line) {
     const size_t first = line.find(delimiter);
@@ -47,7 +47,7 @@ void WarnOfSwallowedRows(Records rows, const TableLayout& layout, char delimiter
                                 std::ranges::any_of(lines, has_label));
   };
   const auto found = std::ranges::find_if(
-      rows, [&](const Record& row) { return std::ranges::any_of(row.cells, holds_rows); });
+      rows, [&](const TableRecord& row) { return std::ranges::any_of(row.cells, holds_rows); });
   if (found == rows.end()) return;
   WarnAtLine(warnings, found->line,
              "a quoted text runs over lines that look like rows; check it for a stray quote");
@@ -57,7 +57,7 @@ void WarnOfSwallowedRows(Records rows, const TableLayout& layout, char delimiter
 void WarnOfHeaderRow(Records rows, const TableLayout& layout, const RowFormat& format,
                      Warnings& warnings) {
   auto found = std::ranges::find_if(
-      rows, [&](const Record& row) { return NamesTextAndLabel(row.cells, format); });
+      rows, [&](const TableRecord& row) { return NamesTextAndLabel(row.cells, format); });
   const std::optional<size_t> label = layout.columns.label;
   if (!layout.has_header && !format.text_column.empty() && !rows.front().Cell(label).empty() &&
       !Recurs(rows, *label)) {
@@ -68,7 +68,7 @@ void WarnOfHeaderRow(Records rows, const TableLayout& layout, const RowFormat& f
              " may be a header, and was read as a row; remove it if it is one");
 }
 
-void WarnOfTotalRow(const Record& last, const Columns& columns, Warnings& warnings) {
+void WarnOfTotalRow(const TableRecord& last, const Columns& columns, Warnings& warnings) {
   double number = 0;
   if (absl::EqualsIgnoreCase(last.Cell(columns.text), "total") &&
       absl::SimpleAtod(last.Cell(columns.label), &number)) {

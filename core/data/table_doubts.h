@@ -9,8 +9,8 @@
 namespace noflip {
 
 // `rows` are the records that are read as rows.
-void WarnOfDoubtfulRows(std::span<const Record> rows, const TableLayout& layout, char delimiter,
-                        const RowFormat& format, Warnings& warnings);
+void WarnOfDoubtfulRows(std::span<const TableRecord> rows, const TableLayout& layout,
+                        char delimiter, const RowFormat& format, Warnings& warnings);
 
 // `first` is the first row of a file that is read as one text a line.
 void WarnOfTableReadAsLines(const RawRow& first, const Dialect& dialect, Warnings& warnings);

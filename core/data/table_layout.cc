@@ -13,7 +13,7 @@
 namespace noflip {
 namespace {
 
-using Records = std::span<const Record>;
+using Records = std::span<const TableRecord>;
 
 constexpr size_t kSampleRecords = 50;
 constexpr std::string_view kChooseColumns =
@@ -21,7 +21,7 @@ constexpr std::string_view kChooseColumns =
 
 size_t CommonestWidth(Records records) {
   std::map<size_t, int> counts;
-  for (const Record& record : records) ++counts[record.cells.size()];
+  for (const TableRecord& record : records) ++counts[record.cells.size()];
   size_t best = 0;
   int most = 0;
   for (const auto& [width, count] : counts) {
@@ -33,7 +33,8 @@ size_t CommonestWidth(Records records) {
 // Titles are narrower than their table.
 size_t FirstOfTable(Records records) {
   const size_t width = CommonestWidth(records);
-  return std::ranges::find_if(records, [&](const Record& r) { return r.cells.size() >= width; }) -
+  return std::ranges::find_if(records,
+                              [&](const TableRecord& r) { return r.cells.size() >= width; }) -
          records.begin();
 }
 
@@ -57,7 +58,7 @@ std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
 absl::StatusOr<Columns> GuessTwoColumns(Records rows, const RowFormat& format) {
   std::array<std::set<std::string_view>, 2> values;
   std::array<ptrdiff_t, 2> spaces{};
-  for (const Record& row : rows) {
+  for (const TableRecord& row : rows) {
     for (size_t i = 0; i < std::min<size_t>(2, row.cells.size()); ++i) {
       values[i].insert(row.cells[i]);
       spaces[i] += std::ranges::count(row.cells[i], ' ');
@@ -69,7 +70,7 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows, const RowFormat& format) {
            (labels_repeat ||
             (spaces[a] > 0 && spaces[b] == 0 && format.labels == RowFormat::Labels::kRequired));
   };
-  const Record& first = rows.front();
+  const TableRecord& first = rows.front();
   if (!is_text(0, 1) && !is_text(1, 0)) {
     return ErrorAtLine(first.line, "cannot tell the text from the label in ",
                        ListedQuoted(first.cells), "; ", kChooseColumns);
@@ -83,7 +84,7 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows, const RowFormat& format) {
 }
 
 absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const RowFormat& format) {
-  const Record& first = rows.front();
+  const TableRecord& first = rows.front();
   if (!format.text_column.empty() || !format.label_column.empty()) {
     absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
     if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
@@ -104,7 +105,7 @@ absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const R
 
 bool Recurs(Records records, size_t column) {
   const std::string value = CleanLabel(records.front().cells[column]);
-  return std::ranges::any_of(records.subspan(1), [&](const Record& record) {
+  return std::ranges::any_of(records.subspan(1), [&](const TableRecord& record) {
     return column < record.cells.size() && record.cells != records.front().cells &&
            CleanLabel(record.cells[column]) == value;
   });
@@ -114,11 +115,11 @@ Dialect SniffDialect(std::string_view text, const RowFormat& format) {
   Dialect best;
   double best_score = 0;
   for (const char delimiter : {'\t', ';', ',', '|'}) {
-    std::vector<Record> sample;
+    std::vector<TableRecord> sample;
     const bool whole = SplitRecords(text, delimiter, sample, kSampleRecords).ok();
     const size_t width = CommonestWidth(sample);
-    const auto even =
-        std::ranges::count(sample, width, [](const Record& record) { return record.cells.size(); });
+    const auto even = std::ranges::count(
+        sample, width, [](const TableRecord& record) { return record.cells.size(); });
     const double share =
         width < 2 ? 0 : static_cast<double>(even) / static_cast<double>(sample.size() + !whole);
     const std::optional<size_t> header = FindHeader(sample, format);
@@ -139,7 +140,7 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
   TableLayout layout{
       .first = header ? *header : FirstOfTable(records),
       .has_header = header || IsName(format.text_column) || IsName(format.label_column)};
-  const Record& first = records[layout.first];
+  const TableRecord& first = records[layout.first];
   if (!layout.has_header) {
     layout.width = CommonestWidth(records);
     ASSIGN_OR_RETURN(layout.columns,

@@ -22,7 +22,7 @@ struct Dialect {
 Dialect SniffDialect(std::string_view text, const RowFormat& format);
 
 // Whether the first record's cell in `column`, which it must have, comes again, as a label would.
-bool Recurs(std::span<const Record> records, size_t column);
+bool Recurs(std::span<const TableRecord> records, size_t column);
 
 struct TableLayout {
   size_t first = 0;  // The header, or without one the first row. Records before it are titles.
@@ -32,6 +32,7 @@ struct TableLayout {
 };
 
 // `records` is not empty. Refuses to guess where a table without a header leaves doubt.
-absl::StatusOr<TableLayout> FindLayout(std::span<const Record> records, const RowFormat& format);
+absl::StatusOr<TableLayout> FindLayout(std::span<const TableRecord> records,
+                                       const RowFormat& format);
 
 }  // namespace noflip

@@ -44,7 +44,7 @@ std::vector<RawRow> PlainLines(std::string_view text, Warnings& warnings) {
   return rows;
 }
 
-void DescribeLayout(const TableLayout& layout, std::span<const Record> records,
+void DescribeLayout(const TableLayout& layout, std::span<const TableRecord> records,
                     const RowFormat& format, Warnings& warnings) {
   if (layout.first > 0) {
     warnings.push_back(absl::StrCat("skipped ", Counted(layout.first, "title row"), " before line ",
@@ -56,18 +56,18 @@ void DescribeLayout(const TableLayout& layout, std::span<const Record> records,
                                   " as the text, from line ", records[layout.first].line, " on"));
 }
 
-std::vector<std::string> KeysOf(const Record& record) {
+std::vector<std::string> KeysOf(const TableRecord& record) {
   std::vector<std::string> keys(record.cells.size());
   std::ranges::transform(record.cells, keys.begin(), SpellingKey);
   return keys;
 }
 
 // Files that were joined repeat their header, and the line "sep=;" before it.
-absl::Status DropRepeatedHeaders(const Record& header, const RowFormat& format,
-                                 std::vector<Record>& rows, Warnings& warnings) {
+absl::Status DropRepeatedHeaders(const TableRecord& header, const RowFormat& format,
+                                 std::vector<TableRecord>& rows, Warnings& warnings) {
   const std::vector<std::string> keys = KeysOf(header);
   size_t repeats = 0;
-  for (Record& row : rows) {
+  for (TableRecord& row : rows) {
     const bool names = NamesTextAndLabel(row.cells, format);
     if (row.cells == header.cells || (names && KeysOf(row) == keys)) {
       ++repeats;
@@ -78,7 +78,7 @@ absl::Status DropRepeatedHeaders(const Record& header, const RowFormat& format,
     }
   }
   if (repeats == 0) return absl::OkStatus();
-  std::erase_if(rows, [](const Record& row) {
+  std::erase_if(rows, [](const TableRecord& row) {
     return row.cells.empty() || (row.cells.size() == 1 && row.cells[0] == "sep=");
   });
   warnings.push_back("skipped " + Counted(repeats, "repeated header"));
@@ -87,8 +87,8 @@ absl::Status DropRepeatedHeaders(const Record& header, const RowFormat& format,
 
 // Leaves the records that are rows.
 absl::Status DropAllButRows(const TableLayout& layout, const RowFormat& format,
-                            std::vector<Record>& records, Warnings& warnings) {
-  const Record header = records[layout.first];
+                            std::vector<TableRecord>& records, Warnings& warnings) {
+  const TableRecord header = records[layout.first];
   const bool fenced = layout.first > 0 && records.front().cells[0].starts_with("```");
   records.erase(records.begin(),
                 records.begin() + static_cast<ptrdiff_t>(layout.first + layout.has_header));
@@ -112,7 +112,7 @@ absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFo
     if (!rows.empty()) WarnOfTableReadAsLines(rows.front(), dialect, warnings);
     return rows;
   }
-  std::vector<Record> records;
+  std::vector<TableRecord> records;
   RETURN_IF_ERROR(SplitRecords(text, dialect.delimiter, records));
   if (records.empty()) return rows;
   ASSIGN_OR_RETURN(const TableLayout layout, FindLayout(records, format));
@@ -121,7 +121,7 @@ absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFo
   WarnOfDoubtfulRows(records, layout, dialect.delimiter, format, warnings);
 
   const Columns& columns = layout.columns;
-  for (Record& record : records) {
+  for (TableRecord& record : records) {
     if (record.cells.size() > layout.width) {
       return ErrorAtLine(record.line, record.cells.size(), " cells, where the table has ",
                          Counted(layout.width, "column"), "; put quotes around a text that holds ",

@@ -6,13 +6,13 @@
 namespace noflip {
 namespace {
 
-std::string Damaged(std::string input, Draw& draw) {
-  for (int left = draw.Between(1, 3); left > 0 && !input.empty(); --left) {
-    const size_t at = draw.Bits() % input.size();
-    const std::string elsewhere = input.substr(draw.Bits() % input.size(), draw.Between(1, 8));
-    const std::string noise(1, static_cast<char>(draw.Bits()));
-    const size_t dropped = draw.OneIn(10) ? input.size() : draw.Between(0, 2);
-    input.replace(at, dropped, draw.OneOf({elsewhere, noise, std::string()}));
+std::string Damaged(std::string input, Dice& dice) {
+  for (int left = dice.Between(1, 3); left > 0 && !input.empty(); --left) {
+    const size_t at = dice.Bits() % input.size();
+    const std::string elsewhere = input.substr(dice.Bits() % input.size(), dice.Between(1, 8));
+    const std::string noise(1, static_cast<char>(dice.Bits()));
+    const size_t dropped = dice.OneIn(10) ? input.size() : dice.Between(0, 2);
+    input.replace(at, dropped, dice.OneOf({elsewhere, noise, std::string()}));
   }
   return input;
 }
@@ -23,8 +23,8 @@ TEST_P(FuzzReplay, AcceptsItsSeedsAndKeepsItsPromisesOnDamagedOnes) {
   const FuzzTarget& target = GetParam();
   for (const std::string& seed : target.seeds) EXPECT_TRUE(target.run(seed)) << seed;
   for (const std::string& finding : target.findings) target.run(finding);
-  ForEachSeed(300, [&](Draw& draw) {
-    target.run(Damaged(target.seeds[draw.Bits() % target.seeds.size()], draw));
+  ForEachSeed(300, [&](Dice& dice) {
+    target.run(Damaged(target.seeds[dice.Bits() % target.seeds.size()], dice));
   });
 }
 

@@ -19,8 +19,8 @@ namespace {
 TEST(TokenizerProperties, OffsetsStayInTheTextAndALimitOnlyCutsTheEnd) {
   for (const std::string& file : TinyTokenizerFiles()) {
     ASSERT_OK_AND_ASSIGN(const auto tokenizer, Tokenizer::Load({{"tokenizer.json", Bytes(file)}}));
-    ForEachSeed(500, [&](Draw& draw) {
-      const std::string text = draw.Text(
+    ForEachSeed(500, [&](Dice& dice) {
+      const std::string text = dice.Text(
           20, {"a",  "b", "A", "B",  " ",      "\t",   "!",    "é",        "\u0301", "\u0323",
                "北", "ﬁ", "İ", "😀", "\u200b", "\x01", "\xff", "\xe4\xb8", "<mask>", "▁"});
       const Encoding whole = tokenizer->EncodeWithOffsets(text, 1000);
@@ -29,7 +29,7 @@ TEST(TokenizerProperties, OffsetsStayInTheTextAndALimitOnlyCutsTheEnd) {
         EXPECT_TRUE(0 <= span.begin && span.begin <= span.end) << text;
         EXPECT_LE(span.end, std::ssize(DecodeUtf8(text))) << text;
       }
-      const int limit = draw.Between(2, 12);
+      const int limit = dice.Between(2, 12);
       std::vector<int32_t> expected = whole.ids;
       if (std::ssize(expected) > limit) {
         expected.erase(expected.begin() + limit - 1, expected.end() - 1);
@@ -48,14 +48,14 @@ std::vector<uint32_t> BitsOf(std::span<const float> values) {
 }
 
 TEST(WeightProperties, SafetensorsKeepEveryBitAndNoShorterFileIsRead) {
-  ForEachSeed(300, [](Draw& draw) {
+  ForEachSeed(300, [](Dice& dice) {
     Weights weights;
-    for (int left = draw.Between(1, 5); left > 0; --left) {
-      Shape shape(draw.Between(0, 3));
-      for (int64_t& extent : shape) extent = draw.Between(0, 5);
+    for (int left = dice.Between(1, 5); left > 0; --left) {
+      Shape shape(dice.Between(0, 3));
+      for (int64_t& extent : shape) extent = dice.Between(0, 5);
       std::vector<float> values(ElementsOf(shape));
-      for (float& value : values) value = std::bit_cast<float>(draw.Bits());
-      weights.emplace(draw.Text(4, {"a", ".", "\"", "é", "\n"}), Tensor(shape, std::move(values)));
+      for (float& value : values) value = std::bit_cast<float>(dice.Bits());
+      weights.emplace(dice.Text(4, {"a", ".", "\"", "é", "\n"}), Tensor(shape, std::move(values)));
     }
     const Bytes file = WriteSafetensors(weights);
     ASSERT_OK_AND_ASSIGN(const StoredTensors stored, ParseSafetensors(file));
@@ -65,18 +65,18 @@ TEST(WeightProperties, SafetensorsKeepEveryBitAndNoShorterFileIsRead) {
       EXPECT_EQ(read.shape(), tensor.shape());
       EXPECT_EQ(BitsOf(read.values()), BitsOf(tensor.values()));
     }
-    const Bytes shorter(std::string(file.view().substr(0, draw.Bits() % file.size())));
+    const Bytes shorter(std::string(file.view().substr(0, dice.Bits() % file.size())));
     EXPECT_THAT(ParseSafetensors(shorter), Fails(absl::StatusCode::kInvalidArgument, "truncated"));
   });
 }
 
-NetworkPtr AnyClassifier(Draw& draw) {
+NetworkPtr AnyClassifier(Dice& dice) {
   std::vector<std::string> labels = {"a", "b", "c", "d", "e"};
-  for (std::string& label : labels) std::swap(label, labels[draw.Between(0, 4)]);
-  labels.resize(draw.Between(2, 5));
+  for (std::string& label : labels) std::swap(label, labels[dice.Between(0, 4)]);
+  labels.resize(dice.Between(2, 5));
   Config config = TinyConfig();
   config.hidden = config.intermediate = 6;
-  return TinyNetwork(labels, draw.Bits(), config);
+  return TinyNetwork(labels, dice.Bits(), config);
 }
 
 // The values of a tensor or, in the head, of a label's row. None where `network` lacks the label.
@@ -90,10 +90,10 @@ std::span<const float> PartOf(const Network& network, const TensorSpec& spec,
 }
 
 TEST(WeightProperties, ABlendIsExactAtItsEndsAndOnTheLineBetweenThemByLabelName) {
-  ForEachSeed(60, [](Draw& draw) {
-    const NetworkPtr old_network = AnyClassifier(draw);
-    const NetworkPtr new_network = AnyClassifier(draw);
-    const double alpha = draw.OneOf({0.0, 1.0, 1e-9, 1 - 1e-9, draw.Between(1, 999) / 1000.0});
+  ForEachSeed(60, [](Dice& dice) {
+    const NetworkPtr old_network = AnyClassifier(dice);
+    const NetworkPtr new_network = AnyClassifier(dice);
+    const double alpha = dice.OneOf({0.0, 1.0, 1e-9, 1 - 1e-9, dice.Between(1, 999) / 1000.0});
     ASSERT_OK_AND_ASSIGN(const NetworkPtr blend,
                          BlendNetworks(old_network, new_network, Alpha::From(alpha).value()));
     for (const TensorSpec& spec : Layout(blend->config(), 1)) {
@@ -116,17 +116,17 @@ TEST(WeightProperties, ABlendIsExactAtItsEndsAndOnTheLineBetweenThemByLabelName)
 }
 
 TEST(FlipProperties, CountsAddUpAndTradePlacesWhenOldAndNewDo) {
-  ForEachSeed(200, [](Draw& draw) {
-    std::vector<v1::Row> rows(draw.Between(1, 40));
+  ForEachSeed(200, [](Dice& dice) {
+    std::vector<v1::Row> rows(dice.Between(1, 40));
     std::vector<Answer> before;
     std::vector<Answer> after;
     for (v1::Row& row : rows) {
-      row.set_label(draw.OneOf({"a", "b", "unknown"}));
+      row.set_label(dice.OneOf({"a", "b", "unknown"}));
       for (std::vector<Answer>* side : {&before, &after}) {
-        side->push_back({.label = draw.OneOf({"a", "b"}), .score = draw.OneOf({0.25F, 0.5F, 1.F})});
+        side->push_back({.label = dice.OneOf({"a", "b"}), .score = dice.OneOf({0.25F, 0.5F, 1.F})});
       }
     }
-    const double min_score = draw.OneOf({0.0, 0.5, 1.0});
+    const double min_score = dice.OneOf({0.0, 0.5, 1.0});
     const auto count = [&](const std::vector<Answer>& from, const std::vector<Answer>& to) {
       AnswerTable table(rows, from);
       table.AddBlend(Alpha::New(), to);

@@ -28,25 +28,25 @@ std::vector<Cells> CellsOf(const SomeRows& rows) {
 }
 
 // With only characters that Windows-1252 shares with Latin-1.
-std::vector<Cells> AnyCells(Draw& draw) {
-  std::vector<Cells> rows(draw.Between(1, 70));
+std::vector<Cells> AnyCells(Dice& dice) {
+  std::vector<Cells> rows(dice.Between(1, 70));
   for (int id = 0; Cells& row : rows) {
     const auto noise = [&] {
-      return draw.Text(4, {"wake", "é", " ", ",", ";", "\t", "|", "\n", "\"", "3", "{", "\\"});
+      return dice.Text(4, {"wake", "é", " ", ",", ";", "\t", "|", "\n", "\"", "3", "{", "\\"});
     };
     row[0] = noise() + "x";
     row[0] += noise();
-    row[1] = draw.OneOf({"alarm", "café", "a, b", "say \"hi\"", "3", "-1"});
+    row[1] = dice.OneOf({"alarm", "café", "a, b", "say \"hi\"", "3", "-1"});
     row[2] = absl::StrCat(++id);
   }
   return rows;
 }
 
-std::string AsAnyTable(const std::vector<Cells>& rows, Draw& draw) {
-  const char* delimiter = draw.OneOf({",", ";", "\t", "|"});
-  const bool quote_all = draw.OneIn(3);
-  const int shift = draw.Between(0, 2);
-  const std::string padding = draw.Text(2, {delimiter});
+std::string AsAnyTable(const std::vector<Cells>& rows, Dice& dice) {
+  const char* delimiter = dice.OneOf({",", ";", "\t", "|"});
+  const bool quote_all = dice.OneIn(3);
+  const int shift = dice.Between(0, 2);
+  const std::string padding = dice.Text(2, {delimiter});
   const auto line = [&](Cells cells) {
     for (std::string& cell : cells) {
       const bool plain = cell.find_first_of(absl::StrCat(delimiter, "\"\n")) == cell.npos &&
@@ -56,23 +56,23 @@ std::string AsAnyTable(const std::vector<Cells>& rows, Draw& draw) {
     std::ranges::rotate(cells, cells.begin() + shift);
     return absl::StrCat(absl::StrJoin(cells, delimiter), padding, "\n");
   };
-  std::string table = draw.OneIn(4) ? absl::StrCat("sep=", delimiter, "\n") : "";
-  table += draw.Text(2, {"Tickets of May\n", "\n", "Exported by support, 3 May\n"});
-  table += line({draw.OneOf({"text", "Utterance", "SENTENCE"}),
-                 draw.OneOf({"Label", "intent", "category"}), draw.OneOf({"id", "ID"})});
+  std::string table = dice.OneIn(4) ? absl::StrCat("sep=", delimiter, "\n") : "";
+  table += dice.Text(2, {"Tickets of May\n", "\n", "Exported by support, 3 May\n"});
+  table += line({dice.OneOf({"text", "Utterance", "SENTENCE"}),
+                 dice.OneOf({"Label", "intent", "category"}), dice.OneOf({"id", "ID"})});
   for (Cells row : rows) {
-    if (draw.OneIn(9)) table += padding + "\n";
-    if (row[1] == "3") row[1] = draw.OneOf({"3", "3.0", " 3 ", "3,0"});
+    if (dice.OneIn(9)) table += padding + "\n";
+    if (row[1] == "3") row[1] = dice.OneOf({"3", "3.0", " 3 ", "3,0"});
     table += line(row);
   }
-  if (draw.OneIn(2)) table.pop_back();
+  if (dice.OneIn(2)) table.pop_back();
   return table;
 }
 
-std::string InAnyEncoding(std::string text, Draw& draw) {
-  absl::StrReplaceAll({{"\n", draw.OneOf({"\n", "\r\n", "\r"})}}, &text);
+std::string InAnyEncoding(std::string text, Dice& dice) {
+  absl::StrReplaceAll({{"\n", dice.OneOf({"\n", "\r\n", "\r"})}}, &text);
   enum { kPlain, kMarked, kWindows, kLittle, kBig };
-  const int form = draw.Between(kPlain, kBig);
+  const int form = dice.Between(kPlain, kBig);
   std::string bytes = std::array{"", "\ufeff", "", "\xff\xfe", "\xfe\xff"}[form];
   if (form < kWindows) return bytes + text;
   for (const char32_t letter : DecodeUtf8(text)) {
@@ -84,14 +84,14 @@ std::string InAnyEncoding(std::string text, Draw& draw) {
 }
 
 TEST(RowProperties, ATableReadsTheSameInAnyDialectAndEncoding) {
-  ForEachSeed(1000, [](Draw& draw) {
-    const std::vector<Cells> rows = AnyCells(draw);
-    const std::string table = AsAnyTable(rows, draw);
+  ForEachSeed(1000, [](Dice& dice) {
+    const std::vector<Cells> rows = AnyCells(dice);
+    const std::string table = AsAnyTable(rows, dice);
     SCOPED_TRACE(table);
-    std::string bytes = InAnyEncoding(table, draw);
-    if (draw.OneIn(4)) bytes = Gzipped(bytes);
-    const char* name = draw.OneOf({"a.csv", "a.tsv", "a.json", "a.txt", "-"});
-    const auto labels = draw.OneOf({RowFormat::Labels::kRequired, RowFormat::Labels::kOptional});
+    std::string bytes = InAnyEncoding(table, dice);
+    if (dice.OneIn(4)) bytes = Gzipped(bytes);
+    const char* name = dice.OneOf({"a.csv", "a.tsv", "a.json", "a.txt", "-"});
+    const auto labels = dice.OneOf({RowFormat::Labels::kRequired, RowFormat::Labels::kOptional});
     Warnings warnings;
     ASSERT_OK_AND_ASSIGN(const v1::Rows read,
                          ParseRowFile(bytes, name, {.labels = labels}, warnings));
@@ -100,16 +100,16 @@ TEST(RowProperties, ATableReadsTheSameInAnyDialectAndEncoding) {
 }
 
 TEST(RowProperties, StrayQuotesLoseNoRowInSilence) {
-  ForEachSeed(1000, [](Draw& draw) {
-    const char* delimiter = draw.OneOf({",", ";", "\t"});
-    const int count = draw.Between(2, 8);
+  ForEachSeed(1000, [](Dice& dice) {
+    const char* delimiter = dice.OneOf({",", ";", "\t"});
+    const int count = dice.Between(2, 8);
     std::string rows;
     for (int i = 0; i < count; ++i) {
       absl::StrAppend(&rows, i, delimiter, "wake me ", i, delimiter, "label", i % 3, "\n");
     }
-    for (int quotes = draw.Between(1, 2); quotes > 0; --quotes) {
-      const size_t at = rows.find_first_of(",;\t\n", draw.Bits() % (rows.size() - 1));
-      rows.insert(at + draw.Between(0, 1), "\"");
+    for (int quotes = dice.Between(1, 2); quotes > 0; --quotes) {
+      const size_t at = rows.find_first_of(",;\t\n", dice.Bits() % (rows.size() - 1));
+      rows.insert(at + dice.Between(0, 1), "\"");
     }
     const std::string table = absl::StrCat("id", delimiter, "text", delimiter, "label\n", rows);
     Warnings warnings;
@@ -121,27 +121,27 @@ TEST(RowProperties, StrayQuotesLoseNoRowInSilence) {
 }
 
 // Few texts, so that they meet often.
-Rows AnyRows(Draw& draw, int most) {
-  Rows rows(draw.Between(0, most));
+Rows AnyRows(Dice& dice, int most) {
+  Rows rows(dice.Between(0, most));
   for (v1::Row& row : rows) {
-    row.set_text(absl::StrCat("t", draw.Between(0, 40)));
-    row.set_label(draw.OneOf({"a", "b", "c"}));
+    row.set_text(absl::StrCat("t", dice.Between(0, 40)));
+    row.set_label(dice.OneOf({"a", "b", "c"}));
   }
   return rows;
 }
 
-RowsToMerge AnyMerge(Draw& draw) {
-  return {.had = MergeRows({.given = {AnyRows(draw, 20), AnyRows(draw, 5)}}).splits,
-          .given = {AnyRows(draw, 20), draw.OneIn(2) ? AnyRows(draw, 10) : Rows()},
-          .replace = draw.OneIn(3),
-          .pinned = TextSet(AnyRows(draw, 3)),
-          .trained = TextSet(AnyRows(draw, 5)),
-          .hold_out = !draw.OneIn(3)};
+RowsToMerge AnyMerge(Dice& dice) {
+  return {.had = MergeRows({.given = {AnyRows(dice, 20), AnyRows(dice, 5)}}).splits,
+          .given = {AnyRows(dice, 20), dice.OneIn(2) ? AnyRows(dice, 10) : Rows()},
+          .replace = dice.OneIn(3),
+          .pinned = TextSet(AnyRows(dice, 3)),
+          .trained = TextSet(AnyRows(dice, 5)),
+          .hold_out = !dice.OneIn(3)};
 }
 
 TEST(RowProperties, MergingKeepsDevUnseenAndLosesNoTrainRow) {
-  ForEachSeed(1000, [](Draw& draw) {
-    const RowsToMerge rows = AnyMerge(draw);
+  ForEachSeed(1000, [](Dice& dice) {
+    const RowsToMerge rows = AnyMerge(dice);
     const MergedRows merged = MergeRows(rows);
     std::map<std::string, std::string> labels;
     for (const Rows* side : {&merged.splits.train, &merged.splits.dev}) {
@@ -169,8 +169,8 @@ TEST(RowProperties, MergingKeepsDevUnseenAndLosesNoTrainRow) {
 }
 
 TEST(RowProperties, GivingTheSameRowsAgainChangesNothing) {
-  ForEachSeed(500, [](Draw& draw) {
-    RowsToMerge rows = AnyMerge(draw);
+  ForEachSeed(500, [](Dice& dice) {
+    RowsToMerge rows = AnyMerge(dice);
     rows.replace = false;
     rows.had = MergeRows(rows).splits;
     const MergedRows again = MergeRows(rows);

@@ -12,7 +12,7 @@
 #include "core/release/settings.h"
 #include "core/store/datasets.h"
 #include "core/traffic/feedback.h"
-#include "tests/stress/service.h"
+#include "tests/stress/whole_core.h"
 #include "tests/support/status.h"
 
 namespace noflip {
@@ -27,18 +27,18 @@ Request ForModel() {
   return request;
 }
 
-class StressTest : public testing::Test, protected Service {
+class StressTest : public testing::Test, protected WholeCore {
  protected:
   void SetUp() override {
     absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
-    Draw draw(0);
+    Dice dice(0);
     ASSERT_OK(Import("m", 1));
     ASSERT_OK(Import("m", 2));
     JobSpec spec;
     v1::PairRequest& pair = *spec.mutable_pair() = ForModel<v1::PairRequest>();
     pair.set_old_checkpoint("v1");
     pair.set_new_checkpoint("v2");
-    *pair.add_dev() = AnyRows(6, draw);
+    *pair.add_dev() = AnyRows(6, dice);
     ASSERT_OK(RunJob(spec));
     ASSERT_OK(Release("u1", 0.5));
     v1::UpdateModelRequest settings;
@@ -58,14 +58,14 @@ class StressTest : public testing::Test, protected Service {
     return CreateRelease(runtime, call, request).status();
   }
 
-  void Predict(Draw& draw, std::vector<v1::PredictRequest>& asked,
+  void Predict(Dice& dice, std::vector<v1::PredictRequest>& asked,
                std::vector<v1::PredictResponse>& replies) {
     auto request = ForModel<v1::PredictRequest>();
-    const v1::RowSource texts = AnyRows(draw.Between(1, 6), draw);
+    const v1::RowSource texts = AnyRows(dice.Between(1, 6), dice);
     for (const v1::Row& row : texts.rows().rows()) request.add_texts(row.text());
-    if (draw.OneIn(2)) request.set_alpha(draw.Between(0, 10) / 10.0);
-    if (draw.OneIn(5)) request.set_update("u1");
-    std::atomic<int> patience = draw.OneIn(5) ? draw.Between(0, 3) : INT_MAX;
+    if (dice.OneIn(2)) request.set_alpha(dice.Between(0, 10) / 10.0);
+    if (dice.OneIn(5)) request.set_update("u1");
+    std::atomic<int> patience = dice.OneIn(5) ? dice.Between(0, 3) : INT_MAX;
     const auto abandoned = [&] { return patience.fetch_sub(1, std::memory_order_relaxed) <= 0; };
     const auto reply = traffic.Predict(request, {.may_preview = true, .abandoned = abandoned});
     if (!reply.ok() && patience < 0) return;
@@ -74,21 +74,21 @@ class StressTest : public testing::Test, protected Service {
     replies.push_back(*reply);
   }
 
-  void MoveTheDial(Draw& draw) {
+  void MoveTheDial(Dice& dice) {
     auto retune = ForModel<v1::RetuneRequest>();
-    retune.set_alpha(draw.Between(0, 20) / 20.0);
+    retune.set_alpha(dice.Between(0, 20) / 20.0);
     const absl::Status status =
-        draw.OneIn(3)   ? Release("u1", retune.alpha())
-        : draw.OneIn(3) ? Rollback(runtime, call, ForModel<v1::RollbackRequest>()).status()
+        dice.OneIn(3)   ? Release("u1", retune.alpha())
+        : dice.OneIn(3) ? Rollback(runtime, call, ForModel<v1::RollbackRequest>()).status()
                         : Retune(runtime, call, retune).status();
     // Another release may come between, and a checkpoint alone has no dial and nothing before it.
     ASSERT_TRUE(status.ok() || absl::IsAborted(status) || absl::IsFailedPrecondition(status))
         << status;
   }
 
-  void Complain(Draw& draw) {
+  void Complain(Dice& dice) {
     auto pins = ForModel<v1::CreatePinsRequest>();
-    *pins.mutable_rows() = AnyRows(1, draw);
+    *pins.mutable_rows() = AnyRows(1, dice);
     const v1::Row& row = pins.rows().rows().rows(0);
     auto feedback = ForModel<v1::SendFeedbackRequest>();
     feedback.set_source(feedback.SOURCE_COMPLAINT);
@@ -103,11 +103,11 @@ class StressTest : public testing::Test, protected Service {
   }
 
   // The same blobs are written and let go again and again, while collection runs.
-  void ComeAndGo(Draw& draw) {
-    ASSERT_OK(Import("passing", draw.Between(2, 3)));
+  void ComeAndGo(Dice& dice) {
+    ASSERT_OK(Import("passing", dice.Between(2, 3)));
     JobSpec spec;
     spec.mutable_evaluate()->set_model("passing");
-    *spec.mutable_evaluate()->add_data() = AnyRows(4, draw);
+    *spec.mutable_evaluate()->add_data() = AnyRows(4, dice);
     ASSERT_OK(RunJob(spec));
     ASSERT_OK(DeleteModel(runtime, call, "passing", ""));
   }
@@ -120,15 +120,15 @@ class StressTest : public testing::Test, protected Service {
     ASSERT_EQ(model.problem(), "");
   }
 
-  void TrainAndRelease(Draw& draw) {
+  void TrainAndRelease(Dice& dice) {
     JobSpec spec;
     auto& update = *spec.mutable_train_update() = ForModel<v1::TrainUpdateRequest>();
-    *update.add_train() = AnyRows(24, draw);
-    *update.add_dev() = AnyRows(6, draw);
+    *update.add_train() = AnyRows(24, dice);
+    *update.add_dev() = AnyRows(6, dice);
     update.set_merge(update.MERGE_REPLACE);
     update.mutable_recipe()->set_epochs(2);
     ASSERT_OK_AND_ASSIGN(const v1::Job unwanted, jobs.Submit(call, spec));
-    std::this_thread::sleep_for(std::chrono::milliseconds(draw.Between(0, 50)));
+    std::this_thread::sleep_for(std::chrono::milliseconds(dice.Between(0, 50)));
     jobs.Cancel(unwanted.id()).IgnoreError();  // It may be done.
     ASSERT_OK_AND_ASSIGN(const v1::Job job, RunJob(spec));
     const absl::Status released = Release(job.update().id(), 0.3);
@@ -137,12 +137,12 @@ class StressTest : public testing::Test, protected Service {
 
   // Repeats `step` until it is stopped, and at least five times. It rests between steps, since
   // jobs give way to requests.
-  static std::jthread Repeat(uint32_t seed, std::function<void(Draw&)> step) {
+  static std::jthread Repeat(uint32_t seed, std::function<void(Dice&)> step) {
     return std::jthread([seed, step = std::move(step)](const std::stop_token& stop) {
-      Draw draw(seed);
+      Dice dice(seed);
       for (int done = 0; done < 5 || !stop.stop_requested(); ++done) {
         const Clock::time_point start = Clock::now();
-        step(draw);
+        step(dice);
         std::this_thread::sleep_for(2 * (Clock::now() - start));
       }
     });
@@ -153,19 +153,19 @@ TEST_F(StressTest, EveryAnswerIsThatOfTheBlendThatItsReplyNames) {
   constexpr int kCallers = 4;
   std::array<std::vector<v1::PredictRequest>, kCallers> asked;
   std::array<std::vector<v1::PredictResponse>, kCallers> replies;
-  ForEachSeed(1, [&](Draw& draw) {
+  ForEachSeed(1, [&](Dice& dice) {
     std::vector<std::jthread> threads;
     threads.reserve(kCallers + 5);
     for (int i = 0; i < kCallers; ++i) {
-      threads.push_back(Repeat(draw.Bits(), [&, i](Draw& d) { Predict(d, asked[i], replies[i]); }));
+      threads.push_back(Repeat(dice.Bits(), [&, i](Dice& d) { Predict(d, asked[i], replies[i]); }));
     }
     for (int i = 0; i < 2; ++i) {
-      threads.push_back(Repeat(draw.Bits(), [&](Draw& d) { MoveTheDial(d); }));
+      threads.push_back(Repeat(dice.Bits(), [&](Dice& d) { MoveTheDial(d); }));
     }
-    threads.push_back(Repeat(draw.Bits(), [&](Draw& d) { Complain(d); }));
-    threads.push_back(Repeat(draw.Bits(), [&](Draw& d) { ComeAndGo(d); }));
-    threads.push_back(Repeat(draw.Bits(), [&](Draw&) { LookAfter(); }));
-    for (int i = 0; i < 4; ++i) TrainAndRelease(draw);
+    threads.push_back(Repeat(dice.Bits(), [&](Dice& d) { Complain(d); }));
+    threads.push_back(Repeat(dice.Bits(), [&](Dice& d) { ComeAndGo(d); }));
+    threads.push_back(Repeat(dice.Bits(), [&](Dice&) { LookAfter(); }));
+    for (int i = 0; i < 4; ++i) TrainAndRelease(dice);
     for (std::jthread& thread : threads) thread.request_stop();
   });
 

@@ -10,9 +10,9 @@
 namespace noflip {
 
 // Random choices that follow from a seed, with any standard library.
-class Draw {
+class Dice {
  public:
-  explicit Draw(uint32_t seed) : bits_(seed) {}
+  explicit Dice(uint32_t seed) : bits_(seed) {}
 
   uint32_t Bits() { return bits_(); }
   int Between(int least, int most) { return least + static_cast<int>(Bits() % (most - least + 1)); }
@@ -34,7 +34,7 @@ class Draw {
   std::mt19937 bits_;
 };
 
-// Checks `property(draw)` for `count` seeds from NOFLIP_SEED, or 0, on. Stops at the first that
+// Checks `property(dice)` for `count` seeds from NOFLIP_SEED, or 0, on. Stops at the first that
 // fails, and says which it is.
 template <typename Property>
 void ForEachSeed(uint32_t count, const Property& property) {
@@ -42,8 +42,8 @@ void ForEachSeed(uint32_t count, const Property& property) {
   const uint32_t first = given == nullptr ? 0 : std::stoul(given);
   for (uint32_t seed = first; seed - first < count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("to repeat this, set NOFLIP_SEED=" + std::to_string(seed));
-    Draw draw(seed);
-    property(draw);
+    Dice dice(seed);
+    property(dice);
   }
 }
 

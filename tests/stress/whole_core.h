@@ -24,19 +24,19 @@ class Counts : public Observer {
   std::atomic<int> shadowed = 0;
 };
 
-inline v1::RowSource AnyRows(int count, Draw& draw) {
+inline v1::RowSource AnyRows(int count, Dice& dice) {
   v1::RowSource source;
   for (int i = 0; i < count; ++i) {
     v1::Row& row = *source.mutable_rows()->add_rows();
-    row.set_label(draw.OneOf({"a", "b", "c"}));
-    row.set_text(row.label() + draw.Text(8, {"d", "e", "f", "g", "h", " i", " j", " k"}));
+    row.set_label(dice.OneOf({"a", "b", "c"}));
+    row.set_text(row.label() + dice.Text(8, {"d", "e", "f", "g", "h", " i", " j", " k"}));
   }
   return source;
 }
 
 // All of a server but gRPC, on an empty store. Its cache holds a few tiny blends, and its jobs save
 // their state as often as they may.
-struct Service {
+struct WholeCore {
   absl::StatusOr<v1::Job> Await(const std::string& id) {
     RETURN_IF_ERROR(jobs.Watch(id, [](const v1::Job&) {}, [] { return false; }));
     return jobs.Get(id);
