@@ -17,7 +17,7 @@ def data_file(name: str) -> Path:
     for suffix in (".jsonl", ".csv"):
         if (path := DATA / (name + suffix)).exists():
             return path
-    sys.exit(f"{DATA / name} is missing; docs/results.md says which data the benchmarks need")
+    sys.exit(f"{DATA / name} is missing; docs/methods.md says which data the benchmarks need")
 
 
 def read_rows(name: str) -> list[dict[str, str]]:

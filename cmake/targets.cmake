@@ -14,7 +14,7 @@ function(noflip_precompiled name)
     <absl/strings/str_format.h> <absl/synchronization/mutex.h> ${arg_HEADERS})
 endfunction()
 
-# noflip_library(NAME [PRECOMPILED base|proto|api|grpc] [PUBLIC <library>...] [PRIVATE <library>...])
+# noflip_library(NAME [PRECOMPILED base|proto|api] [PUBLIC <library>...] [PRIVATE <library>...])
 # Makes noflip_NAME from the .cc files in and below the current folder, except main.cc.
 function(noflip_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "PUBLIC;PRIVATE")
@@ -37,8 +37,6 @@ set(protobuf_headers
     <google/protobuf/message.h> <google/protobuf/timestamp.pb.h>)
 noflip_precompiled(base)
 noflip_precompiled(proto HEADERS ${protobuf_headers} LINK protobuf::libprotobuf)
-noflip_precompiled(grpc OPTIONS -O1 HEADERS ${protobuf_headers} <grpcpp/grpcpp.h> <grpcpp/impl/proto_utils.h>
-                   LINK protobuf::libprotobuf gRPC::grpc++)
 # For code that handles the API's messages and does no heavy arithmetic: -O1 halves its build.
 noflip_precompiled(api LINK noflip_messages OPTIONS -O1
                    HEADERS <chrono> <condition_variable> <list> <mutex> <ranges> <span> <absl/log/log.h>

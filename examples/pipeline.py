@@ -79,7 +79,7 @@ def release(models: ModelServiceStub, request: CreateReleaseRequest) -> Any:
     try:
         return models.CreateRelease(request, metadata=CALLER)
     except grpc.RpcError as error:
-        # Only a check's refusal has details: a google.rpc.ErrorInfo with GATE, STALE or PINS.
+        # Only a check's refusal has details: a google.rpc.ErrorInfo that names the check.
         if "grpc-status-details-bin" in dict(error.trailing_metadata() or ()):
             raise Refused(error.details()) from error
         raise

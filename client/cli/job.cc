@@ -61,6 +61,10 @@ absl::Status Watch(Invocation& run, v1::Job& job) {
                                                  " goes on once it is back.", way_back));
     }
     if (absl::IsDeadlineExceeded(status)) continue;
+    if (absl::IsResourceExhausted(status)) {  // Too many are watching.
+      absl::SleepFor(absl::Seconds(1));
+      continue;
+    }
     if (!status.ok() && !absl::IsUnavailable(status) && !absl::IsCancelled(status)) return status;
     if (!std::exchange(lost, true)) {
       progress.Clear();

@@ -16,7 +16,8 @@ Parameters CandidateFlags() {
   strength.range = {0, kLargestStrength};
   return {
       Flag("--method", "M",
-           "finetune, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or retrain"),
+           "varied (default), finetune, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
+           "retrain"),
       strength,
       Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),
       RowsFlag("--unlabelled", "Request texts to self-train on"),

@@ -53,7 +53,8 @@ absl::Status Translate(const grpc::Status& status, const std::string& address) {
   if (details.ParseFromString(status.error_details())) {
     for (const wire::v1::Detail& detail : details.details()) {
       const std::string& reason = detail.value().reason();
-      if (reason == kGateRefusal || reason == kStaleRefusal || reason == kPinsRefusal) {
+      if (reason == kGateRefusal || reason == kStaleRefusal || reason == kPinsRefusal ||
+          reason == kBarrierRefusal) {
         return Refusal(reason, status.error_message());
       }
     }

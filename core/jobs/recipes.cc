@@ -7,6 +7,11 @@ namespace {
 
 constexpr int kLargestSoup = 64;
 
+// CheckRequest has refused an unknown one.
+const Method& MethodOf(const Recipe& recipe) {
+  return *FindMethod(recipe.method).value_or(&kFinetune);
+}
+
 }  // namespace
 
 Recipe Runs::At(int run) const {
@@ -24,7 +29,7 @@ v1::Recipe Runs::Record() const {
   record.set_head_learning_rate(each.head_learning_rate);
   record.set_batch_size(each.batch_size);
   record.set_seed(each.seed);
-  if (FindMethod(each.method).value_or(&kFinetune)->strength) record.set_strength(each.strength);
+  if (MethodOf(each).strength) record.set_strength(each.strength);
   record.set_soup(soup);
   if (self_training_epochs > 0) record.set_self_training_epochs(self_training_epochs);
   return record;
@@ -51,9 +56,10 @@ absl::Status CheckRequest(const v1::Recipe& request, bool has_unlabelled) {
 }
 
 Runs WithRequest(Recipe defaults, const v1::Recipe& request, bool self_trains) {
-  Runs runs{.each = std::move(defaults), .soup = request.has_soup() ? request.soup() : 1};
+  Runs runs{.each = std::move(defaults)};
   Recipe& recipe = runs.each;
   if (!request.method().empty()) recipe.method = request.method();
+  runs.soup = request.has_soup() ? request.soup() : MethodOf(recipe).soup;
   if (request.has_epochs()) recipe.epochs = request.epochs();
   if (request.has_learning_rate()) recipe.learning_rate = request.learning_rate();
   if (request.has_head_learning_rate()) recipe.head_learning_rate = request.head_learning_rate();

@@ -50,7 +50,7 @@ absl::Status CheckFresh(const Start& start, const Target& to) {
 
 absl::Status CheckOutsideBarrier(const Target& to) {
   if (!to.update || !IsInside(to.update->barrier(), to.alpha.value())) return absl::OkStatus();
-  return Refusal(kGateRefusal,
+  return Refusal(kBarrierRefusal,
                  absl::StrCat("nothing was released: ", InsideBarrier(*to.update, to.alpha.value()),
                               "; choose an alpha outside it, or pass --allow barrier"));
 }

@@ -20,6 +20,10 @@ std::vector<int64_t> UsedRows(const TensorSpec& table, const Config& config,
     const Encoding* text = &lesson.text;
     const PackedTexts packed = Pack(config, {&text, 1});
     for (const int64_t row : packed.RowsIn(table.name)) used[row] = true;
+    // A method may make other texts of the same length.
+    if (table.name == kPositionTable) {
+      std::fill_n(used.begin() + config.first_position(), text->ids.size(), true);
+    }
   }
   std::vector<int64_t> rows;
   for (int64_t row = 0; row < table.shape[0]; ++row) {

@@ -9,9 +9,9 @@ namespace noflip {
 
 absl::StatusOr<const Method*> FindMethod(std::string_view name) {
   // The default comes first.
-  static constexpr std::array kMethods = {&kFinetune, &kAveraged, &kPriorWeightDecay,
-                                          &kMixout,   &kEwc,      &kDistill,
-                                          &kBitFit,   &kIa3,      &kRetrain};
+  static constexpr std::array kMethods = {&kVaried, &kFinetune, &kAveraged, &kPriorWeightDecay,
+                                          &kMixout, &kEwc,      &kDistill,  &kBitFit,
+                                          &kIa3,    &kRetrain};
   std::string names;
   for (const Method* method : kMethods) {
     if (name.empty() || name == method->name) return method;

@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace noflip {
 
+struct Example;
 class Technique;
 struct Workbench;
 
@@ -47,14 +50,17 @@ struct Method {
   Defaults small = kFinetuneSmall;  // For an encoder as wide as MiniLM.
   Defaults base = kFinetuneBase;    // For one as wide as BERT-base.
   std::optional<Strength> strength;
+  int soup = 1;  // Its usual number of runs.
+  // What it trains on besides the given examples, if anything.
+  std::vector<Example> (*further_examples)(std::span<const Example> given) = nullptr;
   // What it adds to the plain loop, if anything.
   absl::StatusOr<std::unique_ptr<Technique>> (*technique)(const Workbench& bench) = nullptr;
   bool needs_importance = false;
   bool starts_afresh = false;  // From the pretrained encoder, and not from old.
 };
 
-extern const Method kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill, kBitFit, kIa3,
-    kRetrain;
+extern const Method kVaried, kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill,
+    kBitFit, kIa3, kRetrain;
 
 // Refuses an unknown name, and lists those there are. An empty one means the default for updates.
 absl::StatusOr<const Method*> FindMethod(std::string_view name);

@@ -92,20 +92,23 @@ absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std:
     if (method->needs_importance && guidance.importance == nullptr) {
       return absl::InternalError(absl::StrCat(method->name, " was given no importance"));
     }
-    ASSIGN_OR_RETURN(std::vector<Lesson> lessons, EncodeExamples(*start, labels, examples));
+    std::vector<Example> all(examples.begin(), examples.end());
+    if (method->further_examples != nullptr) {
+      std::ranges::move(method->further_examples(examples), std::back_inserter(all));
+    }
+    ASSIGN_OR_RETURN(std::vector<Lesson> lessons, EncodeExamples(*start, labels, all));
     ASSIGN_OR_RETURN(std::vector<Lesson> unlabelled,
-                     UnlabelledLessons(guidance, examples.size(), recipe, kernels, hooks));
+                     UnlabelledLessons(guidance, all.size(), recipe, kernels, hooks));
     std::ranges::move(unlabelled, std::back_inserter(lessons));
 
     Learner learner(start, labels, lessons, recipe.seed, kernels);
     const Workbench bench = {
-        start,   recipe, guidance, learner, std::span(lessons).first(examples.size()),
-        kernels, hooks};
+        start, recipe, guidance, learner, std::span(lessons).first(all.size()), kernels, hooks};
     ASSIGN_OR_RETURN(
         const std::unique_ptr<Technique> technique,
         method->technique != nullptr ? method->technique(bench) : std::make_unique<Technique>());
     const bool keeps_state = hooks.should_save || hooks.resume.size() > 0;
-    return RunSteps(bench, *method, Batches(lessons, examples.size(), recipe), *technique,
+    return RunSteps(bench, *method, Batches(lessons, all.size(), recipe), *technique,
                     keeps_state ? TrainingDigest(*start, labels, lessons, recipe) : "");
   });
 }

@@ -28,10 +28,16 @@ def answers(server, world, *which, model="m"):
     return server.json("predict", model, "--file", world.test, "--top-k", 3, *which)["predictions"]
 
 
+def test_the_default_is_a_soup_of_two_varied_runs(world, pending):
+    recipe = candidate_of(pending, world.u1)["recipe"]
+    assert (recipe["method"], recipe["soup"]) == ("varied", 2)
+    assert (world.v1["recipe"]["method"], world.v1["recipe"]["soup"]) == ("finetune", 1)
+
+
 def test_each_method_makes_its_own_candidate_and_records_its_recipe(world, pending):
     strengths = {"prior-wd": 30, "mixout": 0.3, "ewc": 0.02, "distill": 0.2}
     digests = set()
-    for method in ["finetune", "averaged", "bitfit", "ia3", *strengths]:
+    for method in ["varied", "finetune", "averaged", "bitfit", "ia3", *strengths]:
         strength = ["--strength", strengths[method]] if method in strengths else []
         made = update(pending, world, "--method", method, *strength)
         candidate = candidate_of(pending, made)
@@ -41,7 +47,7 @@ def test_each_method_makes_its_own_candidate_and_records_its_recipe(world, pendi
         assert made["blend"] == "BLEND_KIND_PLAIN"
         assert ADDED_LABEL in candidate["labels"]
         digests.add(candidate["digest"])
-    assert len(digests) == 8
+    assert len(digests) == 9
 
 
 @pytest.mark.parametrize(
@@ -85,7 +91,7 @@ def test_a_soup_is_the_mean_of_runs_with_rising_seeds(world, pending, tmp_path):
         made = pending.json("update", "m", *more, "--epochs", 1, *flags)
         return weights_of(pending, tmp_path / name, "--checkpoint", made["new_checkpoint"])
 
-    runs = [trained(f"seed{seed}", "--seed", seed) for seed in (7, 8, 9)]
+    runs = [trained(f"seed{seed}", "--seed", seed, "--soup", 1) for seed in (7, 8, 9)]
     mean = {name: sum(run[name] for run in runs) / 3 for name in runs[0]}
     torch.testing.assert_close(trained("soup", "--seed", 7, "--soup", 3), mean, rtol=0, atol=1e-6)
     assert not torch.equal(runs[0]["classifier.weight"], runs[1]["classifier.weight"])

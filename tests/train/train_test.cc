@@ -8,7 +8,8 @@
 #include "core/model/blend.h"
 #include "core/train/batches.h"
 #include "core/train/fisher.h"
-#include "core/train/learner.h"
+#include "core/train/label_words.h"
+#include "core/train/technique.h"
 #include "core/weights/folder.h"
 #include "tests/support/status.h"
 #include "tests/weights/tiny_network.h"
@@ -164,7 +165,8 @@ TEST_P(TrainTest, RefusesBadInputs) {
 class UpdateMethodTest : public testing::TestWithParam<const char*> {};
 
 INSTANTIATE_TEST_SUITE_P(Methods, UpdateMethodTest,
-                         testing::Values("prior-wd", "mixout", "ewc", "distill", "bitfit", "ia3"));
+                         testing::Values("varied", "prior-wd", "mixout", "ewc", "distill", "bitfit",
+                                         "ia3"));
 
 TEST_P(UpdateMethodTest, ResumesToTheSameBitsWhileItAddsALabelAndSelfTrains) {
   const NetworkPtr old = TinyNetwork({"a", "b"});
@@ -191,6 +193,56 @@ TEST_P(UpdateMethodTest, ResumesToTheSameBitsWhileItAddsALabelAndSelfTrains) {
   };
   EXPECT_TRUE(train({.progress = count, .resume = states.at(2)}) == whole);
   EXPECT_EQ(reports, 4);
+}
+
+TEST(VariedTest, SplicesWithinALabelAndOmitsItsShareOfTokens) {
+  const NetworkPtr old = TinyNetwork({"a", "b"});
+  const auto kernels = MakeCpuKernels(1);
+  // Row r is made of the token 5 + r alone, and has the label r % 2. The last is empty.
+  std::vector<Lesson> lessons;
+  for (int row = 0; row < 9; ++row) {
+    std::vector<int32_t> ids(row < 8 ? 12 : 2, 5 + row);
+    ids.front() = 1;
+    ids.back() = 2;
+    lessons.push_back({{ids}, row % 2});
+  }
+  Learner learner(old, old->labels(), lessons, 0, *kernels);
+  const Recipe recipe;
+  const Guidance guidance;
+  const TrainHooks hooks;
+  ASSERT_OK_AND_ASSIGN(const auto technique, kVaried.technique({old, recipe, guidance, learner,
+                                                                lessons, *kernels, hooks}));
+  constexpr int kSteps = 500;
+  double tokens = 0;
+  double foreign = 0;
+  for (int step = 0; step < kSteps; ++step) {
+    std::vector<Lesson> batch = lessons;
+    technique->BeforeForward(step, batch);
+    for (int row = 0; row < 9; ++row) {
+      const std::vector<int32_t>& ids = batch[row].text.ids;
+      ASSERT_TRUE(ids.front() == 1 && ids.back() == 2 && ids.size() <= 12);
+      for (const int32_t id : std::span(ids).subspan(1, ids.size() - 2)) {
+        ASSERT_EQ((id - 5) % 2, row % 2);
+        ++tokens;
+        foreign += id != 5 + row;
+      }
+    }
+  }
+  EXPECT_NEAR(tokens / (kSteps * 80), 0.85, 0.01);
+  EXPECT_NEAR(foreign / tokens, 0.3 * 0.5 * 3 / 4, 0.015);
+}
+
+TEST(VariedTest, ALabelsNameIsARowUnlessItSaysNothingOrIsOneAlready) {
+  EXPECT_EQ(WordsOfLabel("IN:card_arrival"), "in card arrival");
+  EXPECT_EQ(WordsOfLabel("BookFlight2"), "book flight2");
+  EXPECT_EQ(WordsOfLabel("Sci/Tech"), "sci tech");
+  EXPECT_EQ(WordsOfLabel("météo"), "météo");
+  for (const char* name : {"17", "B2", "LABEL_3", "class 4", "--"})
+    EXPECT_EQ(WordsOfLabel(name), "");
+  const std::vector<Example> rows = kVaried.further_examples(
+      std::vector<Example>{{"Stop", "pause"}, {"halt", "stop"}, {"wait", "pause"}, {"go", "7"}});
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0].text + " " + rows[0].label, "pause pause");
 }
 
 TEST(BatchesTest, UnlabelledLessonsJoinEachBatchInTurn) {

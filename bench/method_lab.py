@@ -1,0 +1,211 @@
+"""Trains and scores updates through the real programs, and remembers every result."""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import grpc
+from inputs import MINILM, ROBERTA, data_file, read_rows, rows_flags
+from programs import ROOT, Server, api
+
+RESULTS = ROOT / "bench" / "results"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "noflip"
+STORES = Path(os.environ.get("NOFLIP_CACHE", CACHE)) / "bench"
+SCENARIOS = {"add-data": "old_less_data", "add-classes": "old_fewer_classes"}
+PAPER_RATES = ["--learning-rate", "6e-5", "--head-learning-rate", "6e-5"]
+FIRST_FLAGS = {
+    "minilm": ["--base", MINILM, "--epochs", "10"],
+    "roberta": ["--base", ROBERTA, "--epochs", "16", *PAPER_RATES],
+}
+TRAINING_STAGES = ("weighing", "training", "self-training")
+
+Record = dict[str, Any]
+
+
+class MissingResultError(Exception):
+    """A lab that may not compute was asked for what it does not have."""
+
+
+class Lab:
+    """One encoder, data set and seed: a file of results, and a store to get missing ones from.
+
+    Its server has one thread, so that processor time measures the work even on a busy machine.
+    """
+
+    def __init__(self, encoder: str, data: str, seed: int, computes: bool = False) -> None:
+        self.encoder, self.data, self.seed, self.computes = encoder, data, seed, computes
+        self.name = f"{encoder}-{data}-{seed}"
+        self.file = RESULTS / f"{self.name}.json"
+        self.results: Record = json.loads(self.file.read_text()) if self.file.exists() else {}
+
+    @cached_property
+    def server(self) -> Server:
+        if not self.computes:
+            raise MissingResultError
+        return Server(STORES / self.name, "--threads", 1, "--keep", 50, "--save-every", 300)
+
+    def close(self, discard: bool) -> None:
+        if "server" in vars(self):
+            self.server.stop()
+        if discard:
+            shutil.rmtree(STORES / self.name, ignore_errors=True)
+
+    def save(self) -> None:
+        """One line for each run, and never half a file."""
+        lines = [f"{json.dumps(key)}: {json.dumps(run)}" for key, run in self.results.items()]
+        partial = self.file.with_suffix(".partial")
+        partial.write_text("{\n" + ",\n".join(sorted(lines)) + "\n}\n")
+        partial.replace(self.file)
+
+    def forget(self, prefix: str) -> None:
+        self.results = {k: run for k, run in self.results.items() if not k.startswith(prefix)}
+        self.save()
+
+    def await_job(self, job: str) -> tuple[Any, float]:
+        """The finished job, and the server's processor time while that was training."""
+
+        def used() -> float:
+            fields = Path(f"/proc/{self.server.process.pid}/stat").read_text().split()
+            return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+        seconds, since, stage = 0.0, used(), ""
+        with grpc.insecure_channel(self.server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+            for state in api().JobServiceStub(channel).WatchJob(api().WatchJobRequest(id=job)):
+                now = used()
+                seconds += (now - since) * (stage in TRAINING_STAGES)
+                since, stage = now, state.progress.stage
+        if state.error.message:
+            raise RuntimeError(f"{self.name}: {state.error.message}")
+        return state, seconds
+
+
+class Case:
+    """One scenario of a lab, which is one model of its store."""
+
+    def __init__(self, lab: Lab, scenario: str) -> None:
+        self.lab, self.scenario = lab, scenario
+        self.share = 0.95 if scenario == "add-classes" else 0.9
+
+    @cached_property
+    def server(self) -> Server:
+        """With the old model in place. An old that has come out otherwise voids its results."""
+        lab, server = self.lab, self.lab.server
+        for job in server.json("jobs", "list")["jobs"]:
+            if not job["done"]:  # Nobody timed its first part.
+                server.json("jobs", "cancel", job["id"])
+        if server.run("status", self.scenario).returncode != 0:
+            rows = rows_flags(f"{lab.data}/{SCENARIOS[self.scenario]}")
+            server.json(
+                "train", self.scenario, *rows, "--seed", lab.seed, *FIRST_FLAGS[lab.encoder]
+            )
+        digest = server.json("checkpoints", "show", self.scenario, "v1")["digest"]
+        known = lab.results.setdefault(f"{self.scenario}/old", {"digest": digest})
+        if known["digest"] != digest:
+            lab.forget(f"{self.scenario}/")
+            raise RuntimeError(f"{lab.name}: old differs on this machine; run again to start anew")
+        return server
+
+    def right(self, *which: object, model: str | None = None) -> list[bool]:
+        """For each test row, whether it gets its label."""
+        split = f"{self.lab.data}/test"
+        reply = self.server.json(
+            "predict", model or self.scenario, "--file", data_file(split), *which
+        )
+        rows = zip(reply["predictions"], read_rows(split), strict=True)
+        return [answer["label"] == row["label"] for answer, row in rows]
+
+    @cached_property
+    def old_right(self) -> list[bool]:
+        return self.right()
+
+    @cached_property
+    def added(self) -> list[bool]:
+        """For each test row, whether old lacks its label."""
+        labels = self.server.json("checkpoints", "show", self.scenario, "v1")["labels"]
+        return [row["label"] not in labels for row in read_rows(f"{self.lab.data}/test")]
+
+    def count(self, right: Sequence[bool]) -> Record:
+        return {
+            "correct": sum(right),
+            "flips": sum(old and not new for old, new in zip(self.old_right, right, strict=True)),
+            "added_correct": sum(a and r for a, r in zip(self.added, right, strict=True)),
+        }
+
+    def old(self) -> Record:
+        key = f"{self.scenario}/old"
+        if "rows" not in self.lab.results.get(key, {}):
+            counts = self.count(self.old_right)
+            self.lab.results[key] |= counts | {"rows": len(self.added), "added": sum(self.added)}
+            self.lab.save()
+        return dict(self.lab.results[key])
+
+
+class Run:
+    """One update of a case. With `pairs`, it blends that run's candidate in place of training."""
+
+    def __init__(self, case: Case, name: str, *flags: object, pairs: "Run | None" = None) -> None:
+        self.case, self.name, self.flags, self.pairs = case, name, flags, pairs
+        self.key = f"{case.scenario}/{name}"
+
+    @cached_property
+    def update(self) -> Record:
+        case, lab, server = self.case, self.case.lab, self.case.server
+        if self.key in lab.results:
+            for kept in server.json("updates", "list", case.scenario)["updates"]:
+                if kept["tags"].get("run") == self.name and not kept["pruned"]:
+                    return dict(kept)
+        if self.pairs:
+            command = ["pair", case.scenario, "v1", self.pairs.update["new_checkpoint"]]
+        else:
+            command = ["update", case.scenario, "--seed", lab.seed]
+            command += ["--dev", data_file(f"{lab.data}/updated/dev")]
+            if "--train" not in self.flags:
+                command += ["--train", data_file(f"{lab.data}/updated/train")]
+        started = server.json(*command, *self.flags, "--tag", f"run={self.name}", "--detach")
+        job, seconds = lab.await_job(started["id"])
+        update = server.json("updates", "show", case.scenario, job.update.id)
+        made = server.json("checkpoints", "show", case.scenario, update["new_checkpoint"])
+        if lab.results.get(self.key, {}).get("digest") != made["digest"]:
+            lab.results[self.key] = {
+                "recipe": made["recipe"],
+                "digest": made["digest"],
+                "seconds": round(seconds, 1),
+                "proposed_alpha": update["proposed_alpha"],
+                "barrier": "barrier" in update,
+                "dev_correct": [point["correct"] for point in update["points"]],
+                "dev_flips": [point["negative_flips"] for point in update["points"]],
+                "test": {},
+            }
+            lab.save()
+        print(f"{lab.name} {self.key}: trained in {seconds:.0f} s", flush=True)
+        return dict(update)
+
+    @property
+    def record(self) -> Record:
+        if self.key not in self.case.lab.results:
+            _ = self.update
+        return dict(self.case.lab.results[self.key])
+
+    def test(self, alpha: float, against: Case | None = None) -> Record:
+        """Counts on the test split; the flips against another case's old, if one is given."""
+        if alpha == 1:
+            return (against or self.case).old()
+        key = f"{alpha:g}" + (f" against {against.scenario}" if against else "")
+        if key not in self.record["test"]:
+            counts = (against or self.case).count(self.right(alpha))
+            self.record["test"][key] = counts
+            self.case.lab.save()
+        return dict(self.record["test"][key])
+
+    @cached_property
+    def answered(self) -> dict[float, list[bool]]:
+        return {}
+
+    def right(self, alpha: float) -> list[bool]:
+        if alpha not in self.answered:
+            self.answered[alpha] = self.case.right("--update", self.update["id"], "--alpha", alpha)
+        return self.answered[alpha]

@@ -1,0 +1,71 @@
+"""Every method of updating, on three data sets. Writes the tables of docs/methods.md.
+
+It takes hours. Results go to bench/results as they come, and a run that has one there is skipped,
+so it can be stopped and started again. Delete a line there to have that run done again.
+"""
+
+import argparse
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+
+import method_tables as tables
+from method_lab import SCENARIOS, Lab
+from method_rows import case_of
+from programs import ROOT, api
+
+PAGE = ROOT / "docs" / "methods.md"
+PARTS = ("paper", "default", "traffic", "others")
+
+
+def fill(lab: Lab, parts: list[str]) -> None:
+    """Gets whatever the tables lack from this lab. Its store goes once nothing is lacking."""
+    work: list[tuple[str, str, tables.Measure]] = []
+    if lab.encoder == "roberta":
+        work += [("paper", "add-data", measure) for measure in tables.ROBERTA.values()]
+    else:
+        for name, measure in [*tables.MAIN.items(), *tables.EQUAL.items()]:
+            work += [("default" if name == "default" else "paper", s, measure) for s in SCENARIOS]
+        if lab.data == "massive":
+            work += [("traffic", scenario, tables.TRAFFIC) for scenario in SCENARIOS]
+        if (lab.data, lab.seed) == ("massive", 1):
+            work += [("others", "add-data", m) for n, m in tables.OTHERS.items() if n != "default"]
+    complete = False
+    try:
+        for part in parts:
+            for _, scenario, measure in filter(lambda item: item[0] == part, work):  # noqa: B023
+                measure(case_of(lab, scenario))
+        complete = set(parts) == set(PARTS)
+    finally:
+        lab.close(discard=complete)
+
+
+def page_with_tables() -> str:
+    """Each table follows a comment that names it."""
+    text = PAGE.read_text()
+    for name, make in tables.TABLES.items():
+        mark = f"<!-- table: {name} -->\n\n"
+        text = re.sub(re.escape(mark) + r"((\|.*\n)+\n?)?", mark + make() + "\n\n", text)
+    return text.rstrip() + "\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labs", nargs="*", default=["*"], help="such as minilm-massive-1, or '*-1'")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none: only write")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    labs = [Lab("roberta", "massive", 1, computes=True)]
+    labs += [Lab("minilm", data, seed, True) for seed in tables.SEEDS for data in tables.DATA]
+    labs = [lab for lab in labs if any(fnmatch(lab.name, wanted) for wanted in options.labs)]
+    api()  # It is generated once, and not by several threads.
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for done in [pool.submit(fill, lab, list(options.parts)) for lab in labs]:
+            done.result()
+    PAGE.write_text(page_with_tables())
+    print(f"The tables are in {PAGE}")
+
+
+if __name__ == "__main__":
+    main()

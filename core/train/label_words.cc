@@ -1,0 +1,36 @@
+#include "core/train/label_words.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+
+namespace noflip {
+namespace {
+
+bool IsLetter(char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c); }
+
+bool SaysSomething(std::string_view word) {
+  return word.size() > 2 && std::ranges::all_of(word, IsLetter) && word != "label" &&
+         word != "class";
+}
+
+}  // namespace
+
+std::string WordsOfLabel(std::string_view label) {
+  std::vector<std::string> words;
+  const auto in_word = [](char c) { return IsLetter(c) || absl::ascii_isdigit(c); };
+  for (char before = ' '; const char c : label) {
+    if (in_word(c)) {
+      if (!in_word(before) || (absl::ascii_islower(before) && absl::ascii_isupper(c))) {
+        words.emplace_back();
+      }
+      words.back() += absl::ascii_tolower(c);
+    }
+    before = c;
+  }
+  return std::ranges::any_of(words, SaysSomething) ? absl::StrJoin(words, " ") : "";
+}
+
+}  // namespace noflip

@@ -1,0 +1,100 @@
+// The default: a soup of two fine-tuning runs, on rows that vary from step to step.
+//
+// Old knows its own rows by heart, so they give no gradient, and the new rows alone would move its
+// boundaries. Varied rows are learnt afresh, which makes a more accurate candidate; and the soup
+// takes out much of the noise that they add.
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "core/train/label_words.h"
+#include "core/train/technique.h"
+
+namespace noflip {
+namespace {
+
+constexpr double kSpliceRate = 0.3;
+constexpr double kOmitRate = 0.15;
+
+using Ids = std::vector<int32_t>;
+
+// From 0 up to 1. The standard distributions differ between libraries.
+double Uniform(std::mt19937& random) { return static_cast<double>(random()) * 0x1p-32; }
+
+// The first and last id are the tokenizer's own, and the others the text's.
+int64_t Tokens(const Ids& ids) { return std::ssize(ids) - 2; }
+
+// The first `share` of one text, and the rest of the other. No longer than the longer one.
+Ids Splice(const Ids& first, const Ids& second, double share) {
+  const auto cut = [&](const Ids& ids) {
+    return ids.begin() + 1 + std::lround(share * static_cast<double>(Tokens(ids)));
+  };
+  Ids spliced(first.begin(), cut(first));
+  spliced.insert(spliced.end(), cut(second), second.end());
+  if (spliced.size() > std::max(first.size(), second.size())) spliced.erase(spliced.end() - 2);
+  return spliced;
+}
+
+// Never all of its tokens.
+Ids OmitSome(const Ids& ids, std::mt19937& random) {
+  Ids kept = {ids.front()};
+  std::copy_if(ids.begin() + 1, ids.end() - 1, std::back_inserter(kept),
+               [&](int32_t) { return Uniform(random) >= kOmitRate; });
+  kept.push_back(ids.back());
+  return Tokens(kept) > 0 ? kept : ids;
+}
+
+class Varied final : public Technique {
+ public:
+  explicit Varied(const Workbench& bench) : seed_(bench.recipe.run_seed()) {
+    for (const Lesson& lesson : bench.lessons) {
+      if (Tokens(lesson.text.ids) > 0) by_label_[lesson.label].push_back(&lesson.text.ids);
+    }
+  }
+
+  void BeforeForward(int64_t step, std::vector<Lesson>& batch) override {
+    std::mt19937 random = RandomFor(seed_, Draw::kTechnique, step);
+    for (Lesson& lesson : batch) {
+      Ids& ids = lesson.text.ids;
+      if (Tokens(ids) <= 0) continue;
+      if (lesson.label && Uniform(random) < kSpliceRate) {
+        const std::vector<const Ids*>& others = by_label_.at(lesson.label);
+        const Ids& other = *others[random() % others.size()];
+        ids = Splice(ids, other, 0.25 + 0.5 * Uniform(random));
+      }
+      ids = OmitSome(ids, random);
+    }
+  }
+
+ private:
+  uint32_t seed_;
+  std::map<std::optional<size_t>, std::vector<const Ids*>> by_label_;
+};
+
+// A label's name is one more row of it, unless that text is a row already.
+std::vector<Example> LabelsAsRows(std::span<const Example> examples) {
+  std::set<std::string_view> labels;
+  std::set<std::string> texts;
+  for (const Example& example : examples) {
+    labels.insert(example.label);
+    texts.insert(absl::AsciiStrToLower(example.text));
+  }
+  std::vector<Example> rows;
+  for (const std::string_view label : labels) {
+    const std::string words = WordsOfLabel(label);
+    if (!words.empty() && texts.insert(words).second) rows.push_back({words, std::string(label)});
+  }
+  return rows;
+}
+
+}  // namespace
+
+const Method kVaried = {.name = "varied",
+                        .small = {6, 7e-5, 1.5e-2},
+                        .soup = 2,
+                        .further_examples = LabelsAsRows,
+                        .technique = Make<Varied>};
+
+}  // namespace noflip
