@@ -9,7 +9,7 @@ from inputs import data_file, read_rows
 from method_lab import PAPER_RATES, STORES, Case, Lab, Record, Run
 
 # From the weakest hold on old to the strongest. Those without a strength have rates to try.
-SETTINGS = {
+SETTINGS: dict[str, tuple[str, list[float]]] = {
     "prior-wd": ("--strength", [100, 300, 1000]),
     "mixout": ("--strength", [0.5, 0.9]),
     "ewc": ("--strength", [0.01, 0.1, 1]),

@@ -26,9 +26,12 @@ EQUAL: dict[str, Measure] = {
     "paper": lambda case: rows.at_equal_accuracy(rows.finetune(case)),
     "default": lambda case: rows.at_equal_accuracy(rows.default(case)),
 }
-TRAFFIC: Measure = lambda case: rows.at_equal_accuracy(rows.self_trained(case))  # noqa: E731
 ROBERTA = {name: MAIN[name] for name in ("old", "finetune", "plain blend")}
 ROBERTA_IN_PAPER = {"old": "81.8", "finetune": "83.2 / 2.8", "plain blend": "83.4 / 1.4"}
+
+
+def with_traffic(case: Case) -> Row:
+    return rows.at_equal_accuracy(rows.self_trained(case))
 
 
 def _chosen(method: str) -> Measure:
@@ -152,7 +155,7 @@ def roberta_table() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "equal accuracy": lambda: ratio_table(EQUAL["default"], tuple(DATA)),
-    "with traffic": lambda: ratio_table(TRAFFIC, ["massive"]),
+    "with traffic": lambda: ratio_table(with_traffic, ["massive"]),
     "six cases": main_table,
     "added classes": added_table,
     "other methods": others_table,

@@ -28,13 +28,13 @@ def fill(lab: Lab, parts: list[str]) -> None:
         for name, measure in [*tables.MAIN.items(), *tables.EQUAL.items()]:
             work += [("default" if name == "default" else "paper", s, measure) for s in SCENARIOS]
         if lab.data == "massive":
-            work += [("traffic", scenario, tables.TRAFFIC) for scenario in SCENARIOS]
+            work += [("traffic", scenario, tables.with_traffic) for scenario in SCENARIOS]
         if (lab.data, lab.seed) == ("massive", 1):
             work += [("others", "add-data", m) for n, m in tables.OTHERS.items() if n != "default"]
     complete = False
     try:
-        for part in parts:
-            for _, scenario, measure in filter(lambda item: item[0] == part, work):  # noqa: B023
+        for part, scenario, measure in work:
+            if part in parts:
                 measure(case_of(lab, scenario))
         complete = set(parts) == set(PARTS)
     finally:

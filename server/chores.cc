@@ -33,8 +33,10 @@ size_t Discard(char* /*bytes*/, size_t size, size_t count, void* /*context*/) {
 
 absl::Status Verify(const ServerOptions& options) {
   ASSIGN_OR_RETURN(const StoreReport report, VerifyStore(options.data));
-  return Print(report, options.data.string() + " is intact",
-               "copy each such file from a backup, or delete what uses it");
+  return Print(
+      report, options.data.string() + " is intact",
+      "restore each such file from a backup with `cp --remove-destination`, or delete what "
+      "uses it");
 }
 
 absl::Status BackUp(const ServerOptions& options) {

@@ -12,18 +12,31 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kPatience(2);
 constexpr std::chrono::seconds kStalled(3);
+constexpr std::chrono::seconds kIdle(10);  // Stalled for so long that it forfeits its place.
 constexpr std::chrono::milliseconds kLookAgain(100);
 constexpr size_t kSmallBytes = 64 << 10;
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Lane::Place>> Lane::Enter() {
-  const std::lock_guard lock(mutex_);
-  if (calls_ >= limits_.calls)
-    return Full(absl::StrCat("their limit of ", limits_.calls, " at once"));
+  std::unique_lock lock(mutex_);
+  const auto has_room = [this] { return calls_ < limits_.calls; };
+  if (!has_room() && CancelReceivers(kIdle)) left_.wait_for(lock, kPatience, has_room);
+  if (!has_room()) return Full(absl::StrCat("their limit of ", limits_.calls, " at once"));
   auto place = std::make_unique<Place>(*this);
   ++calls_;
   return place;
+}
+
+bool Lane::CancelReceivers(std::chrono::seconds stalled_for) {
+  const Clock::time_point now = Clock::now();
+  bool any = false;
+  for (Receiver& receiver : receivers_) {
+    if (!receiver.cancel || now - receiver.since <= stalled_for) continue;
+    std::exchange(receiver.cancel, nullptr)();
+    any = true;
+  }
+  return any;
 }
 
 int Lane::calls() const {
@@ -39,6 +52,7 @@ absl::Status Lane::Full(std::string_view of_what) const {
 Lane::Place::~Place() {
   const std::lock_guard lock(lane_.mutex_);
   --lane_.calls_;
+  lane_.left_.notify_one();
   lane_.bytes_ -= bytes_;
   if (!running_) return;
   --lane_.running_;
@@ -50,11 +64,8 @@ absl::Status Lane::Place::Receive(absl::FunctionRef<absl::Status()> read,
   std::list<Receiver>& receivers = lane_.receivers_;
   std::unique_lock lock(lane_.mutex_);
   for (const auto start = Clock::now(); receivers.size() >= lane_.limits_.receiving;) {
-    const Clock::time_point now = Clock::now();
-    for (Receiver& other : receivers) {
-      if (other.cancel && now - other.since > kStalled) std::exchange(other.cancel, nullptr)();
-    }
-    if (now - start > kPatience) return lane_.Full("the limit of what it can receive");
+    lane_.CancelReceivers(kStalled);
+    if (Clock::now() - start > kPatience) return lane_.Full("the limit of what it can receive");
     lane_.received_.wait_for(lock, kLookAgain);
   }
   const auto own = receivers.insert(receivers.end(), {Clock::now(), std::move(cancel)});

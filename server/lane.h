@@ -61,6 +61,7 @@ class Lane {
 
   explicit Lane(Limits limits) : limits_(limits) {}
 
+  // When the lane is full, calls that have sent nothing for ten seconds are cancelled to make room.
   absl::StatusOr<std::unique_ptr<Place>> Enter();
 
   std::string_view name() const { return limits_.name; }
@@ -72,12 +73,15 @@ class Lane {
     std::function<void()> cancel;
   };
 
+  // With the lock held. True if there were any.
+  bool CancelReceivers(std::chrono::seconds stalled_for);
   absl::Status Full(std::string_view of_what) const;
 
   const Limits limits_;
   mutable std::mutex mutex_;
   std::condition_variable received_;
   std::condition_variable ran_;
+  std::condition_variable left_;
   int calls_ = 0;
   int running_ = 0;
   size_t bytes_ = 0;

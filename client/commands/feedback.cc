@@ -3,6 +3,7 @@
 #include "client/cli/flags.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
+#include "client/rpc/patience.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
@@ -57,7 +58,8 @@ absl::Status Feedback(Invocation& run) {
       item.set_text(rows.rows(i).text());
       item.set_label(rows.rows(i).label());
     }
-    const absl::StatusOr<v1::SendFeedbackResponse> batch = run.Call(kSendFeedback, request);
+    const auto send = [&] { return run.Call(kSendFeedback, request); };
+    const absl::StatusOr<v1::SendFeedbackResponse> batch = first == 0 ? send() : Patiently(send);
     if (!batch.ok()) {
       return first == 0
                  ? batch.status()

@@ -3,6 +3,7 @@
 #include "client/cli/flags.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
+#include "client/rpc/patience.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
@@ -38,14 +39,15 @@ absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictReque
     end = EndOfBatch(rows, first, kBatchTexts);
     request.clear_texts();
     for (int i = first; i < end; ++i) request.add_texts(rows.rows(i).text());
-    ASSIGN_OR_RETURN(v1::PredictResponse batch, run.Call(kPredict, request));
+    const auto ask = [&] { return run.Call(kPredict, request); };
+    ASSIGN_OR_RETURN(v1::PredictResponse batch, first == 0 ? ask() : Patiently(ask));
     if (first == 0) {
       all = std::move(batch);
       continue;
     }
     if (!SameWeights(all, batch)) {
       AskForSameWeights(all, request);
-      ASSIGN_OR_RETURN(batch, run.Call(kPredict, request));
+      ASSIGN_OR_RETURN(batch, Patiently(ask));
     }
     all.mutable_predictions()->MergeFrom(batch.predictions());
     for (const std::string& warning : batch.warnings()) {

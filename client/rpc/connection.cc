@@ -4,6 +4,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <cstdlib>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr absl::Duration kConnectPatience = absl::Seconds(4);
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Destination& to, const Credentials& given) {
+  // gRPC would log each failed handshake, of which the error says enough. No other thread runs yet.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   grpc::ChannelArguments settings;
   settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);

@@ -78,7 +78,8 @@ absl::Status ConnectionFailure(const Destination& destination, const std::string
     return failure("its certificate is for another name: give that with --tls-server-name");
   }
   if (says("verify failed") || says("verify_failed")) {
-    return failure("its certificate is not trusted: give its authority's with --tls-ca");
+    return failure(
+        "its certificate has expired, or is not trusted: give its authority's with --tls-ca");
   }
   if (says("handshake") || says("closed") || says("reset") || says("alert") || says("pipe")) {
     if (!destination.tls) return failure("if the server uses TLS, pass --tls or --tls-ca");

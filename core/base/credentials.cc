@@ -6,6 +6,7 @@
 #include <openssl/rand.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -18,6 +19,7 @@ namespace noflip {
 namespace {
 
 constexpr size_t kMostFileBytes = 4 << 20;
+constexpr int kLeastSecurityBits = 112;  // OpenSSL makes no connection with less.
 
 using Reader = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
@@ -31,6 +33,21 @@ int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*contex
 
 Certificate NextCertificate(const Reader& reader) {
   return {PEM_read_bio_X509(reader.get(), nullptr, NoPassphrase, nullptr), X509_free};
+}
+
+// Refuses one with which every handshake would fail.
+absl::Status CheckUsable(X509* certificate) {
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0) {
+    return absl::InvalidArgumentError("its certificate has expired; renew it");
+  }
+  int signature_bits = kLeastSecurityBits;
+  if (X509_self_signed(certificate, /*verify_signature=*/0) != 1) {
+    X509_get_signature_info(certificate, nullptr, nullptr, &signature_bits, nullptr);
+  }
+  const int key_bits = EVP_PKEY_get_security_bits(X509_get0_pubkey(certificate));
+  if (std::min(key_bits, signature_bits) >= kLeastSecurityBits) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "it or its certificate is too weak for TLS; use P-256, or RSA with 2,048 bits, and SHA-256");
 }
 
 }  // namespace
@@ -89,7 +106,7 @@ absl::Status CheckPrivateKey(std::string_view pem, std::string_view certificates
   }
   const Certificate certificate = NextCertificate(ReaderOf(certificates));
   if (certificate && X509_check_private_key(certificate.get(), key.get()) == 1) {
-    return absl::OkStatus();
+    return CheckUsable(certificate.get());
   }
   return absl::InvalidArgumentError("it is not the key of the certificate that is given with it");
 }

@@ -24,7 +24,8 @@ absl::StatusOr<std::string> ReadCredentialFile(const std::filesystem::path& file
 // Refuses all but one or more whole certificates in PEM.
 absl::Status CheckCertificates(std::string_view pem);
 
-// Refuses all but an unencrypted key in PEM that belongs to the first of `certificates`.
+// Refuses all but an unencrypted key in PEM that belongs to the first of `certificates`; and
+// a pair that has expired or is too weak.
 absl::Status CheckPrivateKey(std::string_view pem, std::string_view certificates);
 
 }  // namespace noflip

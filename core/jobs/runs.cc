@@ -71,11 +71,12 @@ absl::StatusOr<NetworkPtr> ReadSaved(JobContext& job, std::string_view prefix) {
 
 }  // namespace
 
-absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Rows& rows) {
+absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Splits& rows) {
   std::vector<Example> examples;
-  examples.reserve(rows.size());
-  for (const v1::Row& row : rows) examples.push_back({row.text(), row.label()});
+  examples.reserve(rows.train.size());
+  for (const v1::Row& row : rows.train) examples.push_back({row.text(), row.label()});
   const std::vector<std::string_view> unlabelled = TextsOf(course.unlabelled);
+  const std::vector<std::string_view> dev = TextsOf(rows.dev);
   const Runs& runs = course.runs;
   Saver saver(job);
   Pace pace;
@@ -84,7 +85,7 @@ absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, cons
     const int member = run % runs.soup;
     const bool taught = run >= runs.soup;
     if (member == 0 || step < 0) pace = job.Stage(taught ? "self-training" : "training");
-    Guidance guidance{.importance = course.importance, .unlabelled = unlabelled};
+    Guidance guidance{.importance = course.importance, .unlabelled = unlabelled, .held_out = dev};
     if (taught) {
       ASSIGN_OR_RETURN(guidance.teacher, ReadSaved(job, kTeacherFiles));
     }

@@ -5,6 +5,7 @@
 
 #include "core/jobs/job_context.h"
 #include "core/jobs/recipes.h"
+#include "core/jobs/splits.h"
 #include "core/weights/importance.h"
 
 namespace noflip {
@@ -21,6 +22,6 @@ struct Course {
 // Does the runs one after the other, and keeps only their running mean: memory does not grow with
 // their number. That mean, and now and then the state of the current run, are saved with the job,
 // and a later attempt goes on from them.
-absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Rows& rows);
+absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Splits& rows);
 
 }  // namespace noflip

@@ -42,7 +42,7 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
 
 absl::StatusOr<NewCheckpoint> TrainCheckpoint(JobContext& job, const Course& course,
                                               const Splits& rows, v1::Checkpoint::Origin origin) {
-  ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, rows.train));
+  ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, rows));
   job.Stage("saving");
   Splits recorded = rows;
   const auto repeats = std::ranges::unique(recorded.train, {}, &v1::Row::text);

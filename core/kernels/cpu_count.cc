@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <climits>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -20,7 +21,7 @@ std::optional<int> QuotaOf(const std::filesystem::path& group) {
   std::ifstream(group / "cpu.cfs_quota_us") >> quota;
   std::ifstream(group / "cpu.cfs_period_us") >> period;
   if (quota <= 0 || period <= 0) return std::nullopt;
-  return static_cast<int>((quota + period - 1) / period);
+  return static_cast<int>(std::min<int64_t>((quota - 1) / period + 1, INT_MAX));
 }
 
 }  // namespace

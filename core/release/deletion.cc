@@ -1,5 +1,7 @@
 #include "core/release/deletion.h"
 
+#include "core/store/retention.h"
+
 namespace noflip {
 namespace {
 
@@ -40,6 +42,7 @@ absl::Status DeleteModel(Runtime& runtime, const Call& call, const std::string& 
                        " needs it; wait, or run `noflip jobs cancel ", job.id(), "`"));
     }
     catalog.records().DeleteScope(name);
+    catalog.records().DeleteScope(FeedbackScope(name));
     return absl::OkStatus();
   });
 }

@@ -9,6 +9,9 @@ namespace {
 
 size_t OneTurn(size_t tokens) { return std::min(tokens, Batcher::kBatchTokens); }
 
+// What a request counts towards kMostTokens. It takes turns, so no size lets it fill the queue.
+size_t Burden(size_t tokens) { return std::min(tokens, Batcher::kMostTokens / 16); }
+
 }  // namespace
 
 Batcher::Batcher(Observer& observer)
@@ -43,7 +46,7 @@ absl::StatusOr<std::vector<Answer>> Batcher::Run(const Request& request) {
   std::unique_lock lock(mutex_);
   RETURN_IF_ERROR(CheckRoomLocked(request.live));
   ++requests_;
-  tokens_ += waiting.tokens_left;
+  tokens_ += Burden(waiting.tokens_left);
   tokens_ahead_ += OneTurn(waiting.tokens_left);
   queue_.push_back(&waiting);
   arrived_.notify_one();
@@ -70,8 +73,8 @@ void Batcher::Serve(const std::stop_token& stop) {
     NotePace(batch, took);
     for (const auto& [waiting, texts, tokens] : batch) {
       tokens_ahead_ -= OneTurn(waiting->tokens_left) - OneTurn(waiting->tokens_left - tokens);
+      tokens_ -= Burden(waiting->tokens_left) - Burden(waiting->tokens_left - tokens);
       waiting->tokens_left -= tokens;
-      tokens_ -= tokens;
       if (waiting->status.ok() && waiting->answers.size() < waiting->request->texts.size()) {
         queue_.push_back(waiting);
       } else {
@@ -160,7 +163,7 @@ void Batcher::NotePace(std::span<const Share> batch, std::chrono::duration<doubl
 
 void Batcher::Finish(Waiting& waiting) {
   tokens_ahead_ -= OneTurn(waiting.tokens_left);
-  tokens_ -= waiting.tokens_left;
+  tokens_ -= Burden(waiting.tokens_left);
   waiting.done = true;
   waiting.finished.notify_one();
   if (--requests_ == 0) idle_.notify_all();

@@ -108,8 +108,9 @@ absl::StatusOr<HeldBlobs> Blobs::Finish(const std::string& name, BlobWriter writ
 
 absl::StatusOr<Bytes> Blobs::Get(const std::string& digest) {
   const auto lost = [&](std::string_view how) {
-    return absl::DataLossError(absl::StrCat("blobs/", digest, " in the data folder is ", how,
-                                            "; restore it from a backup"));
+    return absl::DataLossError(
+        absl::StrCat("blobs/", digest, " in the data folder is ", how,
+                     "; restore it from a backup, with `cp --remove-destination`"));
   };
   std::string stamp = Stamp(digest);
   absl::StatusOr<Bytes> bytes = Bytes::Map(folder_ / digest);

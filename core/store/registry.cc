@@ -59,7 +59,9 @@ absl::Status CheckFormat(const fs::path& folder) {
   std::error_code missing;
   if (fs::exists(folder / "blobs", missing) &&
       (fs::file_size(folder / "registry.db", missing) == 0 || missing)) {
-    return absl::DataLossError("its registry.db is missing or empty; restore it from a backup");
+    return absl::DataLossError(
+        "its registry.db is missing or empty; keep this folder as it is, and start the server on a "
+        "whole backup. An older registry.db copied here would have every newer file deleted");
   }
   return absl::OkStatus();
 }

@@ -78,6 +78,7 @@ void ApplyRetention(Catalog& catalog, int keep) {
   for (const v1::Model& model : catalog.List<v1::Model>(std::nullopt)) {
     PruneModel(catalog, model.name(), keep);
     catalog.records().DeleteAllButNewest(kReceiptKind, model.name(), kMaxReceipts);
+    catalog.records().DeleteAllButNewest(kReceiptKind, FeedbackScope(model.name()), kMaxReceipts);
   }
   catalog.records().DeleteAllButNewest(kReceiptKind, "", kMaxReceipts);
   DeleteOldJobs(catalog);

@@ -10,4 +10,9 @@ namespace noflip {
 // pruned: their records stay, without attachments.
 void ApplyRetention(Catalog& catalog, int keep);
 
+// Where the request ids of a model's feedback are kept, so that a flood of it pushes out no others.
+inline std::string FeedbackScope(std::string_view model) {
+  return std::string(model) + "/feedback";
+}
+
 }  // namespace noflip

@@ -3,6 +3,7 @@
 #include "core/evaluate/label_names.h"
 #include "core/flips/count.h"
 #include "core/store/datasets.h"
+#include "core/store/retention.h"
 #include "core/traffic/traffic.h"
 
 namespace noflip {
@@ -95,8 +96,9 @@ absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, Intake& 
     first_try = true;
     return counted;
   };
-  ASSIGN_OR_RETURN(v1::SendFeedbackResponse response,
-                   runtime.registry.WriteOnce<v1::SendFeedbackResponse>(call, model, keep));
+  ASSIGN_OR_RETURN(
+      v1::SendFeedbackResponse response,
+      runtime.registry.WriteOnce<v1::SendFeedbackResponse>(call, FeedbackScope(model), keep));
   if (first_try) {
     runtime.observer.OnFeedback(model, origin.sample() ? "sample" : "complaint", counted.rows(),
                                 counted.correct(), counted.negative_flips(),

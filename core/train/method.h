@@ -52,7 +52,8 @@ struct Method {
   std::optional<Strength> strength;
   int soup = 1;  // Its usual number of runs.
   // What it trains on besides the given examples, if anything.
-  std::vector<Example> (*further_examples)(std::span<const Example> given) = nullptr;
+  std::vector<Example> (*further_examples)(std::span<const Example> given,
+                                           std::span<const std::string_view> held_out) = nullptr;
   // What it adds to the plain loop, if anything.
   absl::StatusOr<std::unique_ptr<Technique>> (*technique)(const Workbench& bench) = nullptr;
   bool needs_importance = false;

@@ -94,7 +94,8 @@ absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std:
     }
     std::vector<Example> all(examples.begin(), examples.end());
     if (method->further_examples != nullptr) {
-      std::ranges::move(method->further_examples(examples), std::back_inserter(all));
+      std::ranges::move(method->further_examples(examples, guidance.held_out),
+                        std::back_inserter(all));
     }
     ASSIGN_OR_RETURN(std::vector<Lesson> lessons, EncodeExamples(*start, labels, all));
     ASSIGN_OR_RETURN(std::vector<Lesson> unlabelled,

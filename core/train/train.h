@@ -29,6 +29,8 @@ struct Guidance {
   // are the targets.
   std::span<const std::string_view> unlabelled;
   NetworkPtr teacher;
+  // Texts that a method may not add to the examples, since the result is measured on them.
+  std::span<const std::string_view> held_out;
 };
 
 // All are called on the thread that called Train, and an error from one ends the training.

@@ -73,14 +73,16 @@ class Varied final : public Technique {
   std::map<std::optional<size_t>, std::vector<const Ids*>> by_label_;
 };
 
-// A label's name is one more row of it, unless that text is a row already.
-std::vector<Example> LabelsAsRows(std::span<const Example> examples) {
+// A label's name is one more row of it, unless that text is a train or dev row already.
+std::vector<Example> LabelsAsRows(std::span<const Example> examples,
+                                  std::span<const std::string_view> held_out) {
   std::set<std::string_view> labels;
   std::set<std::string> texts;
   for (const Example& example : examples) {
     labels.insert(example.label);
     texts.insert(absl::AsciiStrToLower(example.text));
   }
+  for (const std::string_view text : held_out) texts.insert(absl::AsciiStrToLower(text));
   std::vector<Example> rows;
   for (const std::string_view label : labels) {
     const std::string words = WordsOfLabel(label);

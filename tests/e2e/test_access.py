@@ -94,6 +94,14 @@ def test_the_history_has_the_tokens_name_whatever_the_caller_claims(server):
     assert "needs the role admin" in server.error("models", "delete", "m")
 
 
+def test_the_cli_waits_out_a_rate_limit_in_the_middle_of_a_file(start, tmp_path):
+    (tmp_path / "access").write_text(line("shop", "predict", "rate=1"))
+    server = start("--access", tmp_path / "access", env={"NOFLIP_TOKEN": "shop-secret"})
+    (tmp_path / "texts.txt").write_text("hi\n" * 2100)
+    reply = server.json("predict", "m", "--file", tmp_path / "texts.txt")
+    assert len(reply["predictions"]) == 2100
+
+
 def test_feedback_and_previews_can_be_withheld(server):
     stub = server.stub("InferenceService")
     feedback = api().SendFeedbackRequest(model="m", rows=[{"text": "hi", "label": "music"}])

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from operator import itemgetter
 
 from support.world import ADDED_LABEL, OLD_LABELS, make_rows, read_rows, write_rows
 
@@ -46,8 +47,11 @@ def test_a_stale_update_is_measured_and_paired_against_what_went_live(world, pen
     which = ["m", "--update", "u2", "--alpha", 0]
     assert warns(pending.json("evaluate", *which, "--data", world.test), "--baseline r3")
     forced = pending.json("release", *which, "--allow", "stale", "--dry-run")
-    live = pending.json("evaluate", "m", "--data", stale["dev_dataset"])
-    assert forced["dev"]["old_correct"] == live["correct"] != stale["points"][0]["old_correct"]
+    against_live = pending.json(
+        "evaluate", *which, "--data", stale["dev_dataset"], "--baseline", "r3"
+    )
+    counts = itemgetter("old_correct", "negative_flips", "positive_flips")
+    assert counts(forced["dev"]) == counts(against_live) != counts(stale["points"][0])
 
     way_on = pending.error("release", *which, code=3).split("`")[1]
     paired = pending.json(*shlex.split(way_on)[1:])

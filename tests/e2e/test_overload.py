@@ -146,6 +146,15 @@ def test_callers_that_stall_halfway_do_not_hold_up_the_rest(pending, stalled):
     give_up(pending, calls)
 
 
+def test_uploads_that_send_nothing_give_way_in_the_end(pending, stalled):
+    idle = [pending.stub("ModelService").UploadRows.future(stalled()) for _ in range(16)]
+    wait_for(lambda: in_flight(pending, "upload") == 16)
+    upload = pending.stub("ModelService").UploadRows.future
+    piece = api().UploadRowsRequest(rows=[{"text": "hi"}])
+    wait_for(lambda: upload(iter([piece])).code().name == "OK")
+    wait_for(lambda: any(call.done() and call.code().name == "CANCELLED" for call in idle))
+
+
 def test_overload_is_refused_while_accepted_requests_take_turns(wide):
     with wide("--max-wait", 0) as server:
         predict = server.stub("InferenceService").Predict

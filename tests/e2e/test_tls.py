@@ -23,11 +23,14 @@ CERTIFICATES = {  # Each with its authority, its subject and its other name.
 }
 
 
+def openssl():
+    return Path((BUILD / ".environment").read_text().strip()) / "bin" / "openssl"
+
+
 @pytest.fixture(scope="module")
 def pem(tmp_path_factory):
     """A folder with NAME.crt and NAME.key for each of CERTIFICATES."""
     folder = tmp_path_factory.mktemp("pem")
-    openssl = Path((BUILD / ".environment").read_text().strip()) / "bin" / "openssl"
     for name, (authority, subject, other_name) in CERTIFICATES.items():
         words = f"req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout {name}.key"
         words += f" -out {name}.crt"
@@ -36,7 +39,7 @@ def pem(tmp_path_factory):
             words += " -addext basicConstraints=CA:FALSE"
         if other_name:
             words += f" -addext subjectAltName={other_name}"
-        command = [openssl, *words.split(), "-subj", subject]
+        command = [openssl(), *words.split(), "-subj", subject]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder
 
@@ -97,7 +100,7 @@ def test_a_certificate_names_its_caller_and_the_cli_explains_a_failed_handshake(
     with ThreadPoolExecutor(len(cases)) as pool:
         complaints = list(pool.map(lambda case: server.error("status", *case[0]), cases))
     for complaint, (_, way_out) in zip(complaints, cases, strict=True):
-        assert way_out in complaint
+        assert way_out in complaint and complaint.count("\n") == 1
 
 
 def test_the_access_file_gives_certificates_their_roles(start, pem, tmp_path):
@@ -118,6 +121,20 @@ def test_a_certificate_that_nobody_checked_grants_nothing(start, pem, tmp_path):
     (tmp_path / "access").write_text('name=bot role=admin certificate="Build Bot"\n')
     server = start(*serving(pem), "--access", tmp_path / "access")
     assert "needs a token" in server.error("status", *calling(pem, "stranger"))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("-newkey rsa:1024", "too weak"),
+        ("-newkey ed25519 -not_before 20200101000000Z -not_after 20210101000000Z", "has expired"),
+    ],
+)
+def test_a_certificate_that_would_fail_every_handshake_is_refused(tmp_path, words, cause):
+    words = f"req -x509 -noenc -subj /CN=server -keyout server.key -out server.crt {words}"
+    subprocess.run([openssl(), *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    free = ["--data", tmp_path / "data", "--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0"]
+    assert cause in run_server(*free, *serving(tmp_path), code=1).stderr
 
 
 def test_a_certificate_is_renewed_without_a_restart(start, pem, tmp_path):

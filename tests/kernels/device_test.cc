@@ -48,6 +48,8 @@ TEST(CpuCountTest, TakesTheTightestQuotaRoundedUp) {
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(CgroupCpuQuota(root.path()), 1);
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "9223372036854775807\n");
+  EXPECT_EQ(CgroupCpuQuota(root.path()), INT_MAX);
 }
 
 TEST(ThreadTeamTest, RunsEachTaskOnceForCallersThatOverlap) {

@@ -73,19 +73,25 @@ TEST_F(BatcherTest, AnExpiredRequestIsNotComputed) {
   EXPECT_EQ(gate_.computed, 0);
 }
 
-TEST_F(BatcherTest, RefusesMoreWhileItIsFullAndRecovers) {
+TEST_F(BatcherTest, OneHugeRequestLeavesRoomAndSixteenFillIt) {
   const std::vector<Encoding> many(Batcher::kMostTokens / one_[0].ids.size() + 1, one_[0]);
   std::atomic<bool> gone = false;
-  std::jthread large([&] {
-    batcher_.Run({.blend = blend_.get(), .texts = many, .abandoned = [&] { return gone.load(); }})
+  const auto send_many = [&] {
+    const auto abandoned = [&] { return gone.load(); };
+    batcher_.Run({.blend = blend_.get(), .texts = many, .live = true, .abandoned = abandoned})
         .IgnoreError();
-  });
+  };
+  std::vector<std::jthread> callers;
+  callers.emplace_back(send_many);
   gate_.entered.wait();
+  EXPECT_OK(batcher_.CheckRoom(/*live=*/false));
+  while (callers.size() < 16) callers.emplace_back(send_many);
+  while (batcher_.CheckRoom(/*live=*/true).ok()) std::this_thread::yield();
   EXPECT_THAT(batcher_.Run({.blend = blend_.get(), .texts = one_}),
               Fails(absl::StatusCode::kResourceExhausted, "retry"));
   gone = true;
   gate_.go_on.count_down();
-  large.join();
+  callers.clear();
   EXPECT_OK(batcher_.Run({.blend = blend_.get(), .texts = one_}));
 }
 

@@ -121,8 +121,10 @@ class Mixout(Finetune):
 
     def weights(self, step):
         weights = super().weights(step)
+        if step is None:
+            return weights
         matrices = [n for n in self.held if weights[n].dim() > 1 and "embeddings" not in n]
-        for name, key in zip(matrices, [] if step is None else self.problem.draws[step]):  # noqa: B905
+        for name, key in zip(matrices, self.problem.draws[step], strict=False):
             old = self.start[name]
             mixed = torch.where(self.replaced(key, old.shape), old, weights[name])
             weights[name] = (mixed - self.strength * old) / (1 - self.strength)

@@ -240,7 +240,9 @@ TEST(VariedTest, ALabelsNameIsARowUnlessItSaysNothingOrIsOneAlready) {
   for (const char* name : {"17", "B2", "LABEL_3", "class 4", "--"})
     EXPECT_EQ(WordsOfLabel(name), "");
   const std::vector<Example> rows = kVaried.further_examples(
-      std::vector<Example>{{"Stop", "pause"}, {"halt", "stop"}, {"wait", "pause"}, {"go", "7"}});
+      std::vector<Example>{
+          {"Stop", "pause"}, {"halt", "stop"}, {"wait", "pause"}, {"go", "7"}, {"on", "resume"}},
+      std::vector<std::string_view>{"Resume"});
   ASSERT_EQ(rows.size(), 1);
   EXPECT_EQ(rows[0].text + " " + rows[0].label, "pause pause");
 }
