@@ -1,5 +1,8 @@
 """Requests, and what the server learns from them."""
 
+import sqlite3
+from contextlib import closing
+
 import grpc
 import pytest
 from programs import api
@@ -137,3 +140,15 @@ def test_texts_are_kept_only_when_asked_and_within_the_bound(world, released, tm
     assert released.json("models", "set", "m", "--keep-texts", 0)["kept_texts"] == 0
     for file in [released.log, *released.data.rglob("*")]:
         assert file.is_dir() or secret.encode() not in file.read_bytes()
+
+
+def test_feedback_request_ids_are_counted_apart_and_go_with_the_model(pending):
+    def scopes():
+        with closing(sqlite3.connect(pending.data / "registry.db")) as registry:
+            return dict(registry.execute("SELECT name, scope FROM records WHERE kind = 'receipt'"))
+
+    pending.json("release", "m", "--alpha", 0.3, "--request-id", "pipeline")
+    pending.json("feedback", "m", "hi", "--label", "music", "--request-id", "shop")
+    assert (scopes()["pipeline"], scopes()["shop"]) == ("m", "m/feedback")
+    pending.json("models", "delete", "m")
+    assert "shop" not in scopes()
