@@ -72,9 +72,9 @@ sanitized_build() {
   prefix=$(build_environment) && clang=$(lint_environment)/bin/clang++-22 || exit
   tree=$cache/$kind-sanitizer-$(sha256sum <<<"$root $prefix $clang" | cut -c1-12)
   mkdir -p "$tree"
+  local -x PATH=$prefix/bin:$PATH
   (
     flock 9
-    PATH=$prefix/bin:$PATH
     ln -sf "$prefix/bin/$host-addr2line" "$tree/addr2line" # For file names in the reports.
     [[ -e $tree/build.ninja ]] ||
       cmake --fresh -S "$root" -B "$tree" -G Ninja --log-level=WARNING -Wno-author \
