@@ -17,23 +17,29 @@ class Mixout final : public Technique {
 
   void BeforeForward(int64_t step, std::vector<Lesson>& /*batch*/) override {
     const Kernels& kernels = bench_.kernels;
-    std::mt19937 random = RandomFor(bench_.recipe.run_seed(), Draw::kTechnique, step);
-    for (const auto& [trainable, old] : anchored_) {
-      const Dropout mask = {bench_.recipe.strength, static_cast<uint32_t>(random())};
+    const std::vector<Dropout> masks = MasksAt(step);
+    for (size_t i = 0; const auto& [trainable, old] : anchored_) {
       bench_.learner.parameters().tensors.at(trainable.spec.name).matrix =
-          kernels.Add(old, kernels.Drop(kernels.Subtract(trainable.weight, old), mask));
+          kernels.Add(old, kernels.Drop(kernels.Subtract(trainable.weight, old), masks[i++]));
     }
   }
 
   void AfterBackward(int64_t step) override {
-    std::mt19937 random = RandomFor(bench_.recipe.run_seed(), Draw::kTechnique, step);
-    for (const auto& [trainable, old] : anchored_) {
-      const Dropout mask = {bench_.recipe.strength, static_cast<uint32_t>(random())};
-      trainable.gradient = bench_.kernels.Drop(trainable.gradient, mask);
+    const std::vector<Dropout> masks = MasksAt(step);
+    for (size_t i = 0; const auto& [trainable, old] : anchored_) {
+      trainable.gradient = bench_.kernels.Drop(trainable.gradient, masks[i++]);
     }
   }
 
  private:
+  // One for each of `anchored_`. Both passes of a step must use the same.
+  std::vector<Dropout> MasksAt(int64_t step) const {
+    std::mt19937 random = RandomFor(bench_.recipe.run_seed(), Draw::kTechnique, step);
+    std::vector<Dropout> masks(anchored_.size(), {bench_.recipe.strength});
+    for (Dropout& mask : masks) mask.key = static_cast<uint32_t>(random());
+    return masks;
+  }
+
   const Workbench& bench_;
   std::vector<Anchored> anchored_;
 };
