@@ -113,7 +113,9 @@ def at_equal_accuracy(run: Run) -> Row:
     points on either side, and interpolates.
     """
     target = target_of(run.case, lambda alpha: at(finetune(run.case), alpha).accuracy)
-    step = 4 if run.name == "finetune" else 5
+    if target <= old_row(run.case).accuracy:  # Finetune gains nothing, so old itself will do.
+        return replace(old_row(run.case), seconds=run.record["seconds"])
+    step = 4 if run.name == "finetune" or run.case.scenario == "add-classes" else 5
     while step < 9 and at(run, step / 10).accuracy >= target:
         step += 1
     while at(run, step / 10).accuracy < target:
@@ -121,8 +123,6 @@ def at_equal_accuracy(run: Run) -> Row:
             return replace(at(run, 0), note="not reached")
         step -= 1
     above, below = at(run, step / 10), at(run, (step + 1) / 10)
-    if below.accuracy >= target:  # Old itself is good enough.
-        return below
     part = (above.accuracy - target) / (above.accuracy - below.accuracy)
     return Row(
         accuracy=target,

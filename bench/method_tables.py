@@ -111,6 +111,8 @@ def added_table() -> str:
 
 def ratio_table(ours: Measure, data_sets: Sequence[str]) -> str:
     def ratios(paper: list[Row], default: list[Row]) -> list[str]:
+        if not any(row.nfr for row in paper):
+            return ["no flips", ""]
         flips = sum(row.nfr for row in default) / sum(row.nfr for row in paper)
         time = sum(row.seconds for row in default) / sum(row.seconds for row in paper)
         missed = sum(bool(row.note) for row in default)
