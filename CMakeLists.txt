@@ -14,8 +14,8 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 # Each folder of core uses only those before it.
-foreach(folder base data flips text store hub weights kernels model train serving evaluate release
-               traffic jobs)
+foreach(folder base data flips text store hub weights kernels model train serving evaluate conflicts
+               release traffic jobs)
   add_subdirectory(core/${folder})
 endforeach()
 add_subdirectory(server)

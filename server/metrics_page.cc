@@ -109,8 +109,9 @@ class Source : public prometheus::Collectable {
     std::vector<Counters::ModelLabels> models;
     for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
       SetModel(live->model, gauges);
-      models.push_back(
-          {live->model.name(), {live->model.labels().begin(), live->model.labels().end()}});
+      std::vector labels(live->model.labels().begin(), live->model.labels().end());
+      if (live->target.parses()) std::erase_if(labels, IsSlot);
+      models.push_back({live->model.name(), std::move(labels)});
     }
     SetJobs(runtime.registry, gauges);
     SetServer(runtime, gauges);

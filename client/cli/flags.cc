@@ -43,7 +43,8 @@ Parameters RecipeFlags() {
       Flag("--soup", "M", "Average the weights of this many runs").Whole(1, 64),
       Flag("--epochs", "N", "Passes over the rows; by default, what suits their number").Whole(1),
       Flag("--learning-rate", "X", "The encoder's learning rate").Fraction(),
-      Flag("--head-learning-rate", "X", "The classifier head's learning rate").Fraction(),
+      Flag("--head-learning-rate", "X", "The learning rate of the head, or of a parser's decoder")
+          .Fraction(),
       Flag("--batch-size", "N", "Rows a step").Whole(1),
       Flag("--seed", "N", "The random seed; the default is fixed").Whole(0, UINT32_MAX)};
 }
@@ -89,11 +90,29 @@ absl::Status ReadTags(const Arguments& arguments,
   return absl::OkStatus();
 }
 
+absl::Status ReadRenames(const Arguments& arguments,
+                         google::protobuf::RepeatedPtrField<v1::Rename>& renames) {
+  for (const std::string& pair : arguments.All("--rename")) {
+    const size_t equals = pair.find('=');
+    if (equals == 0 || equals == pair.npos || equals + 1 == pair.size()) {
+      return UsageError("--rename must be OLD=NEW, not " + Quoted(pair));
+    }
+    v1::Rename& rename = *renames.Add();
+    rename.set_label(pair.substr(0, equals));
+    rename.set_new_label(pair.substr(equals + 1));
+  }
+  for (const std::string& label : arguments.All("--retire")) renames.Add()->set_label(label);
+  return absl::OkStatus();
+}
+
 Parameters ProposalFlags() {
   Parameters flags = GateFlags();
   flags.insert(
       flags.end(),
-      {Flag("--blend", "KIND",
+      {Flag("--rename", "A=B", "Call the label A B from now on; several to one merges them")
+           .Repeated(),
+       Flag("--retire", "L", "Stop answering with this label").Repeated(),
+       Flag("--blend", "KIND",
             "plain (default), or fisher: keep more of the weights that old needs")
            .Choices({"plain", "fisher"}),
        Flag("--alpha-rule", "RULE", "Without a flip budget: anchored (default) or threshold")

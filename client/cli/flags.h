@@ -39,7 +39,11 @@ Parameter TagFlag();
 absl::Status ReadTags(const Arguments& arguments,
                       google::protobuf::Map<std::string, std::string>& tags);
 
-// How `update` and `pair` blend, propose an alpha and release it; the gate and tags included.
+absl::Status ReadRenames(const Arguments& arguments,
+                         google::protobuf::RepeatedPtrField<v1::Rename>& renames);
+
+// How `update` and `pair` rename, blend, propose an alpha and release it; the gate and tags
+// included.
 Parameters ProposalFlags();
 template <typename Request>
 absl::Status ReadProposal(const Arguments& arguments, Request& request) {
@@ -51,6 +55,7 @@ absl::Status ReadProposal(const Arguments& arguments, Request& request) {
   *request.mutable_gate() = ReadGate(arguments);
   request.set_auto_release(arguments.Has("--auto-release"));
   request.set_reason(arguments.Text("--reason"));
+  RETURN_IF_ERROR(ReadRenames(arguments, *request.mutable_renames()));
   return ReadTags(arguments, *request.mutable_tags());
 }
 

@@ -91,7 +91,10 @@ std::string NextAfter(const Invocation& run, const v1::Update& update) {
   }
   const bool good = update.improves() && (!update.has_gate() || update.gate().passed());
   const std::string which = absl::StrCat(update.model(), " --update ", update.id());
+  const std::string& stale = update.conflicts().stale_dataset();
   return absl::StrCat(
+      If(!stale.empty(), "To check the stale rows: " +
+                             run.Suggest("datasets export " + stale + " stale.csv") + "\n"),
       "Nothing is released yet.\nNext: ",
       run.Suggest(good ? "release " + which : "report " + which + " --out report.html"), "\n");
 }

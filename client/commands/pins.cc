@@ -13,10 +13,10 @@ namespace {
 
 using Pins = google::protobuf::RepeatedPtrField<v1::Pin>;
 
-bool IsBroken(const v1::Pin& pin) { return !pin.held() && !pin.override(); }
+bool IsBroken(const v1::Pin& pin) { return !pin.held() && !pin.override() && !pin.stale(); }
 
 std::string State(const v1::Pin& pin) {
-  return pin.held() ? "held" : pin.override() ? "overridden" : "BROKEN";
+  return pin.held() ? "held" : pin.override() ? "overridden" : pin.stale() ? "stale" : "BROKEN";
 }
 
 std::string Tabulate(const Pins& pins) {
@@ -35,6 +35,7 @@ std::string Describe(const v1::Pin& pin) {
       "Pin ", pin.id(), " of ", pin.model(), ": ", State(pin), "\n",
       Fields({{"text", pin.text()},
               {"label", pin.label()},
+              {"pinned as", pin.given_label()},
               {"weights answer",
                If(!pin.answer().empty(),
                   absl::StrCat(pin.answer(), " (", Score(pin.score()), ") in ", pin.release()))},

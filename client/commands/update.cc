@@ -1,3 +1,5 @@
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/flags.h"
 #include "client/cli/job.h"
 #include "client/commands/commands.h"
@@ -16,13 +18,35 @@ Parameters CandidateFlags() {
   strength.range = {0, kLargestStrength};
   return {
       Flag("--method", "M",
-           "varied (default), finetune, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
+           "varied (default), finetune (a parser's default), averaged, prior-wd, mixout, ewc, "
+           "distill, bitfit, ia3 or "
            "retrain"),
       strength,
       Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),
       RowsFlag("--unlabelled", "Request texts to self-train on"),
       Switch("--kept-traffic", "Self-train on the request texts that the server has kept"),
       Flag("--self-training-epochs", "N", "The epochs of the run with unlabelled texts").Whole(1)};
+}
+
+Parameters ConflictFlags() {
+  return {
+      Flag("--conflicts", "STRATEGY",
+           "For old rows that the new ones contradict: auto (default), mix, upsample, two-stage, "
+           "multitask, select-remove, select-intent or relabel")
+          .Choices({"auto", "mix", "upsample", "two-stage", "multitask", "select-remove",
+                    "select-intent", "relabel"}),
+      Flag("--affected", "LABEL", "An old label whose meaning changes; else they are worked out")
+          .Repeated()};
+}
+
+void ReadConflicts(const Arguments& arguments, v1::TrainUpdateRequest& request) {
+  const std::string name =
+      absl::AsciiStrToUpper(absl::StrReplaceAll(arguments.Text("--conflicts"), {{"-", "_"}}));
+  if (v1::ConflictStrategy strategy{};
+      v1::ConflictStrategy_Parse("CONFLICT_STRATEGY_" + name, &strategy)) {
+    request.set_conflicts(strategy);
+  }
+  for (const std::string& label : arguments.All("--affected")) request.add_affected_labels(label);
 }
 
 absl::Status ReadCandidate(Invocation& run, v1::TrainUpdateRequest& request) {
@@ -49,6 +73,10 @@ absl::Status Update(Invocation& run) {
   if (arguments.Has("--replace")) request.set_merge(v1::TrainUpdateRequest::MERGE_REPLACE);
   if (arguments.Has("--only")) request.set_merge(v1::TrainUpdateRequest::MERGE_ONLY);
   RETURN_IF_ERROR(ReadProposal(arguments, request));
+  if (!arguments.Has("--train") && request.renames().empty()) {
+    return UsageError("--train is required, unless --rename or --retire is all that changes");
+  }
+  ReadConflicts(arguments, request);
   ASSIGN_OR_RETURN(*request.mutable_train(), SendRows(run, "--train"));
   ASSIGN_OR_RETURN(*request.mutable_dev(), SendRows(run, "--dev"));
   RETURN_IF_ERROR(ReadCandidate(run, request));
@@ -63,8 +91,9 @@ Command UpdateCommand() {
           .examples =
               {"noflip update intents --train more.csv",
                "noflip update intents --train more.csv --unlabelled requests.txt --soup 4",
+               "noflip update intents --rename refund=billing --retire fax",
                "noflip update intents --train d7 --max-nfr 0.01 --auto-release --reason nightly"},
-          .parameters = {{ModelName(), RowsFlag("--train", "Rows to add").Required(),
+          .parameters = {{ModelName(), RowsFlag("--train", "Rows to add"),
                           RowsFlag("--dev", "Dev rows to add, else a fifth of the new texts"),
                           Switch("--replace", "Make the given rows the whole set"),
                           Switch("--only",
@@ -72,6 +101,7 @@ Command UpdateCommand() {
                               .Excludes("--replace")},
                          ColumnFlags(),
                          ProposalFlags(),
+                         ConflictFlags(),
                          CandidateFlags(),
                          RecipeFlags(),
                          {DetachFlag()}},

@@ -47,6 +47,7 @@ std::string Describe(const v1::Update& update) {
                               {"weights", If(update.pruned(), "no longer kept")},
                               {"all train rows", update.train_dataset()},
                               {"given rows", update.given_dataset()},
+                              {"stale rows", update.conflicts().stale_dataset()},
                               {"tags", List(update.tags())},
                               {"job", update.job()},
                               {"made", TimeAndCaller(update.create_time(), update.caller())}}));

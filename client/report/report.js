@@ -29,9 +29,16 @@ function flipsAt(step) {
   };
 }
 
+// A tree counts as its outermost intent.
+const mainLabel = (answer) => /^\[(IN:\S+)/.exec(answer)?.[1] ?? answer;
+
 function countPerLabel(flips) {
-  const counts = new Map(labels.map(({ label, rows }) => [label, { label, rows, broken: 0, fixed: 0 }]));
-  for (const kind of ["broken", "fixed"]) for (const row of flips[kind]) counts.get(row.label)[kind]++;
+  const counts = new Map();
+  for (const { label: answer, rows } of labels) {
+    const label = mainLabel(answer);
+    counts.set(label, { label, rows: rows + (counts.get(label)?.rows ?? 0), broken: 0, fixed: 0 });
+  }
+  for (const kind of ["broken", "fixed"]) for (const row of flips[kind]) counts.get(mainLabel(row.label))[kind]++;
   return [...counts.values()].filter((count) => count.broken + count.fixed > 0);
 }
 
@@ -52,6 +59,15 @@ function showFigures(point, step) {
   const held = update.pins.filter((pin) => pin.held[step]).length;
   const pins = update.pins.length ? `; ${held} of ${update.pins.length} pins held` : "";
   write("broken-note", `Old got them right${pins}\nNew alone breaks ${points[0].negative_flips}`);
+}
+
+function showChanges(step) {
+  const parts = ["changed", "unchanged", "trivially_unchanged"]
+    .map((name) => [name.replace("_", " "), update.conflicts[name][step]])
+    .filter(([, point]) => point)
+    .map(([name, point]) => `${point.correct} of ${point.rows} ${name}`);
+  byId("changes").hidden = false;
+  write("changes", `${update.conflicts.summary} Dev rows right at this alpha: ${parts.join(", ")}.`);
 }
 
 function showLabels(flips) {
@@ -104,6 +120,7 @@ function show() {
     ? `noflip retune ${model.name} --alpha ${point.alpha}`
     : `noflip release ${model.name} --update ${update.id} --alpha ${point.alpha}${inBarrier ? " --allow barrier" : ""}`);
   showFigures(point, step);
+  if (update.conflicts) showChanges(step);
   showLabels(flips);
   showRows(flips, step);
   for (const moveCursor of cursors) moveCursor(step);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "client/view/conflicts.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
@@ -73,6 +74,13 @@ std::string PinsHeld(const v1::Update& update, int point) {
 std::string Origin(const v1::Update& update) {
   Strings added;
   for (const v1::AddedLabel& label : update.added_labels()) added.Add(Quoted(label.label()));
+  Strings renamed;
+  Strings retired;
+  for (const v1::Rename& rename : update.renames()) {
+    const std::string& to = rename.new_label();
+    (to.empty() ? retired : renamed)
+        .Add(Quoted(rename.label()) + If(!to.empty(), " to " + Quoted(to)));
+  }
   const std::string rows = absl::StrCat(
       update.train_rows(), " (", update.added_rows(), " new",
       If(update.relabelled_rows() > 0, absl::StrCat(", ", update.relabelled_rows(), " relabelled")),
@@ -82,7 +90,9 @@ std::string Origin(const v1::Update& update) {
        {"train rows", If(update.train_rows() > 0, rows)},
        {"dev rows", If(!update.points().empty(), absl::StrCat(ProposedPoint(update).rows(), " (",
                                                               update.dev_dataset(), ")"))},
-       {"new labels", List(added, 5)}});
+       {"new labels", List(added, 5)},
+       {"renamed", List(renamed)},
+       {"retired", List(retired)}});
 }
 
 std::string BarrierNote(const v1::Update& update) {
@@ -103,9 +113,9 @@ std::string DescribeUpdate(const v1::Update& update) {
   }
   return absl::StrCat("Update ", update.id(), " of ", update.model(), ": from ",
                       update.old_checkpoint(), " (old) to ", update.new_checkpoint(), " (new)\n",
-                      Origin(update), table.Render(update.min_score()), "\n", BarrierNote(update),
-                      "Proposed alpha ", Exact(update.proposed_alpha()), ": ",
-                      Printable(update.proposal()), "\n");
+                      Origin(update), table.Render(update.min_score()), "\n",
+                      DescribeConflicts(update), BarrierNote(update), "Proposed alpha ",
+                      Exact(update.proposed_alpha()), ": ", Printable(update.proposal()), "\n");
 }
 
 std::string DescribeSweep(const v1::Sweep& sweep) {

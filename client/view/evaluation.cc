@@ -59,7 +59,9 @@ std::string Pairs(const v1::Evaluation& evaluation) {
   for (int i = 0; i < std::min(kShown, evaluation.flip_pairs_size()); ++i) {
     const v1::FlipPair& pair = evaluation.flip_pairs(i);
     table.Add({absl::StrCat(pair.rows()), pair.label(),
-               pair.answer() == pair.label() ? "(abstains)" : pair.answer()});
+               pair.other_slots()              ? "(other slots)"
+               : pair.answer() == pair.label() ? "(abstains)"
+                                               : pair.answer()});
   }
   return Section("Commonest breaks", table, evaluation.flip_pairs_size());
 }

@@ -36,6 +36,7 @@ std::string DescribeCheckpoint(const v1::Checkpoint& checkpoint) {
       If(checkpoint.pruned(), "; its weights are no longer kept"), "\n",
       Fields(
           {{"from", checkpoint.source()},
+           {"task", If(checkpoint.task() == v1::TASK_PARSE, "parsing")},
            {"parent", checkpoint.parent()},
            {"encoder", absl::StrCat(checkpoint.family(), ", ", Megabytes(checkpoint.size_bytes()),
                                     ", up to ", checkpoint.max_tokens(), " tokens")},
@@ -71,6 +72,7 @@ std::string DescribeModel(const v1::Model& model) {
            {"dev accuracy", Accuracy(model.dev())},
            {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
+           {"task", If(model.task() == v1::TASK_PARSE, "parsing")},
            {"encoder", model.family()},
            {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
            {"not yet released", model.pending_update()},

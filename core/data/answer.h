@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/data/tree.h"
+
 namespace noflip {
 
 struct ScoredLabel {
@@ -21,6 +23,7 @@ struct Answer {
   bool truncated = false;        // The text had more tokens than the model reads.
   // Against the right answer, where that was given and the blend could give it.
   std::optional<float> loss;
+  Tree tree;  // From a parser: what `label` spells, with the places of its words.
 
   friend bool operator==(const Answer&, const Answer&) = default;
 };

@@ -20,7 +20,7 @@ constexpr auto kTextNames = std::to_array<std::string_view>(
      "input", "content", "body", "phrase", "review", "comment", "tweet", "prompt"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"label", "labels", "intent", "category", "class", "target", "topic", "tag", "sentiment",
-     "labeltext", "labelname", "intentname"});
+     "labeltext", "labelname", "intentname", "tree", "parse", "semanticparse"});
 
 std::string NameKey(std::string_view name) {
   std::string key = SpellingKey(name);
@@ -100,8 +100,14 @@ absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const Ro
     ASSIGN_OR_RETURN(columns.label, Find(names, format.label_column, kLabelNames, text,
                                          format.labels == RowFormat::Labels::kRequired));
   }
-  const auto id = std::ranges::find(names, "id", NameKey);
-  if (id != names.end()) columns.id = id - names.begin();
+  const auto named = [&](std::string_view key) -> std::optional<size_t> {
+    const auto found = std::ranges::find(names, key, NameKey);
+    if (found == names.end()) return std::nullopt;
+    return found - names.begin();
+  };
+  columns.id = named("id");
+  if (named("changed") != columns.label) columns.changed = named("changed");
+  if (named("stalelabel") != columns.label) columns.stale_label = named("stalelabel");
   return columns;
 }
 

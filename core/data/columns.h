@@ -15,6 +15,8 @@ struct Columns {
   size_t text = 0;
   std::optional<size_t> label;
   std::optional<size_t> id;
+  std::optional<size_t> changed;
+  std::optional<size_t> stale_label;
 };
 
 // The position that a column's number, such as "2", stands for.

@@ -119,6 +119,8 @@ class RowReader {
     RawRow result{.line = line, .id = Cell(row, columns_.id, line).value_or("")};
     ASSIGN_OR_RETURN(result.text, Cell(row, columns_.text, line));
     ASSIGN_OR_RETURN(result.label, Cell(row, columns_.label, line));
+    result.changed = Cell(row, columns_.changed, line).value_or("?");
+    result.stale_label = Cell(row, columns_.stale_label, line).value_or("");
     return result;
   }
 
@@ -155,11 +157,14 @@ absl::StatusOr<std::vector<RawRow>> ParseJsonRows(std::string_view text, const R
   }
 }
 
-std::string JsonLine(std::string_view id, std::string_view text, std::string_view label) {
+std::string JsonLine(const v1::Row& from) {
   Json row;
-  if (!id.empty()) row["id"] = id;
-  row["text"] = text;
-  if (!label.empty()) row["label"] = label;
+  if (!from.id().empty()) row["id"] = from.id();
+  row["text"] = from.text();
+  if (!from.label().empty()) row["label"] = from.label();
+  if (from.has_changed()) row["changed"] = from.changed();
+  if (!from.stale_label().empty()) row["stale_label"] = from.stale_label();
+  if (from.has_confidence()) row["confidence"] = from.confidence();
   return row.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }
 

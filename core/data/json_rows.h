@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/row_format.h"
+#include "noflip/v1/dataset.pb.h"
 
 namespace noflip {
 
@@ -15,7 +16,7 @@ bool LooksLikeJson(std::string_view text);
 // The rows of JSON Lines or of a JSON array. A row is an object, or a string for a text alone.
 absl::StatusOr<std::vector<RawRow>> ParseJsonRows(std::string_view text, const RowFormat& format);
 
-// One line of JSON Lines, without an empty id or label.
-std::string JsonLine(std::string_view id, std::string_view text, std::string_view label);
+// One line of JSON Lines, with the text and whatever else is set.
+std::string JsonLine(const v1::Row& from);
 
 }  // namespace noflip

@@ -16,6 +16,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -87,6 +88,7 @@ void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
   std::map<std::string, Spelling> spellings;
   for (RawRow& row : rows) {
     row.label = CleanLabel(row.label);
+    if (LooksLikeTree(row.label)) continue;  // Its words are its own text's.
     ++spellings.try_emplace(row.label, Spelling{0, row.line}).first->second.rows;
   }
   std::map<std::string, std::string> chosen;  // By key.

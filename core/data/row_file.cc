@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -17,6 +18,7 @@
 #include "core/data/json_rows.h"
 #include "core/data/label_spelling.h"
 #include "core/data/table_rows.h"
+#include "core/data/words.h"
 
 namespace noflip {
 namespace {
@@ -56,6 +58,24 @@ absl::Status RequireLabels(const std::vector<RawRow>& rows) {
                      "; label or remove it");
 }
 
+std::optional<bool> YesOrNo(std::string_view cell) {
+  bool yes = false;
+  if (!absl::SimpleAtob(CleanLabel(cell), &yes)) return std::nullopt;
+  return yes;
+}
+
+// An export from a database may have a date under that name.
+void DropOtherChangedColumn(std::vector<RawRow>& rows, Warnings& warnings) {
+  const auto other = std::ranges::find_if(rows, [](const RawRow& row) {
+    return !TrimSpaces(row.changed).empty() && !YesOrNo(row.changed);
+  });
+  if (other == rows.end()) return;
+  warnings.push_back(
+      absl::StrCat("line ", other->line, ": ", Quoted(other->changed),
+                   " is neither true nor false, so the column \"changed\" is not read"));
+  for (RawRow& row : rows) row.changed.clear();
+}
+
 absl::StatusOr<v1::Rows> Parse(std::string bytes, const std::string& path, const RowFormat& format,
                                Warnings& warnings) {
   ASSIGN_OR_RETURN(std::string text, DecodeText(std::move(bytes), warnings));
@@ -70,14 +90,42 @@ absl::StatusOr<v1::Rows> Parse(std::string bytes, const std::string& path, const
   }
   if (format.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels(rows));
   if (rows.empty()) return absl::InvalidArgumentError("has no rows");
+  if (format.labels != RowFormat::Labels::kIgnored) DropOtherChangedColumn(rows, warnings);
   v1::Rows result;
   for (RawRow& row : rows) {
     v1::Row& added = *result.add_rows();
+    if (format.labels == RowFormat::Labels::kRequired) {
+      const absl::Status tree = PlainAnswer(row.text, row.label).status();
+      if (!tree.ok()) return ErrorAtLine(row.line, tree.message());
+    }
     added.set_id(std::move(row.id));
     added.set_text(std::move(row.text));
-    if (format.labels != RowFormat::Labels::kIgnored) added.set_label(std::move(row.label));
+    if (format.labels == RowFormat::Labels::kIgnored) continue;
+    added.set_label(std::move(row.label));
+    added.set_stale_label(CleanLabel(row.stale_label));
+    if (const std::optional<bool> changed = YesOrNo(row.changed)) added.set_changed(*changed);
   }
   return result;
+}
+
+// The columns after the label are there only where some row has them.
+std::string AsTable(const v1::Rows& rows, char delimiter) {
+  const bool changed = std::ranges::any_of(rows.rows(), &v1::Row::has_changed);
+  const bool stale = std::ranges::any_of(
+      rows.rows(), [](const v1::Row& row) { return !row.stale_label().empty(); });
+  const auto line = [&](const std::array<std::string_view, 6>& all) {
+    std::vector cells(all.begin(), all.begin() + 3);
+    if (changed) cells.push_back(all[3]);
+    if (stale) cells.insert(cells.end(), all.begin() + 4, all.end());
+    return JoinRecord(cells, delimiter);
+  };
+  std::string table = line({"id", "text", "label", "changed", "stale_label", "confidence"});
+  for (const v1::Row& row : rows.rows()) {
+    const std::string_view answer = row.changed() ? "true" : "false";
+    table += line({row.id(), row.text(), row.label(), row.has_changed() ? answer : "",
+                   row.stale_label(), row.has_confidence() ? absl::StrCat(row.confidence()) : ""});
+  }
+  return table;
 }
 
 }  // namespace
@@ -106,12 +154,12 @@ absl::StatusOr<v1::Rows> ParseRowFile(std::string bytes, const std::string& path
 }
 
 std::string FormatRowFile(const v1::Rows& rows, std::string_view path) {
-  using Cells = std::array<std::string_view, 3>;
   const std::optional<char> delimiter = DelimiterByName(path);
-  std::string content = delimiter ? JoinRecord(Cells{"id", "text", "label"}, *delimiter) : "";
-  for (const v1::Row& row : rows.rows()) {
-    content += delimiter ? JoinRecord(Cells{row.id(), row.text(), row.label()}, *delimiter)
-                         : JsonLine(row.id(), row.text(), row.label());
+  std::string content;
+  if (delimiter) {
+    content = AsTable(rows, *delimiter);
+  } else {
+    for (const v1::Row& row : rows.rows()) content += JsonLine(row);
   }
   // Without the mark, Excel reads UTF-8 as Windows-1252.
   if (delimiter && !std::ranges::all_of(content, absl::ascii_isascii)) content.insert(0, "\ufeff");

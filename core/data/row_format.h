@@ -25,6 +25,8 @@ struct RawRow {
   std::string id;
   std::string text;
   std::string label;
+  std::string changed;
+  std::string stale_label;
 };
 
 using Warnings = std::vector<std::string>;

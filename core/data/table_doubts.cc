@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -60,7 +61,7 @@ void WarnOfHeaderRow(Records rows, const TableLayout& layout, const RowFormat& f
       rows, [&](const TableRecord& row) { return NamesTextAndLabel(row.cells, format); });
   const std::optional<size_t> label = layout.columns.label;
   if (!layout.has_header && !format.text_column.empty() && !rows.front().Cell(label).empty() &&
-      !Recurs(rows, *label)) {
+      !LooksLikeTree(rows.front().Cell(label)) && !Recurs(rows, *label)) {
     found = rows.begin();
   }
   if (found == rows.end()) return;

@@ -9,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -47,6 +48,7 @@ std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
   if (records.empty()) return std::nullopt;
   const size_t first = FirstOfTable(records);
   const auto& cells = records[first].cells;
+  if (std::ranges::any_of(cells, LooksLikeTree)) return std::nullopt;
   for (size_t i = 0; i < cells.size(); ++i) {
     const bool named = NamesText(cells[i], format) || NamesLabel(cells[i], format);
     if (named && !Recurs(records.subspan(first), i)) return first;
@@ -83,14 +85,29 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows, const RowFormat& format) {
   return Columns{.text = text, .label = 1 - text};
 }
 
+// TOP's files have a text, its tokenised form and a tree; others start with an id or a domain.
+std::optional<Columns> ColumnsBesideTrees(Records rows, size_t width) {
+  const std::vector<std::string>& first = rows.front().cells;
+  const size_t tree = std::ranges::find_if(first, LooksLikeTree) - first.begin();
+  if (width < 2 || tree >= std::min(width, first.size())) return std::nullopt;
+  std::vector<size_t> spaces(width);
+  for (const TableRecord& row : rows) {
+    for (size_t i = 0; i < width; ++i)
+      spaces[i] += i == tree ? 0 : std::ranges::count(row.Cell(i), ' ');
+  }
+  size_t text = 0;
+  while (text == tree || 2 * spaces[text] < std::ranges::max(spaces)) ++text;
+  return Columns{.text = text, .label = tree};
+}
+
 absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const RowFormat& format) {
   const TableRecord& first = rows.front();
   if (!format.text_column.empty() || !format.label_column.empty()) {
     absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
     if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
-    columns->id.reset();
-    return columns;
+    return Columns{.text = columns->text, .label = columns->label};
   }
+  if (const std::optional<Columns> columns = ColumnsBesideTrees(rows, width)) return *columns;
   if (width == 2) return GuessTwoColumns(rows, format);
   if (width > 2) {
     return ErrorAtLine(first.line, "no text or label column among ", ListedQuoted(first.cells, 20),

@@ -14,6 +14,7 @@
 #include "core/data/label_spelling.h"
 #include "core/data/table_doubts.h"
 #include "core/data/table_layout.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -52,6 +53,8 @@ void DescribeLayout(const TableLayout& layout, std::span<const TableRecord> reco
                                     Quoted(records.front().cells.front())));
   }
   if (layout.has_header || !format.text_column.empty()) return;
+  // That is TOP's own layout.
+  if (layout.columns.text == 0 && LooksLikeTree(records[layout.first].cells.back())) return;
   warnings.push_back(absl::StrCat("has no header; read column ", layout.columns.text + 1,
                                   " as the text, from line ", records[layout.first].line, " on"));
 }
@@ -128,8 +131,9 @@ absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFo
                          Quoted({&dialect.delimiter, 1}));
     }
     rows.push_back({record.line, std::string(record.Cell(columns.id)),
-                    std::string(record.Cell(columns.text)),
-                    std::string(record.Cell(columns.label))});
+                    std::string(record.Cell(columns.text)), std::string(record.Cell(columns.label)),
+                    std::string(record.Cell(columns.changed)),
+                    std::string(record.Cell(columns.stale_label))});
     record.cells = std::vector<std::string>();
   }
   return rows;

@@ -1,1 +1,1 @@
-noflip_library(evaluate PRECOMPILED api PUBLIC noflip_serving PRIVATE noflip_data)
+noflip_library(evaluate PRECOMPILED api PUBLIC noflip_serving)

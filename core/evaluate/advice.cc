@@ -76,7 +76,8 @@ std::string NextCommand(const v1::ExplainRequest& request, const LabelNames& nam
   if (out.verdict() == Explanation::VERDICT_UNCHANGED) {
     return CommandOnText("explain", request, " --label LABEL");
   }
-  if (out.verdict() == Explanation::VERDICT_FIXABLE_BY_ALPHA) {
+  if (out.verdict() == Explanation::VERDICT_FIXABLE_BY_ALPHA &&
+      out.cost().undone_changes().empty()) {
     return absl::StrCat("noflip retune ", request.model(), " --alpha ", out.suggested_alpha(),
                         Flag("reason", absl::StrCat("complaint: ", Cut(request.text(), 200))));
   }

@@ -5,11 +5,12 @@
 
 #include "core/base/wording.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 
 namespace noflip {
 namespace {
 
-constexpr size_t kRowsPerAddedLabel = 10;
+constexpr size_t kRowsToWatch = 10;
 
 // A label, and where its rows are among those that are answered.
 struct Watched {
@@ -17,24 +18,36 @@ struct Watched {
   std::vector<size_t> rows;
 };
 
-// Appends to `rows` the train rows that top up the added labels.
-std::vector<Watched> WatchAddedLabels(const Target& target, const Rows& train, Rows& rows) {
-  std::vector<Watched> watched;
-  const auto& old_labels = target.old_side.record.labels();
-  for (const std::string& label : target.new_side.record.labels()) {
-    if (std::ranges::find(old_labels, label) != old_labels.end()) continue;
-    std::vector<size_t>& indexes = watched.emplace_back(Watched{label, {}}).rows;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i].label() == label) indexes.push_back(i);
-    }
-    for (const v1::Row& row : train) {
-      if (indexes.size() >= kRowsPerAddedLabel) break;
-      if (row.label() != label) continue;
-      indexes.push_back(rows.size());
-      rows.push_back(row);
-    }
+// Appends to `rows`, which start with those of `dev`, the train rows that top them up.
+Watched Watch(const std::string& label, bool changed_only, const Rows& dev, const Rows& train,
+              Rows& rows) {
+  const auto has = [&](const v1::Row& row) {
+    return (row.changed() || !changed_only) && std::ranges::count(LabelsIn(row.label()), label) > 0;
+  };
+  Watched watched{label};
+  for (size_t i = 0; i < dev.size(); ++i) {
+    if (has(dev[i])) watched.rows.push_back(i);
+  }
+  for (const v1::Row& row : train) {
+    if (watched.rows.size() >= kRowsToWatch) break;
+    if (row.has_confidence() || !has(row)) continue;
+    watched.rows.push_back(rows.size());
+    rows.push_back(row);
   }
   return watched;
+}
+
+// Takes an AddedLabel or a Change.
+template <typename Counts>
+void Count(const Watched& watched, const AnswerTable& all, double min_score, Counts& counts) {
+  counts.set_label(watched.label);
+  counts.set_rows(static_cast<int>(watched.rows.size()));
+  counts.clear_correct();
+  for (int column = 0; column < all.blends(); ++column) {
+    counts.add_correct(static_cast<int>(std::ranges::count_if(watched.rows, [&](size_t row) {
+      return all.right(column, static_cast<int>(row), min_score);
+    })));
+  }
 }
 
 }  // namespace
@@ -52,7 +65,16 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
                                    const Rows& train, std::span<const v1::Pin> pins,
                                    const Pace& pace) {
   Rows rows = dev;
-  const std::vector<Watched> watched = WatchAddedLabels(target, train, rows);
+  const v1::Conflicts conflicts = target.update ? target.update->conflicts() : v1::Conflicts();
+  std::vector<Watched> added;
+  for (const std::string& label : target.new_side.record.labels()) {
+    if (std::ranges::count(target.old_side.record.labels(), label) > 0) continue;
+    added.push_back(Watch(label, /*changed_only=*/false, dev, train, rows));
+  }
+  std::vector<Watched> changes;
+  for (const v1::Change& change : conflicts.changes()) {
+    changes.push_back(Watch(change.label(), /*changed_only=*/true, dev, train, rows));
+  }
   const size_t first_pin = rows.size();
   for (const v1::Pin& pin : pins) {
     v1::Row& row = rows.emplace_back();
@@ -60,29 +82,27 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
     row.set_label(pin.label());
   }
   ASSIGN_OR_RETURN(const AnswerTable all, SweepGrid(blends, target, rows, pace));
-  const auto right = [&](int column, size_t row) {
-    return all.right(column, static_cast<int>(row), target.model.min_score());
-  };
+  const double min_score = target.model.min_score();
 
   Curve curve{.dev = all.FirstRows(static_cast<int>(dev.size())),
-              .pins_held = std::vector<int>(all.blends())};
-  for (const auto& [label, indexes] : watched) {
-    v1::AddedLabel& added = curve.added_labels.emplace_back();
-    added.set_label(label);
-    added.set_rows(static_cast<int>(indexes.size()));
-    for (int column = 0; column < all.blends(); ++column) {
-      added.add_correct(static_cast<int>(
-          std::ranges::count_if(indexes, [&](size_t row) { return right(column, row); })));
-    }
+              .pins_held = std::vector<int>(all.blends()),
+              .conflicts = conflicts};
+  for (const Watched& label : added)
+    Count(label, all, min_score, curve.added_labels.emplace_back());
+  for (int i = 0; i < conflicts.changes_size(); ++i) {
+    Count(changes[i], all, min_score, *curve.conflicts.mutable_changes(i));
   }
+  if (target.update && target.update->has_conflicts())
+    CountParts(curve.dev, dev, min_score, curve.conflicts);
   for (size_t i = 0; i < pins.size(); ++i) {
     v1::PinCurve& pin = curve.pins.emplace_back();
     pin.set_pin(pins[i].id());
     pin.set_text(Cut(pins[i].text(), 200));
     pin.set_label(pins[i].label());
+    pin.set_stale(pins[i].stale());
     for (int column = 0; column < all.blends(); ++column) {
-      pin.add_held(right(column, first_pin + i));
-      curve.pins_held[column] += pin.held(column) ? 1 : 0;
+      pin.add_held(all.right(column, static_cast<int>(first_pin + i), min_score));
+      curve.pins_held[column] += pin.held(column) && !pin.stale() ? 1 : 0;
     }
   }
   return curve;

@@ -15,14 +15,16 @@ struct Curve {
   AnswerTable dev;
   std::vector<v1::AddedLabel> added_labels;
   std::vector<v1::PinCurve> pins;
-  std::vector<int> pins_held;  // At each alpha.
+  std::vector<int> pins_held;  // At each alpha, without the stale ones.
+  v1::Conflicts conflicts;     // The update's, with their counts.
 };
 
 // The answers of `target` at each alpha of the grid.
 absl::StatusOr<AnswerTable> SweepGrid(BlendCache& blends, const Target& target, const Rows& rows,
                                       const Pace& pace);
 
-// Takes the two sides and the `min_score` of `target`. `train` tops up the rows of added labels.
+// Takes the two sides, the `min_score` and the changes of meaning of `target`. `train` tops up the
+// rows of those, and of added labels.
 absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
                                    const Rows& train, std::span<const v1::Pin> pins,
                                    const Pace& pace);

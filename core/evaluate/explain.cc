@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "core/data/words.h"
 #include "core/evaluate/advice.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 
@@ -20,8 +22,8 @@ constexpr int kMostReleases = 200;
 // Answers one text on any of a model's weights, once for each.
 class Tracer {
  public:
-  Tracer(BlendCache& blends, std::string_view text, double min_score)
-      : blends_(blends), text_(text), min_score_(min_score) {}
+  Tracer(BlendCache& blends, std::string_view text, double min_score, const LabelNames& names)
+      : blends_(blends), text_(text), min_score_(min_score), names_(names) {}
 
   absl::StatusOr<Explanation::Answer> Ask(const BlendKey& key, std::string_view release = "") {
     if (!answers_.contains(key.weights_id())) {
@@ -32,7 +34,7 @@ class Tracer {
     Explanation::Answer answer;
     answer.set_release(release);
     answer.set_alpha(key.alpha().value());
-    answer.set_label(found.label);
+    answer.set_label(names_.Spelling(found.label));
     answer.set_score(found.score);
     answer.set_abstained(found.score < min_score_);
     return answer;
@@ -42,6 +44,7 @@ class Tracer {
   BlendCache& blends_;
   const std::string_view text_;
   const double min_score_;
+  const LabelNames& names_;
   std::map<std::string, Answer> answers_;
 };
 
@@ -102,6 +105,11 @@ absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
   for (const std::string& label : SilencedLabels(update, live.alpha, then)) {
     cost.add_silenced_labels(label);
   }
+  if (then > live.alpha) {
+    for (const v1::Change& change : UndoneChanges(update.conflicts(), then)) {
+      cost.add_undone_changes(change.label());
+    }
+  }
   return cost;
 }
 
@@ -132,15 +140,17 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
   RETURN_IF_ERROR(CheckRow(row));
   ASSIGN_OR_RETURN(const Target live, runtime.Resolve(request.model(), {}));
   ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(request.model()));
-  const LabelNames names(live.Labels());
+  RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), {&row, 1}));
+  ASSIGN_OR_RETURN(const std::string label, PlainAnswer(row.text(), row.label()));
+  const LabelNames names(live);
 
   Explanation out;
-  out.set_label(names.Spelling(request.label()));
+  out.set_label(names.Spelling(label));
   if (const auto pin = std::ranges::find(pins, request.text(), &v1::Pin::text); pin != pins.end()) {
-    if (out.label().empty()) out.set_label(pin->label());
+    if (out.label().empty() && !IsExcused(*pin)) out.set_label(pin->label());
     out.set_overridden(pin->override());
   }
-  Tracer tracer(runtime.blends, request.text(), live.model.min_score());
+  Tracer tracer(runtime.blends, request.text(), live.model.min_score(), names);
   ASSIGN_OR_RETURN(*out.mutable_live(), tracer.Ask(live.key(), live.model.release()));
   for (int step = 0; live.update && step <= Alpha::kGridSteps; ++step) {
     ASSIGN_OR_RETURN(*out.add_along_alpha(), tracer.Ask(live.KeyAt(Alpha::OnGrid(step))));
@@ -166,6 +176,14 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
                                         : Explanation::VERDICT_NEVER_RIGHT);
   }
   Advise(request, names, out);
+  if (!out.cost().undone_changes().empty()) {
+    for (const v1::Change& change : UndoneChanges(live.update->conflicts(), *nearest)) {
+      absl::StrAppend(out.mutable_summary(), " But ", SayUndone(change, *nearest), ".");
+    }
+    absl::StrAppend(
+        out.mutable_summary(),
+        " Unless this text was meant to change too, a pin's override is the safer fix.");
+  }
   if (out.has_suggested_alpha() && IsInside(live.update->barrier(), out.suggested_alpha())) {
     absl::StrAppend(out.mutable_summary(), " Only alphas inside the loss barrier of ",
                     live.update->id(), " give it, so a pin's override is the safer fix.");

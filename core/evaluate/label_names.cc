@@ -7,6 +7,7 @@
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -28,34 +29,80 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 LabelNames::LabelNames(std::span<const std::string> known, std::span<const std::string> more) {
-  for (const std::span<const std::string> labels : {known, more}) {
-    known_.insert(labels.begin(), labels.end());
-    for (const std::string& label : labels) spellings_.try_emplace(SpellingKey(label), label);
-  }
+  Learn(known);
+  Learn(more);
 }
 
-std::string LabelNames::Spelling(const std::string& label) const {
-  if (Knows(label)) return label;
-  const auto found = spellings_.find(SpellingKey(label));
-  return found == spellings_.end() ? label : found->second;
+LabelNames::LabelNames(const Target& target, std::span<const std::string> more) {
+  Learn(target.Labels());
+  for (const v1::Rename& rename : target.AllRenames()) {
+    for (auto& [earlier, label] : renamed_) {
+      if (label == rename.label()) label = rename.new_label();
+    }
+    renamed_[SpellingKey(rename.label())] = rename.new_label();
+  }
+  std::vector others(more.begin(), more.end());
+  std::erase_if(others,
+                [&](const std::string& label) { return renamed_.contains(SpellingKey(label)); });
+  Learn(others);
+}
+
+void LabelNames::Learn(std::span<const std::string> labels) {
+  known_.insert(labels.begin(), labels.end());
+  for (const std::string& label : labels) spellings_.try_emplace(SpellingKey(label), label);
+}
+
+std::string LabelNames::NameOf(const std::string& label) const {
+  if (known_.contains(label)) return label;
+  const std::string key = SpellingKey(label);
+  for (const auto* names : {&spellings_, &renamed_}) {
+    if (const auto found = names->find(key); found != names->end()) return found->second;
+  }
+  return label;
+}
+
+bool LabelNames::Knows(const std::string& answer) const {
+  return std::ranges::all_of(LabelsIn(answer),
+                             [&](const auto& label) { return known_.contains(label); });
+}
+
+bool LabelNames::Retires(const std::string& answer) const {
+  return !MapLabels(answer, [&](const std::string& label) { return NameOf(label); });
+}
+
+std::string LabelNames::Spelling(const std::string& answer) const {
+  return MapLabels(answer, [&](const std::string& label) { return NameOf(label); })
+      .value_or(answer);
 }
 
 void LabelNames::Respell(std::span<v1::Row> rows, std::vector<std::string>& warnings) {
-  std::set<std::string> changes;
-  for (v1::Row& row : rows) {
-    if (Knows(row.label())) continue;
-    const std::string& spelling =
-        spellings_.try_emplace(SpellingKey(row.label()), row.label()).first->second;
-    if (spelling == row.label()) continue;
-    changes.insert(absl::StrCat(Quoted(row.label()), " as ", Quoted(spelling)));
-    row.set_label(spelling);
-  }
-  if (changes.empty()) return;
-  warnings.push_back(absl::StrCat("labels that differ only in case or spaces count as one: read ",
-                                  Listed(std::vector(changes.begin(), changes.end()))));
+  std::set<std::string> respelled;
+  std::set<std::string> renamed;
+  const auto name_of = [&](const std::string& label) {
+    std::string name = NameOf(label);
+    if (known_.contains(label)) return name;
+    const std::string key = SpellingKey(label);
+    if (name == label) spellings_.try_emplace(key, label);
+    if (name != label && !name.empty()) {
+      (spellings_.contains(key) ? respelled : renamed)
+          .insert(absl::StrCat(Quoted(label), " as ", Quoted(name)));
+    }
+    return name;
+  };
+  for (v1::Row& row : rows) row.set_label(MapLabels(row.label(), name_of).value_or(row.label()));
+  const auto warn = [&](std::string_view why, const std::set<std::string>& changes) {
+    if (changes.empty()) return;
+    warnings.push_back(
+        absl::StrCat(why, ": read ", Listed(std::vector(changes.begin(), changes.end()))));
+  };
+  warn("labels that differ only in case or spaces count as one", respelled);
+  warn("some labels have been renamed", renamed);
 }
 
-std::string LabelNames::Lacks(const std::string& label) const {
+std::string LabelNames::Lacks(const std::string& answer) const {
+  std::vector<std::string> labels = LabelsIn(answer);
+  std::ranges::stable_partition(labels, [&](const auto& label) { return !known_.contains(label); });
+  const std::string& label = labels.front();
   const std::string lacks = absl::StrCat("has no label ", Quoted(label));
   const auto distance = [&](std::string_view known) {
     return EditDistance(Cut(label, 100), Cut(known, 100));
@@ -74,13 +121,26 @@ void LabelNames::WarnOfUnknown(std::span<const v1::Row> rows,
   size_t count = 0;
   for (const v1::Row& row : rows) {
     if (Knows(row.label())) continue;
-    unknown.insert(row.label());
+    for (std::string& label : LabelsIn(row.label())) {
+      if (!known_.contains(label)) unknown.insert(std::move(label));
+    }
     ++count;
   }
   if (count == 0) return;
   warnings.push_back(absl::StrCat("counted as wrong: ", Counted(count, "row"),
                                   " with a label that neither old nor new has (",
                                   ListedQuoted(std::vector(unknown.begin(), unknown.end())), ")"));
+}
+
+absl::Status CheckAnswersSuit(bool parses, std::span<const v1::Row> rows) {
+  for (const v1::Row& row : rows) {
+    if (row.label().empty() || LooksLikeTree(row.label()) == parses) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        Quoted(row.text()), " has the answer ", Quoted(row.label()),
+        parses ? ", but a parser's answers are trees, such as [IN:CALL [SL:WHOM mum ] ]"
+               : ", but a classifier's answers are not trees; give a parser a model of its own"));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace noflip

@@ -21,10 +21,16 @@ std::optional<Target> FindBase(Registry& registry, const Target& target) {
 }  // namespace
 
 Target RowsOwner(Registry& registry, Target target) {
+  std::optional<v1::Checkpoint> renamed;
   while (target.alpha == Alpha::Old()) {
     std::optional<Target> base = FindBase(registry, target);
     if (!base || base->train_dataset().empty()) break;
+    if (!renamed && !target.update->renames().empty()) renamed = target.old_side.record;
     target = *std::move(base);
+  }
+  if (renamed) {
+    target.release->set_train_dataset(renamed->train_dataset());
+    target.release->set_dev_dataset(renamed->dev_dataset());
   }
   return target;
 }
@@ -47,6 +53,17 @@ absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Targe
     texts.merge(TextSet(rows));
   }
   return texts;
+}
+
+absl::StatusOr<Rows> ReadStaleRows(Registry& registry, const Target& target) {
+  Rows all;
+  for (std::optional<Target> at = target; at && at->update; at = FindBase(registry, *at)) {
+    if (at->alpha == Alpha::Old()) continue;
+    ASSIGN_OR_RETURN(const Rows rows,
+                     ReadDataset(registry, at->update->conflicts().stale_dataset()));
+    all.insert(all.end(), rows.begin(), rows.end());
+  }
+  return all;
 }
 
 }  // namespace noflip

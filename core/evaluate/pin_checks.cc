@@ -3,8 +3,42 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
+#include "core/evaluate/label_names.h"
 
 namespace noflip {
+
+bool IsOutdatedBy(const Target& target, const v1::Pin& pin) {
+  return target.update &&
+         std::ranges::any_of(target.update->pins(), [&](const v1::PinCurve& curve) {
+           return curve.stale() && curve.pin() == pin.id() && curve.label() == pin.label();
+         });
+}
+
+Pins PinsFor(const Target& target, Pins pins) {
+  const LabelNames names(target);
+  const std::vector<v1::Rename> renames = target.AllRenames();
+  const auto is_reused = [&](const std::string& label) {
+    return names.Knows(label) && std::ranges::count(renames, label, &v1::Rename::label) > 0;
+  };
+  for (v1::Pin& pin : pins) {
+    const std::string given = pin.given_label().empty() ? pin.label() : pin.given_label();
+    const std::string label =
+        names.Spelling(std::ranges::any_of(LabelsIn(given), is_reused) ? pin.label() : given);
+    if (names.Knows(label) || !names.Knows(pin.label())) {
+      pin.set_label(label);
+      pin.set_given_label(label == given ? "" : given);
+    }
+    const bool retired = names.Retires(pin.label());
+    if (!retired && !IsOutdatedBy(target, pin)) {
+      pin.set_stale(false);
+    } else if (retired || pin.held() || !target.update->released()) {
+      // One that was pinned again since the update's first release has the last word.
+      pin.set_stale(true);
+      pin.set_override(false);
+    }
+  }
+  return pins;
+}
 
 absl::StatusOr<Pins> CheckPins(BlendCache& blends, const BlendKey& key, Pins pins,
                                double min_score) {

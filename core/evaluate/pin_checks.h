@@ -5,11 +5,22 @@
 #include <vector>
 
 #include "core/evaluate/answers.h"
+#include "core/serving/target.h"
 #include "noflip/v1/pin.pb.h"
 
 namespace noflip {
 
 using Pins = std::vector<v1::Pin>;
+
+// Whether it is stale and not held, and so binds nothing.
+inline bool IsExcused(const v1::Pin& pin) { return pin.stale() && !pin.held(); }
+
+// Whether `target` is of an update that found the pin's label out of date.
+bool IsOutdatedBy(const Target& target, const v1::Pin& pin);
+
+// `pins` as a release of `target` leaves them, before they are checked: with its names for their
+// labels, and stale where it makes them so.
+Pins PinsFor(const Target& target, Pins pins);
 
 // `pins`, with `held`, `answer` and `score` as the blend's weights give them.
 absl::StatusOr<Pins> CheckPins(BlendCache& blends, const BlendKey& key, Pins pins,

@@ -26,6 +26,27 @@ AnswerTable AnswerTable::FirstRows(int count) const {
   return table;
 }
 
+AnswerTable AnswerTable::OnlyRows(std::span<const int> rows) const {
+  AnswerTable table = FirstRows(0);
+  table.losses_.clear();
+  for (const int row : rows) {
+    table.stored_.add_truths(stored_.truths(row));
+    for (int column = kOld; column < blends(); ++column) {
+      Stored::Column& to =
+          column == kOld ? *table.stored_.mutable_old() : *table.stored_.mutable_blends(column);
+      to.add_answers(Column(column).answers(row));
+      to.add_scores(score(column, row));
+    }
+  }
+  return table;
+}
+
+void AnswerTable::RenameOld(absl::FunctionRef<std::string(const std::string&)> rename) {
+  for (int& index : *stored_.mutable_old()->mutable_answers()) {
+    index = IndexOf(rename(stored_.labels(index)));
+  }
+}
+
 absl::StatusOr<AnswerTable> AnswerTable::Parse(std::string_view bytes) {
   AnswerTable table;
   const Stored& stored = table.stored_;

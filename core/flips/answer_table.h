@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/alpha.h"
 #include "core/data/answer.h"
@@ -32,6 +33,10 @@ class AnswerTable {
   void AddBlend(Alpha alpha, std::span<const Answer> answers);
 
   AnswerTable FirstRows(int count) const;
+  // Without losses.
+  AnswerTable OnlyRows(std::span<const int> rows) const;
+  // Replaces each of old's answers.
+  void RenameOld(absl::FunctionRef<std::string(const std::string&)> rename);
 
   static absl::StatusOr<AnswerTable> Parse(std::string_view bytes);
   std::string Serialize() const { return stored_.SerializeAsString(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "absl/log/check.h"
@@ -29,10 +30,11 @@ std::map<std::string, double> F1Scores(const AnswerTable& table, int column, dou
   };
   std::map<std::string, Tally> tallies;
   for (int row = 0; row < table.rows(); ++row) {
-    Tally& truth = tallies[table.truth(row)];
+    Tally& truth = tallies[MainLabel(table.truth(row))];
     ++truth.rows_and_claims;
     truth.hits += table.right(column, row, min_score);
-    if (table.score(column, row) >= min_score) ++tallies[table.answer(column, row)].rows_and_claims;
+    if (table.score(column, row) < min_score) continue;
+    ++tallies[MainLabel(table.answer(column, row))].rows_and_claims;
   }
   std::map<std::string, double> scores;
   for (const auto& [label, tally] : tallies) {
@@ -62,7 +64,7 @@ void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evalu
   for (int row = 0; row < table.rows(); ++row) {
     const bool was = table.right(kOld, row, min_score);
     const bool is = table.right(column, row, min_score);
-    v1::LabelFlips& label = labels[table.truth(row)];
+    v1::LabelFlips& label = labels[MainLabel(table.truth(row))];
     label.set_rows(label.rows() + 1);
     label.set_correct(label.correct() + is);
     label.set_old_correct(label.old_correct() + was);
@@ -82,17 +84,20 @@ void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evalu
 }
 
 void AddPairs(const AnswerTable& table, int column, double min_score, v1::Evaluation& result) {
-  std::map<std::pair<std::string, std::string>, int> counts;
+  std::map<std::tuple<std::string, std::string, bool>, int> counts;
   for (int row = 0; row < table.rows(); ++row) {
     if (table.right(kOld, row, min_score) && !table.right(column, row, min_score)) {
-      ++counts[{table.truth(row), table.answer(column, row)}];
+      const std::string label = MainLabel(table.truth(row));
+      const std::string answer = MainLabel(table.answer(column, row));
+      ++counts[{label, answer, label == answer && table.truth(row) != table.answer(column, row)}];
     }
   }
   auto& pairs = *result.mutable_flip_pairs();
   for (const auto& [labels, count] : counts) {
     v1::FlipPair& pair = *pairs.Add();
-    pair.set_label(labels.first);
-    pair.set_answer(labels.second);
+    pair.set_label(std::get<0>(labels));
+    pair.set_answer(std::get<1>(labels));
+    pair.set_other_slots(std::get<2>(labels));
     pair.set_rows(count);
   }
   std::ranges::stable_sort(pairs, std::greater(), &v1::FlipPair::rows);

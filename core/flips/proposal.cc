@@ -7,7 +7,9 @@
 
 #include "absl/strings/str_format.h"
 #include "core/base/printable.h"
+#include "core/base/wording.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/flips/paired.h"
@@ -75,6 +77,15 @@ std::vector<int> Allowed(const std::vector<v1::Point>& points, const v1::Gate& g
   return allowed;
 }
 
+// Of the columns up to the anchor that keep the changes, the last that is about as good as any.
+int KeepingChanges(const std::vector<double>& means, int last_keeping) {
+  constexpr double kNoWorse = 0.003;
+  int column = std::min(kAnchor, last_keeping);
+  const double best = *std::max_element(means.begin(), means.begin() + column + 1);
+  while (means[column] < best - kNoWorse) --column;
+  return column;
+}
+
 // The column after each step of choosing.
 struct Choice {
   bool better = false;  // New is ahead of old.
@@ -87,7 +98,13 @@ struct Choice {
 
 Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
               const ProposalTerms& terms) {
-  const auto gain = [&](int column) { return points[column].correct() - points[0].old_correct(); };
+  const bool changes = !terms.conflicts.changes().empty();
+  const std::vector<double> means = MeanOfParts(terms.conflicts);
+  const int last_keeping = changes ? LastKeeping(terms.conflicts) : kKeepLive;
+  const auto gain = [&](int column) -> double {
+    return changes ? means[column] - means[kKeepLive]
+                   : points[column].correct() - points[0].old_correct();
+  };
   const auto held = [&](int column) {
     return terms.pins_held.empty() ? 0 : terms.pins_held[column];
   };
@@ -98,7 +115,7 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
            points[column].negative_flips() > points[0].negative_flips();
   };
   std::vector<int> allowed = Allowed(points, terms.gate);
-  std::erase_if(allowed, inside);
+  std::erase_if(allowed, [&](int c) { return inside(c) || (c > last_keeping && c != kKeepLive); });
   // Of equals, the first of `allowed`: the largest alpha.
   const auto best = [&](const auto& merit) {
     return *std::ranges::max_element(allowed, {}, merit);
@@ -106,7 +123,8 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
 
   Choice choice{.better = gain(0) > 0};
   if (choice.better) {
-    choice.wanted = choice.by_rule = ByRule(dev, points, terms);
+    choice.wanted = choice.by_rule =
+        changes ? KeepingChanges(means, last_keeping) : ByRule(dev, points, terms);
     // Down, since the gain is on new's side of a barrier.
     while (inside(choice.wanted) || on_its_slope(choice.wanted) || gain(choice.wanted) <= 0) {
       --choice.wanted;
@@ -115,7 +133,8 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
         terms.most_accurate
             ? best([&](int c) { return std::tuple(gain(c), -points[c].negative_flips()); })
             : best([&](int c) { return std::tuple(gain(c) > 0, -std::abs(c - choice.wanted)); });
-  } else if (terms.benefit_of_doubt && std::ranges::count(allowed, InDoubt(points)) > 0) {
+  } else if (terms.benefit_of_doubt && !changes &&
+             std::ranges::count(allowed, InDoubt(points)) > 0) {
     choice.within_gate = InDoubt(points);
   }
   if (gain(choice.within_gate) <= 0) choice.within_gate = kKeepLive;
@@ -151,6 +170,13 @@ std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
         "blend; %s",
         all_new.correct(), all_new.old_correct(), figures);
   }
+  const bool changes = !terms.conflicts.changes().empty();
+  if (!choice.better && changes) {
+    const std::vector<double> means = MeanOfParts(terms.conflicts);
+    return absl::StrCat("keep what is live: new is no better than old, with ", Percent(means[0]),
+                        " right against ", Percent(means[kKeepLive]),
+                        " in the mean of dev's parts");
+  }
   if (!choice.better) {
     return absl::StrFormat(
         "keep what is live: new is no better than old, with %d of %d dev rows right against %d",
@@ -165,7 +191,7 @@ std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
   if (column != choice.by_rule) {
     return absl::StrCat("it stays below the loss barrier; ", figures);
   }
-  return figures;
+  return changes ? "it keeps the change of meaning; " + figures : figures;
 }
 
 std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1::Point>& points,

@@ -24,6 +24,9 @@ struct ProposalTerms {
   // How many pins each column holds. Empty without pins.
   std::vector<int> pins_held;
   v1::Barrier barrier;  // Empty without one.
+  // With any changes of meaning in it, `rule` gives way: alpha must keep them, and the parts of dev
+  // weigh the same.
+  v1::Conflicts conflicts;
 };
 
 struct Proposal {

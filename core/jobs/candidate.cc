@@ -4,6 +4,7 @@
 
 #include "core/base/printable.h"
 #include "core/hub/repo_name.h"
+#include "core/jobs/conflicts.h"
 #include "core/jobs/importance.h"
 #include "core/jobs/model_source.h"
 #include "core/jobs/training.h"
@@ -36,8 +37,9 @@ absl::StatusOr<NetworkPtr> FetchPretrained(const Request& request, JobContext& j
   name = source.name;
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(name, base.status()));
-  RETURN_IF_ERROR(About(name, CheckBlendable(old, *(*base)->With(old.labels(), {}))));
-  return *base;
+  NetworkPtr start = (*base)->EncoderFor(old.config().task);
+  RETURN_IF_ERROR(About(name, CheckBlendable(old, *start->With(old.labels(), {}))));
+  return start;
 }
 
 // Each text once, in order. Those with a label are trained on already, or must stay unseen.
@@ -61,12 +63,26 @@ absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const Rows& taught, const S
   return rows;
 }
 
+// A label that a person replaced as part of the change is as stale as those that were judged so.
+void NoteOverruled(const UpdateRows& all, Rows& rows) {
+  for (v1::Row& row : rows) {
+    const auto had = all.overruled.find(row.text());
+    if (!row.changed() || had == all.overruled.end() || had->second == row.label()) continue;
+    if (row.stale_label().empty()) row.set_stale_label(had->second);
+  }
+}
+
 }  // namespace
 
-absl::Status AdmitCandidate(Request& request, Admission& admission) {
+absl::Status AdmitCandidate(Request& request, const Target& live, Admission& admission) {
+  const TaskKind task = live.parses() ? TaskKind::kParse : TaskKind::kClassify;
+  if (request.recipe().method().empty())
+    request.mutable_recipe()->set_method(UsualMethod(task).name);
   RETURN_IF_ERROR(CheckRequest(request.recipe(), !request.unlabelled().empty()));
   RETURN_IF_ERROR(CheckBlendKind(request.blend()));
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
+  RETURN_IF_ERROR(CheckSuits(*method, task));
+  RETURN_IF_ERROR(AdmitConflicts(request, live, *method));
   if (!method->starts_afresh) {
     if (!request.has_base()) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat(
@@ -79,34 +95,57 @@ absl::Status AdmitCandidate(Request& request, Admission& admission) {
   return AdmitSource(request.base(), admission);
 }
 
-absl::Status TrainCandidate(const Request& request, JobContext& job, const Rows& taught,
-                            const Splits& all, NewUpdate& update) {
-  if (taught.empty()) {
+absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows& rows,
+                            NewUpdate& update) {
+  if (rows.ToTrain(request).empty()) {
     return absl::FailedPreconditionError(
         "every row given is a dev row, so none is left to train on");
   }
-  const Splits rows = {taught, all.dev};
   const StoredCheckpoint& stored = update.old_side.stored;
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
   ASSIGN_OR_RETURN(const NetworkPtr old,
                    job.runtime().blends.GetNetwork(BlendKey(stored).old_side()));
-  Course course{.start = old, .labels = LabelsToTrain(old->labels(), rows, update.warnings)};
+  Course course{.start = old};
   std::string source;
   if (method->starts_afresh) {
     ASSIGN_OR_RETURN(course.start, FetchPretrained(request, job, *old, source));
   }
+  ASSIGN_OR_RETURN(std::optional<Resolution> resolution,
+                   FindConflicts(request, job, old, rows, update.warnings));
+  const Rows all_pins = rows.pins;
+  if (resolution)
+    std::erase_if(rows.pins, [&](const v1::Row& pin) { return resolution->IsStale(pin); });
+
+  Splits taught = {rows.ToTrain(request), rows.merged.splits.dev};
+  course.labels = LabelsToTrain(method->starts_afresh ? Distinct(old->labels()) : old->labels(),
+                                taught, update.warnings);
+  course.examples = resolution ? resolution->Examples(taught.train, TextSet(rows.pins))
+                               : ExamplesOf(taught.train);
   const bool weighted = request.blend() == v1::BLEND_KIND_FISHER;
   if (weighted || method->needs_importance) {
-    ASSIGN_OR_RETURN(const WrittenImportance importance, SettleImportance(job, stored, rows));
+    ASSIGN_OR_RETURN(const WrittenImportance importance, SettleImportance(job, stored, taught));
     course.importance = importance.values;
     if (weighted) update.importance = importance.blob;
   }
-  ASSIGN_OR_RETURN(course.unlabelled, ReadUnlabelled(job, taught, all, update.warnings));
-  const bool adds_labels = course.labels.size() > old->labels().size();
-  course.runs = WithRequest(DefaultRecipe(*method, old->config(), taught.size(), adds_labels),
-                            request.recipe(), !course.unlabelled.empty());
+  ASSIGN_OR_RETURN(course.unlabelled,
+                   ReadUnlabelled(job, taught.train, rows.merged.splits, update.warnings));
+  const bool adds_labels = Distinct(course.labels).size() > Distinct(old->labels()).size();
+  course.runs =
+      WithRequest(DefaultRecipe(*method, old->config(), course.examples.size(), adds_labels),
+                  request.recipe(), !course.unlabelled.empty());
+  if (resolution && !method->starts_afresh) PlanHead(*resolution, course);
+
+  ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, taught.dev));
+  if (resolution) {
+    RETURN_IF_ERROR(RecordConflicts(job, trained, all_pins, *resolution, update));
+    for (Rows* some :
+         {&taught.train, &taught.dev, &rows.merged.splits.train, &rows.merged.splits.dev}) {
+      resolution->Apply(*some);
+      NoteOverruled(rows, *some);
+    }
+  }
   ASSIGN_OR_RETURN(update.new_side,
-                   TrainCheckpoint(job, course, rows, v1::Checkpoint::ORIGIN_CANDIDATE));
+                   WriteTrained(job, *trained, course, taught, v1::Checkpoint::ORIGIN_CANDIDATE));
   update.new_side.record().set_source(source);
   *update.new_side.record().mutable_tags() = request.tags();
   return absl::OkStatus();

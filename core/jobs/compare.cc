@@ -53,7 +53,8 @@ absl::Status CheckSameOld(const Target& first, const Target& other) {
 absl::StatusOr<Rows> ReadComparedRows(JobContext& job, std::span<const Target> updates,
                                       v1::Comparison& out, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
-  LabelNames names(AllLabels(updates));
+  RETURN_IF_ERROR(CheckAnswersSuit(updates[0].parses(), rows));
+  LabelNames names(updates[0], AllLabels(updates));
   names.Respell(rows, warnings);
   if (rows.empty()) {
     out.set_dev_dataset(updates[0].update->dev_dataset());
@@ -154,7 +155,10 @@ absl::Status Run(const v1::CompareRequest& request, JobContext& job) {
   std::vector<std::string> warnings;
   ASSIGN_OR_RETURN(const Rows rows, ReadComparedRows(job, updates, out, warnings));
   RETURN_IF_ERROR(AddEntries(job, updates, rows, out));
-  if (const size_t labels = AllLabels(updates).size(); rows.size() * labels > kMostProbabilities) {
+  if (updates[0].parses()) {
+    warnings.emplace_back("the ensembles are left out; they mix a classifier's probabilities");
+  } else if (const size_t labels = AllLabels(updates).size();
+             rows.size() * labels > kMostProbabilities) {
     warnings.push_back(absl::StrCat("the ensembles are left out; with ", labels,
                                     " labels they take at most ", kMostProbabilities / labels,
                                     " rows"));

@@ -53,8 +53,10 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   const Target& old = baseline ? *baseline : target;
   ASSIGN_OR_RETURN(const Rows rows, ReadTestRows(job, target, old, warnings));
   const BlendKey key = target.key();
-  ASSIGN_OR_RETURN(const AnswerTable table, AnswerRows(job.runtime().blends, old.key(), {&key, 1},
-                                                       rows, job.Stage("evaluating")));
+  ASSIGN_OR_RETURN(AnswerTable table, AnswerRows(job.runtime().blends, old.key(), {&key, 1}, rows,
+                                                 job.Stage("evaluating")));
+  const LabelNames names(target);
+  table.RenameOld([&](const std::string& answer) { return names.Today(answer); });
 
   const double min_score = target.model.min_score();
   v1::Evaluation& evaluation = *job.job().mutable_evaluation();

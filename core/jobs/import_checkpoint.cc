@@ -14,10 +14,12 @@ std::vector<std::string> LabelsGiven(const v1::ImportCheckpointRequest& request)
 absl::StatusOr<NetworkPtr> ReadWithModelSpelling(const Files& files,
                                                  const std::vector<std::string>& given,
                                                  const LabelNames& names) {
-  ASSIGN_OR_RETURN(NetworkPtr network, ReadClassifier(files, given));
+  ASSIGN_OR_RETURN(NetworkPtr network, ReadTrained(files, given));
   std::vector<std::string> labels = network->labels();
   for (std::string& label : labels) label = names.Spelling(label);
-  return CheckLabels(labels).ok() ? network->With(labels, network->weights()) : network;
+  return Distinct(labels).size() == Distinct(network->labels()).size()
+             ? network->With(labels, network->weights())
+             : network;
 }
 
 }  // namespace
@@ -41,6 +43,7 @@ absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
     warnings.emplace_back("its labels are LABEL_0, LABEL_1 and so on; name them with --labels");
   }
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
+  RETURN_IF_ERROR(CheckAnswersSuit((*network)->config().task == TaskKind::kParse, given));
   const MergedRows merged = MergeRows({.given = given, .hold_out = false});
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
   names.WarnOfUnknown(merged.splits.dev, warnings);

@@ -23,7 +23,7 @@ absl::StatusOr<Splits> RowsOf(const Files& files, const Record& record) {
 // Keeps the record of what made it, but not the ids that it had elsewhere.
 absl::StatusOr<NewCheckpoint> ReadSide(JobContext& job, const Files& files,
                                        const std::string& folder, const v1::Checkpoint& exported) {
-  const absl::StatusOr<NetworkPtr> network = ReadClassifier(Under(folder, files));
+  const absl::StatusOr<NetworkPtr> network = ReadTrained(Under(folder, files));
   RETURN_IF_ERROR(About(folder, network.status()));
   RETURN_IF_ERROR(CheckTags(exported.tags()));
   ASSIGN_OR_RETURN(const Splits rows, RowsOf(files, exported));
@@ -77,6 +77,8 @@ absl::StatusOr<Pins> PinsToAdd(const std::string& model, const store::v1::Bundle
     pin.set_label(exported.label());
     pin.set_override(exported.override());
     pin.set_reason(exported.reason());
+    pin.set_stale(exported.stale());
+    pin.set_given_label(exported.given_label());
     existing.push_back(pin);
   }
   return added;
@@ -97,9 +99,20 @@ absl::StatusOr<std::vector<std::string>> AddPins(Catalog& catalog, JobContext& j
   return overrides;
 }
 
+absl::Status TakeLabelChanges(JobContext& job, const Files& files, const v1::Update& exported,
+                              NewUpdate& update) {
+  *update.record.mutable_renames() = exported.renames();
+  *update.record.mutable_earlier_renames() = exported.earlier_renames();
+  update.record.set_renamed_weights_id(exported.renamed_weights_id());
+  update.InheritConflicts(exported);
+  ASSIGN_OR_RETURN(const Rows stale, ReadBundledRows(files, exported.conflicts().stale_dataset()));
+  ASSIGN_OR_RETURN(update.stale, WriteRows(job.registry(), stale));
+  return absl::OkStatus();
+}
+
 absl::Status NoteBase(Catalog& catalog, NewUpdate& update) {
   ASSIGN_OR_RETURN(const Target live, Resolve(catalog, update.record.model(), {}));
-  if (live.key().SameWeights(BlendKey(update.old_side.stored))) {
+  if (Target{.update = update.record, .old_side = update.old_side.stored}.StartsFrom(live)) {
     update.record.set_base_release(live.model.release());
   } else {
     update.warnings.push_back(absl::StrCat("it starts from other weights than ",
@@ -128,6 +141,7 @@ absl::Status MakeUpdate(JobContext& job) {
   update.record.set_added_rows(bundle.update().added_rows());
   update.record.set_relabelled_rows(bundle.update().relabelled_rows());
   *update.record.mutable_tags() = bundle.update().tags();
+  RETURN_IF_ERROR(TakeLabelChanges(job, files, bundle.update(), update));
 
   // For a new model, the old side goes live.
   const absl::StatusOr<Target> live = job.runtime().Resolve(job.model(), {});

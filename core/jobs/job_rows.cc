@@ -15,12 +15,23 @@ absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
   return given;
 }
 
+absl::Status CheckAnswersSuit(bool parses, const Splits& rows) {
+  RETURN_IF_ERROR(CheckAnswersSuit(parses, rows.train));
+  return CheckAnswersSuit(parses, rows.dev);
+}
+
 LabelNames ModelLabels(const JobContext& job) {
   const absl::StatusOr<Target> live = job.runtime().Resolve(job.model(), {});
   return LabelNames(live.ok() ? live->Labels() : std::vector<std::string>());
 }
 
 absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from) {
+  ASSIGN_OR_RETURN(Splits rows, ReadMarkedRowsOf(registry, from));
+  for (Rows* side : {&rows.train, &rows.dev}) std::ranges::for_each(*side, &v1::Row::clear_changed);
+  return rows;
+}
+
+absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from) {
   const Target target = RowsOwner(registry, from);
   Splits rows;
   ASSIGN_OR_RETURN(rows.train, ReadDataset(registry, target.train_dataset()));
@@ -31,7 +42,8 @@ absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from) {
 absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
                                   std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
-  LabelNames names(target.Labels(), old.Labels());
+  RETURN_IF_ERROR(CheckAnswersSuit(target.parses(), rows));
+  LabelNames names(target, old.Labels());
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);
 

@@ -14,11 +14,16 @@ namespace noflip {
 absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
                                      std::vector<std::string>& warnings);
 
+absl::Status CheckAnswersSuit(bool parses, const Splits& rows);
+
 // Those of the job's model, if it exists yet.
 LabelNames ModelLabels(const JobContext& job);
 
-// The rows that an update starts with.
+// The rows that an update starts with. None is marked as changed: that was in an earlier one.
 absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from);
+
+// The same with their marks.
+absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from);
 
 // Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
 // and of rows that either was trained on.

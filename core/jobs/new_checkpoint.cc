@@ -37,7 +37,8 @@ absl::StatusOr<NewCheckpoint> WriteCheckpoint(JobContext& job, const Network& ne
   record.set_model(job.model());
   record.set_origin(origin);
   record.set_family(network.family());
-  record.mutable_labels()->Assign(network.labels().begin(), network.labels().end());
+  record.set_task(network.config().task == TaskKind::kParse ? v1::TASK_PARSE : v1::TASK_CLASSIFY);
+  for (const std::string& label : Distinct(network.labels())) record.add_labels(label);
   record.set_max_tokens(network.max_tokens());
   record.set_digest(DigestOf(checkpoint.stored.files));
   for (const auto& [name, bytes] : files) {

@@ -4,7 +4,9 @@
 #include "core/base/refusal.h"
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
+#include "core/evaluate/label_names.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 #include "core/flips/proposal.h"
@@ -29,26 +31,68 @@ void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& term
        .min_score = model.min_score(),
        .gate = WithBudget(terms.gate, model),
        .pins_held = curve.pins_held,
-       .barrier = update.barrier()});
+       .barrier = update.barrier(),
+       .conflicts = update.conflicts()});
   update.set_proposed_alpha(curve.dev.alpha(proposal.column));
   update.set_proposal(proposal.reason);
   update.set_improves(proposal.improves);
   if (proposal.gate) *update.mutable_gate() = *proposal.gate;
+  if (proposal.improves || update.renames().empty() || update.proposed_alpha() < 1) return;
+  // Here alpha 1 is not what is live.
+  update.set_proposal("old with its labels renamed or retired, and nothing else changed");
+  update.set_improves(true);
+  if (proposal.gate) {
+    *update.mutable_gate() =
+        ApplyGate(WithBudget(terms.gate, model), update.points(proposal.column));
+  }
+}
+
+// With the labels that they will have, and stale only where that excuses them.
+Pins PinsToMeasure(const Target& target, const NewUpdate& update, const Pins& stored) {
+  const LabelNames names(target);
+  Pins pins = PinsFor(target, stored);
+  for (size_t i = 0; v1::Pin& pin : pins) {
+    pin.set_stale(IsExcused(stored[i++]) || names.Retires(pin.label()) ||
+                  update.stale_pins.contains({std::string(Cut(pin.text(), 200)), pin.label()}));
+  }
+  return pins;
+}
+
+void WarnOfChanges(Alpha proposed, NewUpdate& update) {
+  const v1::Conflicts& conflicts = update.record.conflicts();
+  for (const v1::Change& change : conflicts.changes()) {
+    if (2 * change.correct(0) >= change.rows()) continue;
+    update.warnings.push_back(absl::StrCat("new has hardly learnt ", NameChange(change),
+                                           ": it gets ", change.correct(0), " of its ",
+                                           Counted(change.rows(), "row"), " right"));
+  }
+  for (const v1::Change& change : UndoneChanges(conflicts, proposed)) {
+    update.warnings.push_back(SayUndone(change, proposed));
+  }
+  if (conflicts.suggested_dev_rows() == 0) return;
+  update.warnings.push_back(
+      absl::StrCat("the figures count ", Counted(conflicts.suggested_dev_rows(), "stale dev row"),
+                   " by a suggested label, which flatters new until a person has checked it"));
 }
 
 void TakeDial(const Curve& curve, Alpha dial, v1::Update& update) {
   const v1::Point& point = update.points(curve.dev.Nearest(dial));
   update.set_proposed_alpha(dial.value());
   update.set_proposal("the alpha that it was exported with");
-  update.set_improves(point.correct() > point.old_correct());
+  update.set_improves(point.correct() > point.old_correct() || !update.renames().empty());
 }
 
 void WarnOfProposal(const Curve& curve, Alpha proposed, const Pins& pins, NewUpdate& update) {
   Pins broken;
+  Pins stale;
   for (int i = 0; i < update.record.pins_size(); ++i) {
     v1::PinCurve& pin = *update.record.mutable_pins(i);
     pin.set_held_at_proposed_alpha(pin.held(curve.dev.Nearest(proposed)));
-    if (!pin.held_at_proposed_alpha()) broken.push_back(pins[i]);
+    if (!pin.held_at_proposed_alpha()) (pin.stale() ? stale : broken).push_back(pins[i]);
+  }
+  if (!stale.empty()) {
+    update.warnings.push_back(
+        absl::StrCat("these pins are out of date, and do not bind it: ", NamePins(stale)));
   }
   if (!broken.empty()) {
     update.warnings.push_back(absl::StrCat("the proposed alpha does not hold ", NamePins(broken)));
@@ -83,6 +127,13 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
 
 }  // namespace
 
+void NewUpdate::InheritConflicts(const v1::Update& earlier) {
+  if (earlier.has_conflicts()) *record.mutable_conflicts() = earlier.conflicts();
+  for (const v1::PinCurve& pin : earlier.pins()) {
+    if (pin.stale()) stale_pins.emplace(pin.text(), pin.label());
+  }
+}
+
 absl::Status UpdateTerms::Check() const {
   if (!v1::AlphaRule_IsValid(rule))
     return absl::InvalidArgumentError("there is no such alpha_rule");
@@ -110,13 +161,15 @@ absl::Status CheckHasDev(const Rows& dev) {
       "there are no dev rows to choose alpha on; give rows that were never trained on with --dev");
 }
 
-absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins,
+absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stored_pins,
                            const UpdateTerms& terms, NewUpdate& update, std::optional<Alpha> dial) {
   Registry& registry = job.registry();
   Target target{.model = registry.Get<v1::Model>(job.model(), job.model()).value_or(v1::Model()),
+                .update = update.record,
                 .old_side = update.old_side.stored,
                 .new_side = update.new_side.stored};
   for (const auto& [name, digest] : update.importance.digests()) target.importance = digest;
+  const Pins pins = PinsToMeasure(target, update, stored_pins);
   ASSIGN_OR_RETURN(const Curve curve, MeasureCurve(job.runtime().blends, target, rows.dev,
                                                    rows.train, pins, job.Stage("sweeping")));
   v1::Update& record = update.record;
@@ -130,6 +183,7 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins
   }
   record.mutable_added_labels()->Assign(curve.added_labels.begin(), curve.added_labels.end());
   record.mutable_pins()->Assign(curve.pins.begin(), curve.pins.end());
+  if (record.has_conflicts()) *record.mutable_conflicts() = curve.conflicts;
   for (const double loss : MeanLosses(curve.dev)) record.add_losses(loss);
   if (const auto barrier = FindBarrier(curve.dev)) *record.mutable_barrier() = *barrier;
   if (dial && IsInside(record.barrier(), dial->value())) {
@@ -144,6 +198,7 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins
   }
   ASSIGN_OR_RETURN(const Alpha proposed, Alpha::From(record.proposed_alpha()));
   WarnOfProposal(curve, proposed, pins, update);
+  WarnOfChanges(proposed, update);
 
   ASSIGN_OR_RETURN(update.train, WriteRows(registry, rows.train));
   ASSIGN_OR_RETURN(update.dev, WriteRows(registry, rows.dev));
@@ -169,6 +224,9 @@ void AddUpdate(Catalog& catalog, JobContext& job, NewUpdate& update, bool reuse_
   record.set_train_dataset(dataset(update.train, "train rows"));
   record.set_dev_dataset(dataset(update.dev, "dev rows"));
   record.set_given_dataset(dataset(update.given, "rows given to an update"));
+  if (record.has_conflicts()) {
+    record.mutable_conflicts()->set_stale_dataset(dataset(update.stale, "rows judged stale"));
+  }
   record.mutable_warnings()->Assign(update.warnings.begin(), update.warnings.end());
   catalog.Add(record, job.caller());
   update.answers.Merge(update.importance);

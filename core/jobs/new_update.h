@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/evaluate/pin_checks.h"
@@ -30,7 +32,12 @@ struct NewUpdate {
   NewCheckpoint old_side;
   NewCheckpoint new_side;
   HeldBlobs importance;  // None for a plain blend.
+  WrittenRows stale;
+  std::set<std::pair<std::string, std::string>> stale_pins;  // Texts as in a PinCurve, and labels.
   std::vector<std::string> warnings;
+
+  // Takes what `earlier` found of changes of meaning, for the same new side. `stale` is left.
+  void InheritConflicts(const v1::Update& earlier);
 
   // Set by MeasureUpdate.
   WrittenRows train;
@@ -45,9 +52,9 @@ absl::StatusOr<Target> SettleBase(JobContext& job, const std::vector<Key>& other
 // Refuses to go on without dev rows.
 absl::Status CheckHasDev(const Rows& dev);
 
-// Sweeps the grid on `rows.dev` and on `pins`, and proposes an alpha, or takes the `dial` given
+// Sweeps the grid on `rows.dev` and on the pins, and proposes an alpha, or takes the `dial` given
 // if that is outside any loss barrier.
-absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& pins,
+absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stored_pins,
                            const UpdateTerms& terms, NewUpdate& update,
                            std::optional<Alpha> dial = std::nullopt);
 

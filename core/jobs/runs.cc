@@ -1,10 +1,11 @@
 #include "core/jobs/runs.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "core/train/train.h"
 #include "core/weights/blend.h"
 #include "core/weights/folder.h"
+#include "core/weights/head_rows.h"
 
 namespace noflip {
 namespace {
@@ -69,14 +70,26 @@ absl::StatusOr<NetworkPtr> ReadSaved(JobContext& job, std::string_view prefix) {
   return ReadStoredFolder(files);
 }
 
+NetworkPtr FirstHead(const Network& network, size_t size) {
+  std::vector<int64_t> rows(size);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<std::string> labels = network.labels();
+  labels.resize(size);
+  return network.With(std::move(labels), PickHeadRows(network.config(), network.weights(), rows));
+}
+
 }  // namespace
 
-absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Splits& rows) {
+std::vector<Example> ExamplesOf(const Rows& rows) {
   std::vector<Example> examples;
-  examples.reserve(rows.train.size());
-  for (const v1::Row& row : rows.train) examples.push_back({row.text(), row.label()});
+  examples.reserve(rows.size());
+  for (const v1::Row& row : rows) examples.push_back({row.text(), row.label()});
+  return examples;
+}
+
+absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, const Rows& dev) {
   const std::vector<std::string_view> unlabelled = TextsOf(course.unlabelled);
-  const std::vector<std::string_view> dev = TextsOf(rows.dev);
+  const std::vector<std::string_view> held_out = TextsOf(dev);
   const Runs& runs = course.runs;
   Saver saver(job);
   Pace pace;
@@ -85,14 +98,18 @@ absl::StatusOr<NetworkPtr> TrainRuns(JobContext& job, const Course& course, cons
     const int member = run % runs.soup;
     const bool taught = run >= runs.soup;
     if (member == 0 || step < 0) pace = job.Stage(taught ? "self-training" : "training");
-    Guidance guidance{.importance = course.importance, .unlabelled = unlabelled, .held_out = dev};
+    Guidance guidance{.importance = course.importance,
+                      .unlabelled = unlabelled,
+                      .held_out = held_out,
+                      .second_head = course.second_head};
     if (taught) {
       ASSIGN_OR_RETURN(guidance.teacher, ReadSaved(job, kTeacherFiles));
     }
     ASSIGN_OR_RETURN(
         NetworkPtr mean,
-        Train(course.start, course.labels, examples, runs.At(run), job.runtime().device,
+        Train(course.start, course.labels, course.examples, runs.At(run), job.runtime().device,
               HooksFor(job, pace.Step(member, runs.soup), saver, step), guidance));
+    if (course.second_head > 0) mean = FirstHead(*mean, course.second_head);
     const std::string_view prefix = run < runs.count() - runs.soup ? kTeacherFiles : kTrainedFiles;
     if (member > 0) {
       ASSIGN_OR_RETURN(const NetworkPtr earlier, ReadSaved(job, prefix));

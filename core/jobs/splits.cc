@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
@@ -28,7 +29,8 @@ Entries Gather(const RowsToMerge& rows) {
   for (const v1::Row& row : rows.had.train) entries[row.text()] = {row, false, true};
   const auto give = [&](const v1::Row& row) -> Entry& {
     Entry& entry = entries[row.text()];
-    if (entry.row.label() != row.label()) entry.row = row;
+    const bool says_more = row.has_changed() || !row.stale_label().empty();
+    if (entry.row.label() != row.label() || says_more) entry.row = row;
     return entry;
   };
   for (const v1::Row& row : rows.given.dev) give(row).given_dev = true;
@@ -52,15 +54,20 @@ void DropReplaced(const RowsToMerge& rows, Entries& entries) {
 void PlaceNewTexts(const RowsToMerge& rows, Entries& entries) {
   const bool hold_out = rows.hold_out && rows.given.dev.empty();
   std::set<std::string> trained;
+  const auto brings_label = [&](const Entry& entry) {
+    const size_t before = trained.size();
+    for (std::string& label : LabelsIn(entry.row.label())) trained.insert(std::move(label));
+    return trained.size() > before;
+  };
   for (auto& [text, entry] : entries) {
     if (!entry.had) {
       entry.in_dev = !entry.given_train || (hold_out && StableHash(text) % kHoldOutOneIn == 0);
     }
-    if (!entry.in_dev) trained.insert(entry.row.label());
+    if (!entry.in_dev) brings_label(entry);
   }
   for (auto& [text, entry] : entries) {
     if (entry.had || !entry.in_dev || !entry.given_train) continue;
-    entry.in_dev = !trained.insert(entry.row.label()).second;
+    entry.in_dev = !brings_label(entry);
   }
 }
 

@@ -22,6 +22,8 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   std::vector<std::string> warnings;
   LabelNames names = ModelLabels(job);
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
+  const bool parses = LooksLikeTree(given.train.at(0).label());
+  RETURN_IF_ERROR(CheckAnswersSuit(parses, given));
   if (const std::vector<std::string> labels = LabelsOf(given.train); labels.size() < 2) {
     return absl::InvalidArgumentError(absl::StrCat("every train row has the label ",
                                                    Quoted(labels.at(0)),
@@ -35,12 +37,15 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(source.name, base.status()));
-  const Course course{.start = *base,
+  const NetworkPtr start = (*base)->EncoderFor(parses ? TaskKind::kParse : TaskKind::kClassify);
+  const Course course{.start = start,
                       .labels = LabelsToTrain({}, rows, warnings),
-                      .runs = WithRequest(FirstRecipe((*base)->config(), rows.train.size()),
+                      .examples = ExamplesOf(rows.train),
+                      .runs = WithRequest(FirstRecipe(start->config(), rows.train.size()),
                                           request.recipe(), /*self_trains=*/false)};
+  ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, rows.dev));
   ASSIGN_OR_RETURN(NewCheckpoint checkpoint,
-                   TrainCheckpoint(job, course, rows, v1::Checkpoint::ORIGIN_TRAINED));
+                   WriteTrained(job, *trained, course, rows, v1::Checkpoint::ORIGIN_TRAINED));
 
   checkpoint.record().set_source(source.name);
   *checkpoint.record().mutable_tags() = request.tags();

@@ -15,7 +15,7 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
                                        std::vector<std::string>& warnings) {
   const std::vector<std::string> in_train = LabelsOf(rows.train);
   std::set<std::string> added(in_train.begin(), in_train.end());
-  for (const v1::Row& row : rows.dev) added.insert(row.label());
+  for (const std::string& label : LabelsOf(rows.dev)) added.insert(label);
   for (const std::string& label : known) added.erase(label);
   std::vector<std::string> untaught;
   std::ranges::set_difference(added, in_train, std::back_inserter(untaught));
@@ -25,10 +25,13 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
                      "learnt: ",
                      ListedQuoted(untaught)));
   }
+  std::map<std::string, int> counts;
+  for (const v1::Row& row : rows.train) {
+    for (const std::string& label : LabelsIn(row.label())) ++counts[label];
+  }
   std::vector<std::string> rare;
   for (const std::string& label : known.empty() ? std::set<std::string>() : added) {
-    const auto count = std::ranges::count(rows.train, label, &v1::Row::label);
-    if (count > 0 && count < kFewRowsForLabel) rare.push_back(label);
+    if (counts[label] > 0 && counts[label] < kFewRowsForLabel) rare.push_back(label);
   }
   if (!rare.empty()) {
     warnings.push_back(
@@ -40,14 +43,14 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
   return labels;
 }
 
-absl::StatusOr<NewCheckpoint> TrainCheckpoint(JobContext& job, const Course& course,
-                                              const Splits& rows, v1::Checkpoint::Origin origin) {
-  ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, rows));
+absl::StatusOr<NewCheckpoint> WriteTrained(JobContext& job, const Network& trained,
+                                           const Course& course, const Splits& rows,
+                                           v1::Checkpoint::Origin origin) {
   job.Stage("saving");
   Splits recorded = rows;
   const auto repeats = std::ranges::unique(recorded.train, {}, &v1::Row::text);
   recorded.train.erase(repeats.begin(), repeats.end());
-  ASSIGN_OR_RETURN(NewCheckpoint checkpoint, WriteCheckpoint(job, *trained, origin, recorded));
+  ASSIGN_OR_RETURN(NewCheckpoint checkpoint, WriteCheckpoint(job, trained, origin, recorded));
   v1::Checkpoint& record = checkpoint.record();
   *record.mutable_recipe() = course.runs.Record();
   record.set_unlabelled_rows(static_cast<int>(course.unlabelled.size()));

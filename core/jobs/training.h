@@ -12,8 +12,9 @@ namespace noflip {
 std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, const Splits& rows,
                                        std::vector<std::string>& warnings);
 
-// Trains on `rows.train`, from where an earlier attempt at the job got to, and writes the result.
-absl::StatusOr<NewCheckpoint> TrainCheckpoint(JobContext& job, const Course& course,
-                                              const Splits& rows, v1::Checkpoint::Origin origin);
+// Writes what TrainRuns made of `course`, and of `rows`.
+absl::StatusOr<NewCheckpoint> WriteTrained(JobContext& job, const Network& trained,
+                                           const Course& course, const Splits& rows,
+                                           v1::Checkpoint::Origin origin);
 
 }  // namespace noflip

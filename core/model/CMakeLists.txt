@@ -1,1 +1,1 @@
-noflip_library(model PRECOMPILED base PUBLIC noflip_kernels)
+noflip_library(model PRECOMPILED base PUBLIC noflip_kernels PRIVATE noflip_data)

@@ -3,20 +3,25 @@
 #include <algorithm>
 
 #include "core/base/status.h"
-#include "core/model/classifier.h"
 #include "core/model/inference.h"
+#include "core/model/scores.h"
+#include "core/model/task.h"
 #include "core/weights/blend.h"
 #include "core/weights/plane.h"
 
 namespace noflip {
 namespace {
 
-// A pass on the CPU stays within its caches; a GPU needs more work to be kept busy.
-size_t TokensPerPass(const Device& device) { return device.name() == "cpu" ? 1536 : 16384; }
+// A pass on the CPU stays within its caches; a GPU needs more work to be kept busy. A parser's
+// pointers take memory in the square of a pass's size.
+size_t TokensPerPass(const Device& device, const Config& config) {
+  return device.name() == "cpu" || config.task == TaskKind::kParse ? 1536 : 16384;
+}
 
 absl::Status CheckReadable(const Encoding& text, const Config& config) {
   const auto known = [&](int32_t id) { return id >= 0 && id < config.vocabulary; };
-  if (!text.ids.empty() && std::ssize(text.ids) <= config.max_tokens() &&
+  const bool placed = config.task != TaskKind::kParse || text.offsets.size() == text.ids.size();
+  if (placed && !text.ids.empty() && std::ssize(text.ids) <= config.max_tokens() &&
       std::ranges::all_of(text.ids, known)) {
     return absl::OkStatus();
   }
@@ -30,13 +35,17 @@ struct Blend::Parts {
   Parts(const std::shared_ptr<Mixed>& mixed, Device on)
       : weights(mixed),
         network(mixed->network()),
-        labels(mixed->labels()),
+        head(mixed->labels()),
         device(std::move(on)),
         parameters(PrepareForInference(*mixed, device.kernels())) {}
 
-  std::shared_ptr<const void> weights;  // What `network`, `labels` and `parameters` refer to.
+  std::vector<std::vector<size_t>> Passes(std::span<const Encoding* const> texts) const {
+    return GroupByLength(texts, TokensPerPass(device, parameters.config));
+  }
+
+  std::shared_ptr<const void> weights;  // What `network` and `parameters` refer to.
   const Network& network;
-  const std::vector<std::string>& labels;
+  Head head;
   Device device;
   Parameters parameters;
 };
@@ -67,10 +76,10 @@ Blend::Blend(std::unique_ptr<const Parts> parts) : parts_(std::move(parts)) {}
 Blend::~Blend() = default;
 
 Encoding Blend::Encode(std::string_view text) const {
-  return parts_->network.tokenizer().Encode(text, parts_->network.max_tokens());
+  return TaskOf(parts_->network.config()).Encode(parts_->network, text);
 }
 
-const std::vector<std::string>& Blend::labels() const { return parts_->labels; }
+const std::vector<std::string>& Blend::labels() const { return parts_->head.labels(); }
 
 size_t Blend::bytes() const {
   size_t values = 0;
@@ -85,21 +94,37 @@ absl::StatusOr<std::vector<Answer>> Blend::Run(std::span<const Encoding* const> 
   for (const Encoding* text : texts) RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
   return CatchExceptions([&]() -> absl::StatusOr<std::vector<Answer>> {
     std::vector<Answer> answers(texts.size());
-    for (const std::vector<size_t>& group : GroupByLength(texts, TokensPerPass(parts_->device))) {
-      const std::vector<float> logits =
-          InferLogits(parameters, Select(texts, group), parts_->device.kernels(), yield);
-      if (!AllFinite(logits)) {
-        return absl::FailedPreconditionError(
-            "the model's weights are so large that its scores overflow; use another checkpoint");
-      }
+    for (const std::vector<size_t>& group : parts_->Passes(texts)) {
+      Tape tape(parts_->device.kernels(), yield);
+      ASSIGN_OR_RETURN(
+          std::vector<Answer> found,
+          TaskOf(parameters.config)
+              .Run(parameters, parts_->head, Select(texts, group), top_k,
+                   truths.empty() ? std::vector<std::string_view>() : Select(truths, group), tape));
       for (size_t row = 0; const size_t index : group) {
-        const auto own = std::span(logits).subspan(row++ * labels().size(), labels().size());
-        answers[index] = DecodeLabel(own, labels(), top_k);
+        answers[index] = std::move(found[row++]);
         answers[index].truncated = texts[index]->truncated;
-        if (!truths.empty()) answers[index].loss = LabelLoss(own, labels(), truths[index]);
       }
     }
     return answers;
+  });
+}
+
+absl::StatusOr<std::vector<std::vector<float>>> Blend::Embed(
+    std::span<const Encoding* const> texts, const std::function<void()>& yield) const {
+  const Parameters& parameters = parts_->parameters;
+  for (const Encoding* text : texts) RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
+  return CatchExceptions([&]() -> absl::StatusOr<std::vector<std::vector<float>>> {
+    std::vector<std::vector<float>> means(texts.size());
+    for (const std::vector<size_t>& group : parts_->Passes(texts)) {
+      Tape tape(parts_->device.kernels(), yield);
+      const Scores states(
+          MeanStates(parameters, Pack(parameters.config, Select(texts, group)), tape), tape);
+      for (size_t row = 0; row < group.size(); ++row) {
+        means[group[row]].assign(states.values(row).begin(), states.values(row).end());
+      }
+    }
+    return means;
   });
 }
 

@@ -49,6 +49,10 @@ class Blend {
                                           const std::function<void()>& yield = {},
                                           std::span<const std::string_view> truths = {}) const;
 
+  // For each text, the mean of its tokens' last states.
+  absl::StatusOr<std::vector<std::vector<float>>> Embed(std::span<const Encoding* const> texts,
+                                                        const std::function<void()>& yield) const;
+
  private:
   struct Parts;
 

@@ -64,4 +64,13 @@ Value RunEncoder(const Parameters& parameters, const PackedTexts& texts, Tokens 
   return x;
 }
 
+Value MeanStates(const Parameters& parameters, const PackedTexts& texts, Tape& tape) {
+  const Value states = RunEncoder(parameters, texts, Tokens::kAll, tape);
+  AttentionPlan plan = {texts.starts, texts.starts};
+  std::iota(plan.query_starts.begin(), plan.query_starts.end(), 0);
+  // A query of zeros attends to every token alike.
+  const Value zeros = {tape.kernels().Zeros(texts.texts(), parameters.config.hidden)};
+  return tape.Attend(zeros, {states.matrix}, states, std::move(plan));
+}
+
 }  // namespace noflip

@@ -31,4 +31,7 @@ enum class Tokens { kAll, kFirstOfEachText };
 // The last layer's state of the `wanted` tokens, one in each row. Yields before each layer.
 Value RunEncoder(const Parameters& parameters, const PackedTexts& texts, Tokens wanted, Tape& tape);
 
+// The mean of each text's states, one in each row.
+Value MeanStates(const Parameters& parameters, const PackedTexts& texts, Tape& tape);
+
 }  // namespace noflip

@@ -22,7 +22,7 @@ Value Tape::Remember(Matrix y, Pass backward) {
 }
 
 // Never in place: both inputs of Add hold the same gradient.
-void Tape::Accumulate(const Value& x, const Matrix& gradient) const {
+void Tape::AddGradient(const Value& x, const Matrix& gradient) const {
   if (x.gradient == nullptr) return;
   *x.gradient = x.gradient->empty() ? gradient : kernels_.Add(*x.gradient, gradient);
 }
@@ -36,9 +36,9 @@ Dropout Tape::NextDropout(double rate) {
 Value Tape::Linear(const Value& x, const Value& weight, const Value& bias) {
   Matrix y = kernels_.Linear(x.matrix, weight.matrix, bias.matrix);
   return Remember(std::move(y), [=, this](const Matrix& dy) {
-    Accumulate(x, kernels_.LinearInputBackward(weight.matrix, dy));
-    if (weight.gradient) Accumulate(weight, kernels_.LinearWeightBackward(x.matrix, dy));
-    if (bias.gradient) Accumulate(bias, kernels_.SumRows(dy));
+    AddGradient(x, kernels_.LinearInputBackward(weight.matrix, dy));
+    if (weight.gradient) AddGradient(weight, kernels_.LinearWeightBackward(x.matrix, dy));
+    if (bias.gradient) AddGradient(bias, kernels_.SumRows(dy));
   });
 }
 
@@ -47,9 +47,9 @@ Value Tape::Norm(const Value& x, const Value& weight, const Value& bias, double 
   Matrix y = kernels_.Norm(x.matrix, weight.matrix, bias.matrix, floor);
   return Remember(std::move(y), [=, this](const Matrix& dy) {
     const AffineGradients gradients = kernels_.NormBackward(x.matrix, weight.matrix, floor, dy);
-    Accumulate(x, gradients.input);
-    Accumulate(weight, gradients.weight);
-    Accumulate(bias, gradients.bias);
+    AddGradient(x, gradients.input);
+    AddGradient(weight, gradients.weight);
+    AddGradient(bias, gradients.bias);
   });
 }
 
@@ -60,22 +60,29 @@ Value Tape::Attend(const Value& queries, const Value& keys, const Value& values,
   Matrix y = kernels_.Attend(inputs, plan);
   return Remember(std::move(y), [=, this, plan = std::move(plan)](const Matrix& dy) {
     const AttentionInputs gradients = kernels_.AttendBackward(inputs, plan, dy);
-    Accumulate(queries, gradients.queries);
-    Accumulate(keys, gradients.keys);
-    Accumulate(values, gradients.values);
+    AddGradient(queries, gradients.queries);
+    AddGradient(keys, gradients.keys);
+    AddGradient(values, gradients.values);
   });
 }
 
 Value Tape::Activate(const Value& x, Activation activation) {
   return Remember(kernels_.Activate(x.matrix, activation), [=, this](const Matrix& dy) {
-    Accumulate(x, kernels_.ActivateBackward(x.matrix, activation, dy));
+    AddGradient(x, kernels_.ActivateBackward(x.matrix, activation, dy));
   });
 }
 
 Value Tape::Gather(const Value& table, std::vector<int64_t> rows) {
   Matrix y = kernels_.Gather(table.matrix, rows);
   return Remember(std::move(y), [this, table, rows = std::move(rows)](const Matrix& dy) {
-    if (table.gradient) Accumulate(table, kernels_.GatherBackward(table.matrix.rows, rows, dy));
+    if (table.gradient) AddGradient(table, kernels_.GatherBackward(table.matrix.rows, rows, dy));
+  });
+}
+
+Value Tape::Scatter(const Value& x, std::vector<int64_t> rows, int64_t total) {
+  Matrix y = kernels_.GatherBackward(total, rows, x.matrix);
+  return Remember(std::move(y), [this, x, rows = std::move(rows)](const Matrix& dy) {
+    AddGradient(x, kernels_.Gather(dy, rows));
   });
 }
 
@@ -83,7 +90,7 @@ Value Tape::Drop(const Value& x, double rate) {
   const Dropout dropout = NextDropout(rate);
   if (!dropout.active()) return x;
   return Remember(kernels_.Drop(x.matrix, dropout),
-                  [=, this](const Matrix& dy) { Accumulate(x, kernels_.Drop(dy, dropout)); });
+                  [=, this](const Matrix& dy) { AddGradient(x, kernels_.Drop(dy, dropout)); });
 }
 
 Value Tape::Add(const Value& a, const Value& b) {
@@ -91,15 +98,15 @@ Value Tape::Add(const Value& a, const Value& b) {
   return Remember(kernels_.Add(a.matrix, b.matrix),
                   [this, left = Value{.gradient = a.gradient},
                    right = Value{.gradient = b.gradient}](const Matrix& dy) {
-                    Accumulate(left, dy);
-                    Accumulate(right, dy);
+                    AddGradient(left, dy);
+                    AddGradient(right, dy);
                   });
 }
 
 Value Tape::Scale(const Value& x, const Value& factors) {
   return Remember(kernels_.Multiply(x.matrix, factors.matrix), [=, this](const Matrix& dy) {
-    Accumulate(x, kernels_.Multiply(dy, factors.matrix));
-    Accumulate(factors, kernels_.SumRows(kernels_.Multiply(dy, x.matrix)));
+    AddGradient(x, kernels_.Multiply(dy, factors.matrix));
+    AddGradient(factors, kernels_.SumRows(kernels_.Multiply(dy, x.matrix)));
   });
 }
 
@@ -109,8 +116,7 @@ void Tape::Yield() {
   if (training_) steps_.emplace_back([this] { yield_(); });
 }
 
-void Tape::Backward(const Value& y, const Matrix& dy) {
-  Accumulate(y, dy);
+void Tape::Backward() {
   for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
 }
 

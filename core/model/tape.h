@@ -35,6 +35,8 @@ class Tape {
   Value Attend(const Value& queries, const Value& keys, const Value& values, AttentionPlan plan);
   Value Activate(const Value& x, Activation activation);
   Value Gather(const Value& table, std::vector<int64_t> rows);
+  // A matrix of `total` rows: those of `x` at `rows`, and zeros elsewhere.
+  Value Scatter(const Value& x, std::vector<int64_t> rows, int64_t total);
   Value Drop(const Value& x, double rate);
   Value Add(const Value& a, const Value& b);
   // Multiplies each row of `x` by the vector `factors`.
@@ -43,14 +45,17 @@ class Tape {
   // Calls `yield` now, and again when the backward pass comes by.
   void Yield();
 
-  // Given the gradient `dy` of `y`, adds to the gradient of all that led to it. Call it once, last.
-  void Backward(const Value& y, const Matrix& dy);
+  void AddGradient(const Value& x, const Matrix& gradient) const;
+  // Passes the gradients that the outputs were given on to all that led to them. Call it once,
+  // last.
+  void Backward();
+
+  const Kernels& kernels() const { return kernels_; }
 
  private:
   // The result `y` of an operation, whose backward(dy) passes its gradient on.
   template <typename Pass>
   Value Remember(Matrix y, Pass backward);
-  void Accumulate(const Value& x, const Matrix& gradient) const;
   Dropout NextDropout(double rate);
 
   const Kernels& kernels_;

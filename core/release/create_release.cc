@@ -4,6 +4,7 @@
 #include "core/base/printable.h"
 #include "core/base/refusal.h"
 #include "core/evaluate/curve.h"
+#include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
 #include "core/flips/barrier.h"
 #include "core/flips/count.h"
@@ -24,7 +25,7 @@ bool Allows(const Request& request, Request::Allow check) {
 // Under a gate, an update that proposes keeping what is live is a no, until an alpha is named.
 absl::Status CheckProposal(const Request& request, const v1::Gate& gate, const Target& to) {
   if (!to.update || to.update->released() || request.has_alpha() || to.alpha != Alpha::Old() ||
-      (!HasLimit(gate) && !to.update->has_gate())) {
+      to.update->improves() || (!HasLimit(gate) && !to.update->has_gate())) {
     return absl::OkStatus();
   }
   return Refusal(
@@ -77,6 +78,8 @@ absl::Status MeasureDev(Runtime& runtime, Plan& plan) {
       plan.dev,
       AnswerRows(runtime.blends, against_own_old ? BlendKey(to.old_side) : plan.from.key(),
                  {&key, 1}, dev, {.yield = [&] { runtime.batcher.Yield(); }}));
+  const LabelNames names(to);
+  plan.dev->RenameOld([&](const std::string& answer) { return names.Today(answer); });
   return absl::OkStatus();
 }
 
@@ -100,7 +103,8 @@ absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, std::string_vie
 absl::Status CheckHeldPins(Runtime& runtime, const Plan& plan) {
   const v1::Model& model = plan.from.model;
   ASSIGN_OR_RETURN(Pins held, runtime.registry.List<v1::Pin>(model.name()));
-  std::erase_if(held, [](const v1::Pin& pin) { return !pin.held(); });
+  held = PinsFor(plan.to, std::move(held));
+  std::erase_if(held, [&](const v1::Pin& pin) { return !pin.held() || pin.stale(); });
   ASSIGN_OR_RETURN(const Pins then,
                    CheckPins(runtime.blends, plan.to.key(), held, model.min_score()));
   const Pins broken = HeldOnlyBy(held, then);

@@ -4,7 +4,9 @@
 
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/evaluate/label_names.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
 
@@ -27,7 +29,7 @@ std::set<std::string> AnswerableLabels(const Target& target) {
 std::optional<Alpha> AlphaNow(const Plan& plan) {
   if (!plan.to.update) return std::nullopt;
   if (plan.from.update && plan.from.update->id() == plan.to.update->id()) return plan.from.alpha;
-  if (plan.from.key().SameWeights(BlendKey(plan.to.old_side))) return Alpha::Old();
+  if (plan.to.StartsFrom(plan.from)) return Alpha::Old();
   return std::nullopt;
 }
 
@@ -47,9 +49,23 @@ void NoteFigures(Plan& plan) {
   }
 }
 
+// Takes out of `silenced` those that only get another name.
+void NoteRenamedLabels(std::set<std::string>& silenced, Plan& plan) {
+  const LabelNames names(plan.to);
+  std::vector<std::string> renamed;
+  std::erase_if(silenced, [&](const std::string& label) {
+    if (names.Spelling(label) == label) return false;
+    renamed.push_back(absl::StrCat(Quoted(names.Spelling(label)), " for ", Quoted(label)));
+    return true;
+  });
+  if (!renamed.empty())
+    plan.release.add_warnings("callers get other names: " + Listed(renamed, 30));
+}
+
 void NoteSilencedLabels(Plan& plan) {
   std::set<std::string> silenced = AnswerableLabels(plan.from);
   for (const std::string& label : AnswerableLabels(plan.to)) silenced.erase(label);
+  NoteRenamedLabels(silenced, plan);
   std::vector<std::string> faded;  // Hardly answered, whether or not they were before.
   if (plan.to.update) {
     const Alpha now = AlphaNow(plan).value_or(Alpha::Old());
@@ -70,6 +86,14 @@ void NoteSilencedLabels(Plan& plan) {
     plan.release.add_warnings(absl::StrCat(
         "at alpha ", plan.to.alpha.value(),
         " these added labels are hardly or never answered: ", ListedQuoted(faded, 30)));
+  }
+}
+
+void NoteUndoneChanges(Plan& plan) {
+  if (!plan.to.update) return;
+  for (const v1::Change& change : UndoneChanges(plan.to.update->conflicts(), plan.to.alpha)) {
+    plan.release.add_undone_changes(change.label());
+    plan.release.add_warnings(SayUndone(change, plan.to.alpha));
   }
 }
 
@@ -95,12 +119,21 @@ void NoteRecentChange(const Call& call, Plan& plan) {
 void NoteEffects(const Call& call, Plan& plan) {
   NoteFigures(plan);
   NoteBarrier(plan);
+  NoteUndoneChanges(plan);
   NoteSilencedLabels(plan);
   NoteRecentChange(call, plan);
 }
 
 void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release) {
-  const Pins broken = HeldOnlyBy(before, after);
+  Pins broken = HeldOnlyBy(before, after);
+  Pins stale;
+  std::ranges::copy_if(broken, std::back_inserter(stale), &v1::Pin::stale);
+  std::erase_if(broken, IsExcused);
+  if (!stale.empty()) {
+    release.add_warnings(absl::StrCat("it makes ", Counted(stale.size(), "pin"),
+                                      " stale: ", NamePins(stale),
+                                      "; pin each text again, with its right answer"));
+  }
   for (const v1::Pin& pin : broken) release.add_broken_pins(pin.id());
   Pins fixed = HeldOnlyBy(after, before);
   for (const v1::Pin& pin : fixed) release.add_fixed_pins(pin.id());

@@ -21,7 +21,7 @@ Key OverridesKey(const v1::Update& update) {
 absl::StatusOr<LabelNames> PinnableLabels(Runtime& runtime, const Target& live) {
   ASSIGN_OR_RETURN(const Target next,
                    runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate));
-  return LabelNames(live.Labels(), next.Labels());
+  return LabelNames(live, next.Labels());
 }
 
 absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& rows,
@@ -110,6 +110,7 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
     *sources.Add() = request.rows();
     ASSIGN_OR_RETURN(Rows rows,
                      ReadSources(runtime.registry, request.model(), sources, /*labelled=*/true));
+    RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), rows));
     ASSIGN_OR_RETURN(LabelNames names, PinnableLabels(runtime, live));
     names.Respell(rows, warnings);
     ASSIGN_OR_RETURN(Pins pins, PinsOf(request, rows, names));

@@ -63,6 +63,10 @@ absl::StatusOr<v1::Release> Commit(Runtime& runtime, const Call& call, const Pla
     ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(release.model()));
     RETURN_IF_ERROR(CheckEtag(catalog, model, plan.from.model.etag()));
     Append(catalog, model, release, answers.digests(), call.caller);
+    const Pins pins = catalog.List<v1::Pin>(model.name());
+    for (size_t i = 0; const v1::Pin& pin : PinsFor(plan.to, pins)) {
+      if (pin.SerializeAsString() != pins[i++].SerializeAsString()) catalog.Put(pin);
+    }
     catalog.Remember(call, model.name(), release.id());
     return release;
   });
@@ -71,8 +75,8 @@ absl::StatusOr<v1::Release> Commit(Runtime& runtime, const Call& call, const Pla
 absl::StatusOr<v1::Release> Preview(Runtime& runtime, const Call& call, Plan plan) {
   const v1::Model& model = plan.from.model;
   ASSIGN_OR_RETURN(const Pins now, runtime.registry.List<v1::Pin>(model.name()));
-  ASSIGN_OR_RETURN(const Pins then,
-                   CheckPins(runtime.blends, plan.to.key(), now, model.min_score()));
+  ASSIGN_OR_RETURN(const Pins then, CheckPins(runtime.blends, plan.to.key(), PinsFor(plan.to, now),
+                                              model.min_score()));
   NotePinChanges(now, then, plan.release);
   plan.release.set_caller(call.caller);
   plan.release.set_etag(model.etag());

@@ -51,7 +51,7 @@ absl::StatusOr<Alpha> NearestHoldingPins(Runtime& runtime, const Target& live) {
         absl::StrCat(model.name(), " has no pins; add one with `noflip pins add ", model.name(),
                      " TEXT --label L`"));
   }
-  std::erase_if(pins, [](const v1::Pin& pin) { return pin.override(); });
+  std::erase_if(pins, [](const v1::Pin& pin) { return pin.override() || pin.stale(); });
   std::ranges::reverse(pins);
   ASSIGN_OR_RETURN(const Pins now, CheckPins(runtime.blends, live.key(), pins, model.min_score()));
   if (std::ranges::all_of(now, &v1::Pin::held)) return live.alpha;

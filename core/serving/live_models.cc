@@ -13,6 +13,7 @@ void DescribeRelease(const Target& target, v1::Model& model) {
   model.set_checkpoint(release.checkpoint());
   *model.mutable_release_time() = release.create_time();
   model.set_family(target.new_side.record.family());
+  model.set_task(target.parses() ? v1::TASK_PARSE : v1::TASK_CLASSIFY);
 }
 
 void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
@@ -22,7 +23,7 @@ void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
     if (pin.override()) {
       live.overrides[pin.text()] = pin.label();
       model.set_overridden_pins(model.overridden_pins() + 1);
-    } else if (!pin.held()) {
+    } else if (!pin.held() && !pin.stale()) {
       model.set_broken_pins(model.broken_pins() + 1);
     }
   }

@@ -27,6 +27,18 @@ std::vector<std::string> Target::Labels() const {
   return labels;
 }
 
+std::vector<v1::Rename> Target::AllRenames() const {
+  if (!update) return {};
+  std::vector all(update->earlier_renames().begin(), update->earlier_renames().end());
+  all.insert(all.end(), update->renames().begin(), update->renames().end());
+  return all;
+}
+
+bool Target::StartsFrom(const Target& live) const {
+  return live.key().SameWeights(BlendKey(old_side)) ||
+         (update && update->renamed_weights_id() == live.key().weights_id());
+}
+
 const std::string& Target::train_dataset() const {
   if (release) return release->train_dataset();
   return update ? update->train_dataset() : new_side.record.train_dataset();
@@ -109,7 +121,7 @@ absl::StatusOr<Target> ResolveUpdate(Catalog& catalog, std::string_view model,
 
 bool IsStale(const Target& target, const Target& live) {
   if (!target.update || (live.update && live.update->id() == target.update->id())) return false;
-  return !live.key().SameWeights(BlendKey(target.old_side));
+  return !target.StartsFrom(live);
 }
 
 std::optional<Target> FindOld(Catalog& catalog, const Target& target) {

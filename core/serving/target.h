@@ -26,6 +26,11 @@ struct Target {
   std::string Name() const;
   // Those of either side.
   std::vector<std::string> Labels() const;
+  bool parses() const { return new_side.record.task() == v1::TASK_PARSE; }
+  // Those that led to its labels, oldest first.
+  std::vector<v1::Rename> AllRenames() const;
+  // Whether its old side is what `live` serves, but for its own renames.
+  bool StartsFrom(const Target& live) const;
   // The rows that an update from here starts with.
   const std::string& train_dataset() const;
   const std::string& dev_dataset() const;

@@ -21,13 +21,7 @@ absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
   const bool feedback = which == v1::COLLECTED_FEEDBACK;
   return registry.Read([&](Catalog& catalog) -> absl::StatusOr<Rows> {
     RETURN_IF_ERROR(catalog.GetModel(model).status());
-    const std::vector<Record> records =
-        catalog.records().List(feedback ? kFeedbackKind : kTrafficKind, model, INT64_MAX, INT_MAX);
-    Rows rows;
-    for (const Record& record : std::views::reverse(records)) {
-      catalog.Parse(record.body, rows.emplace_back());
-      rows.back().DiscardUnknownFields();
-    }
+    Rows rows = CollectedRows(catalog, feedback ? kFeedbackKind : kTrafficKind, model);
     if (!rows.empty()) return rows;
     return absl::FailedPreconditionError(
         feedback ? absl::StrCat(model, " has had no feedback; send some with `noflip feedback`")
@@ -119,12 +113,23 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
   for (const v1::RowSource& source : sources) {
     ASSIGN_OR_RETURN(Rows rows, ReadSource(registry, model, source));
     const std::string& name = source.name().empty() ? source.dataset() : source.name();
-    RETURN_IF_ERROR(
-        About(name.empty() ? "the rows given" : Printable(name), CheckRows(rows, labelled)));
+    absl::Status sound = CheckRows(rows, labelled);
+    if (sound.ok() && labelled) sound = ReadTrees(rows);
+    RETURN_IF_ERROR(About(name.empty() ? "the rows given" : Printable(name), sound));
     RETURN_IF_ERROR(CheckRowsSize(all.size() + rows.size(), 0));
     std::ranges::move(rows, std::back_inserter(all));
   }
   return all;
+}
+
+Rows CollectedRows(Catalog& catalog, std::string_view kind, std::string_view model) {
+  const std::vector<Record> records = catalog.records().List(kind, model, INT64_MAX, INT_MAX);
+  Rows rows;
+  for (const Record& record : std::views::reverse(records)) {
+    catalog.Parse(record.body, rows.emplace_back());
+    rows.back().DiscardUnknownFields();
+  }
+  return rows;
 }
 
 absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,

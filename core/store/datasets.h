@@ -26,10 +26,14 @@ std::string AddDerivedDataset(Catalog& catalog, std::string_view model, const Wr
 // An empty id gives no rows.
 absl::StatusOr<Rows> ReadDataset(Registry& registry, std::string_view id);
 
-// The rows of all `sources` in order, after CheckRows on each. Errors name the source.
+// The rows of all `sources` in order, after CheckRows on each, and if `labelled`, ReadTrees.
+// Errors name the source.
 absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
                                  const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
                                  bool labelled);
+
+// Oldest first. `kind` is kFeedbackKind or kTrafficKind.
+Rows CollectedRows(Catalog& catalog, std::string_view kind, std::string_view model);
 
 absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
                                           const v1::CreateDatasetRequest& request);

@@ -20,7 +20,8 @@ std::vector<Key> UsesOf(const v1::Update& update) {
                 KeyOf<v1::Checkpoint>(update.model(), update.new_checkpoint()),
                 KeyOf<v1::Dataset>(update.model(), update.train_dataset()),
                 KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
-                KeyOf<v1::Dataset>(update.model(), update.given_dataset())});
+                KeyOf<v1::Dataset>(update.model(), update.given_dataset()),
+                KeyOf<v1::Dataset>(update.model(), update.conflicts().stale_dataset())});
 }
 
 std::vector<Key> UsesOf(const v1::Release& release) {

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/data/words.h"
 #include "google/protobuf/io/coded_stream.h"
 
 namespace noflip {
@@ -15,7 +16,8 @@ absl::Status CheckRow(const v1::Row& row) {
     return absl::InvalidArgumentError(
         absl::StrCat("the text has ", row.text().size(), " bytes; the limit is 256 KiB"));
   }
-  if (row.label().size() > 4096 || row.id().size() > 256) {
+  if (std::max(row.label().size(), row.stale_label().size()) > kMaxLabelBytes ||
+      row.id().size() > 256) {
     return absl::InvalidArgumentError("a label has at most 4,096 bytes, and an id at most 256");
   }
   return absl::OkStatus();
@@ -24,6 +26,17 @@ absl::Status CheckRow(const v1::Row& row) {
 absl::Status CheckRowsSize(size_t rows, size_t bytes) {
   if (rows <= kMaxRows && bytes <= kMaxRowsBytes) return absl::OkStatus();
   return absl::InvalidArgumentError("a set of rows has at most 5,000,000 rows and 1 GiB");
+}
+
+absl::Status ReadTrees(std::span<v1::Row> rows) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    v1::Row& row = rows[i];
+    absl::StatusOr<std::string> plain = PlainAnswer(row.text(), row.label());
+    if (!plain.ok()) return About(absl::StrCat("row ", i + 1), plain.status());
+    row.set_label(*std::move(plain));
+    row.set_stale_label(PlainAnswer(row.text(), row.stale_label()).value_or(row.stale_label()));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckRows(std::span<const v1::Row> rows, bool labelled) {
@@ -88,8 +101,10 @@ Texts TextSet(std::span<const v1::Row> rows) {
 }
 
 std::vector<std::string> LabelsOf(std::span<const v1::Row> rows) {
-  std::set<std::string_view> labels;
-  for (const v1::Row& row : rows) labels.insert(row.label());
+  std::set<std::string> labels;
+  for (const v1::Row& row : rows) {
+    for (std::string& label : LabelsIn(row.label())) labels.insert(std::move(label));
+  }
   labels.erase("");
   return {labels.begin(), labels.end()};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace noflip {
@@ -20,6 +21,7 @@ struct Encoding {
   // The special tokens around the text have {0, 0}.
   std::vector<Span> offsets;
   bool truncated = false;  // Tokens were dropped from the text's end.
+  std::string text;        // Only for a task whose answers quote it.
 };
 
 }  // namespace noflip

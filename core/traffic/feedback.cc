@@ -21,6 +21,7 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
     row.set_label(item.label());
   }
   RETURN_IF_ERROR(About("feedback", CheckRows(rows, /*labelled=*/true)));
+  RETURN_IF_ERROR(About("feedback", ReadTrees(rows)));
   return rows;
 }
 
@@ -37,7 +38,8 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel
     return absl::OkStatus();
   }));
   std::vector<std::string> warnings;
-  LabelNames names(answered.Labels());
+  RETURN_IF_ERROR(CheckAnswersSuit(answered.parses(), rows));
+  LabelNames names(answered);
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);
   if (!old) warnings.push_back(release + " has no kept release before it, so nothing can flip");

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/store/rows.h"
+#include "core/traffic/prediction.h"
 
 namespace noflip {
 namespace {
@@ -69,20 +70,6 @@ absl::StatusOr<std::optional<BlendKey>> Choose(Runtime& runtime, const LiveModel
   return target.KeyAt(alpha);
 }
 
-v1::Prediction PredictionOf(const Answer& answer, double min_score) {
-  v1::Prediction prediction;
-  prediction.set_label(answer.label);
-  prediction.set_score(answer.score);
-  prediction.set_truncated(answer.truncated);
-  prediction.set_abstained(answer.score < min_score);
-  for (const auto& [label, score] : answer.top) {
-    v1::LabelScore& entry = *prediction.add_top();
-    entry.set_label(label);
-    entry.set_score(score);
-  }
-  return prediction;
-}
-
 }  // namespace
 
 absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& request,
@@ -116,14 +103,12 @@ absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& r
   for (int i = 0; i < request.texts_size(); ++i) {
     v1::Prediction& prediction = *response.mutable_predictions(i);
     if (const auto forced = live->overrides.find(texts[i]); forced != live->overrides.end()) {
-      prediction.set_label(forced->second);
-      prediction.set_score(1);
-      prediction.set_abstained(false);
-      prediction.set_overridden(true);
+      Override(texts[i], forced->second, prediction);
     }
-    runtime_.observer.OnLiveAnswer(model,
-                                   {prediction.label(), answers[i].score, prediction.abstained(),
-                                    prediction.overridden(), prediction.truncated()});
+    runtime_.observer.OnLiveAnswer(
+        model,
+        {prediction.has_tree() ? prediction.tree().label() : prediction.label(), answers[i].score,
+         prediction.abstained(), prediction.overridden(), prediction.truncated()});
   }
   shadow_.Sample(*live, texts, answers);
   kept_texts_.Offer(live->model, texts);

@@ -18,7 +18,9 @@ absl::StatusOr<std::unique_ptr<Technique>> Distill(const Workbench& bench) {
 
 }  // namespace
 
-const Method kDistill = {
-    .name = "distill", .strength = Strength{.usual = 0.1, .most = 100}, .technique = Distill};
+const Method kDistill = {.name = "distill",
+                         .strength = Strength{.usual = 0.1, .most = 100},
+                         .technique = Distill,
+                         .only_classifiers = true};
 
 }  // namespace noflip

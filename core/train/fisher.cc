@@ -28,7 +28,7 @@ Weights WithMeanOfOne(const Weights& sums, int64_t count) {
 
 absl::StatusOr<Importance> Measure(const NetworkPtr& network, std::vector<Lesson> lessons,
                                    const Kernels& kernels, const TrainHooks& hooks) {
-  ASSIGN_OR_RETURN(const auto logits, LogitsOf(network, lessons, kernels, hooks));
+  RETURN_IF_ERROR(TeachAnswers(network, kernels, hooks, lessons));
   Learner learner(network, network->labels(), lessons, /*seed=*/0, kernels);
   Config& config = learner.parameters().config;
   config.hidden_dropout = config.attention_dropout = config.head_dropout = 0;
@@ -37,7 +37,6 @@ absl::StatusOr<Importance> Measure(const NetworkPtr& network, std::vector<Lesson
     sums.push_back(kernels.Zeros(trainable.weight.rows, trainable.weight.columns));
   }
   for (size_t row = 0; row < lessons.size(); ++row) {
-    lessons[row].label = std::ranges::max_element(logits[row]) - logits[row].begin();
     learner.ComputeGradients({&lessons[row], 1}, RandomFor(0, Draw::kDropout), hooks.yield);
     for (size_t i = 0; const Trainable& trainable : learner.trainables()) {
       kernels.AddProduct(sums[i++], trainable.gradient, trainable.gradient, 1);

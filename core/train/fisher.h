@@ -7,8 +7,8 @@
 
 namespace noflip {
 
-// A classifier's diagonal Fisher information: over `texts`, the mean of each text's own squared
-// gradient of the log-probability of the label that it predicts, scaled to a mean of 1 over all
+// A network's diagonal Fisher information: over `texts`, the mean of each text's own squared
+// gradient of the log-probability of the answer that it gives, scaled to a mean of 1 over all
 // weights. Of the hooks it calls `progress`, in texts, `check` and `yield`.
 absl::StatusOr<Importance> MeasureFisher(const NetworkPtr& network,
                                          std::span<const std::string_view> texts,

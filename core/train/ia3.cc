@@ -28,7 +28,7 @@ class Ia3 final : public Technique {
         maps_.push_back(absl::StrCat("layer.", layer, ".", map));
       }
     }
-    maps_.emplace_back("head.dense");
+    if (bench.start->weights().contains("head.dense.weight")) maps_.emplace_back("head.dense");
     if (!learner.adds_labels()) maps_.emplace_back("head.out");
     for (const std::string& map : maps_) learner.AddScale(map);
   }

@@ -4,14 +4,18 @@
 #include <numeric>
 #include <utility>
 
-#include "core/model/classifier.h"
+#include "core/model/task.h"
 
 namespace noflip {
 namespace {
 
 // A longer batch takes several passes, which bounds the memory that their activations need.
 constexpr size_t kTokensPerPass = 2048;
-constexpr float kInitialDeviation = 0.02F;
+
+// Of a new tensor's values. A list's rows are added to projected states, and start about as large.
+float InitialDeviation(const TensorSpec& spec) {
+  return spec.kind == TensorSpec::Kind::kList ? 0.2F : 0.02F;
+}
 
 std::vector<int64_t> UsedRows(const TensorSpec& table, const Config& config,
                               std::span<const Lesson> lessons) {
@@ -48,9 +52,10 @@ std::vector<int64_t> RowsBetween(int64_t first, int64_t end) {
 }  // namespace
 
 Learner::Learner(NetworkPtr start, std::vector<std::string> labels, std::span<const Lesson> lessons,
-                 uint32_t seed, const Kernels& kernels)
+                 uint32_t seed, const Kernels& kernels, size_t second_head)
     : start_(std::move(start)),
       labels_(std::move(labels)),
+      heads_(HeadsOf(labels_, second_head)),
       kernels_(kernels),
       parameters_{.config = start_->config(), .look_up = std::bind_front(&Learner::LookUp, this)} {
   std::mt19937 random = RandomFor(seed, Draw::kHead);
@@ -92,11 +97,11 @@ void Learner::LoadTable(const TensorSpec& spec, std::vector<int64_t> rows) {
 
 void Learner::LoadWhole(const TensorSpec& spec, std::mt19937& random) {
   std::vector<float> values = ValuesIn(*start_, spec);
-  std::normal_distribution<float> normal(0, kInitialDeviation);
+  std::normal_distribution<float> normal(0, InitialDeviation(spec));
   const int64_t size = ElementsOf(spec.shape);
-  while (std::ssize(values) < size) {
-    values.push_back(spec.kind == TensorSpec::Kind::kBias ? 0 : normal(random));
-  }
+  if (spec.kind == TensorSpec::Kind::kBias) values.resize(size, 0);
+  if (spec.kind == TensorSpec::Kind::kScale) values.resize(size, 1);
+  while (std::ssize(values) < size) values.push_back(normal(random));
   const Matrix weight = kernels_.Upload(values, size / spec.shape[0]);
   const int64_t frozen = spec.by_label && adds_labels() ? std::ssize(start_->labels()) : 0;
   parameters_.tensors[spec.name] = Track(spec, weight, RowsBetween(frozen, weight.rows));
@@ -126,26 +131,6 @@ Value Learner::LookUp(Tape& tape, std::string_view table, std::span<const int64_
   return tape.Gather(parameters_.tensors.at(table), std::move(places));
 }
 
-double Learner::AddGradients(std::span<const Lesson> lessons, double scale, Tape& tape) const {
-  const Value logits =
-      ClassifierLogits(parameters_, Pack(start_->config(), TextsOf(lessons)), tape);
-  const std::vector<float> all = kernels_.Download(logits.matrix);
-  std::vector<float> slopes(all.size());
-  double loss = 0;
-  for (size_t first = 0; const Lesson& lesson : lessons) {
-    const auto own = std::span(all).subspan(first, labels_.size());
-    const auto own_slopes = std::span(slopes).subspan(first, labels_.size());
-    if (lesson.label) {
-      std::ranges::copy(own, own_slopes.begin());
-      loss += CrossEntropy(own_slopes, *lesson.label, lesson.weight * scale);
-    }
-    AddSoftSlopes(own, lesson.taught, lesson.weight * scale, own_slopes);
-    first += labels_.size();
-  }
-  tape.Backward(logits, kernels_.Upload(slopes, std::ssize(labels_)));
-  return loss;
-}
-
 double Learner::ComputeGradients(std::span<const Lesson> batch, std::mt19937 dropout,
                                  const std::function<void()>& yield) {
   for (Trainable& trainable : trainables_) trainable.gradient = {};
@@ -153,10 +138,12 @@ double Learner::ComputeGradients(std::span<const Lesson> batch, std::mt19937 dro
   double loss = 0;
   for (const std::vector<size_t>& group : GroupByLength(TextsOf(batch), kTokensPerPass)) {
     Tape tape(kernels_, yield, static_cast<uint32_t>(dropout()));
-    loss += AddGradients(Select(batch, group), scale, tape);
+    loss += TaskOf(start_->config()).Learn(parameters_, heads_, Select(batch, group), scale, tape);
   }
   for (Trainable& trainable : trainables_) {
-    const Matrix whole = std::exchange(*trainable.sum, {});
+    Matrix whole = std::exchange(*trainable.sum, {});
+    // A batch of first moves alone does not reach all of a decoder.
+    if (whole.empty()) whole = kernels_.Zeros(trainable.weight.rows, trainable.weight.columns);
     trainable.gradient = whole.RowsFrom(whole.rows - trainable.weight.rows);  // Less frozen rows.
   }
   return loss * scale;

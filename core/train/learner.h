@@ -25,13 +25,14 @@ struct Trainable {
   bool decays = false;
 };
 
-// A classifier on a device, being trained. Throws what the kernels throw.
+// A network on a device, being trained. Throws what the kernels throw.
 class Learner {
  public:
   // `labels` are start's and then any added ones. What start lacks of the head is drawn from
   // `seed`. Of the embedding tables, only the rows that `lessons` use are loaded.
+  // `second_head` is as in Guidance.
   Learner(NetworkPtr start, std::vector<std::string> labels, std::span<const Lesson> lessons,
-          uint32_t seed, const Kernels& kernels);
+          uint32_t seed, const Kernels& kernels, size_t second_head = 0);
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
@@ -49,7 +50,7 @@ class Learner {
   Matrix UploadRows(const Weights& weights, const Trainable& trainable) const;
 
   // Sets each gradient to that of the batch's mean weighted loss. Returns the mean, over the batch,
-  // of the plain loss against the labels.
+  // of the plain loss of a move.
   double ComputeGradients(std::span<const Lesson> batch, std::mt19937 dropout,
                           const std::function<void()>& yield);
 
@@ -62,10 +63,10 @@ class Learner {
   void LoadWhole(const TensorSpec& spec, std::mt19937& random);
   Value Track(const TensorSpec& spec, const Matrix& whole, std::vector<int64_t> rows);
   Value LookUp(Tape& tape, std::string_view table, std::span<const int64_t> rows) const;
-  double AddGradients(std::span<const Lesson> lessons, double scale, Tape& tape) const;
 
   const NetworkPtr start_;
   const std::vector<std::string> labels_;
+  const std::vector<Head> heads_;
   const Kernels& kernels_;
   Parameters parameters_;
   std::map<std::string, std::vector<int64_t>, std::less<>> loaded_rows_;  // Of each table.

@@ -2,34 +2,40 @@
 
 #include <cmath>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/model/task.h"
 
 namespace noflip {
 
+std::vector<Head> HeadsOf(std::span<const std::string> labels, size_t second_head) {
+  if (second_head == 0) return {Head(labels)};
+  return {Head(labels.first(second_head)), Head(labels.subspan(second_head), second_head)};
+}
+
 absl::StatusOr<std::vector<Lesson>> EncodeExamples(const Network& network,
-                                                   const std::vector<std::string>& labels,
+                                                   std::span<const Head> heads,
                                                    std::span<const Example> examples) {
   if (examples.empty()) {
     return absl::InvalidArgumentError("there are no rows to train on; give some with labels");
   }
-  absl::flat_hash_map<std::string_view, size_t> rows;
-  for (size_t row = 0; row < labels.size(); ++row) rows[labels[row]] = row;
+  const Task& task = TaskOf(network.config());
   std::vector<Lesson> lessons;
   lessons.reserve(examples.size());
   for (const Example& example : examples) {
-    const auto row = rows.find(example.label);
-    if (row == rows.end()) {
-      return absl::InvalidArgumentError(absl::StrCat("the label ", Quoted(example.label), " of ",
-                                                     Quoted(example.text), " is not the model's"));
-    }
     if (!std::isfinite(example.weight) || example.weight < 0) {
       return absl::InvalidArgumentError(absl::StrCat("the weight of ", Quoted(example.text),
                                                      " must be 0 or more, not ", example.weight));
     }
-    lessons.push_back({network.tokenizer().Encode(example.text, network.max_tokens()), row->second,
-                       example.weight});
+    Lesson lesson{.text = task.Encode(network, example.text),
+                  .weight = example.weight,
+                  .head = example.second_head ? heads.size() - 1 : 0};
+    absl::StatusOr<std::vector<Move>> moves =
+        task.MovesTo(heads[lesson.head], lesson.text, example.label);
+    if (!moves.ok()) return About(Quoted(example.text), moves.status());
+    lesson.moves = *std::move(moves);
+    if (example.main_label_only) lesson.moves.resize(1);
+    lessons.push_back(std::move(lesson));
   }
   return lessons;
 }
@@ -38,16 +44,9 @@ std::vector<Lesson> EncodeTexts(const Network& network, std::span<const std::str
   std::vector<Lesson> lessons;
   lessons.reserve(texts.size());
   for (const std::string_view text : texts) {
-    lessons.push_back({network.tokenizer().Encode(text, network.max_tokens())});
+    lessons.push_back({TaskOf(network.config()).Encode(network, text)});
   }
   return lessons;
-}
-
-std::vector<const Encoding*> TextsOf(std::span<const Lesson> lessons) {
-  std::vector<const Encoding*> texts;
-  texts.reserve(lessons.size());
-  for (const Lesson& lesson : lessons) texts.push_back(&lesson.text);
-  return texts;
 }
 
 }  // namespace noflip

@@ -21,4 +21,13 @@ absl::StatusOr<const Method*> FindMethod(std::string_view name) {
   return absl::InvalidArgumentError(absl::StrCat("unknown method ", Quoted(name), "; use ", names));
 }
 
+const Method& UsualMethod(TaskKind task) { return task == TaskKind::kParse ? kFinetune : kVaried; }
+
+absl::Status CheckSuits(const Method& method, TaskKind task) {
+  if (!method.only_classifiers || task != TaskKind::kParse) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the method ", method.name,
+                   " is for classifiers; a parser takes any other, such as finetune"));
+}
+
 }  // namespace noflip

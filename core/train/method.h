@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/weights/config.h"
 
 namespace noflip {
 
@@ -58,13 +59,18 @@ struct Method {
   absl::StatusOr<std::unique_ptr<Technique>> (*technique)(const Workbench& bench) = nullptr;
   bool needs_importance = false;
   bool starts_afresh = false;  // From the pretrained encoder, and not from old.
+  bool only_classifiers = false;
 };
 
 extern const Method kVaried, kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill,
     kBitFit, kIa3, kRetrain;
 
-// Refuses an unknown name, and lists those there are. An empty one means the default for updates.
+// Refuses an unknown name, and lists those there are. An empty one means a classifier's usual one.
 absl::StatusOr<const Method*> FindMethod(std::string_view name);
+
+// The default for a task's updates.
+const Method& UsualMethod(TaskKind task);
+absl::Status CheckSuits(const Method& method, TaskKind task);
 
 // The rate rises linearly over this many first steps.
 inline int64_t WarmUpSteps(int64_t steps) { return (steps + 9) / 10; }

@@ -17,6 +17,23 @@ constexpr int kMostEpochs = 50;
 // New head rows start from nothing, and have to catch up with trained ones.
 constexpr double kLeastRateForNewRows = 1e-3;
 
+// The number of steps grows with the root of the rows, so that a small set still gets enough.
+int EpochsFor(size_t rows, double usual, int least) {
+  const double epochs = usual * std::sqrt(kUsualRows / std::max(1.0, static_cast<double>(rows)));
+  return std::clamp(static_cast<int>(std::lround(epochs)), least, kMostEpochs);
+}
+
+// A parser has more to learn than a classifier, and usually many more rows.
+void SuitToParser(const Method& method, double width, size_t rows, Recipe& recipe) {
+  const double afresh = method.starts_afresh ? 2 : 1;
+  recipe.epochs = EpochsFor(rows, afresh * kFinetuneSmall.epochs, 1);
+  recipe.batch_size = 32;
+  recipe.head_learning_rate = afresh * 1e-3;
+  if (width >= kBaseWidth) return;
+  recipe.learning_rate =
+      std::max(recipe.learning_rate, afresh * 1e-4 * std::max(1.0, kSmallWidth / width));
+}
+
 }  // namespace
 
 absl::Status CheckRecipe(const Recipe& recipe) {
@@ -45,15 +62,14 @@ Recipe DefaultRecipe(const Method& method, const Config& config, size_t rows, bo
   // Narrower encoders need larger steps, and large ones are unstable at the rates of base ones.
   double scale = std::max(1.0, kSmallWidth / width);
   if (width > kBaseWidth) scale = 1.0 / 3;
-  // The number of steps grows with the root of the rows, so that a small set still gets enough.
-  const double epochs =
-      defaults.epochs * std::sqrt(kUsualRows / std::max(1.0, static_cast<double>(rows)));
-  return {.method = std::string(method.name),
-          .epochs = std::clamp(static_cast<int>(std::lround(epochs)), kLeastEpochs, kMostEpochs),
-          .learning_rate = defaults.learning_rate * scale,
-          .head_learning_rate =
-              std::max(defaults.head_learning_rate, adds_labels ? kLeastRateForNewRows : 0),
-          .strength = method.strength ? method.strength->usual : 0};
+  Recipe recipe = {.method = std::string(method.name),
+                   .epochs = EpochsFor(rows, defaults.epochs, kLeastEpochs),
+                   .learning_rate = defaults.learning_rate * scale,
+                   .head_learning_rate = std::max(defaults.head_learning_rate,
+                                                  adds_labels ? kLeastRateForNewRows : 0),
+                   .strength = method.strength ? method.strength->usual : 0};
+  if (config.task == TaskKind::kParse) SuitToParser(method, width, rows, recipe);
+  return recipe;
 }
 
 Recipe FirstRecipe(const Config& config, size_t rows) {

@@ -15,7 +15,7 @@ struct Recipe {
   std::string method;
   int epochs = 0;
   double learning_rate = 0;
-  double head_learning_rate = 0;  // For the tensors that have a row for each label.
+  double head_learning_rate = 0;  // For a classifier's last layer, or a parser's decoder.
   int batch_size = 16;
   uint32_t seed = 0;
   double strength = 0;
@@ -25,7 +25,7 @@ struct Recipe {
 
   uint32_t run_seed() const { return seed + run; }
   double RateFor(const TensorSpec& spec) const {
-    return spec.by_label ? head_learning_rate : learning_rate;
+    return spec.head_rate ? head_learning_rate : learning_rate;
   }
 };
 

@@ -52,7 +52,8 @@ std::string TrainingDigest(const Network& start, const std::vector<std::string>&
   }
   for (const Lesson& lesson : lessons) {
     add(BytesOf(std::span(lesson.text.ids)));
-    add(BytesOf(lesson.label.value_or(labels.size())));
+    add(BytesOf(std::span(lesson.moves)));
+    add(BytesOf(lesson.head));
     add(BytesOf(std::span(lesson.taught.logits)));
     add(BytesOf(lesson.weight));
   }

@@ -19,10 +19,11 @@ namespace {
 constexpr double kRunawayLoss = 100;
 
 absl::Status CheckContinues(const Network& start, const std::vector<std::string>& labels) {
-  RETURN_IF_ERROR(CheckLabels(labels));
-  if (std::ranges::mismatch(start.labels(), labels).in1 == start.labels().end()) {
-    return absl::OkStatus();
-  }
+  const auto [lacking, added] = std::ranges::mismatch(start.labels(), labels);
+  std::vector<std::string> names = Distinct({labels.begin(), added});
+  names.insert(names.end(), added, labels.end());
+  RETURN_IF_ERROR(CheckLabels(names, start.config().task));
+  if (lacking == start.labels().end()) return absl::OkStatus();
   return absl::InvalidArgumentError("the labels must begin with the checkpoint's own, in order");
 }
 
@@ -42,7 +43,9 @@ absl::StatusOr<std::vector<Lesson>> UnlabelledLessons(const Guidance& guidance, 
   std::ranges::shuffle(texts, RandomFor(recipe.run_seed(), Draw::kUnlabelled));
   texts.resize(std::min(texts.size(), Batches::RoomForUnlabelled(labelled, recipe)));
   std::vector<Lesson> lessons = EncodeTexts(*guidance.teacher, texts);
-  RETURN_IF_ERROR(Teach(guidance.teacher, {}, kernels, hooks, lessons));
+  RETURN_IF_ERROR(guidance.teacher->config().task == TaskKind::kParse
+                      ? TeachAnswers(guidance.teacher, kernels, hooks, lessons)
+                      : Teach(guidance.teacher, {}, kernels, hooks, lessons));
   return lessons;
 }
 
@@ -88,6 +91,7 @@ absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std:
     const Kernels& kernels = device.kernels();
     ASSIGN_OR_RETURN(const Method* method, FindMethod(recipe.method));
     RETURN_IF_ERROR(CheckRecipe(recipe));
+    RETURN_IF_ERROR(CheckSuits(*method, start->config().task));
     RETURN_IF_ERROR(CheckContinues(*start, labels));
     if (method->needs_importance && guidance.importance == nullptr) {
       return absl::InternalError(absl::StrCat(method->name, " was given no importance"));
@@ -97,12 +101,13 @@ absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std:
       std::ranges::move(method->further_examples(examples, guidance.held_out),
                         std::back_inserter(all));
     }
-    ASSIGN_OR_RETURN(std::vector<Lesson> lessons, EncodeExamples(*start, labels, all));
+    ASSIGN_OR_RETURN(std::vector<Lesson> lessons,
+                     EncodeExamples(*start, HeadsOf(labels, guidance.second_head), all));
     ASSIGN_OR_RETURN(std::vector<Lesson> unlabelled,
                      UnlabelledLessons(guidance, all.size(), recipe, kernels, hooks));
     std::ranges::move(unlabelled, std::back_inserter(lessons));
 
-    Learner learner(start, labels, lessons, recipe.seed, kernels);
+    Learner learner(start, labels, lessons, recipe.seed, kernels, guidance.second_head);
     const Workbench bench = {
         start, recipe, guidance, learner, std::span(lessons).first(all.size()), kernels, hooks};
     ASSIGN_OR_RETURN(

@@ -18,19 +18,23 @@ namespace noflip {
 
 struct Example {
   std::string text;
-  std::string label;
-  float weight = 1;  // Multiplies its loss.
+  std::string label;             // Its answer.
+  float weight = 1;              // Multiplies its loss.
+  bool main_label_only = false;  // Nothing is learnt of what a tree's outermost intent holds.
+  bool second_head = false;
 };
 
 // What a run may learn from besides its examples.
 struct Guidance {
   Importance importance;  // The start's, for a method that needs it.
-  // For self-training: texts, and a classifier with the run's labels whose probabilities for them
-  // are the targets.
+  // For self-training: texts, and a network with the run's labels. A classifier's probabilities
+  // for them are the targets, and so are a parser's answers.
   std::span<const std::string_view> unlabelled;
   NetworkPtr teacher;
   // Texts that a method may not add to the examples, since the result is measured on them.
   std::span<const std::string_view> held_out;
+  // If not 0, the head's rows from this one on are a second head, for the examples that ask for it.
+  size_t second_head = 0;
 };
 
 // All are called on the thread that called Train, and an error from one ends the training.
@@ -43,8 +47,8 @@ struct TrainHooks {
   Bytes resume;  // A saved state. One from other inputs, or a malformed one, is ignored.
 };
 
-// Trains `start`, a bare encoder or a classifier. `labels` are start's labels in order, then any
-// added ones; when some are added, the head rows of the others stay as they are. On the CPU the
+// Trains `start`, a bare encoder or a trained network. `labels` are start's labels in order, then
+// any added ones; when some are added, the head rows of the others stay as they are. On the CPU the
 // same inputs give the same bits, also after a resume. Training that diverges fails with
 // FAILED_PRECONDITION.
 absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std::string>& labels,

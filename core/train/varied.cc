@@ -50,7 +50,7 @@ class Varied final : public Technique {
  public:
   explicit Varied(const Workbench& bench) : seed_(bench.recipe.run_seed()) {
     for (const Lesson& lesson : bench.lessons) {
-      if (Tokens(lesson.text.ids) > 0) by_label_[lesson.label].push_back(&lesson.text.ids);
+      if (Tokens(lesson.text.ids) > 0) by_label_[LabelOf(lesson)].push_back(&lesson.text.ids);
     }
   }
 
@@ -59,8 +59,8 @@ class Varied final : public Technique {
     for (Lesson& lesson : batch) {
       Ids& ids = lesson.text.ids;
       if (Tokens(ids) <= 0) continue;
-      if (lesson.label && Uniform(random) < kSpliceRate) {
-        const std::vector<const Ids*>& others = by_label_.at(lesson.label);
+      if (!lesson.moves.empty() && Uniform(random) < kSpliceRate) {
+        const std::vector<const Ids*>& others = by_label_.at(LabelOf(lesson));
         const Ids& other = *others[random() % others.size()];
         ids = Splice(ids, other, 0.25 + 0.5 * Uniform(random));
       }
@@ -69,8 +69,11 @@ class Varied final : public Technique {
   }
 
  private:
+  using Label = std::pair<size_t, int32_t>;
+  static Label LabelOf(const Lesson& lesson) { return {lesson.head, lesson.moves.at(0).index}; }
+
   uint32_t seed_;
-  std::map<std::optional<size_t>, std::vector<const Ids*>> by_label_;
+  std::map<Label, std::vector<const Ids*>> by_label_;
 };
 
 // A label's name is one more row of it, unless that text is a train or dev row already.
@@ -97,6 +100,7 @@ const Method kVaried = {.name = "varied",
                         .small = {6, 7e-5, 1.5e-2},
                         .soup = 2,
                         .further_examples = LabelsAsRows,
-                        .technique = Make<Varied>};
+                        .technique = Make<Varied>,
+                        .only_classifiers = true};
 
 }  // namespace noflip

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/status.h"
+#include "core/weights/head_rows.h"
 
 namespace noflip {
 namespace {
@@ -44,6 +45,14 @@ absl::Status CheckBlendable(const Network& old_network, const Network& new_netwo
   const auto activation = [](const Config& c) {
     return std::string_view(c.activation == Activation::kGelu ? "gelu" : "relu");
   };
+  const auto task = [](const Config& c) {
+    return std::string_view(c.task == TaskKind::kParse ? "a parser" : "a classifier");
+  };
+  RETURN_IF_ERROR(CheckSame("task", task(a), task(b)));
+  RETURN_IF_ERROR(CheckSame("decoder width", a.decoder_hidden, b.decoder_hidden));
+  RETURN_IF_ERROR(CheckSame("decoder heads", a.decoder_heads, b.decoder_heads));
+  RETURN_IF_ERROR(
+      CheckSame("decoder's intermediate size", a.decoder_intermediate, b.decoder_intermediate));
   RETURN_IF_ERROR(CheckSame("family", old_network.family(), new_network.family()));
   RETURN_IF_ERROR(CheckSame("shape: layers", a.layers, b.layers));
   RETURN_IF_ERROR(CheckSame("shape: hidden size", a.hidden, b.hidden));
@@ -78,17 +87,17 @@ BlendedWeights::BlendedWeights(NetworkPtr old_network, NetworkPtr new_network, A
       new_(std::move(new_network)),
       alpha_(static_cast<float>(alpha.value())),
       importance_(std::move(importance)) {
-  absl::flat_hash_map<std::string_view, size_t> places;
-  const auto rows_of = [&](const std::string& label) -> LabelRows& {
-    const auto [place, added] = places.try_emplace(label, labels_.size());
+  absl::flat_hash_map<RowName, size_t> places;
+  const auto rows_of = [&](const RowName& name) -> LabelRows& {
+    const auto [place, added] = places.try_emplace(name, labels_.size());
     if (added) {
-      labels_.push_back(label);
+      labels_.push_back(name.first);
       label_rows_.emplace_back();
     }
     return label_rows_[place->second];
   };
-  for (int row = 0; const std::string& label : old_->labels()) rows_of(label).in_old = row++;
-  for (int row = 0; const std::string& label : new_->labels()) rows_of(label).in_new = row++;
+  for (int row = 0; const RowName& name : RowNames(*old_)) rows_of(name).in_old = row++;
+  for (int row = 0; const RowName& name : RowNames(*new_)) rows_of(name).in_new = row++;
 }
 
 void BlendedWeights::ReadRows(const TensorSpec& spec, int64_t first_row,

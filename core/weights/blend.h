@@ -14,7 +14,7 @@
 
 namespace noflip {
 
-// Refuses, as INVALID_ARGUMENT, two classifiers that differ in family, shape, function or
+// Refuses, as INVALID_ARGUMENT, two networks that differ in task, family, shape, function or
 // vocabulary. Their labels may differ.
 absl::Status CheckBlendable(const Network& old_network, const Network& new_network);
 
@@ -25,6 +25,7 @@ absl::Status CheckBlendable(const Network& old_network, const Network& new_netwo
 //
 // Labels go by name: old's, then those that only new has. A label that one side lacks takes its
 // head row from the other, unblended. Alpha 1 is old itself and alpha 0 is new itself, labels too.
+// The rows of a merged label pair off in their order.
 class BlendedWeights {
  public:
   static absl::StatusOr<BlendedWeights> Of(NetworkPtr old_network, NetworkPtr new_network,

@@ -12,6 +12,11 @@ namespace {
 
 using nlohmann::json;
 
+constexpr int kDecoderWidth = 256;
+constexpr int kDecoderHeads = 4;
+constexpr const char* kParserClass = "NoflipParser";
+constexpr const char* kMergedKey = "noflip_merged_labels";
+
 struct FamilyNames {
   std::string_view model_type;
   std::string_view class_prefix;
@@ -38,6 +43,11 @@ void VisitNumbers(SomeConfig& c, const Visit& visit) {
         0.99);
   visit(distil ? "seq_classif_dropout" : "classifier_dropout", c.head_dropout,
         distil ? 0.2 : c.hidden_dropout, 0, 0.99);
+  if (c.task == TaskKind::kParse) {
+    visit("decoder_hidden_size", c.decoder_hidden, kDecoderWidth, 1, 1 << 16);
+    visit("decoder_attention_heads", c.decoder_heads, kDecoderHeads, 1, 1 << 10);
+    visit("decoder_intermediate_size", c.decoder_intermediate, kDecoderWidth, 1, 1 << 18);
+  }
   if (distil) return;
   visit("type_vocab_size", c.token_types, 2, 1, 1 << 10);
   visit("layer_norm_eps", c.norm_epsilon, 1e-12, 1e-30, 1);
@@ -62,6 +72,13 @@ std::string TextAt(const json& file, const char* key, const char* fallback = "")
   const auto found = file.find(key);
   if (found == file.end() || found->is_null()) return fallback;
   return found->is_string() ? found->get<std::string>() : found->dump();
+}
+
+std::string ClassOf(const json& file) {
+  const json classes = file.value("architectures", json());
+  return classes.is_array() && !classes.empty() && classes[0].is_string()
+             ? classes[0].get<std::string>()
+             : "";
 }
 
 absl::Status ReadNumbers(const json& file, Config& config) {
@@ -89,6 +106,15 @@ std::string_view FamilyName(Family family) {
   return kFamilies[static_cast<size_t>(family)].model_type;
 }
 
+Config ForTask(Config config, TaskKind task) {
+  const bool parses = task == TaskKind::kParse;
+  config.task = task;
+  config.decoder_heads = parses ? kDecoderHeads : 0;
+  config.decoder_hidden = std::min(kDecoderWidth, config.decoder_heads * config.hidden);
+  config.decoder_intermediate = config.decoder_hidden;
+  return config;
+}
+
 absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string type = TextAt(file, "model_type");
@@ -114,27 +140,35 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
     return Refuse("unsupported activation ", Quoted(activation), "; use a model with gelu or relu");
   }
   config.activation = activation == "gelu" ? Activation::kGelu : Activation::kRelu;
+  if (ClassOf(file) == kParserClass) config.task = TaskKind::kParse;
   RETURN_IF_ERROR(ReadNumbers(file, config));
-  if (config.hidden % config.heads != 0) {
-    return Refuse("a width of ", config.hidden, " does not divide into ", config.heads, " heads");
+  for (const auto& [width, heads] : {std::pair(config.hidden, config.heads),
+                                     std::pair(config.decoder_hidden, config.decoder_heads)}) {
+    if (heads == 0 || width % heads == 0) continue;
+    return Refuse("a width of ", width, " does not divide into ", heads, " heads");
   }
   if (config.max_tokens() < 2) return Refuse("max_position_embeddings leaves no room for a text");
   return config;
 }
 
-absl::Status CheckClassifierConfig(std::string_view config_json) {
+absl::Status CheckHeadConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string problem = TextAt(file, "problem_type");
   if (problem == "multi_label_classification" || problem == "regression") {
     return Refuse("a ", problem == "regression" ? "regression" : "multi-label",
                   " head is not supported; use a classifier that gives each text one label");
   }
-  const json classes = file.value("architectures", json());
-  if (!classes.is_array() || classes.empty() || !classes[0].is_string()) return absl::OkStatus();
-  const std::string name = classes[0].get<std::string>();
-  if (name.ends_with("ForSequenceClassification")) return absl::OkStatus();
+  const std::string name = ClassOf(file);
+  if (name.empty() || name == kParserClass || name.ends_with("ForSequenceClassification")) {
+    return absl::OkStatus();
+  }
   return Refuse(Quoted(name), " is not a sequence classifier; to fine-tune it into one, give it to",
                 " `noflip train` as --base");
+}
+
+bool HasMergedLabels(std::string_view config_json) {
+  const absl::StatusOr<json> file = ParseFile(config_json);
+  return file.ok() && TextAt(*file, kMergedKey) == "true";
 }
 
 absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_json, int64_t count) {
@@ -156,16 +190,23 @@ std::string WriteConfig(const Config& config, const std::vector<std::string>& la
   const FamilyNames& family = kFamilies[static_cast<size_t>(config.family)];
   json file;
   file["model_type"] = std::string(family.model_type);
+  const bool parses = config.task == TaskKind::kParse;
   file["architectures"].push_back(
-      absl::StrCat(family.class_prefix, labels.empty() ? "Model" : "ForSequenceClassification"));
+      parses ? kParserClass
+             : absl::StrCat(family.class_prefix,
+                            labels.empty() ? "Model" : "ForSequenceClassification"));
   file["dtype"] = "float32";
   file[ActivationKey(config.family)] = config.activation == Activation::kGelu ? "gelu" : "relu";
   VisitNumbers(config,
                [&](const char* key, auto value, double, double, double) { file[key] = value; });
-  if (!labels.empty()) file["problem_type"] = "single_label_classification";
+  if (!labels.empty() && !parses) file["problem_type"] = "single_label_classification";
   for (size_t row = 0; row < labels.size(); ++row) {
     file["id2label"][absl::StrCat(row)] = labels[row];
-    file["label2id"][labels[row]] = row;
+    if (file["label2id"].contains(labels[row])) {
+      file[kMergedKey] = true;
+    } else {
+      file["label2id"][labels[row]] = row;
+    }
   }
   return file.dump(2) + "\n";
 }

@@ -12,6 +12,9 @@ namespace noflip {
 enum class Family { kBert, kRoberta, kXlmRoberta, kDistilBert };
 enum class Activation { kGelu, kRelu, kTanh };
 
+// A selector is a classifier on the mean of a text's states. It is never stored.
+enum class TaskKind { kClassify, kParse, kSelect };
+
 // The model_type of a Hugging Face config: "bert", "roberta", "xlm-roberta" or "distilbert".
 std::string_view FamilyName(Family family);
 
@@ -31,22 +34,34 @@ struct Config {
   double hidden_dropout = 0;
   double attention_dropout = 0;
   double head_dropout = 0;
+  TaskKind task = TaskKind::kClassify;
+  // Only a parser has a decoder.
+  int decoder_hidden = 0;
+  int decoder_heads = 0;
+  int decoder_intermediate = 0;
 
   bool like_roberta() const { return family == Family::kRoberta || family == Family::kXlmRoberta; }
   int first_position() const { return like_roberta() ? pad_id + 1 : 0; }
   int max_tokens() const { return positions - first_position(); }
 };
 
+// The same encoder, with the usual head for `task`.
+Config ForTask(Config config, TaskKind task);
+
 // Reads a config.json. Refuses an architecture that the encoder does not compute.
 absl::StatusOr<Config> ParseConfig(std::string_view config_json);
 
-// Refuses a config.json whose head does anything but choose one label for a text.
-absl::Status CheckClassifierConfig(std::string_view config_json);
+// Refuses a config.json whose head neither chooses one label for a text nor is noflip's parser.
+absl::Status CheckHeadConfig(std::string_view config_json);
+
+// Whether a config.json gives several rows of the head one name on purpose.
+bool HasMergedLabels(std::string_view config_json);
 
 // The names in a config.json for a head of `count` rows; LABEL_0, LABEL_1, ... where it has none.
 absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_json, int64_t count);
 
-// The config.json of a classifier or, without labels, of a bare encoder.
+// The config.json of a network with these labels for its head's rows. Without any, a bare
+// encoder's.
 std::string WriteConfig(const Config& config, const std::vector<std::string>& labels);
 
 }  // namespace noflip

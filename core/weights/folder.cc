@@ -14,7 +14,7 @@
 namespace noflip {
 namespace {
 
-enum class Purpose { kEncoder, kClassifier, kStored };
+enum class Purpose { kEncoder, kTrained, kStored };
 
 constexpr std::array<std::string_view, 8> kTokenizerFiles = {"tokenizer.json",
                                                              "tokenizer_config.json",
@@ -128,6 +128,7 @@ absl::StatusOr<std::vector<std::string>> ReadLabels(std::string_view config_json
     return Refuse("a regression head, with one output, is not supported; use a classifier that",
                   " gives each text one label");
   }
+  const bool merged = names.empty() && HasMergedLabels(config_json);
   if (names.empty()) {
     ASSIGN_OR_RETURN(names, ParseLabels(config_json, rows));
   }
@@ -135,7 +136,7 @@ absl::StatusOr<std::vector<std::string>> ReadLabels(std::string_view config_json
     return Refuse("the head has ", rows, " rows, but ", Counted(names.size(), "label name"),
                   " came with it; give one for each row, in order");
   }
-  RETURN_IF_ERROR(CheckLabels(names));
+  RETURN_IF_ERROR(CheckLabels(merged ? Distinct(names) : names, config.task));
   return names;
 }
 
@@ -174,8 +175,9 @@ absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
     return Refuse("the folder has no config.json; give one that save_pretrained wrote");
   }
   const std::string_view config_json = config_file->second.view();
-  ASSIGN_OR_RETURN(const Config config, ParseConfig(config_json));
-  if (purpose == Purpose::kClassifier) RETURN_IF_ERROR(CheckClassifierConfig(config_json));
+  ASSIGN_OR_RETURN(Config config, ParseConfig(config_json));
+  if (purpose == Purpose::kEncoder) config = ForTask(config, TaskKind::kClassify);
+  if (purpose == Purpose::kTrained) RETURN_IF_ERROR(CheckHeadConfig(config_json));
   ASSIGN_OR_RETURN(const StoredTensors stored, ParseWeightFiles(files));
   RETURN_IF_ERROR(CheckNotWrapped(stored, config));
   ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, label_names));
@@ -200,9 +202,9 @@ absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files) {
   return CatchExceptions([&] { return Read(files, Purpose::kEncoder, {}); });
 }
 
-absl::StatusOr<NetworkPtr> ReadClassifier(const Files& files,
-                                          const std::vector<std::string>& label_names) {
-  return CatchExceptions([&] { return Read(files, Purpose::kClassifier, label_names); });
+absl::StatusOr<NetworkPtr> ReadTrained(const Files& files,
+                                       const std::vector<std::string>& label_names) {
+  return CatchExceptions([&] { return Read(files, Purpose::kTrained, label_names); });
 }
 
 absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files) {

@@ -18,9 +18,10 @@ absl::Status CheckArchitecture(std::string_view config_json);
 // A base to fine-tune. Any classification head is dropped.
 absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files);
 
-// A sequence classifier. `label_names`, in the order of the head's rows, override id2label.
-absl::StatusOr<NetworkPtr> ReadClassifier(const Files& files,
-                                          const std::vector<std::string>& label_names = {});
+// A sequence classifier, or a parser. `label_names`, in the order of the head's rows, override
+// id2label.
+absl::StatusOr<NetworkPtr> ReadTrained(const Files& files,
+                                       const std::vector<std::string>& label_names = {});
 
 // What WriteFolder wrote. Neither copies nor scans the weights.
 absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files);

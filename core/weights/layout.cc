@@ -59,13 +59,57 @@ void AddClassifierHead(std::vector<TensorSpec>& specs, const Config& config, int
           {labels, config.hidden}, /*in_head=*/true, /*by_label=*/true);
 }
 
+void AddSelectorHead(std::vector<TensorSpec>& specs, const Config& config, int64_t labels) {
+  constexpr int64_t kHidden = 512;
+  AddPair(specs, "head.dense", "selector.dense", {kHidden, config.hidden}, /*in_head=*/true);
+  AddPair(specs, "head.out", "selector.out", {labels, kHidden}, /*in_head=*/true,
+          /*by_label=*/true);
+}
+
+void AddDecoder(std::vector<TensorSpec>& specs, const Config& config, int64_t labels) {
+  const int64_t width = config.decoder_hidden;
+  const auto list = [&](const std::string& name, int64_t rows, bool by_label) {
+    specs.push_back({"decoder." + name,
+                     "decoder." + name + ".weight",
+                     {rows, width},
+                     Kind::kList,
+                     /*in_head=*/true,
+                     by_label});
+  };
+  const auto add = [&](const std::string& name, const Shape& shape) {
+    AddPair(specs, "decoder." + name, "decoder." + name, shape, /*in_head=*/true);
+  };
+  list("move", kDecoderMoves, false);
+  list("position", kDecoderPositions, false);
+  list("label", labels, true);
+  list("inside", labels, true);
+  for (const char* name : {"token", "text_key", "text_value", "pointer_key"}) {
+    add(name, {width, config.hidden});
+  }
+  for (const char* name :
+       {"query", "key", "value", "attention_out", "text_query", "text_out", "pointer_query"}) {
+    add(name, {width, width});
+  }
+  for (const char* name : {"in_norm", "attention_norm", "text_norm", "out_norm"})
+    add(name, {width});
+  add("up", {config.decoder_intermediate, width});
+  add("down", {width, config.decoder_intermediate});
+  add("close", {1, width});
+  AddPair(specs, "head.out", "decoder.open", {labels, width}, /*in_head=*/true, /*by_label=*/true);
+}
+
 }  // namespace
 
 std::vector<TensorSpec> Layout(const Config& config, int64_t labels) {
   std::vector<TensorSpec> specs;
   AddEmbeddings(specs, config);
   for (int layer = 0; layer < config.layers; ++layer) AddLayer(specs, config, layer);
-  AddClassifierHead(specs, config, labels);
+  if (config.task == TaskKind::kClassify) AddClassifierHead(specs, config, labels);
+  if (config.task == TaskKind::kSelect) AddSelectorHead(specs, config, labels);
+  if (config.task == TaskKind::kParse) AddDecoder(specs, config, labels);
+  for (TensorSpec& spec : specs) {
+    spec.head_rate = spec.by_label || (spec.in_head && config.task != TaskKind::kClassify);
+  }
   return specs;
 }
 

@@ -22,13 +22,16 @@ class Network {
   // A network with this one's config and tokenizer.
   std::shared_ptr<const Network> With(std::vector<std::string> labels, Weights weights) const;
 
+  // Its bare encoder, to be trained for `task`. A classifier keeps BERT's pooler.
+  std::shared_ptr<const Network> EncoderFor(TaskKind task) const;
+
   const Config& config() const { return config_; }
   std::string family() const { return std::string(FamilyName(config_.family)); }
   int max_tokens() const { return config_.max_tokens(); }
   const Tokenizer& tokenizer() const { return *tokenizer_; }
   const Files& tokenizer_files() const { return tokenizer_files_; }
 
-  // In the order of the head's rows. Empty for a bare encoder.
+  // One for each row of the head, so a merged label comes more than once. Empty for a bare encoder.
   const std::vector<std::string>& labels() const { return labels_; }
   const Weights& weights() const { return weights_; }
   int64_t parameters() const;
@@ -43,7 +46,12 @@ class Network {
 
 using NetworkPtr = std::shared_ptr<const Network>;
 
-// Refuses names that a classifier cannot have: fewer than two, repeated, empty or not UTF-8.
-absl::Status CheckLabels(const std::vector<std::string>& labels);
+// Refuses names that a head cannot have: fewer than two, repeated, empty or not UTF-8; and for a
+// parser, any but intents and slots, or no intent.
+absl::Status CheckLabels(const std::vector<std::string>& labels,
+                         TaskKind task = TaskKind::kClassify);
+
+// Each where it first comes.
+std::vector<std::string> Distinct(const std::vector<std::string>& labels);
 
 }  // namespace noflip

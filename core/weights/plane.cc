@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/weights/blend.h"
+#include "core/weights/head_rows.h"
 
 namespace noflip {
 namespace {
@@ -16,10 +17,10 @@ constexpr double kLeastHeight = 1e-3;  // Of a triangle, as a share of its longe
 constexpr double kRounding = 1e-9;
 
 // Each label's head row in each corner.
-std::map<std::string, std::array<int64_t, 3>> RowsByLabel(const Corners& corners) {
-  std::map<std::string, std::array<int64_t, 3>> rows;
+std::map<RowName, std::array<int64_t, 3>> RowsByLabel(const Corners& corners) {
+  std::map<RowName, std::array<int64_t, 3>> rows;
   for (size_t corner = 0; corner < corners.size(); ++corner) {
-    for (int64_t row = 0; const std::string& label : corners[corner]->labels()) {
+    for (int64_t row = 0; const RowName& label : RowNames(*corners[corner])) {
       const auto found = rows.try_emplace(label, std::array{kAbsent, kAbsent, kAbsent}).first;
       found->second[corner] = row++;
     }
@@ -107,7 +108,7 @@ PlaneWeights::PlaneWeights(Corners corners, const std::array<double, 3>& shares)
       if (total == 0) continue;
       for (double& share : mix.shares) share /= total;
     }
-    labels_.push_back(label);
+    labels_.push_back(label.first);
     label_mixes_.push_back(mix);
   }
 }

@@ -81,6 +81,24 @@ def test_the_page_follows_its_slider_and_keeps_text_as_text(server, tmp_path):
     assert (seen["fixed"]["alpha"], seen["fixed"]["rows"]) == ("0.35", ["mended"])
 
 
+def test_trees_count_by_their_intent_and_a_change_of_meaning_is_shown(server, tmp_path):
+    conflicts = {"summary": MARKUP, "changed": [{"rows": 9, "correct": 20 - i} for i in range(21)]}
+    server.replies["GetModel"] = {"name": "m", "update": "u1", "alpha": 0.75}
+    server.replies["GetUpdate"] = update(conflicts=conflicts)
+    trees = ["[IN:A [SL:X a ] ]", "[IN:A ]"]
+    rows = [dev_row(tree, tree, 20, ("[IN:B ]", 0.9), (tree, 0.9)) for tree in trees]
+    server.replies["ListDevRows"] = {"rows": rows}
+    server.run("report", "m", "--out", "report.html")
+    probe = """<script>
+    const cells = [...document.querySelectorAll("#changes, #labels td")];
+    document.body.textContent = JSON.stringify(cells.map((e) => e.textContent.trim()));
+    </script>"""
+    (tmp_path / "probed.html").write_text(Path("report.html").read_text() + probe)
+    changes, *labels = in_browser(tmp_path / "probed.html")
+    assert changes.startswith(MARKUP) and changes.endswith("5 of 9 changed.")
+    assert labels == ["IN:A", "2", "2", ""]
+
+
 def test_a_model_without_an_update_has_no_report(server):
     server.replies["GetModel"] = {"name": "m"}
     assert "noflip update m" in server.run("report", "m", "--out", "r.html", code=1).stderr

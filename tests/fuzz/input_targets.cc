@@ -10,6 +10,7 @@
 #include "core/base/wording.h"
 #include "core/data/json_rows.h"
 #include "core/data/row_file.h"
+#include "core/data/words.h"
 #include "core/hub/model_cache.h"
 #include "core/hub/model_files.h"
 #include "core/hub/remote_file.h"
@@ -71,9 +72,22 @@ bool JsonRows(std::string_view input) {
   const auto rows = ParseJsonRows(input, format);
   if (!rows.ok()) return false;
   for (const RawRow& row : *rows) {
-    const RawRow again = ParseJsonRows(JsonLine(row.id, row.text, row.label), format).value().at(0);
+    v1::Row message;
+    message.set_id(row.id);
+    message.set_text(row.text);
+    message.set_label(row.label);
+    const RawRow again = ParseJsonRows(JsonLine(message), format).value().at(0);
     CHECK(again.id == row.id && again.text == row.text && again.label == row.label);
   }
+  return true;
+}
+
+bool Trees(std::string_view input) {
+  const auto [text, answer] = PartsOf<2>(input);
+  const absl::StatusOr<std::string> plain = PlainAnswer(text, answer);
+  if (!plain.ok() || !LooksLikeTree(answer)) return false;
+  CHECK_EQ(WriteTree(ParseTree(*plain).value()), *plain);
+  CHECK_OK(PlainAnswer(text, *plain).status());
   return true;
 }
 
@@ -170,6 +184,10 @@ std::vector<FuzzTarget> InputTargets() {
            JsonRows,
            {R"([{"id": 1, "text": "\ud83d\ude00\n", "label": 3.0, "a": [{"b": "]"}]}, "b"])",
             "{\"Utterance\": \"a\", \"intent\": null}\n\ufeff{\"text\": true}\n"}},
+          {"tree",
+           Trees,
+           {absl::StrCat("to Ann's [é]", kNextPart,
+                         "[IN:GO to [SL:TO [IN:HOME [SL:OF ann ] ] ] [SL:X \\[é ] ]")}},
           {"messages", Messages, {"it's é\x1b[2J\u202e\xff $(a)"}},
           {"hub_name", HubName, {"bert-base", "a/b.c@refs/pr/3"}},
           {"hub_reply",

@@ -38,7 +38,7 @@ std::string SafetensorsSeed() {
 }
 
 bool ConfigJson(std::string_view input) {
-  CheckClassifierConfig(input).IgnoreError();
+  CheckHeadConfig(input).IgnoreError();
   const auto labels = ParseLabels(input, 2);
   const absl::StatusOr<Config> config = ParseConfig(input);
   if (!config.ok() || !labels.ok()) return false;
@@ -109,7 +109,7 @@ bool Folder(std::string_view input) {
                        {"vocab.txt", Bytes(vocabulary)},
                        {"a", Bytes(shard)}};
   bool accepted = true;
-  for (const auto& network : {ReadClassifier(files), ReadEncoder(files)}) {
+  for (const auto& network : {ReadTrained(files), ReadEncoder(files)}) {
     CHECK(network.ok() || absl::IsInvalidArgument(network.status())) << network.status();
     if (network.ok()) CHECK_OK(ReadStoredFolder(WriteFolder(**network).value()).status());
     accepted &= network.ok();

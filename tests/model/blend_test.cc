@@ -62,7 +62,7 @@ TEST_F(BlendTest, AlphaZeroAnswersExactlyAsNew) { EXPECT_TRUE(Ask(*At(0)) == Ask
 
 TEST_F(BlendTest, AnswersExactlyAsItsSavedFolder) {
   ASSERT_OK_AND_ASSIGN(const NetworkPtr blend, BlendNetworks(old_, new_, *Alpha::From(0.37)));
-  ASSERT_OK_AND_ASSIGN(const NetworkPtr saved, ReadClassifier(WriteFolder(*blend).value()));
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr saved, ReadTrained(WriteFolder(*blend).value()));
   EXPECT_TRUE(Ask(*At(0.37)) == Ask(*Alone(saved)));
 }
 

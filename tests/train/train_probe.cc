@@ -16,7 +16,8 @@ namespace noflip {
 
 absl::StatusOr<NetworkPtr> Gradients(const NetworkPtr& network, std::span<const Example> examples,
                                      const Kernels& kernels) {
-  ASSIGN_OR_RETURN(const auto lessons, EncodeExamples(*network, network->labels(), examples));
+  ASSIGN_OR_RETURN(const auto lessons,
+                   EncodeExamples(*network, HeadsOf(network->labels()), examples));
   Learner learner(network, network->labels(), lessons, 0, kernels);
   learner.ComputeGradients(lessons, RandomFor(0, Draw::kDropout), {});
   std::vector<Matrix> gradients;

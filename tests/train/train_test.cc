@@ -204,7 +204,7 @@ TEST(VariedTest, SplicesWithinALabelAndOmitsItsShareOfTokens) {
     std::vector<int32_t> ids(row < 8 ? 12 : 2, 5 + row);
     ids.front() = 1;
     ids.back() = 2;
-    lessons.push_back({{ids}, row % 2});
+    lessons.push_back({{ids}, {{Move::kLabel, row % 2}}});
   }
   Learner learner(old, old->labels(), lessons, 0, *kernels);
   const Recipe recipe;
@@ -268,8 +268,8 @@ TEST(BatchesTest, UnlabelledLessonsJoinEachBatchInTurn) {
 TEST(LearnerTest, GradientUnderDropoutIsTheSlopeOfTheLoss) {
   const NetworkPtr network = TinyNetwork({"a", "b", "c"});
   const auto kernels = MakeCpuKernels(1);
-  ASSERT_OK_AND_ASSIGN(const auto lessons,
-                       EncodeExamples(*network, network->labels(), Examples(network->labels(), 9)));
+  ASSERT_OK_AND_ASSIGN(const auto lessons, EncodeExamples(*network, HeadsOf(network->labels()),
+                                                          Examples(network->labels(), 9)));
   Learner learner(network, network->labels(), lessons, 0, *kernels);
   const auto loss = [&](int step) {
     return learner.ComputeGradients(lessons, RandomFor(0, Draw::kDropout, step), {});

@@ -19,7 +19,7 @@ inline absl::StatusOr<Files> MapFolder(const std::filesystem::path& folder) {
 
 inline absl::StatusOr<NetworkPtr> LoadClassifier(const std::filesystem::path& folder) {
   ASSIGN_OR_RETURN(const Files files, MapFolder(folder));
-  return ReadClassifier(files);
+  return ReadTrained(files);
 }
 
 inline absl::Status SaveNetwork(const Network& network, const std::filesystem::path& folder) {

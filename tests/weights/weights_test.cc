@@ -54,13 +54,13 @@ TEST(FolderTest, AnEncoderKeepsThePoolerAndDropsTheHead) {
 }
 
 TEST(FolderTest, GivenLabelsReplaceThoseOfTheConfig) {
-  EXPECT_THAT(ReadClassifier(Folder(), {"a", "b"}).value()->labels(), ElementsAre("a", "b"));
-  EXPECT_THAT(ReadClassifier(Folder(), {"a", "b", "c"}), Refused("has 2 rows, but 3 label names"));
-  EXPECT_THAT(ReadClassifier(Folder(), {"a", "a"}), Refused("duplicate label \"a\""));
+  EXPECT_THAT(ReadTrained(Folder(), {"a", "b"}).value()->labels(), ElementsAre("a", "b"));
+  EXPECT_THAT(ReadTrained(Folder(), {"a", "b", "c"}), Refused("has 2 rows, but 3 label names"));
+  EXPECT_THAT(ReadTrained(Folder(), {"a", "a"}), Refused("duplicate label \"a\""));
 }
 
 TEST(FolderTest, RefusesAConfigThatItDoesNotCompute) {
-  const auto read = [](auto from, auto to) { return ReadClassifier(WithConfigEdit(from, to)); };
+  const auto read = [](auto from, auto to) { return ReadTrained(WithConfigEdit(from, to)); };
   EXPECT_THAT(read("\"bert\"", "\"mpnet\""), Refused("unsupported architecture \"mpnet\""));
   EXPECT_THAT(read("\"gelu\"", "\"swish\""), Refused("unsupported activation \"swish\""));
   EXPECT_THAT(read("single_label", "multi_label"), Refused("multi-label"));
@@ -70,7 +70,7 @@ TEST(FolderTest, RefusesAConfigThatItDoesNotCompute) {
   EXPECT_THAT(read("layers\": 2", "layers\": 3"), Refused("lack the tensor bert.encoder.layer.2"));
   EXPECT_THAT(read("size\": 70", "size\": 71"), Refused("config.json implies [71, 36]"));
   EXPECT_THAT(CheckArchitecture("{"), Refused("config.json: malformed"));
-  EXPECT_THAT(ReadClassifier(Folder({})), Refused("not a sequence classifier"));
+  EXPECT_THAT(ReadTrained(Folder({})), Refused("not a sequence classifier"));
 }
 
 TEST(FolderTest, RefusesWeightsThatAreNotThere) {
@@ -95,7 +95,7 @@ TEST(FolderTest, RefusesShardsThatHoldTheSameTensor) {
                      R"({"weight_map": {"x": "a.safetensors", "y": "b.safetensors"}})");
   files["a.safetensors"] = files["b.safetensors"] = files.at("model.safetensors");
   files.erase("model.safetensors");
-  EXPECT_THAT(ReadClassifier(files), Refused("is in another shard too"));
+  EXPECT_THAT(ReadTrained(files), Refused("is in another shard too"));
 }
 
 TEST(FolderTest, RefusesWeightsThatAreNotFinite) {
@@ -103,7 +103,7 @@ TEST(FolderTest, RefusesWeightsThatAreNotFinite) {
   for (const float bad : {NAN, -INFINITY}) {
     Weights weights = network->weights();
     weights.insert_or_assign("head.out.bias", Tensor({2}, {0, bad}));
-    EXPECT_THAT(ReadClassifier(WriteFolder(*network->With(network->labels(), weights)).value()),
+    EXPECT_THAT(ReadTrained(WriteFolder(*network->With(network->labels(), weights)).value()),
                 Refused("tensor classifier.bias: it holds NaN"));
   }
 }
@@ -111,7 +111,7 @@ TEST(FolderTest, RefusesWeightsThatAreNotFinite) {
 TEST(FolderTest, RefusesATokenizerWithIdsBeyondTheTable) {
   const NetworkPtr network =
       TinyNetwork({"no", "yes"}, 0, TinyConfig(), "abcdefghijklmnopqrstuvwxyz0123");
-  EXPECT_THAT(ReadClassifier(WriteFolder(*network).value()), Refused("beyond the embedding table"));
+  EXPECT_THAT(ReadTrained(WriteFolder(*network).value()), Refused("beyond the embedding table"));
 }
 
 TEST(SafetensorsTest, WidensHalvesSubnormalsIncluded) {

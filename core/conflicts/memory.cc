@@ -1,0 +1,41 @@
+#include "core/conflicts/memory.h"
+
+namespace noflip {
+
+void RowMemory::Add(const Rows& rows) {
+  for (const v1::Row& row : rows) rows_.try_emplace(row.text(), row);
+}
+
+int RowMemory::Recall(Rows& given) const {
+  int recalled = 0;
+  for (v1::Row& row : given) {
+    const auto found = rows_.find(row.text());
+    if (found == rows_.end()) continue;
+    const v1::Row& known = found->second;
+    if (row.stale_label().empty()) {
+      if (row.label() == known.stale_label() && !row.has_changed()) {
+        row = known;
+        ++recalled;
+      } else if (row.label() == known.label()) {
+        row.set_stale_label(known.stale_label());
+        if (known.has_confidence()) row.set_confidence(known.confidence());
+      }
+    } else if (row.label() == row.stale_label()) {  // A person has turned the suggestion down.
+      row.clear_stale_label();
+      row.set_changed(false);
+    } else if (row.stale_label() == known.label()) {
+      row.set_changed(true);
+    }
+    // It was a change once, and is the usual answer now.
+    if (row.changed() && row.label() == known.label()) row.clear_changed();
+  }
+  return recalled;
+}
+
+bool RowMemory::IsNews(const v1::Row& row) const {
+  const auto found = rows_.find(row.text());
+  if (found == rows_.end() || row.has_changed()) return true;
+  return row.label() != found->second.label();
+}
+
+}  // namespace noflip

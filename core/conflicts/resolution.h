@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/conflicts/detection.h"
+#include "core/conflicts/strategies.h"
+
+namespace noflip {
+
+// One update's changes of meaning, from finding them to the rows that the next update starts with.
+// It depends on its inputs alone, so a resumed job comes to the same.
+class Resolution {
+ public:
+  struct Inputs {
+    v1::ConflictStrategy strategy = v1::CONFLICT_STRATEGY_UNSPECIFIED;
+    std::set<std::string> affected;
+    uint32_t seed = 0;
+    Rows new_rows;
+    Texts held_out;  // The new rows that nothing may be trained on.
+    Rows old_rows;
+    Rows others;  // Pins and feedback: they go stale too, but are no evidence.
+  };
+  // Starts a stage of the job.
+  using Stage = std::function<Pace(std::string_view name)>;
+
+  // Unset if there is no change. Else it has run the selector, if its strategy has one.
+  static absl::StatusOr<std::optional<Resolution>> Find(const NetworkPtr& live,
+                                                        const Inputs& inputs, const Device& device,
+                                                        const Stage& stage);
+
+  bool IsStale(const v1::Row& row) const { return verdicts_.contains(VerdictKey(row)); }
+
+  // What to train on in place of `rows`. Those with a `trusted` text stay as they are.
+  std::vector<Example> Examples(const Rows& rows, const Texts& trusted) const;
+  HeadPlan Head(const Network& live, const std::vector<std::string>& labels) const {
+    return PlanHead(strategy_, live, labels, changes_);
+  }
+
+  // Has the trained candidate answer the rows that still lack a suggestion. Such a row is stale
+  // only if that answer makes the change. The rest of this class is for after that.
+  absl::Status Conclude(const NetworkPtr& candidate, const Device& device, const Stage& stage);
+
+  // Gives the stale rows their suggestions, and marks them and the new rows that show a change.
+  void Apply(Rows& rows) const;
+  // With their suggestions, the least confident first.
+  Rows StaleRows() const;
+  v1::Conflicts Record() const;
+
+ private:
+  Resolution() = default;
+
+  v1::ConflictStrategy strategy_ = v1::CONFLICT_STRATEGY_RELABEL;
+  Changes changes_;
+  std::vector<int> new_rows_;  // For each change.
+  Texts fresh_;
+  Texts changed_;  // Of the fresh ones.
+  Rows suspects_;
+  Verdicts verdicts_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,113 @@
+#include "core/conflicts/strategies.h"
+
+#include <algorithm>
+
+#include "core/data/tree.h"
+#include "core/weights/head_rows.h"
+
+namespace noflip {
+namespace {
+
+constexpr size_t kOldRowsPerNew = 15;
+constexpr size_t kMostRepeats = 10;
+constexpr size_t kMostUpsampling = 200;
+
+size_t Repeats(v1::ConflictStrategy strategy, const SortedRows& rows) {
+  const size_t fresh = std::max<size_t>(rows.fresh.size(), 1);
+  if (strategy == v1::CONFLICT_STRATEGY_UPSAMPLE) {
+    return std::clamp<size_t>(rows.suspect.size() / fresh, 1, kMostUpsampling);
+  }
+  return std::clamp<size_t>((rows.suspect.size() + rows.sound.size()) / (kOldRowsPerNew * fresh), 1,
+                            kMostRepeats);
+}
+
+// The outermost intent is the new label if the change is of that, and else it stays.
+Example IntentOnly(const v1::Row& row, const Change& change) {
+  std::string label = MainLabel(row.label());
+  if (!LooksLikeTree(row.label())) return {row.text(), change.label};
+  if (change.sources.contains(label) && IsIntent(change.label)) label = change.label;
+  return {.text = row.text(), .label = WriteTree({{label}}), .main_label_only = true};
+}
+
+std::optional<Example> FromSuspect(v1::ConflictStrategy strategy, const v1::Row& row,
+                                   const Changes& changes, const Verdicts& verdicts) {
+  if (strategy == v1::CONFLICT_STRATEGY_TWO_STAGE) return std::nullopt;
+  const auto found = verdicts.find(VerdictKey(row));
+  if (found == verdicts.end()) {
+    return Example{.text = row.text(),
+                   .label = row.label(),
+                   .second_head = strategy == v1::CONFLICT_STRATEGY_MULTITASK};
+  }
+  if (strategy == v1::CONFLICT_STRATEGY_SELECT_REMOVE) return std::nullopt;
+  const Verdict& verdict = found->second;
+  if (strategy == v1::CONFLICT_STRATEGY_RELABEL && !verdict.suggestion.empty()) {
+    return Example{row.text(), verdict.suggestion};
+  }
+  return IntentOnly(row, changes[verdict.change]);
+}
+
+int64_t RowToCopy(const std::string& label, const Network& old, const Changes& changes) {
+  const auto change = std::ranges::find(changes, label, &Change::label);
+  if (change == changes.end()) return kNoRow;
+  const auto found = std::ranges::find_if(old.labels(), [&](const std::string& source) {
+    return change->sources.contains(source) && IsSlot(source) == IsSlot(label);
+  });
+  return found == old.labels().end() ? kNoRow : found - old.labels().begin();
+}
+
+}  // namespace
+
+bool UsesSelector(v1::ConflictStrategy strategy) {
+  return strategy == v1::CONFLICT_STRATEGY_SELECT_REMOVE ||
+         strategy == v1::CONFLICT_STRATEGY_SELECT_INTENT ||
+         strategy == v1::CONFLICT_STRATEGY_RELABEL;
+}
+
+std::string_view DescribeStrategy(v1::ConflictStrategy strategy) {
+  switch (strategy) {
+    case v1::CONFLICT_STRATEGY_UPSAMPLE:
+      return "upsample trained on the old rows as they were, with the new ones repeated";
+    case v1::CONFLICT_STRATEGY_TWO_STAGE:
+      return "two-stage left out every old row with an affected label";
+    case v1::CONFLICT_STRATEGY_MULTITASK:
+      return "multitask gave the old rows with an affected label a head of their own";
+    case v1::CONFLICT_STRATEGY_SELECT_REMOVE:
+      return "select-remove left the stale rows out";
+    case v1::CONFLICT_STRATEGY_SELECT_INTENT:
+      return "select-intent learnt only the outermost label of each stale row";
+    default:
+      return "relabel trained on the stale rows' new labels, as far as those were certain";
+  }
+}
+
+std::vector<Example> ExamplesFor(v1::ConflictStrategy strategy, const SortedRows& rows,
+                                 const Changes& changes, const Verdicts& verdicts) {
+  std::vector<Example> examples;
+  for (const v1::Row& row : rows.sound) examples.push_back({row.text(), row.label()});
+  for (const v1::Row& row : rows.fresh) {
+    examples.insert(examples.end(), Repeats(strategy, rows), {row.text(), row.label()});
+  }
+  for (const v1::Row& row : rows.suspect) {
+    if (auto example = FromSuspect(strategy, row, changes, verdicts))
+      examples.push_back(*std::move(example));
+  }
+  return examples;
+}
+
+HeadPlan PlanHead(v1::ConflictStrategy strategy, const Network& old,
+                  const std::vector<std::string>& labels, const Changes& changes) {
+  HeadPlan plan{labels};
+  const int64_t had = std::ssize(old.labels());
+  for (int64_t row = 0; row < std::ssize(labels); ++row) {
+    plan.rows.push_back(row < had ? row : RowToCopy(labels[row], old, changes));
+  }
+  if (strategy != v1::CONFLICT_STRATEGY_MULTITASK) return plan;
+  plan.second_head = labels.size();
+  for (size_t row = 0; row < labels.size(); ++row) {
+    plan.labels.push_back(labels[row]);
+    plan.rows.push_back(plan.rows[row]);
+  }
+  return plan;
+}
+
+}  // namespace noflip

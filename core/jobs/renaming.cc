@@ -1,0 +1,138 @@
+#include "core/jobs/renaming.h"
+
+#include <algorithm>
+
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "core/data/label_spelling.h"
+#include "core/evaluate/ensembles.h"
+#include "core/jobs/job_rows.h"
+
+namespace noflip {
+namespace {
+
+template <typename... Parts>
+absl::Status Refuse(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+absl::Status CheckNewLabel(const v1::Rename& rename, bool parses) {
+  const std::string& to = rename.new_label();
+  if (to.empty()) return absl::OkStatus();
+  if (to == rename.label()) return Refuse(Quoted(to), " is renamed to itself");
+  if (to.size() > kMaxLabelBytes || CleanLabel(to) != to || LooksLikeTree(to)) {
+    return Refuse(Quoted(to),
+                  " cannot be a label: it is too long, is a tree, or would be read from a file as ",
+                  Quoted(CleanLabel(to)));
+  }
+  if (!parses || (IsNodeLabel(to) && IsSlot(to) == IsSlot(rename.label()))) return absl::OkStatus();
+  return Refuse(Quoted(rename.label()), " cannot become ", Quoted(to),
+                ": an intent keeps IN: and a slot SL:, and neither has spaces or brackets");
+}
+
+std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer) {
+  return MapLabels(answer, [&](const std::string& label) {
+    const auto found = renames.find(label);
+    return found == renames.end() ? label : found->second;
+  });
+}
+
+// What `side` answers with, which at alpha 0 or 1 is one checkpoint's.
+std::vector<std::string> LabelsServed(const Target& side) {
+  Target end = side;
+  if (side.alpha == Alpha::Old()) end.new_side = side.old_side;
+  if (side.alpha == Alpha::New()) end.old_side = side.new_side;
+  return end.Labels();
+}
+
+}  // namespace
+
+absl::Status AdmitRenames(std::span<const Target> sides, RenameList& renames) {
+  const LabelNames names(AllLabels(sides));
+  const std::vector<v1::Rename> earlier = sides[0].AllRenames();
+  Renames seen;
+  for (v1::Rename& rename : renames) {
+    const bool repeated = std::ranges::count(earlier, rename.label(), &v1::Rename::label) > 0;
+    if (!repeated) rename.set_label(names.Spelling(rename.label()));
+    const std::string& label = rename.label();
+    // A pipeline may keep its flags, for files that still have the old names.
+    if (!names.Knows(label) && !repeated) {
+      return Refuse("nothing was renamed or retired: ", sides[0].model.name(), " ",
+                    names.Lacks(label));
+    }
+    if (const std::string to = names.Spelling(rename.new_label()); to != label)
+      rename.set_new_label(to);
+    RETURN_IF_ERROR(CheckNewLabel(rename, sides[0].parses()));
+    if (seen.try_emplace(label, rename.new_label()).first->second != rename.new_label()) {
+      return Refuse(Quoted(label), " is renamed or retired in two ways");
+    }
+  }
+  for (const auto& [label, to] : seen) {
+    if (!seen.contains(to)) continue;
+    return Refuse(
+        Quoted(label), " becomes ", Quoted(to),
+        ", which is renamed or retired too; give each its final name, or use two updates");
+  }
+  return absl::OkStatus();
+}
+
+Renames RenamesOf(const RenameList& list) {
+  Renames renames;
+  for (const v1::Rename& rename : list) renames[rename.label()] = rename.new_label();
+  return renames;
+}
+
+int RenameRows(const Renames& renames, Rows& rows) {
+  if (renames.empty()) return 0;
+  for (v1::Row& row : rows) {
+    const bool differed = row.stale_label() != row.label();
+    row.set_label(RenamedAnswer(renames, row.label()).value_or(""));
+    row.set_stale_label(RenamedAnswer(renames, row.stale_label()).value_or(row.stale_label()));
+    if (!differed || row.stale_label() != row.label()) continue;
+    // The two labels are merged again.
+    row.clear_stale_label();
+    row.clear_confidence();
+  }
+  return static_cast<int>(
+      std::erase_if(rows, [](const v1::Row& row) { return row.label().empty(); }));
+}
+
+int RenameRows(const Renames& renames, Splits& rows) {
+  return RenameRows(renames, rows.train) + RenameRows(renames, rows.dev);
+}
+
+absl::StatusOr<NewCheckpoint> RenameSide(JobContext& job, const Target& side,
+                                         const Renames& renames) {
+  const auto renamed = [&](const std::string& label) { return renames.contains(label); };
+  if (std::ranges::none_of(LabelsServed(side), renamed)) return SaveLiveBlend(job, side);
+  ASSIGN_OR_RETURN(const NetworkPtr before, job.runtime().blends.BlendAsNetwork(side.key()));
+  const NetworkPtr after = Renamed(*before, renames);
+  RETURN_IF_ERROR(About(side.Name() + ", renamed",
+                        CheckLabels(Distinct(after->labels()), after->config().task)));
+  ASSIGN_OR_RETURN(Splits rows, ReadMarkedRowsOf(job.registry(), side));
+  RenameRows(renames, rows);
+  ASSIGN_OR_RETURN(NewCheckpoint saved,
+                   WriteCheckpoint(job, *after, v1::Checkpoint::ORIGIN_RENAMED, rows));
+  saved.record().set_parent(side.old_side.record.id());
+  saved.record().set_source(side.Name());
+  return saved;
+}
+
+absl::Status SetOldSide(JobContext& job, const Target& old, const Renames& renames,
+                        NewUpdate& update) {
+  ASSIGN_OR_RETURN(update.old_side, RenameSide(job, old, renames));
+  v1::Update& record = update.record;
+  const std::vector<v1::Rename> earlier = old.AllRenames();
+  record.mutable_earlier_renames()->Assign(earlier.begin(), earlier.end());
+  const std::vector<std::string> had = LabelsServed(old);
+  for (const auto& [label, to] : renames) {
+    if (!std::ranges::binary_search(had, label)) continue;
+    v1::Rename& rename = *record.add_renames();
+    rename.set_label(label);
+    rename.set_new_label(to);
+    record.set_renamed_weights_id(old.key().weights_id());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

@@ -1,0 +1,167 @@
+#include "core/jobs/update_rows.h"
+
+#include <algorithm>
+
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "core/conflicts/memory.h"
+#include "core/data/label_spelling.h"
+#include "core/evaluate/lineage.h"
+#include "core/jobs/job_rows.h"
+#include "core/jobs/renaming.h"
+
+namespace noflip {
+namespace {
+
+using Request = v1::TrainUpdateRequest;
+
+constexpr int kBrokenPinRepeats = 4;
+constexpr int kUpdatesToRecall = 5;
+
+// The pins as rows to train on, as they were when the job first started.
+absl::StatusOr<Rows> SettlePinRows(JobContext& job) {
+  if (job.attachments().contains(kPinRows)) return job.ReadRows(kPinRows);
+  ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
+  Rows rows;
+  for (const v1::Pin& pin : pins) {
+    if (pin.stale()) continue;
+    v1::Row row;
+    row.set_id(pin.id());
+    row.set_text(pin.text());
+    row.set_label(pin.label());
+    rows.insert(rows.end(), pin.held() ? 1 : kBrokenPinRepeats, row);
+  }
+  ASSIGN_OR_RETURN(const HeldBlobs held,
+                   job.registry().blobs().Put({{std::string(kPinRows), EncodeRows(rows)}}));
+  PutUnder("", held.digests(), job.attachments());
+  RETURN_IF_ERROR(job.Save());
+  return rows;
+}
+
+// Updates after the one whose rows are inherited were never released, or have been undone.
+absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Splits& rows,
+                               std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Update> updates,
+                   job.registry().List<v1::Update>(job.model(), kUpdatesToRecall));
+  const Target owner = RowsOwner(job.registry(), live);
+  Texts included = TextSet(rows.train);
+  included.merge(TextSet(rows.dev));
+  for (const v1::Update& update : updates) {
+    if (owner.update && update.id() == owner.update->id()) break;
+    const Rows given = ReadDataset(job.registry(), update.given_dataset()).value_or(Rows());
+    const size_t missing = std::ranges::count_if(
+        given, [&](const v1::Row& row) { return included.insert(row.text()).second; });
+    if (missing == 0) continue;
+    warnings.push_back(
+        absl::StrCat("left out: ", Counted(missing, "row"), " of ", update.id(), ", which ",
+                     update.released() ? "was rolled back or is at alpha 1" : "was never released",
+                     "; add them with --train ", update.given_dataset()));
+  }
+  return absl::OkStatus();
+}
+
+// Rows from earlier times, with today's names. Those that the model cannot answer are left out.
+Rows InLiveTerms(Rows rows, const Target& live, const Renames& renames) {
+  const LabelNames names(live);
+  for (v1::Row& row : rows) {
+    row.set_label(names.Spelling(row.label()));
+    row.set_stale_label(names.Spelling(row.stale_label()));
+  }
+  std::erase_if(rows, [&](const v1::Row& row) { return !names.Knows(row.label()); });
+  RenameRows(renames, rows);
+  return rows;
+}
+
+void WarnOfFormerLabels(const Target& live, const Splits& given,
+                        std::vector<std::string>& warnings) {
+  const LabelNames names(live);
+  std::vector<std::string> former = LabelsOf(given.train);
+  std::erase_if(former, [&](const std::string& label) {
+    return SpellingKey(names.Today(label)) == SpellingKey(label);
+  });
+  if (former.empty()) return;
+  warnings.push_back(absl::StrCat(
+      "it brings back labels that were renamed or retired: ", ListedQuoted(former),
+      "; for a file with the earlier names, give the same --rename and --retire again"));
+}
+
+// Sets the given rows, as they count after renames and earlier judgements. Returns the fresh texts.
+absl::StatusOr<Texts> ReadGiven(JobContext& job, const Target& live, const Renames& renames,
+                                RowsToMerge& rows, std::vector<std::string>& warnings) {
+  std::vector<std::string> named;
+  for (const auto& [label, to] : renames) named.insert(named.end(), {label, to});
+  LabelNames names(live.Labels(), named);
+  ASSIGN_OR_RETURN(rows.given, ReadGivenRows(job, names, warnings));
+  RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), rows.given));
+  ASSIGN_OR_RETURN(const Rows judged, ReadStaleRows(job.registry(), live));
+  RowMemory memory;
+  memory.Add(rows.had.train);
+  memory.Add(rows.had.dev);
+  memory.Add(InLiveTerms(judged, live, renames));
+
+  const int retired = RenameRows(renames, rows.given);
+  if (retired > 0)
+    warnings.push_back("left out for a retired label: " + Counted(retired, "given row"));
+  WarnOfFormerLabels(live, rows.given, warnings);
+  const int recalled = memory.Recall(rows.given.train) + memory.Recall(rows.given.dev);
+  if (recalled > 0) {
+    warnings.push_back(
+        absl::StrCat(Counted(recalled, "given row"),
+                     " had a label that an earlier update judged stale, and kept its replacement; "
+                     "to insist on a label, mark its row with changed=false"));
+  }
+  Texts fresh;
+  for (const Rows* side : {&rows.given.train, &rows.given.dev}) {
+    for (const v1::Row& row : *side) {
+      if (memory.IsNews(row)) fresh.insert(row.text());
+    }
+  }
+  return fresh;
+}
+
+}  // namespace
+
+Rows UpdateRows::ToTrain(const Request& request) const {
+  const Texts pinned = TextSet(pins);
+  const Texts only = TextSet(given);
+  Rows rows = pins;
+  std::ranges::copy_if(merged.splits.train, std::back_inserter(rows), [&](const v1::Row& row) {
+    return !pinned.contains(row.text()) &&
+           (request.merge() != Request::MERGE_ONLY || only.contains(row.text()));
+  });
+  std::ranges::stable_sort(rows, {}, &v1::Row::text);
+  return rows;
+}
+
+absl::StatusOr<UpdateRows> GatherRows(const Request& request, JobContext& job, const Target& live,
+                                      const Renames& renames, std::vector<std::string>& warnings) {
+  UpdateRows all;
+  ASSIGN_OR_RETURN(all.pins, SettlePinRows(job));
+  RenameRows(renames, all.pins);
+  RowsToMerge rows{.replace = request.merge() == Request::MERGE_REPLACE,
+                   .pinned = TextSet(all.pins)};
+  ASSIGN_OR_RETURN(rows.had, ReadRowsOf(job.registry(), live));
+  if (const int retired = RenameRows(renames, rows.had); retired > 0) {
+    warnings.push_back("left out for a retired label: " + Counted(retired, "stored row"));
+  }
+  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), live));
+  ASSIGN_OR_RETURN(all.fresh, ReadGiven(job, live, renames, rows, warnings));
+  for (const Rows* side : {&rows.had.train, &rows.had.dev}) {
+    for (const v1::Row& row : *side) {
+      if (all.fresh.contains(row.text())) all.overruled[row.text()] = row.label();
+    }
+  }
+  all.merged = MergeRows(rows);
+  RETURN_IF_ERROR(CheckHasDev(all.merged.splits.dev));
+  warnings.insert(warnings.end(), all.merged.warnings.begin(), all.merged.warnings.end());
+  RETURN_IF_ERROR(WarnOfRowsLeftOut(job, live, all.merged.splits, warnings));
+  all.given = std::move(rows.given.train);
+  RETURN_IF_ERROR(job.registry().Read([&](Catalog& catalog) {
+    all.feedback = CollectedRows(catalog, kFeedbackKind, job.model());
+    return absl::OkStatus();
+  }));
+  all.feedback = InLiveTerms(std::move(all.feedback), live, renames);
+  return all;
+}
+
+}  // namespace noflip

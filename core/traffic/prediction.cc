@@ -1,0 +1,60 @@
+#include "core/traffic/prediction.h"
+
+#include <vector>
+
+#include "core/data/words.h"
+
+namespace noflip {
+namespace {
+
+v1::Intent MessageOf(const Tree& tree) {
+  v1::Intent root;
+  std::vector<v1::Intent*> intents;
+  std::vector<v1::Slot*> slots;
+  for (const Node& node : tree) {
+    intents.resize((node.depth + 1) / 2);
+    slots.resize(node.depth / 2);
+    if (IsIntent(node.label)) {
+      intents.emplace_back(slots.empty() ? &root : slots.back()->add_intents())
+          ->set_label(node.label);
+      continue;
+    }
+    slots.emplace_back(intents.back()->add_slots())->set_label(node.label);
+    if (node.words.empty()) continue;
+    slots.back()->set_text(node.words);
+    for (v1::Slot* around : slots) {
+      if (!around->has_start()) around->set_start(node.begin);
+      around->set_end(node.end);
+    }
+  }
+  return root;
+}
+
+}  // namespace
+
+v1::Prediction PredictionOf(const Answer& answer, double min_score) {
+  v1::Prediction prediction;
+  prediction.set_label(answer.label);
+  prediction.set_score(answer.score);
+  prediction.set_truncated(answer.truncated);
+  prediction.set_abstained(answer.score < min_score);
+  for (const auto& [label, score] : answer.top) {
+    v1::LabelScore& entry = *prediction.add_top();
+    entry.set_label(label);
+    entry.set_score(score);
+  }
+  if (!answer.tree.empty()) *prediction.mutable_tree() = MessageOf(answer.tree);
+  return prediction;
+}
+
+void Override(std::string_view text, const std::string& answer, v1::Prediction& prediction) {
+  prediction.set_label(answer);
+  prediction.set_score(1);
+  prediction.set_abstained(false);
+  prediction.set_overridden(true);
+  prediction.clear_tree();
+  absl::StatusOr<Tree> tree = ParseTree(answer);
+  if (tree.ok() && Words(text).Place(*tree).ok()) *prediction.mutable_tree() = MessageOf(*tree);
+}
+
+}  // namespace noflip

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/data/answer.h"
+#include "noflip/v1/prediction.pb.h"
+
+// An answer as a caller gets it.
+namespace noflip {
+
+v1::Prediction PredictionOf(const Answer& answer, double min_score);
+
+// Puts a pin's answer for `text` in place of the weights' own.
+void Override(std::string_view text, const std::string& answer, v1::Prediction& prediction);
+
+}  // namespace noflip

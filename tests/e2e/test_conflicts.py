@@ -1,0 +1,199 @@
+"""A classifier whose label "email" is split: requests about meetings get a label of their own."""
+
+import csv
+import random
+import shutil
+
+import pytest
+from support.server import Server
+from support.world import FILLERS, read_rows, write_rows
+
+WORDS = {
+    "email": "email send list",
+    "meetings": "meeting book time",
+    "music": "music play song",
+    "billing": "bill pay card",
+    "weather": "weather today day",
+    "lights": "light lights turn",
+}
+PINNED = "please book my meeting time"
+
+
+def rows_of(count, seed, labels, merged=False):
+    draw = random.Random(seed)
+    labels = labels.split()
+    rows = {}
+    while len(rows) < count:
+        label = labels[len(rows) % len(labels)]
+        words = draw.sample(WORDS[label].split(), 3) + draw.sample(FILLERS, 3)
+        draw.shuffle(words)
+        old_label = "email" if merged and label == "meetings" else label
+        rows.setdefault(" ".join(words), {"text": " ".join(words), "label": old_label})
+    return list(rows.values())
+
+
+OLD = rows_of(400, 1, "email meetings music billing weather", merged=True)
+NEW = rows_of(40, 2, "email meetings")
+STALE = {row["text"] for row in OLD if "meeting" in row["text"]}
+
+
+@pytest.fixture(scope="module")
+def trained(world, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("merged")
+    with Server(folder / "store") as server:
+        old = write_rows(folder / "old.jsonl", OLD)
+        server.json("train", "m", "--base", world.encoder, "--train", old)
+    return folder / "store"
+
+
+@pytest.fixture
+def server(trained, tmp_path):
+    with Server(shutil.copytree(trained, tmp_path / "store")) as started:
+        yield started
+
+
+@pytest.fixture
+def update(server, tmp_path):
+    def update(rows, *flags):
+        file = write_rows(tmp_path / "new.jsonl", rows)
+        return server.json("update", "m", "--train", file, "--soup", 1, *flags)
+
+    return update
+
+
+@pytest.fixture
+def accuracy(server, tmp_path):
+    def accuracy(labels, *which):
+        file = write_rows(tmp_path / "test.jsonl", rows_of(100, 3, labels))
+        return server.json("evaluate", "m", "--data", file, *which)["accuracy"]
+
+    return accuracy
+
+
+def test_a_split_is_found_with_no_flags_where_mixing_fails(server, update, accuracy, tmp_path):
+    assert "conflicts" not in update(NEW, "--conflicts", "mix")
+    assert accuracy("meetings", "--alpha", 0) < 0.5
+    made = update(NEW)
+    conflicts = made["conflicts"]
+    assert conflicts["strategy"] == "CONFLICT_STRATEGY_RELABEL"
+    assert (conflicts["affected_labels"], conflicts["changes"][0]["label"]) == (
+        ["email"],
+        "meetings",
+    )
+    assert min(map(accuracy, ["meetings", "email", "music billing weather"])) > 0.95
+    parts = [conflicts[part] for part in ("changed", "unchanged", "trivially_unchanged")]
+    for i, point in enumerate(made["points"]):
+        for count in ("rows", "correct", "negative_flips"):
+            assert sum(part[i][count] for part in parts) == point[count]
+    assert conflicts["changed"][-1]["correct"] == 0 < conflicts["suggested_dev_rows"]
+    shown = server.run("updates", "show", "m", made["id"]).stdout
+    assert 'the change from "email" to "meetings"' in shown and "trivially unchanged" in shown
+
+    server.json("datasets", "export", conflicts["stale_dataset"], tmp_path / "stale.csv")
+    stale = list(csv.DictReader((tmp_path / "stale.csv").read_text().splitlines()))
+    assert len({row["text"] for row in stale} ^ STALE) <= 2
+    assert {(row["label"], row["stale_label"]) for row in stale} == {("meetings", "email")}
+    confidences = [float(row["confidence"]) for row in stale]
+    assert confidences == sorted(confidences)
+
+
+@pytest.mark.parametrize(
+    "strategy", ["upsample", "two-stage", "multitask", "select-remove", "select-intent"]
+)
+def test_each_strategy_learns_more_of_the_change_than_old_knew(update, accuracy, strategy):
+    conflicts = update(NEW, "--conflicts", strategy, "--affected", "EMAIL")["conflicts"]
+    assert conflicts["strategy"].endswith(strategy.upper().replace("-", "_"))
+    assert accuracy("meetings", "--alpha", 0) > (0.2 if strategy == "upsample" else 0.9)
+    assert accuracy("email music", "--alpha", 0) > 0.9
+
+
+def test_changed_rows_alone_are_enough(update, accuracy):
+    assert update(rows_of(20, 2, "meetings"))["conflicts"]["affected_labels"] == ["email"]
+    assert min(map(accuracy, ["meetings", "email"])) > 0.9
+
+
+def test_three_marked_rows_are_taken_at_their_word(update):
+    few = NEW[:6]
+    assert "conflicts" not in update(few, "--epochs", 1)
+    marked = [row | {"changed": "yes" if row["label"] == "meetings" else "no"} for row in few]
+    assert update(marked, "--epochs", 1)["conflicts"]["changes"][0]["new_rows"] == 3
+
+
+def test_added_rows_added_classes_and_wrong_labels_are_no_change(update):
+    noisy = rows_of(200, 4, "email music billing weather")
+    for row in noisy[1:40:4]:
+        row["label"] = "billing"
+    for rows in (rows_of(60, 4, "lights"), rows_of(90, 4, "lights email music")):
+        assert "conflicts" not in update(rows, "--epochs", 1)
+    assert "conflicts" not in update(noisy, "--epochs", 1)
+    insisted = update(rows_of(20, 4, "music"), "--conflicts", "two-stage", "--epochs", 1)
+    assert any("no change of meaning" in warning for warning in insisted["warnings"])
+
+
+def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
+    update(NEW)
+    assert not server.json("release", "m")["undone_changes"]
+    explained = server.json("explain", "m", PINNED, "--label", "email")
+    assert explained["cost"]["undone_changes"] == ["meetings"] and "undoes" in explained["summary"]
+    assert "pins add" in explained["next_command"]
+    retuned = server.json("retune", "m", "--alpha", 1)
+    assert retuned["undone_changes"] == ["meetings"]
+    assert any("alpha 1 undoes the change" in warning for warning in retuned["warnings"])
+
+
+def test_stale_rows_pins_and_feedback_do_not_come_back(server, update, accuracy, tmp_path):
+    server.json("pins", "add", "m", PINNED, "--label", "email")
+    feedback = write_rows(tmp_path / "feedback.jsonl", rows_of(30, 5, "meetings", merged=True))
+    server.json("feedback", "m", "--file", feedback)
+    made = update(NEW)
+    assert made["pins"][0]["stale"] and made["proposed_alpha"] < 1
+    assert not server.json("release", "m")["broken_pins"]
+    assert server.json("pins", "show", "m", "p1")["stale"]
+    assert server.json("status", "m")["models"][0]["broken_pins"] == 0
+
+    again = update(OLD + NEW, "--train", feedback, "--replace")
+    assert "conflicts" not in again and again["relabelled_rows"] == 0
+    assert accuracy("meetings", "--alpha", 0) > 0.95
+    server.json("rollback", "m")
+    assert not server.json("pins", "show", "m", "p1")["stale"]
+
+
+def test_labels_that_a_person_replaced_do_not_come_back_either(update):
+    fixes = [{"text": text, "label": "meetings"} for text in sorted(STALE)[::2]]
+    assert update(fixes, "--auto-release")["relabelled_rows"] == len(fixes)
+    assert update(OLD, "--epochs", 1)["relabelled_rows"] == 0
+
+
+def test_a_person_s_check_overrules_the_suggestion(server, update, tmp_path):
+    stale = update(NEW, "--auto-release")["conflicts"]["stale_dataset"]
+    server.json("datasets", "export", stale, tmp_path / "stale.jsonl")
+    checked = read_rows(tmp_path / "stale.jsonl")
+    checked[0]["label"] = "email"
+    again = update(OLD + checked, "--epochs", 1)
+    stored = {}
+    for side in ("train", "dev"):
+        server.json("datasets", "export", again[f"{side}_dataset"], tmp_path / f"{side}.jsonl")
+        stored |= {row["text"]: row for row in read_rows(tmp_path / f"{side}.jsonl")}
+    assert [stored[row["text"]]["label"] for row in checked] == [row["label"] for row in checked]
+    assert not any("confidence" in row for row in stored.values())
+
+
+def test_the_change_is_kept_by_pair_and_on_another_server(server, update, start, tmp_path):
+    made = update(NEW)
+    paired = server.json("pair", "m", "live", made["new_checkpoint"], "--dev", made["dev_dataset"])
+    assert paired["conflicts"] == made["conflicts"]
+    assert paired["proposed_alpha"] == made["proposed_alpha"]
+    server.json("updates", "export", "m", tmp_path / "bundle")
+    other = start(empty=True)
+    imported = other.json("updates", "import", "m", tmp_path / "bundle")["conflicts"]
+    assert imported["changes"] == made["conflicts"]["changes"]
+    assert (
+        other.json("datasets", "show", imported["stale_dataset"])["rows"] == imported["stale_rows"]
+    )
+
+
+def test_flags_that_cannot_be_followed_are_refused(server, tmp_path):
+    update = ["update", "m", "--train", write_rows(tmp_path / "new.jsonl", NEW)]
+    assert 'no label "meetings"' in server.error(*update, "--affected", "meetings")
+    assert "no effect" in server.error(*update, "--affected", "email", "--conflicts", "mix")
+    assert "--conflicts" in server.error(*update, "--conflicts", "guess", code=2)
