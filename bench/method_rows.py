@@ -115,7 +115,7 @@ def at_equal_accuracy(run: Run) -> Row:
     target = target_of(run.case, lambda alpha: at(finetune(run.case), alpha).accuracy)
     if target <= old_row(run.case).accuracy:  # Finetune gains nothing, so old itself will do.
         return replace(old_row(run.case), seconds=run.record["seconds"])
-    step = 4 if run.name == "finetune" or run.case.scenario == "add-classes" else 5
+    step = 4 if run.name == "finetune" or run.key == "add-classes/default" else 5
     while step < 9 and at(run, step / 10).accuracy >= target:
         step += 1
     while at(run, step / 10).accuracy < target:

@@ -7,6 +7,7 @@ from contextlib import suppress
 import method_rows as rows
 from method_lab import SCENARIOS, Case, Lab, MissingResultError
 from method_rows import Row
+from pages import table
 
 DATA = {"massive": "MASSIVE", "banking77": "Banking77", "ag_news": "AG News"}
 SEEDS = (1, 2, 3)
@@ -79,11 +80,6 @@ def cell(seeds: Sequence[Row], wanted: int = 1) -> str:
     return text + (f" ({len(seeds)} of {wanted} seeds)" if len(seeds) < wanted else "")
 
 
-def table(*lines: Sequence[str]) -> str:
-    text = ["| " + " | ".join(line) + " |" for line in lines]
-    return "\n".join([text[0], "|---" * len(lines[0]) + "|", *text[1:]])
-
-
 def six_cases(data_sets: Sequence[str] = tuple(DATA)) -> Iterator[tuple[str, list[Case]]]:
     labs = {data: [Lab("minilm", data, seed) for seed in SEEDS] for data in data_sets}
     for scenario in SCENARIOS:
@@ -110,28 +106,31 @@ def added_table() -> str:
 
 
 def ratio_table(ours: Measure, data_sets: Sequence[str]) -> str:
-    def ratios(paper: list[Row], default: list[Row]) -> list[str]:
-        if not any(row.nfr for row in paper):
-            return ["no flips", ""]
-        flips = sum(row.nfr for row in default) / sum(row.nfr for row in paper)
-        time = sum(row.seconds for row in default) / sum(row.seconds for row in paper)
-        missed = sum(bool(row.note) for row in default)
-        return [f"{flips:.0%}" + (f" ({missed} not reached)" if missed else ""), f"{time:.1f}"]
+    def mean_nfr(side: list[Row]) -> float:
+        return statistics.mean(row.nfr for row in side)
 
-    lines, all_paper, all_default = [], [], []
+    lines, means, times = [], [], []
     for name, cases in six_cases(data_sets):
-        paper, default = known(cases, EQUAL["paper"], ours)
-        if not paper:
+        # Where finetune gains nothing, both sides are old itself, and there is nothing to compare.
+        both = zip(*known(cases, EQUAL["paper"], ours), strict=True)
+        pairs = [pair for pair in both if pair[0].alpha < 1]
+        if not pairs:
             lines.append([name, "0", *["not run"] * 5])
             continue
+        paper, default = (list(side) for side in zip(*pairs, strict=True))
+        means.append((mean_nfr(paper), mean_nfr(default)))
+        times.append(sum(row.seconds for row in default) / sum(row.seconds for row in paper))
+        missed = sum(bool(row.note) for row in default)
+        ratio = f"{means[-1][1] / means[-1][0]:.0%}" + (
+            f" ({missed} not reached)" if missed else ""
+        )
         accuracy = f"{statistics.mean(row.accuracy for row in paper):.1f}"
         flips = [spread([row.nfr for row in side], 2) for side in (paper, default)]
-        lines.append([name, str(len(paper)), accuracy, *flips, *ratios(paper, default)])
-        all_paper += paper
-        all_default += default
-    if all_paper:
-        means = [f"{statistics.mean(r.nfr for r in side):.2f}" for side in (all_paper, all_default)]
-        lines.append(["all", "", "", *means, *ratios(all_paper, all_default)])
+        lines.append([name, str(len(paper)), accuracy, *flips, ratio, f"{times[-1]:.1f}"])
+    if means:
+        theirs, own = (statistics.mean(side) for side in zip(*means, strict=True))
+        figures = [f"{theirs:.2f}", f"{own:.2f}", f"{own / theirs:.0%}"]
+        lines.append(["mean of the cases", "", "", *figures, f"{statistics.mean(times):.1f}"])
     head = ["", "seeds", "accuracy", "paper's blend, NFR", "ours, NFR", "flips", "training time"]
     return table(head, *lines)
 

@@ -6,16 +6,15 @@ so it can be stopped and started again. Delete a line there to have that run don
 
 import argparse
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 
 import method_tables as tables
 from method_lab import SCENARIOS, Lab
 from method_rows import case_of
-from programs import ROOT, api
+from pages import write_tables
+from programs import api
 
-PAGE = ROOT / "docs" / "methods.md"
 PARTS = ("paper", "default", "traffic", "others")
 
 
@@ -41,15 +40,6 @@ def fill(lab: Lab, parts: list[str]) -> None:
         lab.close(discard=complete)
 
 
-def page_with_tables() -> str:
-    """Each table follows a comment that names it."""
-    text = PAGE.read_text()
-    for name, make in tables.TABLES.items():
-        mark = f"<!-- table: {name} -->\n\n"
-        text = re.sub(re.escape(mark) + r"((\|.*\n)+\n?)?", mark + make() + "\n\n", text)
-    return text.rstrip() + "\n"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labs", nargs="*", default=["*"], help="such as minilm-massive-1, or '*-1'")
@@ -63,8 +53,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         for done in [pool.submit(fill, lab, list(options.parts)) for lab in labs]:
             done.result()
-    PAGE.write_text(page_with_tables())
-    print(f"The tables are in {PAGE}")
+    write_tables("methods.md", tables.TABLES)
 
 
 if __name__ == "__main__":
