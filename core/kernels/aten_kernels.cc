@@ -10,6 +10,7 @@
 #include <ATen/ops/native_layer_norm.h>
 #include <ATen/ops/native_layer_norm_backward.h>
 #include <ATen/ops/zeros.h>
+#include <c10/core/CachingDeviceAllocator.h>
 
 #include <algorithm>
 #include <cmath>
@@ -111,7 +112,16 @@ struct PaddedAttention {
 
 class AtenKernels final : public Kernels {
  public:
-  explicit AtenKernels(const std::string& device) : device_(device) {}
+  AtenKernels(const std::string& device, Precision precision)
+      : device_(device),
+        for_training_(precision == Precision::kBf16 ? at::kBFloat16 : at::kFloat),
+        for_serving_(precision == Precision::kFp16 ? at::kHalf : for_training_) {}
+
+  std::optional<size_t> FreeBytes() const override {
+    if (device_.is_cpu()) return std::nullopt;
+    Zeros(1, 1);  // The allocator starts with its first use.
+    return c10::getDeviceAllocator(device_.type())->getMemoryInfo(device_.index()).first;
+  }
 
   Matrix Zeros(int64_t rows, int64_t columns) const override {
     return Wrap(at::zeros({rows, columns}, at::dtype<float>().device(device_)));
@@ -128,19 +138,27 @@ class AtenKernels final : public Kernels {
     for (const WeightSource& source : sources) {
       std::vector<float> values(source.rows * source.columns);
       source.read(0, values);
-      matrices.push_back(Upload(values, source.columns));
+      Matrix& matrix = matrices.emplace_back(Upload(values, source.columns));
+      if (!source.for_linear || for_serving_ == at::kFloat) continue;
+      const auto half = std::make_shared<at::Tensor>(View(matrix).to(for_serving_));
+      matrix = {static_cast<float*>(half->data_ptr()), source.rows, source.columns, half,
+                Matrix::Layout::kHalf};
     }
     return matrices;
   }
 
   Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const override {
-    return Wrap(at::addmm(Flat(bias), View(x), View(weight).t()));
+    const at::Tensor factor = weight.layout == Matrix::Layout::kHalf
+                                  ? *static_cast<const at::Tensor*>(weight.owner.get())
+                                  : Factor(weight);
+    if (factor.scalar_type() == at::kFloat) return Wrap(at::addmm(Flat(bias), View(x), factor.t()));
+    return Wrap(View(x).to(factor.scalar_type()).mm(factor.t()) + Flat(bias));
   }
   Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const override {
-    return Wrap(View(dy).mm(View(weight)));
+    return Wrap(Factor(dy).mm(Factor(weight)).to(at::kFloat));
   }
   Matrix LinearWeightBackward(const Matrix& x, const Matrix& dy) const override {
-    return Wrap(View(dy).t().mm(View(x)));
+    return Wrap(Factor(dy).t().mm(Factor(x)).to(at::kFloat));
   }
 
   Matrix Norm(const Matrix& x, const Matrix& weight, const Matrix& bias,
@@ -227,13 +245,17 @@ class AtenKernels final : public Kernels {
   }
 
  private:
+  at::Tensor Factor(const Matrix& x) const { return View(x).to(for_training_); }
+
   at::Device device_;
+  at::ScalarType for_training_;
+  at::ScalarType for_serving_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Kernels> MakeAtenKernels(const std::string& device) {
-  return std::make_shared<const AtenKernels>(device);
+std::shared_ptr<const Kernels> MakeAtenKernels(const std::string& device, Precision precision) {
+  return std::make_shared<const AtenKernels>(device, precision);
 }
 
 int CountCudaDevices() { return at::hasCUDA() ? at::detail::getCUDAHooks().deviceCount() : 0; }

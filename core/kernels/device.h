@@ -14,8 +14,9 @@ class Kernels;
 class Device {
  public:
   // `spec` is auto, cpu, cuda or cuda:N. With `threads` 0, takes as many as the affinity mask and
-  // the cgroup's quota allow. Open one for a process.
-  static absl::StatusOr<Device> Open(std::string_view spec, int threads);
+  // the cgroup's quota allow. The precision is fp32, bf16 or fp16. Open one for a process.
+  static absl::StatusOr<Device> Open(std::string_view spec, int threads,
+                                     std::string_view precision_name = "fp32");
 
   Device(std::string name, int threads, std::shared_ptr<const Kernels> kernels)
       : name_(std::move(name)), threads_(threads), kernels_(std::move(kernels)) {}

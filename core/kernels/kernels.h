@@ -3,15 +3,20 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/kernels/dropout.h"
 #include "core/kernels/matrix.h"
 #include "core/weights/config.h"
 
 namespace noflip {
+
+// Of the factors of matrix products, and in the ATen form of their results. All else is fp32.
+enum class Precision { kFp32, kBf16, kFp16 };
 
 // A tensor that is computed as it is read.
 struct WeightSource {
@@ -62,6 +67,14 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
+  // How many passes, with so many tokens in all, are best run side by side; and the way to do so.
+  virtual int64_t PassesAtOnce(int64_t /*tokens*/) const { return 1; }
+  virtual void RunPasses(int64_t count, absl::FunctionRef<void(int64_t)> pass) const {
+    for (int64_t i = 0; i < count; ++i) pass(i);
+  }
+  // The device's own memory that is free. Unset for the CPU.
+  virtual std::optional<size_t> FreeBytes() const { return std::nullopt; }
+
   virtual Matrix Zeros(int64_t rows, int64_t columns) const = 0;
   virtual Matrix Upload(std::span<const float> values, int64_t columns) const = 0;
   virtual std::vector<float> Download(const Matrix& x) const = 0;
@@ -70,7 +83,11 @@ class Kernels {
 
   // x * transpose(weight) + bias.
   virtual Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const = 0;
-  // Its Backward, for x and for the weight. The bias's is SumRows(dy).
+  virtual Matrix LinearThenActivate(const Matrix& x, const Matrix& weight, const Matrix& bias,
+                                    Activation activation) const {
+    return Activate(Linear(x, weight, bias), activation);
+  }
+  // Linear's Backward, for x and for the weight. The bias's is SumRows(dy).
   virtual Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const = 0;
   virtual Matrix LinearWeightBackward(const Matrix& x, const Matrix& dy) const = 0;
 
@@ -111,11 +128,16 @@ class Kernels {
 };
 
 // The tuned form. Each row of a result is summed in a fixed order, so its bits depend neither on
-// the other texts' rows nor on `threads`.
-std::shared_ptr<const Kernels> MakeCpuKernels(int threads);
+// the other texts' rows nor on `threads`. Only prepared weights take `precision`, which cannot be
+// fp16; bf16 is slow unless CpuHasBf16.
+std::shared_ptr<const Kernels> MakeCpuKernels(int threads, Precision precision = Precision::kFp32);
+bool CpuHasBf16();
 
 // The plain form, on a device as LibTorch names it: "cuda:0", or "cpu" to check the tuned form.
-std::shared_ptr<const Kernels> MakeAtenKernels(const std::string& device);
+// Prepared weights take `precision`. With bf16 the products of training do too, while fp16 would
+// lose small gradients.
+std::shared_ptr<const Kernels> MakeAtenKernels(const std::string& device,
+                                               Precision precision = Precision::kFp32);
 
 int CountCudaDevices();
 

@@ -39,8 +39,31 @@ struct Blend::Parts {
         device(std::move(on)),
         parameters(PrepareForInference(*mixed, device.kernels())) {}
 
-  std::vector<std::vector<size_t>> Passes(std::span<const Encoding* const> texts) const {
-    return GroupByLength(texts, TokensPerPass(device, parameters.config));
+  // Calls `pass` for groups of the indices of `texts`, several at once where that is faster.
+  absl::Status ForPasses(
+      std::span<const Encoding* const> texts, const std::function<void()>& yield,
+      absl::FunctionRef<absl::Status(std::span<const size_t>, Tape&)> pass) const {
+    size_t tokens = 0;
+    for (const Encoding* text : texts) {
+      RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
+      tokens += text->ids.size();
+    }
+    return CatchExceptions([&] {
+      const Kernels& kernels = device.kernels();
+      // A pass that yields must not keep a thread of the team from the requests that it waits for.
+      const std::vector<std::vector<size_t>> shares =
+          DealEvenly(texts, yield ? 1 : kernels.PassesAtOnce(static_cast<int64_t>(tokens)));
+      std::vector<absl::Status> outcomes(shares.size());
+      kernels.RunPasses(std::ssize(shares), [&](int64_t i) {
+        for (const std::vector<size_t>& group :
+             GroupByLength(Select(texts, shares[i]), TokensPerPass(device, parameters.config))) {
+          Tape tape(kernels, yield);
+          if (outcomes[i].ok()) outcomes[i] = pass(Select<size_t>(shares[i], group), tape);
+        }
+      });
+      const auto failed = std::ranges::find_if_not(outcomes, &absl::Status::ok);
+      return failed == outcomes.end() ? absl::OkStatus() : *failed;
+    });
   }
 
   std::shared_ptr<const void> weights;  // What `network` and `parameters` refer to.
@@ -82,50 +105,46 @@ Encoding Blend::Encode(std::string_view text) const {
 const std::vector<std::string>& Blend::labels() const { return parts_->head.labels(); }
 
 size_t Blend::bytes() const {
-  size_t values = 0;
-  for (const auto& [name, tensor] : parts_->parameters.tensors) values += tensor.matrix.size();
-  return values * sizeof(float);
+  size_t bytes = 0;
+  for (const auto& [name, tensor] : parts_->parameters.tensors) bytes += tensor.matrix.bytes();
+  return bytes;
 }
 
 absl::StatusOr<std::vector<Answer>> Blend::Run(std::span<const Encoding* const> texts, int top_k,
                                                const std::function<void()>& yield,
                                                std::span<const std::string_view> truths) const {
   const Parameters& parameters = parts_->parameters;
-  for (const Encoding* text : texts) RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
-  return CatchExceptions([&]() -> absl::StatusOr<std::vector<Answer>> {
-    std::vector<Answer> answers(texts.size());
-    for (const std::vector<size_t>& group : parts_->Passes(texts)) {
-      Tape tape(parts_->device.kernels(), yield);
-      ASSIGN_OR_RETURN(
-          std::vector<Answer> found,
-          TaskOf(parameters.config)
-              .Run(parameters, parts_->head, Select(texts, group), top_k,
-                   truths.empty() ? std::vector<std::string_view>() : Select(truths, group), tape));
-      for (size_t row = 0; const size_t index : group) {
-        answers[index] = std::move(found[row++]);
-        answers[index].truncated = texts[index]->truncated;
-      }
+  std::vector<Answer> answers(texts.size());
+  const auto pass = [&](std::span<const size_t> group, Tape& tape) -> absl::Status {
+    ASSIGN_OR_RETURN(
+        std::vector<Answer> found,
+        TaskOf(parameters.config)
+            .Run(parameters, parts_->head, Select(texts, group), top_k,
+                 truths.empty() ? std::vector<std::string_view>() : Select(truths, group), tape));
+    for (size_t row = 0; const size_t index : group) {
+      answers[index] = std::move(found[row++]);
+      answers[index].truncated = texts[index]->truncated;
     }
-    return answers;
-  });
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(parts_->ForPasses(texts, yield, pass));
+  return answers;
 }
 
 absl::StatusOr<std::vector<std::vector<float>>> Blend::Embed(
     std::span<const Encoding* const> texts, const std::function<void()>& yield) const {
   const Parameters& parameters = parts_->parameters;
-  for (const Encoding* text : texts) RETURN_IF_ERROR(CheckReadable(*text, parameters.config));
-  return CatchExceptions([&]() -> absl::StatusOr<std::vector<std::vector<float>>> {
-    std::vector<std::vector<float>> means(texts.size());
-    for (const std::vector<size_t>& group : parts_->Passes(texts)) {
-      Tape tape(parts_->device.kernels(), yield);
-      const Scores states(
-          MeanStates(parameters, Pack(parameters.config, Select(texts, group)), tape), tape);
-      for (size_t row = 0; row < group.size(); ++row) {
-        means[group[row]].assign(states.values(row).begin(), states.values(row).end());
-      }
+  std::vector<std::vector<float>> means(texts.size());
+  const auto pass = [&](std::span<const size_t> group, Tape& tape) {
+    const Scores states(MeanStates(parameters, Pack(parameters.config, Select(texts, group)), tape),
+                        tape);
+    for (size_t row = 0; row < group.size(); ++row) {
+      means[group[row]].assign(states.values(row).begin(), states.values(row).end());
     }
-    return means;
-  });
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(parts_->ForPasses(texts, yield, pass));
+  return means;
 }
 
 }  // namespace noflip

@@ -43,8 +43,9 @@ class Blend {
   size_t bytes() const;
 
   // Answers any number of texts, in order, each with its `top_k` likeliest labels (none for 0).
-  // Calls `yield` between layers. On the CPU an answer's bits depend neither on the other texts nor
-  // on the number of threads. With `truths`, the right answer of each text, answers have a loss.
+  // Calls `yield` between operations. On the CPU an answer's bits depend neither on the other texts
+  // nor on the number of threads. With `truths`, the right answer of each text, answers have a
+  // loss.
   absl::StatusOr<std::vector<Answer>> Run(std::span<const Encoding* const> texts, int top_k,
                                           const std::function<void()>& yield = {},
                                           std::span<const std::string_view> truths = {}) const;

@@ -64,7 +64,6 @@ Value Decoder::Embed(std::span<const Path> paths) const {
 }
 
 Decoder::Logits Decoder::Run(std::span<const Path> paths, Cues wanted) const {
-  tape_.Yield();
   const Config& config = parameters_.config;
   // Each wanted cue attends to a copy of its path up to itself, which hides what comes later.
   AttentionPlan on_path = {{0}, {0}, config.decoder_heads};

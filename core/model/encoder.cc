@@ -34,7 +34,7 @@ Value RunLayer(const Parameters& p, int layer, const PackedTexts& texts, Tokens 
   if (config.family != Family::kDistilBert) change = tape.Drop(change, config.hidden_dropout);
   y = p.Norm(tape, prefix + "attention_norm", tape.Add(y, change));
 
-  change = tape.Activate(p.Linear(tape, prefix + "up", y), config.activation);
+  change = p.LinearThenActivate(tape, prefix + "up", y, config.activation);
   change = tape.Drop(p.Linear(tape, prefix + "down", change), config.hidden_dropout);
   return p.Norm(tape, prefix + "out_norm", tape.Add(y, change));
 }
@@ -48,6 +48,13 @@ Value Parameters::Linear(Tape& tape, std::string_view name, const Value& x) cons
   return scale == scales.end() ? y : tape.Scale(y, scale->second);
 }
 
+Value Parameters::LinearThenActivate(Tape& tape, std::string_view name, const Value& x,
+                                     Activation activation) const {
+  if (scales.contains(name)) return tape.Activate(Linear(tape, name, x), activation);
+  return tape.LinearThenActivate(x, tensors.at(absl::StrCat(name, ".weight")),
+                                 tensors.at(absl::StrCat(name, ".bias")), activation);
+}
+
 Value Parameters::Norm(Tape& tape, std::string_view name, const Value& x) const {
   return tape.Norm(x, tensors.at(absl::StrCat(name, ".weight")),
                    tensors.at(absl::StrCat(name, ".bias")), config.norm_epsilon);
@@ -57,7 +64,6 @@ Value RunEncoder(const Parameters& parameters, const PackedTexts& texts, Tokens 
                  Tape& tape) {
   Value x = Embed(parameters, texts, tape);
   for (int layer = 0; layer < parameters.config.layers; ++layer) {
-    tape.Yield();
     const bool last = layer + 1 == parameters.config.layers;
     x = RunLayer(parameters, layer, texts, last ? wanted : Tokens::kAll, x, tape);
   }

@@ -23,12 +23,14 @@ struct Parameters {
 
   // Applies the tensors `name`.weight and `name`.bias.
   Value Linear(Tape& tape, std::string_view name, const Value& x) const;
+  Value LinearThenActivate(Tape& tape, std::string_view name, const Value& x,
+                           Activation activation) const;
   Value Norm(Tape& tape, std::string_view name, const Value& x) const;
 };
 
 enum class Tokens { kAll, kFirstOfEachText };
 
-// The last layer's state of the `wanted` tokens, one in each row. Yields before each layer.
+// The last layer's state of the `wanted` tokens, one in each row.
 Value RunEncoder(const Parameters& parameters, const PackedTexts& texts, Tokens wanted, Tape& tape);
 
 // The mean of each text's states, one in each row.

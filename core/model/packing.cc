@@ -2,10 +2,21 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/weights/layout.h"
 
 namespace noflip {
+namespace {
+
+std::vector<size_t> ShortestFirst(std::span<const Encoding* const> texts) {
+  std::vector<size_t> order(texts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) { return texts[index]->ids.size(); });
+  return order;
+}
+
+}  // namespace
 
 const std::vector<int64_t>& PackedTexts::RowsIn(std::string_view table) const {
   if (table == kWordTable) return words;
@@ -30,18 +41,26 @@ PackedTexts Pack(const Config& config, std::span<const Encoding* const> texts) {
 
 std::vector<std::vector<size_t>> GroupByLength(std::span<const Encoding* const> texts,
                                                size_t max_tokens) {
-  const auto length = [&](size_t index) { return texts[index]->ids.size(); };
-  std::vector<size_t> order(texts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, length);
   std::vector<std::vector<size_t>> groups;
-  for (const size_t index : order) {
-    if (groups.empty() || (groups.back().size() + 1) * length(index) > max_tokens) {
+  for (const size_t index : ShortestFirst(texts)) {
+    if (groups.empty() || (groups.back().size() + 1) * texts[index]->ids.size() > max_tokens) {
       groups.emplace_back();
     }
     groups.back().push_back(index);
   }
   return groups;
+}
+
+std::vector<std::vector<size_t>> DealEvenly(std::span<const Encoding* const> texts, size_t most) {
+  std::vector<std::vector<size_t>> shares(std::min(most, texts.size()));
+  std::vector<size_t> tokens(shares.size());
+  const std::vector<size_t> order = ShortestFirst(texts);
+  for (const size_t index : std::views::reverse(order)) {
+    const auto least = std::ranges::min_element(tokens);
+    *least += texts[index]->ids.size();
+    shares[least - tokens.begin()].push_back(index);
+  }
+  return shares;
 }
 
 }  // namespace noflip

@@ -31,6 +31,9 @@ PackedTexts Pack(const Config& config, std::span<const Encoding* const> texts);
 std::vector<std::vector<size_t>> GroupByLength(std::span<const Encoding* const> texts,
                                                size_t max_tokens);
 
+// Divides them into at most `most` shares, none empty, with about as many tokens each.
+std::vector<std::vector<size_t>> DealEvenly(std::span<const Encoding* const> texts, size_t most);
+
 // The items at `indices`.
 template <typename Item>
 std::vector<Item> Select(std::span<const Item> items, std::span<const size_t> indices) {

@@ -13,6 +13,7 @@ Tape::Tape(const Kernels& kernels, std::function<void()> yield,
 
 template <typename Pass>
 Value Tape::Remember(Matrix y, Pass backward) {
+  Yield();
   if (!training_) return {std::move(y)};
   auto dy = std::make_shared<Matrix>();
   steps_.emplace_back([dy, backward = std::move(backward)] {
@@ -37,9 +38,17 @@ Value Tape::Linear(const Value& x, const Value& weight, const Value& bias) {
   Matrix y = kernels_.Linear(x.matrix, weight.matrix, bias.matrix);
   return Remember(std::move(y), [=, this](const Matrix& dy) {
     AddGradient(x, kernels_.LinearInputBackward(weight.matrix, dy));
+    Yield();
     if (weight.gradient) AddGradient(weight, kernels_.LinearWeightBackward(x.matrix, dy));
     if (bias.gradient) AddGradient(bias, kernels_.SumRows(dy));
   });
+}
+
+Value Tape::LinearThenActivate(const Value& x, const Value& weight, const Value& bias,
+                               Activation activation) {
+  if (training_) return Activate(Linear(x, weight, bias), activation);
+  Yield();
+  return {kernels_.LinearThenActivate(x.matrix, weight.matrix, bias.matrix, activation)};
 }
 
 Value Tape::Norm(const Value& x, const Value& weight, const Value& bias, double epsilon) {
@@ -110,14 +119,15 @@ Value Tape::Scale(const Value& x, const Value& factors) {
   });
 }
 
-void Tape::Yield() {
-  if (!yield_) return;
-  yield_();
-  if (training_) steps_.emplace_back([this] { yield_(); });
+void Tape::Yield() const {
+  if (yield_) yield_();
 }
 
 void Tape::Backward() {
-  for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
+  for (; !steps_.empty(); steps_.pop_back()) {
+    steps_.back()();
+    Yield();
+  }
 }
 
 }  // namespace noflip

@@ -23,13 +23,15 @@ struct Value {
 class Tape {
  public:
   // With a `training_seed`, from which dropout derives, operations are remembered. Without one,
-  // nothing is dropped or remembered. `yield` may be empty.
+  // nothing is dropped or remembered. `yield`, which may be empty, is called between operations.
   Tape(const Kernels& kernels, std::function<void()> yield,
        std::optional<uint32_t> training_seed = std::nullopt);
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
   Value Linear(const Value& x, const Value& weight, const Value& bias);
+  Value LinearThenActivate(const Value& x, const Value& weight, const Value& bias,
+                           Activation activation);
   Value Norm(const Value& x, const Value& weight, const Value& bias, double epsilon);
   // Takes the rate from plan.dropout, and chooses the key.
   Value Attend(const Value& queries, const Value& keys, const Value& values, AttentionPlan plan);
@@ -42,9 +44,6 @@ class Tape {
   // Multiplies each row of `x` by the vector `factors`.
   Value Scale(const Value& x, const Value& factors);
 
-  // Calls `yield` now, and again when the backward pass comes by.
-  void Yield();
-
   void AddGradient(const Value& x, const Matrix& gradient) const;
   // Passes the gradients that the outputs were given on to all that led to them. Call it once,
   // last.
@@ -56,6 +55,7 @@ class Tape {
   // The result `y` of an operation, whose backward(dy) passes its gradient on.
   template <typename Pass>
   Value Remember(Matrix y, Pass backward);
+  void Yield() const;
   Dropout NextDropout(double rate);
 
   const Kernels& kernels_;

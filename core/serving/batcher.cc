@@ -7,6 +7,8 @@
 namespace noflip {
 namespace {
 
+constexpr std::chrono::milliseconds kLongestYield(100);
+
 size_t OneTurn(size_t tokens) { return std::min(tokens, Batcher::kBatchTokens); }
 
 // What a request counts towards kMostTokens. It takes turns, so no size lets it fill the queue.
@@ -57,7 +59,9 @@ absl::StatusOr<std::vector<Answer>> Batcher::Run(const Request& request) {
 
 void Batcher::Yield() {
   std::unique_lock lock(mutex_);
-  idle_.wait_for(lock, std::chrono::milliseconds(100), [this] { return requests_ == 0; });
+  if (requests_ == 0 || std::chrono::steady_clock::now() < unhindered_until_) return;
+  if (idle_.wait_for(lock, kLongestYield, [this] { return requests_ == 0; })) return;
+  unhindered_until_ = std::chrono::steady_clock::now() + kLongestYield / 10;
 }
 
 void Batcher::Serve(const std::stop_token& stop) {

@@ -45,8 +45,8 @@ class Batcher {
   // Refuses as CheckRoom does. A request fails only through its own texts, never through others'.
   absl::StatusOr<std::vector<Answer>> Run(const Request& request);
 
-  // For background work to call between layers. Returns when no request is waiting or running, or
-  // after a tenth of a second, so that a busy server still makes progress.
+  // For background work to call between operations. Returns when no request is waiting or running.
+  // So that a busy server still makes progress, 100 ms of waiting earn 10 ms of none.
   void Yield();
 
  private:
@@ -83,6 +83,7 @@ class Batcher {
   std::chrono::duration<double> most_wait_ = std::chrono::duration<double>::max();
   std::array<double, 5> paces_{};  // Seconds a token, in the latest large batches.
   double pace_ = 0;                // Their median, which one stall does not move.
+  std::chrono::steady_clock::time_point unhindered_until_;
   std::jthread thread_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kernels/kernels.h"
 #include "core/weights/blend.h"
 #include "core/weights/folder.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr size_t kIdleNetworks = 6;  // Their weights are mapped files, which the kernel can drop.
 constexpr size_t kMostBlends = 256;
+constexpr size_t kSharesOfDevice = 4;  // The others are for live blends, batches and training.
 
 }  // namespace
 
@@ -18,7 +20,8 @@ BlendCache::BlendCache(Blobs& blobs, Device device, size_t budget_bytes, Observe
       device_(std::move(device)),
       observer_(observer),
       networks_(kIdleNetworks),
-      blends_(budget_bytes) {}
+      blends_(std::min(budget_bytes,
+                       device_.kernels().FreeBytes().value_or(SIZE_MAX) / kSharesOfDevice)) {}
 
 absl::StatusOr<BlendPtr> BlendCache::Get(const BlendKey& key) {
   std::shared_ptr<const Prepared> prepared = blends_.Find(key.content_id());
@@ -96,6 +99,9 @@ absl::StatusOr<std::shared_ptr<const BlendCache::Prepared>> BlendCache::Prepare(
                                     key.alpha(), device_, std::move(importance)));
     return std::make_shared<const Prepared>(std::move(prepared));
   };
+  auto prepared = blends_.FindOrBuild(key.content_id(), build);
+  if (!absl::IsResourceExhausted(prepared.status()) || blends_.Use().first == 0) return prepared;
+  blends_.Release([](const Prepared&) { return true; });
   return blends_.FindOrBuild(key.content_id(), build);
 }
 

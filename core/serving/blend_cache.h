@@ -15,7 +15,8 @@ using BlendPtr = std::shared_ptr<const Blend>;
 
 // Prepares blends from stored checkpoints, and keeps recently used ones up to a byte budget. A
 // blend stays valid, and is found here, for as long as anybody holds it: so nothing can evict a
-// live one. Thread-safe.
+// live one. On a GPU the budget is at most a quarter of its free memory. When there is no room for
+// a new blend, the kept ones make way. Thread-safe.
 class BlendCache {
  public:
   BlendCache(Blobs& blobs, Device device, size_t budget_bytes, Observer& observer);

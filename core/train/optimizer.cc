@@ -39,7 +39,7 @@ Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe
   }
 }
 
-bool Optimizer::Step(int64_t step) {
+bool Optimizer::Step(int64_t step, const std::function<void()>& yield) {
   std::vector<Matrix> gradients;
   gradients.reserve(trainables_.size());
   for (const Trainable& trainable : trainables_) gradients.push_back(trainable.gradient);
@@ -48,6 +48,7 @@ bool Optimizer::Step(int64_t step) {
 
   const StepPlan plan = method_.plan(step, steps_);
   for (size_t i = 0; i < trainables_.size(); ++i) {
+    if (yield) yield();
     const double rate = plan.rate * recipe_.RateFor(trainables_[i].spec);
     kernels_.AdamW(weights_[i], gradients[i], first_moments_[i], second_moments_[i],
                    AdamStepFor(trainables_[i].decays, rate, step, norm));

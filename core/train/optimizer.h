@@ -18,7 +18,7 @@ class Optimizer {
             int64_t steps, const Kernels& kernels);
 
   // Moves the weights by their gradients. False, with nothing moved, if those are not finite.
-  [[nodiscard]] bool Step(int64_t step);
+  [[nodiscard]] bool Step(int64_t step, const std::function<void()>& yield = {});
 
   // Everything that Step changes, the weights included.
   std::vector<Matrix> State() const;

@@ -66,7 +66,8 @@ absl::StatusOr<NetworkPtr> RunSteps(const Workbench& bench, const Method& method
       return Diverged(step, steps, absl::StrCat("the loss is ", loss), recipe);
     }
     technique.AfterBackward(step);
-    if (!optimizer.Step(step)) return Diverged(step, steps, "the gradients overflow", recipe);
+    if (!optimizer.Step(step, hooks.yield))
+      return Diverged(step, steps, "the gradients overflow", recipe);
     technique.AfterStep(method.plan(step, steps));
     if (step + 1 < steps && hooks.should_save && hooks.should_save()) {
       RETURN_IF_ERROR(hooks.save(SaveState(digest, step + 1, optimizer.State(), bench.kernels)));

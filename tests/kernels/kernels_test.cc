@@ -6,6 +6,8 @@
 #include <cmath>
 #include <random>
 
+#include "core/base/status.h"
+
 namespace noflip {
 namespace {
 
@@ -26,6 +28,23 @@ Matrix Prepared(const Kernels& k, const Matrix& weight) {
   return k.Prepare({&source, 1})[0];
 }
 
+// Where the ATen form runs. scripts/gpu names a GPU.
+std::string AtenDevice() {
+  const char* name = std::getenv("NOFLIP_TEST_DEVICE");  // NOLINT(concurrency-mt-unsafe)
+  return name == nullptr ? "cpu" : name;
+}
+
+// Each value to its nearest with so many significant bits, and a tie to the even one.
+Matrix Rounded(const Kernels& k, const Matrix& x, int bits) {
+  std::vector<float> values = k.Download(x);
+  for (float& value : values) {
+    int exponent = 0;
+    const float fraction = std::frexp(value, &exponent);
+    value = std::ldexp(std::nearbyint(std::ldexp(fraction, bits)), exponent - bits);
+  }
+  return k.Upload(values, x.columns);
+}
+
 // Compares the tuned form with LibTorch's. The parameter is the instruction sets to leave unused.
 class KernelsTest : public testing::TestWithParam<int64_t> {
  protected:
@@ -40,7 +59,7 @@ class KernelsTest : public testing::TestWithParam<int64_t> {
       return results;
     };
     const auto tuned = run(MakeCpuKernels(3));
-    const auto plain = run(MakeAtenKernels("cpu"));
+    const auto plain = run(MakeAtenKernels(AtenDevice()));
     EXPECT_TRUE(tuned == run(MakeCpuKernels(1)));
     for (size_t result = 0; result < plain.size(); ++result) {
       ASSERT_EQ(tuned[result].size(), plain[result].size());
@@ -52,8 +71,10 @@ class KernelsTest : public testing::TestWithParam<int64_t> {
   }
 };
 
+constexpr int64_t kWithBf16 = HWY_AVX3_SPR | HWY_AVX3_ZEN4 | HWY_NEON_BF16;
 INSTANTIATE_TEST_SUITE_P(InstructionSets, KernelsTest,
-                         testing::Values(0, HWY_AVX3, HWY_AVX3 | HWY_AVX2));
+                         testing::Values(0, kWithBf16, kWithBf16 | HWY_AVX3,
+                                         kWithBf16 | HWY_AVX3 | HWY_AVX2));
 
 TEST_P(KernelsTest, Linear) {
   for (const auto& [rows, in, out] : std::vector<std::array<int, 3>>{
@@ -64,10 +85,82 @@ TEST_P(KernelsTest, Linear) {
       const Matrix weight = Random(k, out, in, 2, 0.1F);
       const Matrix bias = Random(k, out, 1, 3);
       const Matrix dy = Random(k, rows, out, 4, 0.1F);
-      return {k.Linear(x, weight, bias), k.Linear(x, Prepared(k, weight), bias),
-              k.LinearInputBackward(weight, dy), k.LinearWeightBackward(x, dy), k.SumRows(dy)};
+      return {k.Linear(x, weight, bias),
+              k.Linear(x, Prepared(k, weight), bias),
+              k.LinearThenActivate(x, Prepared(k, weight), bias, Activation::kGelu),
+              k.LinearInputBackward(weight, dy),
+              k.LinearWeightBackward(x, dy),
+              k.SumRows(dy)};
     });
   }
+}
+
+TEST_P(KernelsTest, Bf16MultipliesRoundedFactorsAndARowDependsOnNoOther) {
+  const auto k = MakeCpuKernels(3, Precision::kBf16);
+  for (const int in : {1, 64, 131}) {
+    const Matrix x = Random(*k, 401, in, 1);
+    const Matrix weight = Random(*k, 97, in, 2, 0.1F);
+    const Matrix bias = Random(*k, 97, 1, 3);
+    const Matrix half = Prepared(*k, weight);
+    const Matrix y = k->Linear(x, half, bias);
+    EXPECT_EQ(2 * half.bytes(), weight.bytes());
+    EXPECT_THAT(k->Download(y),
+                testing::Pointwise(
+                    testing::FloatNear(1e-5F),
+                    k->Download(k->Linear(Rounded(*k, x, 8), Rounded(*k, weight, 8), bias))));
+    EXPECT_EQ(k->Download(k->Linear(x.RowsFrom(400), half, bias)), k->Download(y.RowsFrom(400)));
+  }
+}
+
+TEST(AtenKernelsTest, HalfPrecisionServesAndOnlyBf16Trains) {
+  const auto products = [](Precision precision) {
+    const auto k = MakeAtenKernels(AtenDevice(), precision);
+    const Matrix x = Random(*k, 9, 64, 1);
+    const Matrix weight = Random(*k, 40, 64, 2, 0.1F);
+    const Matrix bias = Random(*k, 40, 1, 3);
+    const Matrix dy = Random(*k, 9, 40, 4, 0.3F);
+    return std::vector{k->Download(k->Linear(x, Prepared(*k, weight), bias)),
+                       k->Download(k->Linear(x, weight, bias)),
+                       k->Download(k->LinearInputBackward(weight, dy)),
+                       k->Download(k->LinearWeightBackward(x, dy))};
+  };
+  const auto full = products(Precision::kFp32);
+  const auto bf16 = products(Precision::kBf16);
+  const auto fp16 = products(Precision::kFp16);
+  for (size_t i = 0; i < full.size(); ++i) {
+    EXPECT_THAT(bf16[i], testing::AllOf(testing::Ne(full[i]),
+                                        testing::Pointwise(testing::FloatNear(0.03F), full[i])));
+    EXPECT_THAT(fp16[i], testing::Pointwise(testing::FloatNear(0.004F), full[i]));
+    EXPECT_EQ(fp16[i] == full[i], i > 0);
+  }
+}
+
+TEST(AtenKernelsTest, RunningOutOfMemoryFailsOneCall) {
+  const auto k = MakeAtenKernels(AtenDevice());
+  const auto allocate = [&](int64_t rows) {
+    return CatchExceptions([&] {
+             return k->Zeros(rows, 1 << 20).empty() ? absl::UnknownError("") : absl::OkStatus();
+           })
+        .code();
+  };
+  EXPECT_EQ(allocate(1 << 30), absl::StatusCode::kResourceExhausted);
+  EXPECT_EQ(allocate(1), absl::StatusCode::kOk);
+  EXPECT_EQ(k->FreeBytes().has_value(), AtenDevice() != "cpu");
+}
+
+TEST(PassesTest, EachRunsOnceAndOneThatThrowsFailsTheCall) {
+  const auto k = MakeCpuKernels(3);
+  const Matrix x = Random(*k, 300, 131, 1);
+  const std::vector<float> twice = k->Download(k->Add(x, x));
+  for (int round = 0; round < 50; ++round) {
+    std::array<int, 5> right{};
+    k->RunPasses(std::ssize(right), [&](int64_t i) {
+      for (int64_t step = 0; step <= i; ++step)
+        right.at(i) += k->Download(k->Add(x, x)) == twice ? 1 : 0;
+    });
+    ASSERT_THAT(right, testing::ElementsAre(1, 2, 3, 4, 5));
+  }
+  EXPECT_THROW(k->RunPasses(3, [](int64_t) { throw std::bad_alloc(); }), std::bad_alloc);
 }
 
 TEST_P(KernelsTest, Norm) {

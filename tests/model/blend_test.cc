@@ -84,7 +84,7 @@ TEST_F(BlendTest, AnswersAlikeOnManyThreadsAndWithinAYield) {
     EXPECT_TRUE(Ask(*blend) == expected);
   };
   EXPECT_TRUE(Ask(*blend, {Texts()[1]}, interrupt)[0] == expected[1]);
-  EXPECT_EQ(yields, TinyConfig().layers);
+  EXPECT_GE(yields, 6 * TinyConfig().layers);
 }
 
 TEST_F(BlendTest, SaysWhenATextIsPastTheLimit) {

@@ -4,8 +4,10 @@
 #include <latch>
 
 #include "core/serving/batcher.h"
-#include "core/serving/blend_key.h"
-#include "core/serving/shared_cache.h"
+#include "core/serving/blend_cache.h"
+#include "core/weights/folder.h"
+#include "tests/serving/small_device.h"
+#include "tests/support/scratch.h"
 #include "tests/support/status.h"
 #include "tests/weights/tiny_network.h"
 
@@ -39,6 +41,32 @@ TEST(BlendKeyTest, ASavedBlendKeepsItsWeightsId) {
   saved.record.set_blend_weights_id(blend.weights_id());
   EXPECT_TRUE(BlendKey(saved, new_side, Alpha::Old()).SameWeights(blend));
   EXPECT_FALSE(BlendKey(old_side, new_side, Alpha::OnGrid(11)).SameWeights(blend));
+}
+
+TEST(BlendCacheTest, KeptBlendsMakeWayOnAFullDeviceAndHeldOnesFailOnlyTheNextRequest) {
+  const ScratchFolder folder;
+  Blobs blobs(folder.path());
+  const auto store = [&](const std::vector<std::string>& labels) {
+    StoredCheckpoint stored;
+    stored.files = blobs.Put(WriteFolder(*TinyNetwork(labels)).value()).value().digests();
+    stored.record.set_digest(labels.back());
+    return stored;
+  };
+  const StoredCheckpoint old_side = store({"x", "y"});
+  const StoredCheckpoint new_side = store({"x", "y", "z"});
+  Observer observer;
+  const Device device("cuda:0", 1, std::make_shared<SmallDevice>(2, size_t{4} << 30));
+  BlendCache cache(blobs, device, size_t{2} << 30, observer);
+  EXPECT_EQ(cache.budget_bytes(), size_t{1} << 30);
+  const auto at = [&](int step) { return cache.Get({old_side, new_side, Alpha::OnGrid(step)}); };
+
+  const BlendPtr live = at(1).value();
+  for (int step = 2; step < 6; ++step) EXPECT_OK(at(step));
+  BlendPtr held = at(6).value();
+  EXPECT_THAT(at(7), Fails(absl::StatusCode::kResourceExhausted, "out of memory"));
+  EXPECT_EQ(at(1).value(), live);
+  held.reset();
+  EXPECT_OK(at(7));
 }
 
 // Holds the batcher inside its first batch, until the test lets go.

@@ -126,7 +126,7 @@ TEST_P(TrainTest, IsUnchangedByRequestsOnTheSameDevice) {
   const auto trained =
       Train(start_, labels_, examples_, recipe_, device, {.yield = [&] { ++yields; }});
   EXPECT_TRUE(BytesOf(trained) == BytesOf(Run()));
-  EXPECT_EQ(yields, 16 * 2 * TinyConfig().layers);
+  EXPECT_GE(yields, 16 * 3 * 6 * TinyConfig().layers);
 }
 
 TEST_P(TrainTest, AHooksErrorEndsIt) {

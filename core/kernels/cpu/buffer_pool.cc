@@ -58,8 +58,11 @@ BufferPool::Buffer BufferPool::TakeIdle(size_t bytes) {
   const std::lock_guard lock(mutex_);
   std::vector<Idle>& idle = idle_[bytes];
   if (idle.empty()) return {nullptr, {0}};
-  Buffer buffer = std::move(idle.back().buffer);
-  idle.pop_back();
+  auto found =
+      std::ranges::find(idle.rbegin(), idle.rend(), std::this_thread::get_id(), &Idle::user);
+  if (found == idle.rend()) found = idle.rbegin();
+  Buffer buffer = std::move(found->buffer);
+  idle.erase(std::next(found).base());
   idle_bytes_ -= bytes;
   return buffer;
 }
@@ -69,7 +72,7 @@ void BufferPool::Keep(Buffer buffer) {
   if (bytes > max_idle_bytes_) return;
   std::vector<Buffer> evicted;  // Freed after the lock is released.
   const std::lock_guard lock(mutex_);
-  idle_[bytes].push_back({std::move(buffer), ++clock_});
+  idle_[bytes].push_back({std::move(buffer), ++clock_, std::this_thread::get_id()});
   idle_bytes_ += bytes;
   while (idle_bytes_ > max_idle_bytes_) {
     auto& [size, idle] = *std::ranges::min_element(idle_, {}, [](const auto& entry) {

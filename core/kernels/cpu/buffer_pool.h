@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "core/kernels/matrix.h"
@@ -32,6 +33,7 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   struct Idle {
     Buffer buffer;
     uint64_t since;
+    std::thread::id user;  // Its core's cache may still have it.
   };
 
   static Buffer Acquire(size_t bytes);

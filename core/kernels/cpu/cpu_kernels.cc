@@ -4,6 +4,7 @@
 #include "core/kernels/cpu/attention.h"
 #include "core/kernels/cpu/buffer_pool.h"
 #include "core/kernels/cpu/linear.h"
+#include "core/kernels/cpu/panels.h"
 #include "core/kernels/cpu/rows.h"
 #include "core/kernels/cpu/thread_team.h"
 #include "core/kernels/kernels.h"
@@ -15,10 +16,22 @@ namespace {
 constexpr size_t kMaxIdleBytes = size_t{1} << 30;
 // The fewest values worth handing to another thread.
 constexpr int64_t kGrain = 4096;
+// From here on, a thread gains more by keeping its tokens' states in its own cache than it loses by
+// reading all the weights.
+constexpr int64_t kLeastTokensAlone = 24;
 
 class CpuKernels final : public Kernels {
  public:
-  explicit CpuKernels(int threads) : team_(threads) {}
+  CpuKernels(int threads, Precision precision)
+      : layout_(precision == Precision::kFp32 ? Matrix::Layout::kPacked : Matrix::Layout::kHalf),
+        team_(threads) {}
+
+  int64_t PassesAtOnce(int64_t tokens) const override {
+    return tokens >= kLeastTokensAlone * team_.threads() ? team_.threads() : 1;
+  }
+  void RunPasses(int64_t count, absl::FunctionRef<void(int64_t)> pass) const override {
+    team_.RunLong(count, pass);
+  }
 
   Matrix Zeros(int64_t rows, int64_t columns) const override {
     Matrix y = pool_->Allocate(rows, columns);
@@ -34,11 +47,15 @@ class CpuKernels final : public Kernels {
     return {x.data, x.data + x.size()};
   }
   std::vector<Matrix> Prepare(std::span<const WeightSource> sources) const override {
-    return PackWeights(sources, team_, *pool_);
+    return PackWeights(sources, layout_, team_, *pool_);
   }
 
   Matrix Linear(const Matrix& x, const Matrix& weight, const Matrix& bias) const override {
-    return CpuLinear(x, weight, bias, team_, *pool_);
+    return CpuLinear(x, weight, bias, std::nullopt, team_, *pool_);
+  }
+  Matrix LinearThenActivate(const Matrix& x, const Matrix& weight, const Matrix& bias,
+                            Activation activation) const override {
+    return CpuLinear(x, weight, bias, activation, team_, *pool_);
   }
   Matrix LinearInputBackward(const Matrix& weight, const Matrix& dy) const override {
     return CpuProduct(dy, weight, team_, *pool_);
@@ -176,6 +193,7 @@ class CpuKernels final : public Kernels {
                     [&](int64_t begin, int64_t end) { visit(begin, end - begin); });
   }
 
+  const Matrix::Layout layout_;
   const RowFunctions& functions_ = BestRowFunctions();
   const std::shared_ptr<BufferPool> pool_ = std::make_shared<BufferPool>(kMaxIdleBytes);
   mutable ThreadTeam team_;
@@ -183,8 +201,10 @@ class CpuKernels final : public Kernels {
 
 }  // namespace
 
-std::shared_ptr<const Kernels> MakeCpuKernels(int threads) {
-  return std::make_shared<const CpuKernels>(threads);
+std::shared_ptr<const Kernels> MakeCpuKernels(int threads, Precision precision) {
+  return std::make_shared<const CpuKernels>(threads, precision);
 }
+
+bool CpuHasBf16() { return HasNativePairs(); }
 
 }  // namespace noflip

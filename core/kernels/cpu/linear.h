@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,11 +11,11 @@
 // Kernels::Prepare, Linear and the products of its backward pass, shared out over a team.
 namespace noflip {
 
-std::vector<Matrix> PackWeights(std::span<const WeightSource> sources, ThreadTeam& team,
-                                BufferPool& pool);
+std::vector<Matrix> PackWeights(std::span<const WeightSource> sources, Matrix::Layout layout,
+                                ThreadTeam& team, BufferPool& pool);
 
-Matrix CpuLinear(const Matrix& x, const Matrix& weight, const Matrix& bias, ThreadTeam& team,
-                 BufferPool& pool);
+Matrix CpuLinear(const Matrix& x, const Matrix& weight, const Matrix& bias,
+                 std::optional<Activation> activation, ThreadTeam& team, BufferPool& pool);
 
 // a * b.
 Matrix CpuProduct(const Matrix& a, const Matrix& b, ThreadTeam& team, BufferPool& pool);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -44,7 +45,21 @@ HWY_INLINE void StorePair(Vector left, Vector right, float* out, int64_t count) 
   if (count > kLanes) hn::StoreN(right, d, out + kLanes, count - kLanes);
 }
 
-template <int kRows>
+// With kPairs, each lane of `a` and `b` holds two bf16 values, and both products are added.
+template <bool kPairs>
+HWY_INLINE Vector Accumulate(Vector a, Vector b, Vector sum) {
+  if constexpr (kPairs) {
+    const hn::Repartition<hwy::bfloat16_t, Tag> half;
+    Vector rest = All(0);
+    sum =
+        hn::ReorderWidenMulAccumulate(Tag(), hn::BitCast(half, a), hn::BitCast(half, b), sum, rest);
+    return hn::RearrangeToOddPlusEven(sum, rest);
+  } else {
+    return hn::MulAdd(a, b, sum);
+  }
+}
+
+template <int kRows, bool kPairs>
 void MultiplyTile(const Tile& tile) {
   const Tag d;
   Vector left[kRows];
@@ -65,8 +80,8 @@ void MultiplyTile(const Tile& tile) {
 #pragma GCC unroll 12
     for (int row = 0; row < kRows; ++row) {
       const Vector factor = hn::Set(d, a[row * tile.a.row_step]);
-      left[row] = hn::MulAdd(factor, b_left, left[row]);
-      right[row] = hn::MulAdd(factor, b_right, right[row]);
+      left[row] = Accumulate<kPairs>(factor, b_left, left[row]);
+      right[row] = Accumulate<kPairs>(factor, b_right, right[row]);
     }
     a += tile.a.column_step;
     upcoming += tile.upcoming_step;
@@ -77,32 +92,33 @@ void MultiplyTile(const Tile& tile) {
   }
 }
 
-template <size_t... kIndex>
+template <bool kPairs, size_t... kIndex>
 constexpr auto TileFunctions(std::index_sequence<kIndex...> /*indices*/) {
-  return std::array{&MultiplyTile<kIndex + 1>...};
+  return std::array{&MultiplyTile<kIndex + 1, kPairs>...};
 }
 
-void TransposeFourByFour(const float* in, int64_t in_step, float* out, int64_t out_step) {
-  const hn::Full128<float> d;
-  const auto r0 = hn::LoadU(d, in);
-  const auto r1 = hn::LoadU(d, in + in_step);
-  const auto r2 = hn::LoadU(d, in + 2 * in_step);
-  const auto r3 = hn::LoadU(d, in + 3 * in_step);
-  const auto low02 = hn::InterleaveLower(d, r0, r2);
-  const auto low13 = hn::InterleaveLower(d, r1, r3);
-  const auto high02 = hn::InterleaveUpper(d, r0, r2);
-  const auto high13 = hn::InterleaveUpper(d, r1, r3);
-  hn::StoreU(hn::InterleaveLower(d, low02, low13), d, out);
-  hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, out + out_step);
-  hn::StoreU(hn::InterleaveLower(d, high02, high13), d, out + 2 * out_step);
-  hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, out + 3 * out_step);
-}
-
-void CopyEach(const Strided x, float* out, int64_t out_step) {
-  for (int64_t column = 0; column < x.columns; ++column) {
-    for (int64_t row = 0; row < x.rows; ++row) {
-      out[row * out_step + column] = x.data[row * x.row_step + column * x.column_step];
+// Copies a view of at most kLanes by kLanes whose columns are adjacent in memory.
+HWY_INLINE void TransposeSquare(const Strided& x, float* out, int64_t out_step) {
+  Vector lines[kLanes];
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) {
+    lines[i] = i < x.columns ? Lanes{0, x.rows}.Load(x.data + i * x.column_step) : All(0);
+  }
+  // Each perfect shuffle moves one bit of a value's line into its lane.
+#pragma GCC unroll 4
+  for (int round = 0; round < std::countr_zero(size_t{kLanes}); ++round) {
+    Vector next[kLanes];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kLanes / 2; ++i) {
+      next[2 * i] = hn::InterleaveWholeLower(Tag(), lines[i], lines[i + kLanes / 2]);
+      next[2 * i + 1] = hn::InterleaveWholeUpper(Tag(), lines[i], lines[i + kLanes / 2]);
     }
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) lines[i] = next[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) {
+    if (i < x.rows) Lanes{0, x.columns}.Store(lines[i], out + i * out_step);
   }
 }
 
@@ -136,34 +152,49 @@ class Fetcher {
 
 int64_t PanelWidth() { return kWidth; }
 
+bool HasNativePairs() { return HWY_NATIVE_DOT_BF16 != 0; }
+
 void CopyStrided(const Strided x, float* out, int64_t out_step) {
-  const Tag d;
-  int64_t rows = x.rows;  // The part that whole vectors cover.
-  int64_t columns = x.columns;
   if (x.column_step == 1) {
-    columns -= columns % kLanes;
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t i = 0; i < columns; i += kLanes) {
-        hn::StoreU(hn::LoadU(d, x.data + row * x.row_step + i), d, out + row * out_step + i);
-      }
+    for (int64_t row = 0; row < x.rows; ++row) {
+      ForLanes(x.columns, [&](Lanes at) HWY_ATTR {
+        at.Store(at.Load(x.data + row * x.row_step), out + row * out_step);
+      });
     }
-  } else {
-    rows -= rows % 4;
-    columns -= columns % 4;
-    for (int64_t row = 0; row < rows; row += 4) {
-      for (int64_t i = 0; i < columns; i += 4) {
-        TransposeFourByFour(x.data + i * x.column_step + row, x.column_step,
-                            out + row * out_step + i, out_step);
+    return;
+  }
+  for (int64_t row = 0; row < x.rows; row += kLanes) {
+    for (int64_t column = 0; column < x.columns; column += kLanes) {
+      const float* from = x.data + column * x.column_step + row;
+      float* to = out + row * out_step + column;
+      const int64_t rows = std::min(kLanes, x.rows - row);
+      const int64_t columns = std::min(kLanes, x.columns - column);
+      if (rows == kLanes &&
+          columns == kLanes) {  // Spelt out, so that it is compiled with no tests.
+        TransposeSquare({from, kLanes, kLanes, 1, x.column_step}, to, out_step);
+      } else {
+        TransposeSquare({from, rows, columns, 1, x.column_step}, to, out_step);
       }
     }
   }
-  CopyEach(x.Columns(columns, x.columns), out + columns, out_step);
-  CopyEach(x.Rows(rows, x.rows).Columns(0, columns), out + rows * out_step, out_step);
 }
 
-void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step, const Strided& needed_next) {
-  static constexpr auto kTileFunctions = TileFunctions(std::make_index_sequence<kTileRows>());
+void RoundToPairs(const float* values, int64_t count, float* pairs) {
+  const hn::Rebind<hwy::bfloat16_t, Tag> half;
+  auto* out = reinterpret_cast<hwy::bfloat16_t*>(pairs);
+  ForLanes(count, [&](Lanes at) HWY_ATTR {
+    const auto rounded = hn::DemoteTo(half, at.Load(values));
+    if (at.count == kLanes) return hn::StoreU(rounded, half, out + at.index);
+    hn::StoreN(rounded, half, out + at.index, 2 * CountPairs(at.count));
+  });
+}
+
+void MultiplyPanels(const Strided& a, const Panels& b, const float* bias, float* out,
+                    int64_t out_step, const Strided& needed_next) {
+  static constexpr std::make_index_sequence<kTileRows> kHeights;
+  static constexpr std::array kTileFunctions = {TileFunctions<false>(kHeights),
+                                                TileFunctions<true>(kHeights)};
+  auto [panels, columns, pairs] = b;
   const int64_t tiles = (a.rows + kTileRows - 1) / kTileRows;
   const int64_t panel_size = a.columns * kWidth;
   // With few rows the weights' way from memory is the limit, so the tiles of one panel share the
@@ -178,9 +209,9 @@ void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, cons
     for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
       const int64_t rows = (a.rows - row) / (tiles - tile);
       fetcher.Next();
-      kTileFunctions[rows - 1]({a.Rows(row, row + rows), panels, count, panel_bias.data(),
-                                out + row * out_step + column, out_step,
-                                upcoming + tile * a.columns * upcoming_step, upcoming_step});
+      kTileFunctions[pairs ? 1 : 0][rows - 1](
+          {a.Rows(row, row + rows), panels, count, panel_bias.data(), out + row * out_step + column,
+           out_step, upcoming + tile * a.columns * upcoming_step, upcoming_step});
       row += rows;
     }
   }
@@ -193,7 +224,9 @@ HWY_AFTER_NAMESPACE();
 namespace noflip {
 
 HWY_EXPORT(PanelWidth);
+HWY_EXPORT(HasNativePairs);
 HWY_EXPORT(CopyStrided);
+HWY_EXPORT(RoundToPairs);
 HWY_EXPORT(MultiplyPanels);
 
 int64_t PanelWidth() { return HWY_DYNAMIC_DISPATCH(PanelWidth)(); }
@@ -202,9 +235,15 @@ void CopyStrided(const Strided& x, float* out, int64_t out_step) {
   HWY_DYNAMIC_DISPATCH(CopyStrided)(x, out, out_step);
 }
 
-void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step, const Strided& needed_next) {
-  HWY_DYNAMIC_DISPATCH(MultiplyPanels)(a, panels, columns, bias, out, out_step, needed_next);
+bool HasNativePairs() { return HWY_DYNAMIC_DISPATCH(HasNativePairs)(); }
+
+void RoundToPairs(const float* values, int64_t count, float* pairs) {
+  HWY_DYNAMIC_DISPATCH(RoundToPairs)(values, count, pairs);
+}
+
+void MultiplyPanels(const Strided& a, const Panels& b, const float* bias, float* out,
+                    int64_t out_step, const Strided& needed_next) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPanels)(a, b, bias, out, out_step, needed_next);
 }
 
 void PackPanels(const Strided& b, float* panels) {
@@ -225,7 +264,7 @@ void MultiplyStrided(const Strided& a, const Strided& b, const float* bias, floa
     const int64_t end = std::min(column + step, b.columns);
     const Strided part = b.Columns(column, end);
     PackPanels(part, panels.data());
-    MultiplyPanels(a, panels.data(), part.columns, bias == nullptr ? nullptr : bias + column,
+    MultiplyPanels(a, {panels.data(), part.columns}, bias == nullptr ? nullptr : bias + column,
                    out + column, out_step, b.Columns(end, std::min(end + step, b.columns)));
   }
 }

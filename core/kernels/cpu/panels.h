@@ -37,11 +37,22 @@ void CopyStrided(const Strided& x, float* out, int64_t out_step);
 // Fills PackedSize(b.rows, b.columns) values.
 void PackPanels(const Strided& b, float* panels);
 
-// out = a * b + bias, for the `columns` columns of b that `panels` holds; `bias` may be null. Each
-// value is its bias and then one multiply-add for each column of `a`, in order, wherever its row
-// is. Meanwhile `needed_next` is fetched into the cache.
-void MultiplyPanels(const Strided& a, const float* panels, int64_t columns, const float* bias,
-                    float* out, int64_t out_step, const Strided& needed_next = {});
+// For bf16, two adjacent values share a float's place, and an odd one out has a zero beside it.
+inline int64_t CountPairs(int64_t values) { return (values + 1) / 2; }
+void RoundToPairs(const float* values, int64_t count, float* pairs);
+bool HasNativePairs();
+
+struct Panels {
+  const float* data;
+  int64_t columns;
+  bool pairs = false;  // Then the left factor has pairs too.
+};
+
+// out = a * b + bias, where `bias` may be null. Each value is its bias and then one multiply-add
+// for each column of `a`, in order, wherever its row is. Meanwhile `needed_next` is fetched into
+// the cache.
+void MultiplyPanels(const Strided& a, const Panels& b, const float* bias, float* out,
+                    int64_t out_step, const Strided& needed_next = {});
 
 // The same, packing `b` a few panels at a time.
 void MultiplyStrided(const Strided& a, const Strided& b, const float* bias, float* out,

@@ -39,26 +39,39 @@ ThreadTeam::~ThreadTeam() { Stop(); }
 
 void ThreadTeam::Stop() {
   stopping_ = true;
-  ++loops_started_;
-  loops_started_.notify_all();
+  Announce();
   for (std::thread& worker : workers_) worker.join();
 }
 
-void ThreadTeam::Run(int64_t count, absl::FunctionRef<void(int64_t)> task) {
-  std::unique_lock lock(caller_, std::defer_lock);
+void ThreadTeam::Announce() {
+  ++news_;
+  news_.notify_all();
+}
+
+void ThreadTeam::Share(Slot& slot, int64_t count, Task task) {
   int64_t done = 0;
-  while (done < count && (count - done == 1 || workers_.empty() || !lock.try_lock())) task(done++);
+  while (done < count && (count - done == 1 || workers_.empty() || slot.taken.test_and_set())) {
+    task(done++);
+  }
   if (done == count) return;
 
   Loop loop{count, task};
-  loop_ = &loop;
-  unfinished_ = static_cast<int>(count - done);
-  unclaimed_ = count - done;
-  ++loops_started_;
-  loops_started_.notify_all();
-  TakeTasks();
-  for (int left = unfinished_; left > 0; left = unfinished_) AwaitChange(unfinished_, left);
-  loop_ = nullptr;
+  slot.loop = &loop;
+  slot.unfinished = static_cast<int>(count - done);
+  slot.unclaimed = count - done;
+  Announce();
+  TakeTasks(slot);
+  if (&slot == &short_) {
+    for (int left = slot.unfinished; left > 0; left = slot.unfinished) {
+      AwaitChange(slot.unfinished, left);
+    }
+  }
+  for (int seen = news_; slot.unfinished > 0; seen = news_) {
+    TakeTasks(short_);
+    AwaitChange(news_, seen);
+  }
+  slot.loop = nullptr;
+  slot.taken.clear();
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
@@ -69,23 +82,25 @@ void ThreadTeam::RunRanges(int64_t count, int64_t grain,
   Run(ranges, [&](int64_t i) { task(count * i / ranges, count * (i + 1) / ranges); });
 }
 
-void ThreadTeam::TakeTasks() {
-  for (int64_t left = unclaimed_; left > 0;) {
-    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+void ThreadTeam::TakeTasks(Slot& slot) {
+  for (int64_t left = slot.unclaimed; left > 0;) {
+    if (!slot.unclaimed.compare_exchange_weak(left, left - 1)) continue;
+    Loop& loop = *slot.loop;
     try {
-      loop_->task(loop_->count - left);
+      loop.task(loop.count - left);
     } catch (...) {
-      if (!loop_->failed.test_and_set()) loop_->failure = std::current_exception();
+      if (!loop.failed.test_and_set()) loop.failure = std::current_exception();
     }
-    if (--unfinished_ == 0) unfinished_.notify_all();
-    left = unclaimed_;
+    if (--slot.unfinished == 0) &slot == &long_ ? Announce() : slot.unfinished.notify_all();
+    left = slot.unclaimed;
   }
 }
 
 void ThreadTeam::Work() {
-  for (int seen = loops_started_; !stopping_; seen = loops_started_) {
-    TakeTasks();
-    AwaitChange(loops_started_, seen);
+  for (int seen = news_; !stopping_; seen = news_) {
+    TakeTasks(long_);
+    TakeTasks(short_);
+    AwaitChange(news_, seen);
   }
 }
 

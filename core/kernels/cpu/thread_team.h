@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -15,6 +14,8 @@ namespace noflip {
 // of a millisecond, then sleep. Thread-safe.
 class ThreadTeam {
  public:
+  using Task = absl::FunctionRef<void(int64_t)>;
+
   // `threads` counts the caller.
   explicit ThreadTeam(int threads);
   ~ThreadTeam();
@@ -23,7 +24,9 @@ class ThreadTeam {
 
   // Calls task(0) to task(count - 1), returns when all are done, and rethrows what one threw. The
   // caller takes part; while the team is on another caller's loop, it works alone.
-  void Run(int64_t count, absl::FunctionRef<void(int64_t)> task);
+  void Run(int64_t count, Task task) { Share(short_, count, task); }
+  // The same for tasks that call Run. Threads that have none left help with those loops.
+  void RunLong(int64_t count, Task task) { Share(long_, count, task); }
 
   // Splits 0 to `count` into ranges of about `grain` or more, and calls task(begin, end) on each.
   void RunRanges(int64_t count, int64_t grain, absl::FunctionRef<void(int64_t, int64_t)> task);
@@ -31,21 +34,27 @@ class ThreadTeam {
  private:
   struct Loop {
     int64_t count;
-    absl::FunctionRef<void(int64_t)> task;
+    Task task;
     std::atomic_flag failed;
     std::exception_ptr failure;
   };
+  struct alignas(64) Slot {
+    std::atomic_flag taken;
+    Loop* loop = nullptr;  // Valid for whoever has claimed one of its tasks and not finished it.
+    std::atomic<int64_t> unclaimed = 0;
+    std::atomic<int> unfinished = 0;
+  };
 
+  void Share(Slot& slot, int64_t count, Task task);
+  void TakeTasks(Slot& slot);
+  void Announce();
   void Work();
-  void TakeTasks();
   void Stop();
 
-  std::mutex caller_;
-  Loop* loop_ = nullptr;  // Valid for whoever has claimed one of its tasks and not finished it.
-  alignas(64) std::atomic<int64_t> unclaimed_ = 0;
-  std::atomic<int> loops_started_ = 0;
+  Slot short_;
+  Slot long_;
+  alignas(64) std::atomic<int> news_ = 0;  // Rises when a loop starts, and when a long one ends.
   std::atomic<bool> stopping_ = false;
-  alignas(64) std::atomic<int> unfinished_ = 0;
   std::vector<std::thread> workers_;
 };
 
