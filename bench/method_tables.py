@@ -43,15 +43,21 @@ OTHERS: dict[str, Measure] = {
     "finetune": MAIN["finetune"],
     **{method: _chosen(method) for method in rows.SETTINGS},
     "plain blend": MAIN["plain blend"],
+    "`--only`": lambda case: rows.at(rows.only(case), 0),
+    "`--only`, blended": lambda case: rows.as_proposed(rows.only(case)),
+    "default": MAIN["default"],
+}
+AVERAGES: dict[str, Measure] = {
+    "finetune": MAIN["finetune"],
+    "plain blend": MAIN["plain blend"],
     "soup of 2, blended": lambda case: rows.as_proposed(rows.soup(case, 2)),
     "soup of 4, blended": lambda case: rows.as_proposed(rows.soup(case, 4)),
     "averaged, blended": lambda case: rows.as_proposed(
         rows.run_of(case, "averaged", "--method", "averaged")
     ),
-    "`--only`": lambda case: rows.at(rows.only(case), 0),
-    "`--only`, blended": lambda case: rows.as_proposed(rows.only(case)),
     "default": MAIN["default"],
 }
+ON_ONE_SEED = {1: OTHERS, 3: AVERAGES}  # On MASSIVE with added data.
 
 
 def known(cases: Sequence[Case], *measures: Measure) -> list[list[Row]]:
@@ -135,10 +141,10 @@ def ratio_table(ours: Measure, data_sets: Sequence[str]) -> str:
     return table(head, *lines)
 
 
-def others_table() -> str:
-    case = rows.case_of(Lab("minilm", "massive", 1), "add-data")
+def others_table(seed: int) -> str:
+    case = rows.case_of(Lab("minilm", "massive", seed), "add-data")
     lines = []
-    for name, measure in OTHERS.items():
+    for name, measure in ON_ONE_SEED[seed].items():
         plain, found = known([case], MAIN["finetune"], measure)
         details = ["", "", ""]
         if found:
@@ -159,6 +165,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "with traffic": lambda: ratio_table(with_traffic, ["massive"]),
     "six cases": main_table,
     "added classes": added_table,
-    "other methods": others_table,
+    "other methods": lambda: others_table(1),
+    "averages": lambda: others_table(3),
     "roberta-base": roberta_table,
 }

@@ -26,10 +26,11 @@ def fill(lab: Lab, parts: list[str]) -> None:
     else:
         for name, measure in [*tables.MAIN.items(), *tables.EQUAL.items()]:
             work += [("default" if name == "default" else "paper", s, measure) for s in SCENARIOS]
-        if lab.data == "massive":
-            work += [("traffic", scenario, tables.with_traffic) for scenario in SCENARIOS]
         if (lab.data, lab.seed) == ("massive", 1):
-            work += [("others", "add-data", m) for n, m in tables.OTHERS.items() if n != "default"]
+            work += [("traffic", scenario, tables.with_traffic) for scenario in SCENARIOS]
+        if lab.data == "massive":
+            others = tables.ON_ONE_SEED.get(lab.seed, {})
+            work += [("others", "add-data", m) for n, m in others.items() if n != "default"]
     complete = False
     try:
         for part, scenario, measure in work:

@@ -1,0 +1,85 @@
+"""The rows of the updates in which labels change their meaning."""
+
+import gzip
+import random
+import sys
+from dataclasses import dataclass, replace
+
+from inputs import DATA, read_rows
+
+Rows = list[dict[str, str]]
+
+PARTS = ("changed", "unchanged", "trivially_unchanged")
+TOP_UPDATES = ("arrival", "home", "obstruction", "traffic", "update")
+# In the old rows, each of these intents has the label of the one beside it.
+MERGED = {
+    "calendar_query": "calendar_set",
+    "email_sendemail": "email_query",
+    "play_radio": "play_music",
+}
+ROWS_A_SIDE = 50
+FEW_STALE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Case:
+    old: Rows
+    new: Rows
+    truth: dict[str, str]  # The right labels of the stale rows, by text.
+    tests: dict[str, Rows]
+    parses: bool
+
+    def repeated(self) -> Rows:
+        """The old rows that an update trains on again: for a parser, a random half."""
+        if not self.parses:
+            return self.old
+        return random.Random(1).sample(self.old, len(self.old) // 2)
+
+    def corrected(self, rows: Rows) -> Rows:
+        return [row | {"label": self.truth.get(row["text"], row["label"])} for row in rows]
+
+    def few_stale(self) -> Rows:
+        stale = [row for row in self.old if row["text"] in self.truth]
+        return random.Random(1).sample(stale, FEW_STALE_ROWS)
+
+    def without_stale(self) -> "Case":
+        return replace(self, old=[row for row in self.old if row["text"] not in self.truth])
+
+
+def read_trees(update: str, name: str) -> Rows:
+    path = DATA / "top" / update / name
+    if not path.exists():
+        sys.exit(f"{path} is missing; docs/conflict-results.md says which data this needs")
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    fields = (line.split("\t") for line in data.decode().rstrip("\n").split("\n"))
+    return [{"text": text, "label": tree} for text, _, tree in fields]
+
+
+def top(update: str) -> Case:
+    """The first 50 new rows are changed, and the other 50 are not."""
+    return Case(
+        old=read_trees(update, "v1_train.tsv.gz"),
+        new=read_trees(update, "v2_train.tsv"),
+        truth={r["text"]: r["label"] for r in read_trees(update, "oracle_relabelled.tsv.gz")},
+        tests={part: read_trees(update, f"test_{part}.tsv") for part in PARTS},
+        parses=True,
+    )
+
+
+def massive_split() -> Case:
+    rows = read_rows("massive/updated/train") + read_rows("massive/updated/dev")
+    known = {row["text"] for row in rows}
+    traffic = [row for row in read_rows("massive/traffic") if row["text"] not in known]
+    sides = [[row for row in traffic if row["label"] == s] for s in [*MERGED, *MERGED.values()]]
+
+    def part_of(label: str) -> str:
+        return PARTS[0 if label in MERGED else 1 if label in MERGED.values() else 2]
+
+    test = read_rows("massive/test")
+    return Case(
+        old=[row | {"label": MERGED.get(row["label"], row["label"])} for row in rows],
+        new=[row for side in sides for row in side[:ROWS_A_SIDE]],
+        truth={row["text"]: row["label"] for row in rows if row["label"] in MERGED},
+        tests={part: [row for row in test if part_of(row["label"]) == part] for part in PARTS},
+        parses=False,
+    )
