@@ -18,6 +18,7 @@ dependencies:
   - prometheus-cpp=1.3
   - gtest=1.17
   - libsqlite=3
+  - libpq=18
   - libcurl=8
   - openssl=3
   - zlib=1.3

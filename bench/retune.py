@@ -1,70 +1,90 @@
 """How long retune and rollback take at roberta-base's size, idle and under load."""
 
 import argparse
-import json
 import statistics
+import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import grpc
-from inputs import ROBERTA, read_rows
-from programs import Server, api
+from method_lab import STORES
+from pages import table, write_tables
+from programs import BIN, Server, api
+from speed_lab import PAGE, in_requests, send, serve, texts_of
 
 CLIENTS = 8
 
 
-def time_commands(server: Server, title: str) -> None:
-    """Each is timed from the start of the CLI to its exit, by when the change is live."""
+def time_commands(server: Server, follower: Server | None) -> list[str]:
+    """From the start of the CLI to its exit, or on until the follower answers with the release."""
     retunes: list[list[object]] = [["retune", "m", "--alpha", 0.11 + i / 10] for i in range(8)]
     rollbacks: list[list[object]] = [["rollback", "m"]] * 8
+    release_of_follower = watcher(follower or server)
+    figures = []
     for commands in (retunes, rollbacks):
         seconds = []
         for words in commands:
             start = time.perf_counter()
-            server.json(*words)
+            release = server.json(*words)["id"]
+            while follower and release_of_follower() != release:
+                time.sleep(0.01)
             seconds.append(time.perf_counter() - start)
-        median = statistics.median(seconds)
-        print(f"{commands[0][0]}, {title}: median {median:.2f} s, longest {max(seconds):.2f} s")
+        figures.append(f"{statistics.median(seconds):.2f} s, {max(seconds):.2f} s")
+    return figures
 
 
-def under_load(server: Server, texts: list[str]) -> None:
-    stub = api().InferenceServiceStub(grpc.insecure_channel(server.address))
-    stop = threading.Event()
-    failures: list[bool] = []
+def watcher(server: Server) -> Callable[[], str]:
+    channel = grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)])
+    stub = api().InferenceServiceStub(channel)
+    return lambda: str(stub.Predict(api().PredictRequest(model="m")).release)
 
-    def client() -> None:
+
+@contextmanager
+def load_on(server: Server) -> Iterator[None]:
+    """A request that fails is an error."""
+    stop, requests = threading.Event(), in_requests(texts_of("massive/traffic")[:100])
+
+    def call() -> None:
         while not stop.is_set():
-            request = api().PredictRequest(model="m", texts=[texts[len(failures) % len(texts)]])
-            failures.append(stub.Predict.future(request).exception() is not None)
+            send(server, requests, CLIENTS)
 
-    clients = [threading.Thread(target=client, daemon=True) for _ in range(CLIENTS)]
-    for thread in clients:
-        thread.start()
-    time_commands(server, f"{CLIENTS} clients calling without pause")
-    stop.set()
-    for thread in clients:
-        thread.join()
-    print(f"{sum(failures)} of {len(failures)} requests failed meanwhile")
+    with ThreadPoolExecutor() as pool:
+        calls = pool.submit(call)
+        try:
+            yield
+        finally:
+            stop.set()
+        calls.result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--base", default=ROBERTA)
-    base = parser.parse_args().base
-    rows = read_rows("massive/traffic")
-    with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch) / "data") as server:
-        # Only the size of the weights matters here, so they are hardly trained.
-        few = Path(scratch) / "few.jsonl"
-        few.write_text("".join(json.dumps(row) + "\n" for row in rows[:60]))
-        server.json("train", "m", "--base", base, "--train", few, "--epochs", 1)
-        server.json("update", "m", "--train", few, "--epochs", 1)
-        server.json("release", "m", "--alpha", 0.5)
-        server.stop()
-        server.start()  # So that no memory is warm from the sweep.
-        time_commands(server, "idle")
-        under_load(server, [row["text"] for row in rows])
+    parser.add_argument("--database", help="with --blobs, an unused store for two replicas")
+    parser.add_argument("--blobs")
+    options = parser.parse_args()
+    STORES.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=STORES) as name, ExitStack() as stack:
+        scratch, follower = Path(name), None
+        with serve("roberta-base", scratch / "store") as server:
+            server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")
+        flags = ["--max-wait", "60"]
+        if options.database:
+            flags += ["--database", options.database, "--blobs", options.blobs]
+            move = [str(BIN / "noflip-server"), "move", "--data", str(scratch / "store")]
+            subprocess.run([*move, *flags], check=True)
+            follower = stack.enter_context(Server(scratch / "follower", *flags))
+        server = stack.enter_context(Server(scratch / ("first" if follower else "store"), *flags))
+        lines = [["idle", *time_commands(server, follower)]]
+        with load_on(follower or server):
+            lines.append([f"{CLIENTS} clients without pause", *time_commands(server, follower)])
+    text = table(["median, and longest", "`retune`", "`rollback`"], *lines)
+    print(text)
+    write_tables(PAGE, {"replicas" if follower else "retune": lambda: text})
 
 
 if __name__ == "__main__":

@@ -1,121 +1,188 @@
-"""noflip's speed as a ratio to transformers', on the same weights, texts and threads."""
+"""Serving on the CPU beside four peers, on the same weights, texts and threads, in turns."""
 
-import argparse
-import os
-import random
+import json
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import grpc
-import torch
-import transformers
-from inputs import MINILM, read_rows, rows_flags
-from programs import Server, api
+from engines import ENGINES
+from inputs import read_rows
+from method_lab import STORES
+from pages import table, write_tables
+from peers import Peer, tokens_of
+from programs import Server
+from speed_lab import (
+    PAGE,
+    THREADS,
+    chosen_models,
+    in_requests,
+    limits,
+    ratio,
+    send,
+    serve,
+    texts_of,
+    trained,
+)
 
-TRAIN = "massive/updated"
-BATCH_SIZE = 16
-Timing = Callable[[int], float]
-
-
-def compare(title: str, unit: str, rounds: int, ours: Timing, peer: Timing) -> None:
-    """Alternates the two, after a round to warm up."""
-    times = []
-    for number in range(rounds + 1):
-        pair = []
-        for side in (ours, peer):
-            time.sleep(0.5)  # The other side's threads may still be spinning.
-            pair.append(side(number))
-        times.append(pair)
-    mine, theirs = (statistics.median(side) for side in zip(*times[1:], strict=True))
-    ratios = [peer_time / our_time for our_time, peer_time in times[1:]]
-    print(
-        f"{title}: noflip {mine:.2f} {unit}, transformers {theirs:.2f} {unit}; ratio "
-        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}, {rounds} rounds)"
-    )
+ROUNDS = 5
+FP32_PEERS = [name for name in ENGINES if "bf16" not in name]
+Answer = Callable[[list[str]], tuple[float, list[str]]]
 
 
-def single_requests(server: Server, folder: Path, rounds: int) -> None:
-    texts = [row["text"] for row in read_rows("massive/traffic")]
-    stub = api().InferenceServiceStub(grpc.insecure_channel(server.address))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
-
-    def ours(text: str) -> str:
-        return str(stub.Predict(api().PredictRequest(model="m", texts=[text])).predictions[0].label)
-
-    def peer(text: str) -> str:
-        with torch.inference_mode():
-            scores = model(**tokenizer(text, return_tensors="pt")).logits.softmax(-1)
-        return str(model.config.id2label[int(scores.argmax())])
-
-    def timing(answer: Callable[[str], str]) -> Timing:
-        def milliseconds(number: int) -> float:
-            start = time.perf_counter()
-            for text in texts[200 * number : 200 * (number + 1)]:
-                answer(text)
-            return (time.perf_counter() - start) * 1000 / 200
-
-        return milliseconds
-
-    if any(ours(text) != peer(text) for text in texts[-100:]):
-        raise RuntimeError("the two sides answer differently")
-    compare("one text at a time", "ms", rounds, timing(ours), timing(peer))
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    data: str
+    texts: dict[str, int]  # In a round, by model.
+    batches: tuple[int, ...]  # The sizes that a peer tries.
 
 
-def training_epoch(server: Server, folder: Path, rounds: int) -> None:
-    jobs = api().JobServiceStub(grpc.insecure_channel(server.address))
-    rows = list({row["text"]: row for row in read_rows(f"{TRAIN}/train")}.values())
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+CELLS = [
+    Cell(
+        "one MASSIVE text at a time", "massive/traffic", {"MiniLM": 300, "roberta-base": 50}, (1,)
+    ),
+    Cell(
+        "MASSIVE in batches", "massive/traffic", {"MiniLM": 1024, "roberta-base": 192}, (32, 16, 64)
+    ),
+    Cell(
+        "AG News in batches",
+        "ag_news/updated/train",
+        {"MiniLM": 256, "roberta-base": 48},
+        (4, 2, 16),
+    ),
+]
 
-    def ours(seed: int) -> float:
-        """The job's training stage, which includes tokenising and setting up the optimiser."""
-        flags = [*rows_flags(TRAIN), "--epochs", 1, "--seed", seed, "--detach"]
-        job = server.json("train", "m", "--base", folder, *flags)
-        began: dict[str, float] = {}
-        for now in jobs.WatchJob(api().WatchJobRequest(id=job["id"])):
-            began.setdefault(now.progress.stage, time.perf_counter())
-        start = began["training"]
-        return min(moment for moment in began.values() if moment > start) - start
 
-    def peer(seed: int) -> float:
-        """A bare loop with fused AdamW, each batch padded to its longest text."""
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(folder).train()
-        optimizer = torch.optim.AdamW(model.parameters(), lr=5e-5, fused=True)
-        random.Random(seed).shuffle(rows)
-        start = time.perf_counter()
-        for first in range(0, len(rows), BATCH_SIZE):
-            batch = rows[first : first + BATCH_SIZE]
-            inputs = tokenizer([row["text"] for row in batch], padding=True, return_tensors="pt")
-            labels = torch.tensor([model.config.label2id[row["label"]] for row in batch])
-            model(**inputs, labels=labels).loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
-            optimizer.step()
-            optimizer.zero_grad()
-        return time.perf_counter() - start
+def ours(server: Server, size: int, texts: list[str]) -> tuple[float, list[str]]:
+    done = send(server, in_requests(texts, size))
+    return done["seconds"], [label for labels in done["labels"] for label in labels]
 
-    compare(f"an epoch of {len(rows)} rows", "s", rounds, ours, peer)
+
+def least_seconds(folder: Path, texts: list[str], one_at_a_time: bool) -> float:
+    """By the products that a classifier needs, or by reading the weights once for each request."""
+    config = json.loads((folder / "config.json").read_text())
+    layers, width = config["num_hidden_layers"], config["hidden_size"]
+    square, layer = width * width, 4 * width * width + 2 * width * config["intermediate_size"]
+    weight_bytes = 4 * (layers * layer + square)
+    flops, speed = limits(weight_bytes)
+    seconds = 0.0
+    for tokens in map(len, tokens_of(folder, texts)):
+        # Of the last layer, only the keys and values are needed for every token.
+        products = (layers - 1) * tokens * (layer + 2 * tokens * width)
+        products += 2 * tokens * (square + width) + layer - square
+        seconds += max(2 * products / flops, one_at_a_time * weight_bytes / speed)
+    print(f"peak: {flops / 1e9:.0f} GFLOP/s, {speed / 1e9:.0f} GB/s", flush=True)
+    return seconds
+
+
+def measure(
+    cell: Cell, model: str, servers: dict[str, Server], peers: list[Peer]
+) -> dict[str, list[float]]:
+    """For each side and for the machine's limit, the milliseconds a text in each round."""
+    texts = texts_of(cell.data)[: cell.texts[model]]
+    alone = cell.batches == (1,)
+    sides: dict[str, Answer] = {
+        name: partial(ours, server, 1 if alone else len(texts)) for name, server in servers.items()
+    }
+    for peer in peers:
+        settings = peer.tune(texts, THREADS, cell.batches)
+        print(f"{model}, {cell.name}: {peer.name} takes {settings}", flush=True)
+        sides[peer.name] = partial(peer.answer, settings=settings)
+    _, expected = sides["noflip"](texts)
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, answer in sides.items():
+            time.sleep(0.25)  # The last side's threads may still be spinning.
+            seconds, labels = answer(texts)
+            times[name].append(1000 * seconds / len(texts))
+            if "bf16" not in name and labels != expected:
+                raise RuntimeError(f"{name} answers otherwise than noflip")
+        times["limit"].append(
+            1000 * least_seconds(trained(model) / "v1", texts, alone) / len(texts)
+        )
+    return times
+
+
+def changed_answers(servers: dict[str, Server]) -> str:
+    rows = read_rows("massive/traffic")
+    full, half = (ours(s, 1000, [row["text"] for row in rows])[1] for s in servers.values())
+    changed = [(a, row["label"]) for a, b, row in zip(full, half, rows, strict=True) if a != b]
+    broken = sum(a == label for a, label in changed)
+    return f"{len(changed)} of {len(rows):,}, {broken} of them right before"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--base", default=MINILM)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    transformers.logging.disable_progress_bar()
-    print(f"{options.base}, {options.threads} threads, transformers {transformers.__version__}")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "exported"
-        with Server(
-            Path(scratch) / "data", "--device", "cpu", "--threads", options.threads
-        ) as server:
-            server.json("train", "m", "--base", options.base, *rows_flags(TRAIN), "--epochs", 1)
-            server.json("export", "m", folder)
-            single_requests(server, folder, rounds=9)
-            training_epoch(server, folder, rounds=3)
+    fp32, bf16, changes = [], [], []
+    for model in chosen_models(__doc__):
+        folder = trained(model) / "v1"
+        with tempfile.TemporaryDirectory(dir=STORES) as scratch, ExitStack() as stack:
+            servers = {
+                "noflip": stack.enter_context(
+                    serve(model, Path(scratch) / "full", "--device", "cpu")
+                )
+            }
+            try:
+                half = serve(
+                    model, Path(scratch) / "half", "--device", "cpu", "--precision", "bf16"
+                )
+                servers["noflip bf16"] = stack.enter_context(half)
+            except RuntimeError as error:
+                print(f"bf16 is skipped: {error}")
+            peers = [Peer(name, folder) for name in (ENGINES if len(servers) > 1 else FP32_PEERS)]
+            for cell in CELLS:
+                times = measure(cell, model, servers, peers)
+                median = {name: statistics.median(rounds) for name, rounds in times.items()}
+                best = min(FP32_PEERS, key=median.__getitem__)
+                share = statistics.median(
+                    a / b for a, b in zip(times["limit"], times["noflip"], strict=True)
+                )
+                figures = [f"{median[name]:.2f}" for name in ("noflip", *FP32_PEERS)]
+                title = f"{model}, {cell.name}"
+                fp32.append(
+                    [
+                        title,
+                        *figures,
+                        ratio(times[best], times["noflip"]),
+                        f"{median[best] / median['limit']:.2f}",
+                        f"{share:.0%}",
+                    ]
+                )
+                print(fp32[-1], flush=True)
+                if len(servers) > 1:
+                    against = [
+                        ratio(times[name], times["noflip bf16"])
+                        for name in ("noflip", "OpenVINO bf16")
+                    ]
+                    bf16.append([title, f"{median['noflip bf16']:.2f}", *against])
+                    print(bf16[-1], flush=True)
+            if len(servers) > 1:
+                changes.append([model, changed_answers(servers)])
+            for peer in peers:
+                peer.process.shutdown()
+    head = [
+        "ms a text",
+        "noflip",
+        *FP32_PEERS,
+        "ratio to the fastest",
+        "at the limit",
+        "share of the limit",
+    ]
+    write_tables(
+        PAGE,
+        {
+            "fp32": lambda: table(head, *fp32),
+            "bf16": lambda: table(
+                ["", "ms a text", "ratio to our fp32", "to OpenVINO's bf16"], *bf16
+            ),
+            "bf16 answers": lambda: table(["", "answers that bf16 changes"], *changes),
+        },
+    )
 
 
 if __name__ == "__main__":

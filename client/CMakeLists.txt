@@ -4,6 +4,11 @@ foreach(asset report.html report.css chart.js report.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${asset})
 endforeach()
 configure_file(report/report_assets.h.in generated/report_assets.h @ONLY)
+foreach(shell bash zsh fish)
+  file(READ completion/noflip.${shell} ${shell})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS completion/noflip.${shell})
+endforeach()
+configure_file(completion/completion_scripts.h.in generated/completion_scripts.h @ONLY)
 
 # The client waits on the server and not on itself, so it is built for a quick compile.
 noflip_precompiled(client LINK noflip_messages OPTIONS -O0

@@ -105,9 +105,9 @@ groups:
       # Leaves out the codes that are a caller's doing, such as NOT_FOUND.
       - alert: NoflipPredictFailing
         expr: |
-          sum by (instance) (rate(noflip_requests_total{method="Predict",
+          sum by (instance) (rate(noflip_requests_total{method=~"Predict|ModelInfer",
               code=~"RESOURCE_EXHAUSTED|UNAVAILABLE|INTERNAL|DATA_LOSS|UNKNOWN"}[5m]))
-            / sum by (instance) (rate(noflip_requests_total{method="Predict"}[5m])) > 0.01
+            / sum by (instance) (rate(noflip_requests_total{method=~"Predict|ModelInfer"}[5m])) > 0.01
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -115,6 +115,26 @@ groups:
           runbook: >-
             RESOURCE_EXHAUSTED on the dashboard means that the queue is full: shed load, or add
             cores. For any other code, see `noflip status` and the server's log.
+
+      - alert: NoflipDatabaseDown
+        expr: noflip_database_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the database."
+          runbook: >-
+            Predictions go on, but `noflip retune` and every other change fail, and a server that
+            restarts does not come back. The server's log has the cause.
+
+      - alert: NoflipReplicasDiffer
+        expr: count by (model) (count by (model, release) (noflip_release_info)) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The replicas serve {{ $value }} different releases of {{ $labels.model }}.
+          runbook: >-
+            `noflip history {{ $labels.model }}` shows the newest. A replica that cannot load it
+            keeps its earlier one, and its log says why.
 
       - alert: NoflipCredentialsRefused
         expr: noflip_credentials_current == 0

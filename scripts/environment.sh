@@ -52,8 +52,11 @@ environment() {
   echo "$prefix"
 }
 
+has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == *GPU* ]]; }
+
+# With a CUDA LibTorch where there is a GPU, unless NOFLIP_CUDA says 0 or 1.
 build_environment() {
-  if [[ ${NOFLIP_CUDA:-0} == 1 ]]; then
+  if [[ ${NOFLIP_CUDA:-$(has_gpu && echo 1)} == 1 ]]; then
     # The override lets a machine with no GPU, such as an image's builder, install it too.
     CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-12.9} environment cuda "$root/environment-cuda.yml"
   else
@@ -62,6 +65,8 @@ build_environment() {
 }
 
 python_environment() { environment python "$root/tests/environment.yml"; }
+cluster_environment() { environment cluster "$root/tests/cluster/environment.yml"; }
+peers_environment() { environment peers "$root/bench/environment.yml"; }
 lint_environment() { environment lint "$root/.ci/environment.yml"; }
 
 # Builds the targets after $1 under that sanitizer, thread or address, and prints their tree, which

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/store/cluster_maintenance.h"
 #include "core/store/maintenance.h"
 
 namespace noflip {
@@ -32,6 +33,13 @@ size_t Discard(char* /*bytes*/, size_t size, size_t count, void* /*context*/) {
 }  // namespace
 
 absl::Status Verify(const ServerOptions& options) {
+  if (options.on_cluster()) {
+    ASSIGN_OR_RETURN(const StoreReport report,
+                     VerifyStore(ClusterAddress{options.database, options.blobs}));
+    return Print(
+        report, options.blobs + " and its database are intact",
+        "put a backup's file of that hash in each such object's place, or delete what uses it");
+  }
   ASSIGN_OR_RETURN(const StoreReport report, VerifyStore(options.data));
   return Print(
       report, options.data.string() + " is intact",
@@ -40,9 +48,20 @@ absl::Status Verify(const ServerOptions& options) {
 }
 
 absl::Status BackUp(const ServerOptions& options) {
-  ASSIGN_OR_RETURN(const StoreReport report, BackUpStore(options.data, options.backup));
+  ASSIGN_OR_RETURN(
+      const StoreReport report,
+      options.on_cluster()
+          ? BackUpStore(ClusterAddress{options.database, options.blobs}, options.backup)
+          : BackUpStore(options.data, options.backup));
   return Print(report, "Backed up to " + options.backup.string(),
                "the backup has all the rest, so keep your earlier ones too");
+}
+
+absl::Status Move(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(const StoreReport report,
+                   MoveStore(options.data, {options.database, options.blobs}));
+  return Print(report, "Copied to " + options.blobs + " and its database",
+               "nothing was moved; mend them, or delete what uses them, and move again");
 }
 
 absl::Status PrintNewToken(const ServerOptions& options) {

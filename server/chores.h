@@ -6,9 +6,10 @@
 // What noflip-server does besides serving. Each prints its result on stdout.
 namespace noflip {
 
-// These two give DATA_LOSS after they have listed any faults.
+// These three give DATA_LOSS after they have listed any faults.
 absl::Status Verify(const ServerOptions& options);
 absl::Status BackUp(const ServerOptions& options);
+absl::Status Move(const ServerOptions& options);
 
 absl::Status PrintNewToken(const ServerOptions& options);
 

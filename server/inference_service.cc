@@ -5,9 +5,7 @@ namespace noflip {
 
 Service InferenceService(Backend backend) {
   const auto predict = [backend](const v1::PredictRequest& request, Exchange& exchange) {
-    return Respond(exchange, backend.traffic.Predict(
-                                 request, {.may_preview = exchange.caller().previews,
-                                           .abandoned = [&] { return exchange.Abandoned(); }}));
+    return Respond(exchange, backend.traffic.Predict(request, AskerOf(exchange)));
   };
   const auto feedback = [backend](const v1::SendFeedbackRequest& request,
                                   Exchange& exchange) -> absl::Status {

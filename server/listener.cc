@@ -62,6 +62,7 @@ absl::Status Install(const std::vector<std::filesystem::path>& files,
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Prepare(const ServerOptions& options) {
   auto listener = std::make_unique<Listener>(options.listen);
+  listener->one_of_many_ = options.on_cluster();
   if (options.tls_cert.empty()) return listener;
   const bool mutual = !options.tls_client_ca.empty();
   std::vector files = {options.tls_cert, options.tls_key};
@@ -96,6 +97,8 @@ absl::StatusOr<int> Listener::Start(const std::vector<Service>& services, Gate& 
                            credentials_, &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   SetLimits(builder);
+  // Clients connect anew now and then, and so find new replicas. Their running calls go on.
+  if (one_of_many_) builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 120'000);
   GateReflection(builder, gate);
   for (const Service& service : services) {
     ASSIGN_OR_RETURN(services_.emplace_back(), NewGatedService(service, gate, counters));

@@ -34,6 +34,7 @@ class Listener {
 
  private:
   const std::string address_;
+  bool one_of_many_ = false;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<WatchedFiles> watched_;
   std::vector<std::unique_ptr<grpc::Service>> services_;

@@ -34,6 +34,8 @@ absl::Status Run(const noflip::ServerOptions& options) {
       return noflip::Verify(options);
     case Task::kBackUp:
       return noflip::BackUp(options);
+    case Task::kMove:
+      return noflip::Move(options);
     case Task::kAddToken:
       return noflip::PrintNewToken(options);
     case Task::kCheckHealth:

@@ -77,9 +77,13 @@ void SetJobs(Registry& registry, Gauges& gauges) {
   }
 }
 
-void SetServer(Runtime& runtime, Gauges& gauges) {
-  gauges.Set("build_info", "The server's version and device.",
-             {{"version", std::string(Version())}, {"device", runtime.device.name()}}, 1);
+void SetServer(Runtime& runtime, const ServerOptions& options, Gauges& gauges) {
+  gauges.Set("build_info", "The server's version, device, precision and role.",
+             {{"version", std::string(Version())},
+              {"device", runtime.device.name()},
+              {"precision", options.precision},
+              {"role", options.role}},
+             1);
   const auto [blends, bytes] = runtime.blends.Use();
   gauges.Set("blend_cache_entries", "Blends in the cache.", {}, static_cast<double>(blends));
   gauges.Set("blend_cache_bytes", "The memory of the cached blends.", {},
@@ -104,7 +108,7 @@ class Source : public prometheus::Collectable {
   explicit Source(MetricsPage::Subjects subjects) : subjects_(subjects) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    const auto& [runtime, counters, gate, listener] = subjects_;
+    const auto& [runtime, counters, gate, listener, options, reachable] = subjects_;
     Gauges gauges;
     std::vector<Counters::ModelLabels> models;
     for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
@@ -113,8 +117,9 @@ class Source : public prometheus::Collectable {
       if (live->target.parses()) std::erase_if(labels, IsSlot);
       models.push_back({live->model.name(), std::move(labels)});
     }
-    SetJobs(runtime.registry, gauges);
-    SetServer(runtime, gauges);
+    gauges.Set("database_up", "1 while the registry's database answers.", {}, reachable ? 1 : 0);
+    if (reachable) SetJobs(runtime.registry, gauges);
+    SetServer(runtime, options, gauges);
     SetCalls(gate, listener, gauges);
     std::vector<prometheus::MetricFamily> families = gauges.Collect();
     std::ranges::move(counters.Collect(models), std::back_inserter(families));

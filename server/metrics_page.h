@@ -24,6 +24,8 @@ class MetricsPage {
     Counters& counters;
     const Gate& gate;
     const Listener& listener;
+    const ServerOptions& options;
+    const std::atomic<bool>& reachable;  // The database.
   };
 
   static absl::StatusOr<std::unique_ptr<MetricsPage>> Start(const std::string& address,

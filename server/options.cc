@@ -36,8 +36,16 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
   const auto path = [&](const char* flag, std::filesystem::path& value, const char* help) {
     return app.add_option(flag, value, help)->type_name("FILE")->check(CheckGiven);
   };
-  path("--data", options.data, "The folder that holds all state; created if missing")
+  path("--data", options.data, "Holds all state, or on a cluster a cache; created if missing")
       ->type_name("DIR");
+  app.add_option("--database", options.database, "For a cluster: postgresql://USER@HOST/NAME")
+      ->type_name("URL")
+      ->check(CheckGiven);
+  app.add_option("--blobs", options.blobs, "For a cluster: s3://BUCKET/PREFIX")
+      ->type_name("URL")
+      ->check(CheckGiven);
+  app.add_option("--role", options.role, "On a cluster: answer calls, run jobs, or both")
+      ->check(CLI::IsMember({"serve", "train", "all"}));
   app.add_option("--listen", options.listen, "Where to answer gRPC; port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->check(address);
@@ -53,6 +61,8 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
   app.add_flag("--insecure-metrics", options.insecure_metrics,
                "Serve the metrics, which need no credentials, beyond loopback");
   app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--precision", options.precision, "Of the matrix products; fp16 is for GPUs")
+      ->check(CLI::IsMember({"fp32", "bf16", "fp16"}));
   app.add_option("--threads", options.threads, "Compute threads; 0 takes the CPU quota")
       ->check(CLI::Range(0, 1024));
   app.add_option("--keep", options.keep,
@@ -61,6 +71,13 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--blend-cache", options.blend_cache_mib, "Memory for blends that are not live")
       ->type_name("MiB")
       ->check(CLI::Range(0, 1 << 24));
+  app.add_option("--blob-cache", options.blob_cache_mib, "On a cluster: disk for copies of blobs")
+      ->type_name("MiB")
+      ->check(CLI::Range(0, 1 << 30));
+  app.add_option("--lease", options.lease_seconds,
+                 "On a cluster: take over from a worker so silent")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1.0, 3600.0));
   app.add_option("--save-every", options.save_every_seconds, "How often training saves its state")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 86'400.0));
@@ -100,9 +117,15 @@ void AddCommands(CLI::App& app, ServerOptions& options) {
       ->type_name("DIR")
       ->check(CheckGiven)
       ->required();
+  command(app, "move", Task::kMove, "Copy a stopped server's data folder to a new cluster's store",
+          "move --data ./noflip-data --database postgresql://noflip@db/noflip --blobs "
+          "s3://models/noflip");
   command(app, "health", Task::kCheckHealth, "Exit with 0 if the server at --metrics answers calls",
           "health --metrics 127.0.0.1:8471");
-  CLI::App& tokens = *app.add_subcommand("tokens", "Make tokens")->require_subcommand(1);
+  CLI::App& tokens =
+      *app.add_subcommand("tokens", "Make tokens")
+           ->require_subcommand(1)
+           ->footer("Example: noflip-server tokens add shop --role predict --access ./access");
   CLI::App& add = *command(tokens, "add", Task::kAddToken,
                            "Print a new token, and add its hash to the --access file",
                            "tokens add shop --role predict --access ./access > shop.token");
@@ -117,8 +140,19 @@ void AddCommands(CLI::App& app, ServerOptions& options) {
 std::string Objection(const ServerOptions& options) {
   if (options.task == Task::kCheckHealth) return "";
   if (options.task == Task::kAddToken) return options.access.empty() ? "--access is required" : "";
-  if (options.data.empty()) return "--data is required";
+  if (options.database.empty() != options.blobs.empty()) {
+    return "a cluster's store needs both --database and --blobs";
+  }
+  const bool needs_folder =
+      !options.on_cluster() || options.task == Task::kServe || options.task == Task::kMove;
+  if (needs_folder && options.data.empty()) return "--data is required";
+  if (options.task == Task::kMove && !options.on_cluster())
+    return "move needs --database and --blobs";
   if (options.task != Task::kServe) return "";
+  if (options.role != "all" && !options.on_cluster()) {
+    return "--role " + options.role +
+           " needs --database and --blobs, since a data folder serves one process";
+  }
 
   const bool tls = !options.tls_cert.empty();
   const bool mutual = !options.tls_client_ca.empty();

@@ -10,10 +10,15 @@
 namespace noflip {
 
 struct ServerOptions {
-  enum class Task { kServe, kVerify, kBackUp, kAddToken, kCheckHealth };
+  enum class Task { kServe, kVerify, kBackUp, kMove, kAddToken, kCheckHealth };
+
+  bool on_cluster() const { return !database.empty(); }
 
   Task task = Task::kServe;
   std::filesystem::path data;
+  std::string database;  // These two are URLs, or both empty.
+  std::string blobs;
+  std::string role = "all";
   std::string listen = "127.0.0.1:8470";
   std::string metrics = "127.0.0.1:8471";
   std::filesystem::path access;  // This and the next three are empty for none.
@@ -23,9 +28,12 @@ struct ServerOptions {
   bool insecure = false;
   bool insecure_metrics = false;
   std::string device = "auto";
+  std::string precision = "fp32";
   int threads = 0;
   int keep = 20;
   size_t blend_cache_mib = 2048;
+  size_t blob_cache_mib = 10'240;
+  double lease_seconds = 15;
   double save_every_seconds = 15;
   double max_wait_seconds = 1;
 

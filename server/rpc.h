@@ -41,6 +41,11 @@ Handler Unary(Work work) {
   });
 }
 
+inline Traffic::Asker AskerOf(const Exchange& exchange) {
+  return {.may_preview = exchange.caller().previews,
+          .abandoned = [&exchange] { return exchange.Abandoned(); }};
+}
+
 template <typename Request>
 absl::StatusOr<Call> CallOf(const Exchange& exchange, const Request& request) {
   const Grant& caller = exchange.caller();
@@ -62,6 +67,7 @@ Handler Writing(Work work) {
 }
 
 Service InferenceService(Backend backend);
+Service OpenInferenceService(Backend backend);
 Service ModelService(Backend backend);
 Service JobService(Backend backend);
 

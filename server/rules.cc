@@ -14,6 +14,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"noflip.v1.InferenceService/Predict", Role::kPredict, Lane::kPredict},
     {"noflip.v1.InferenceService/SendFeedback", Role::kPredict, Lane::kPredict, true},
 
+    {"inference.GRPCInferenceService/ModelInfer", Role::kPredict, Lane::kPredict},
+    {"inference.GRPCInferenceService/ModelMetadata", Role::kPredict, Lane::kPredict},
+    {"inference.GRPCInferenceService/ModelReady", Role::kPredict, Lane::kPredict},
+    {"inference.GRPCInferenceService/ServerMetadata", Role::kPredict, Lane::kPredict},
+    {"inference.GRPCInferenceService/ServerLive", Role::kPredict, Lane::kPredict},
+    {"inference.GRPCInferenceService/ServerReady", Role::kPredict, Lane::kPredict},
+
     {"noflip.v1.ModelService/GetModel", Role::kOperate, Lane::kControl},
     {"noflip.v1.ModelService/ListModels", Role::kOperate, Lane::kControl},
     {"noflip.v1.ModelService/Retune", Role::kOperate, Lane::kControl},

@@ -14,6 +14,8 @@
 namespace noflip {
 namespace {
 
+constexpr std::chrono::milliseconds kFollowEvery(200);
+
 std::string WithPort(const std::string& address, int port) {
   return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
 }
@@ -23,10 +25,48 @@ std::string_view Protection(const ServerOptions& options) {
   return options.tls_cert.empty() ? "no TLS" : "TLS";
 }
 
+absl::StatusOr<std::unique_ptr<Registry>> OpenStore(const ServerOptions& options) {
+  if (!options.on_cluster()) return Registry::Open(options.data, options.keep);
+  return Registry::Open({options.database, options.blobs}, options.data,
+                        options.blob_cache_mib << 20, options.keep);
+}
+
+std::vector<Service> Services(const ServerOptions& options, Backend backend) {
+  std::vector<Service> services = {InferenceService(backend), OpenInferenceService(backend),
+                                   ModelService(backend), JobService(backend)};
+  if (options.role != "train") return services;
+  for (Service& service : services) {
+    for (auto& [name, handler] : service.handlers) {
+      handler = [](Exchange&) {
+        return absl::FailedPreconditionError(
+            "this server has --role train, and only runs jobs; call one with --role serve or all");
+      };
+    }
+  }
+  return services;
+}
+
+// Keeps up with what other processes release, and notes whether the database answers.
+void Follow(const ServerOptions& options, Runtime& runtime, std::atomic<bool>& reachable) {
+  const absl::Status status = options.role == "train"
+                                  ? runtime.registry.Read([](Catalog&) { return absl::OkStatus(); })
+                                  : runtime.live.Follow();
+  if (reachable.exchange(status.ok()) == status.ok()) return;
+  LOG(WARNING) << (status.ok() ? "the database is back" : status.message());
+}
+
 absl::Status WarmUp(Runtime& runtime) {
+  const int64_t outages = runtime.registry.outages();
   RETURN_IF_ERROR(runtime.live.RefreshAll());
+  if (runtime.registry.outages() != outages) {
+    return absl::UnavailableError("the store was out of reach while the models were loading");
+  }
   for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
     const std::string& name = live->model.name();
+    // Other replicas may have the room, and this one must not take their place.
+    if (runtime.registry.shared() && absl::IsResourceExhausted(live->blend.status())) {
+      return live->blend.status();
+    }
     // A crash may have come between a release and the review of its pins.
     ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(name));
     if (std::ranges::count(pins, live->model.release(), &v1::Pin::release) == std::ssize(pins))
@@ -43,27 +83,33 @@ absl::Status WarmUp(Runtime& runtime) {
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Gate> gate, Gate::Open(options.access));
   ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare(options));
-  ASSIGN_OR_RETURN(const Device device, Device::Open(options.device, options.threads));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry,
-                   Registry::Open(options.data, options.keep));
+  ASSIGN_OR_RETURN(const Device device,
+                   Device::Open(options.device, options.threads, options.precision));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry, OpenStore(options));
   Counters counters;
   Runtime runtime(*registry, device, options.blend_cache_mib << 20, counters);
   runtime.batcher.LimitWait(std::chrono::duration<double>(options.max_wait_seconds));
+  if (options.role == "train") runtime.live.ServeNothing();
   RETURN_IF_ERROR(WarmUp(runtime));
+  std::atomic<bool> reachable = true;
+  const std::jthread follower =
+      options.on_cluster() ? Every(kFollowEvery, [&] { Follow(options, runtime, reachable); })
+                           : std::jthread();
   ASSIGN_OR_RETURN(const std::unique_ptr<MetricsPage> metrics,
-                   MetricsPage::Start(options.metrics, {runtime, counters, *gate, *listener}));
+                   MetricsPage::Start(options.metrics,
+                                      {runtime, counters, *gate, *listener, options, reachable}));
   Traffic traffic(runtime);
   JobRunner jobs(runtime, {HubOptions::FromEnvironment(HubCacheFolder(options)),
-                           std::chrono::duration<double>(options.save_every_seconds)});
+                           std::chrono::duration<double>(options.save_every_seconds),
+                           std::chrono::duration<double>(options.lease_seconds),
+                           /*runs_jobs=*/options.role != "serve"});
   const std::jthread upkeep = Every(std::chrono::minutes(1), [&] {
     runtime.live.RetryProblems();
     runtime.Reclaim();
   });
 
-  const Backend backend{runtime, traffic, jobs};
-  ASSIGN_OR_RETURN(const int port, listener->Start({InferenceService(backend),
-                                                    ModelService(backend), JobService(backend)},
-                                                   *gate, counters));
+  ASSIGN_OR_RETURN(const int port,
+                   listener->Start(Services(options, {runtime, traffic, jobs}), *gate, counters));
   const absl::Cleanup drain = [&] {
     jobs.Stop();
     listener->Drain();
@@ -72,8 +118,8 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
   LOG(INFO) << "noflip-server " << Version() << " is listening on "
             << WithPort(options.listen, port) << ", with metrics on "
             << WithPort(options.metrics, metrics->port()) << " (" << device.name() << ", "
-            << device.threads() << " threads, " << Protection(options) << ", "
-            << (options.access.empty() ? "every caller is an admin" : "roles") << ")";
+            << options.precision << ", " << device.threads() << " threads, " << Protection(options)
+            << ", " << (options.access.empty() ? "every caller is an admin" : "roles") << ")";
   await_stop();
   LOG(INFO) << "stopping";
   return absl::OkStatus();

@@ -7,9 +7,10 @@ dependencies:
   - pip
   - pip:
       - transformers==5.27.1
-      - grpcio==1.80.0
-      - grpcio-tools==1.80.0
-      - grpcio-health-checking==1.80.0
-      - grpcio-reflection==1.80.0
+      - grpcio==1.81.1
+      - grpcio-tools==1.81.1
+      - grpcio-health-checking==1.81.1
+      - grpcio-reflection==1.81.1
+      - tritonclient[grpc]==2.75.0
       - pytest==9.*
       - pyyaml==6.*

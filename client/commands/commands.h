@@ -28,5 +28,6 @@ Command CheckpointsCommand();
 Command UpdatesCommand();
 Command DatasetsCommand();
 Command ModelsCommand();
+Command CompletionCommand(Command (*program)());
 
 }  // namespace noflip::client

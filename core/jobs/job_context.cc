@@ -26,6 +26,11 @@ JobContext::JobContext(Runtime& runtime, const JobOptions& options, Hooks hooks,
       spec_(std::move(spec)),
       attachments_(std::move(attachments)) {}
 
+absl::Status JobContext::Check() const {
+  if (registry().outages() != outages_) return absl::UnavailableError("the store was out of reach");
+  return hooks_.check();
+}
+
 Pace JobContext::Stage(std::string_view name) {
   job_.clear_progress();
   job_.mutable_progress()->set_stage(name);
@@ -60,6 +65,7 @@ absl::StatusOr<Files> JobContext::ReadFiles(std::string_view prefix) const {
 }
 
 absl::Status JobContext::CheckAttempt(Catalog& catalog) const {
+  if (registry().outages() != outages_) return absl::UnavailableError("the store was out of reach");
   const std::optional<v1::Job> stored = catalog.Find<v1::Job>(model(), job_.id());
   if (stored && !stored->done() && stored->attempt() == job_.attempt()) return absl::OkStatus();
   return absl::CancelledError("the job was cancelled");

@@ -17,6 +17,9 @@ struct JobOptions {
   HubOptions hub;
   // Training saves its state this often, or less if that would take over a twentieth of its time.
   std::chrono::duration<double> save_every{15};
+  // On a cluster, a job whose worker is silent for so long goes to another.
+  std::chrono::duration<double> lease{15};
+  bool runs_jobs = true;  // Else it only takes them in, for other processes.
 };
 
 // One attempt at a job, as its workflow sees it. A workflow may be cut off anywhere and run again,
@@ -43,7 +46,8 @@ class JobContext {
   JobSpec& spec() { return spec_; }
   Attachments& attachments() { return attachments_; }
 
-  absl::Status Check() const { return hooks_.check(); }
+  // As the hook, and UNAVAILABLE once an outage has made the attempt pointless.
+  absl::Status Check() const;
   // Starts a stage. Its pace reports progress, ends the work on Check's errors, and yields.
   Pace Stage(std::string_view name);
 
@@ -51,19 +55,21 @@ class JobContext {
   absl::StatusOr<Rows> ReadRows(std::string_view name) const;
   absl::StatusOr<Files> ReadFiles(std::string_view prefix) const;
 
-  // Runs `body` in a transaction, unless the job was cancelled or another attempt has begun.
+  // Runs `body` in a transaction, unless the job was cancelled or another attempt has begun. It is
+  // UNAVAILABLE after an outage of the store, which may have left a gap in what the attempt read.
   absl::Status Commit(absl::FunctionRef<absl::Status(Catalog&)> body);
   absl::Status Save();
   // As Commit, and ends the job in the same transaction.
   absl::Status Succeed(absl::FunctionRef<absl::Status(Catalog&)> body);
   absl::Status Succeed();
-
- private:
+  // What those check, for a transaction that is not theirs.
   absl::Status CheckAttempt(Catalog& catalog) const;
 
+ private:
   Runtime& runtime_;
   const JobOptions& options_;
   const Hooks hooks_;
+  const int64_t outages_ = registry().outages();
   v1::Job job_;
   JobSpec spec_;
   Attachments attachments_;

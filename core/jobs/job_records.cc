@@ -17,6 +17,8 @@ std::string AfterPrefix(std::string_view name) {
 
 Key SpecKey(const v1::Job& job) { return {std::string(kSpecKind), job.model(), job.id()}; }
 
+Key LeaseKey(const v1::Job& job) { return {std::string(kLeaseKind), job.model(), job.id()}; }
+
 JobSpec GetSpec(Catalog& catalog, const v1::Job& job) {
   JobSpec spec;
   catalog.Parse(catalog.records().Get(SpecKey(job)).value_or(""), spec);
@@ -49,6 +51,7 @@ void EndJob(Catalog& catalog, v1::Job& job, const absl::Status& outcome) {
   listed.clear_result();
   catalog.Put(listed);
   catalog.records().Delete(SpecKey(job));
+  catalog.records().Delete(LeaseKey(job));
 }
 
 std::string NameOf(v1::Job::Kind kind) { return AfterPrefix(v1::Job::Kind_Name(kind)); }

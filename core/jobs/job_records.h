@@ -34,6 +34,7 @@ void PutUnder(std::string_view prefix, const ByName& some, ByName& all) {
 }
 
 Key SpecKey(const v1::Job& job);
+Key LeaseKey(const v1::Job& job);
 JobSpec GetSpec(Catalog& catalog, const v1::Job& job);
 
 // With its result.

@@ -119,7 +119,9 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
   request.set_update(update.id());
   *request.mutable_gate() = terms.gate;
   request.set_reason(terms.reason.empty() ? "auto-release by " + job.job().id() : terms.reason);
-  absl::Status released = CreateRelease(job.runtime(), {.caller = job.caller()}, request).status();
+  const Call call{.caller = job.caller(),
+                  .guard = [&](Catalog& catalog) { return job.CheckAttempt(catalog); }};
+  absl::Status released = CreateRelease(job.runtime(), call, request).status();
   if (released.ok()) return "";
   if (RefusalReason(released).empty() && !absl::IsAborted(released)) return released;
   return std::string(released.message());

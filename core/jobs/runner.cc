@@ -1,6 +1,12 @@
 #include "core/jobs/runner.h"
 
+#include <unistd.h>
+
+#include <array>
+
 #include "absl/log/log.h"
+#include "core/base/periodic.h"
+#include "core/base/printable.h"
 #include "core/jobs/submission.h"
 #include "core/jobs/workflows.h"
 #include "core/store/paging.h"
@@ -9,21 +15,20 @@ namespace noflip {
 namespace {
 
 constexpr int kMostCrashes = 5;
+constexpr std::chrono::seconds kPauseAfterOutage(2);
 
 bool Trains(const v1::Job& job) {
   return job.kind() == v1::Job::KIND_TRAIN || job.kind() == v1::Job::KIND_UPDATE;
 }
 
+std::string WorkerName() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return absl::StrCat(Printable(host.data()), "/", getpid());
+}
+
 // Counts the attempt as a crash, until it ends in any other way.
-absl::Status BeginAttempt(Catalog& catalog, v1::Job& job, JobSpec& spec) {
-  ASSIGN_OR_RETURN(job, catalog.Get<v1::Job>("", job.id()));
-  if (job.done()) return absl::CancelledError("the job was cancelled");
-  spec = GetSpec(catalog, job);
-  if (spec.crashes() >= kMostCrashes) {
-    return absl::AbortedError(
-        "the server died five times in a row while it ran this job; see whether it ran out of "
-        "memory");
-  }
+void BeginAttempt(Catalog& catalog, v1::Job& job, JobSpec& spec) {
   spec.set_crashes(spec.crashes() + 1);
   catalog.records().Put(SpecKey(job), spec.SerializeAsString());
   job.set_state(v1::Job::STATE_RUNNING);
@@ -31,16 +36,20 @@ absl::Status BeginAttempt(Catalog& catalog, v1::Job& job, JobSpec& spec) {
   job.set_resumed_step(spec.saved_step());
   if (!job.has_start_time()) *job.mutable_start_time() = Now();
   catalog.Put(job);
-  return absl::OkStatus();
 }
 
 }  // namespace
 
 JobRunner::JobRunner(Runtime& runtime, JobOptions options)
-    : runtime_(runtime),
-      options_(std::move(options)),
-      training_lane_([this] { Serve(/*training=*/true); }),
-      other_lane_([this] { Serve(/*training=*/false); }) {}
+    : runtime_(runtime), options_(std::move(options)) {
+  if (!options_.runs_jobs) return;
+  if (runtime.registry.shared()) {
+    const auto period = std::chrono::duration_cast<std::chrono::milliseconds>(options_.lease / 4);
+    renewer_ = Every(std::min(period, std::chrono::milliseconds(1000)), [this] { RenewLeases(); });
+  }
+  training_lane_ = std::jthread([this] { Serve(/*training=*/true); });
+  other_lane_ = std::jthread([this] { Serve(/*training=*/false); });
+}
 
 JobRunner::~JobRunner() { Stop(); }
 
@@ -57,9 +66,11 @@ absl::StatusOr<v1::Job> JobRunner::Submit(const Call& call, JobSpec spec) {
 absl::StatusOr<v1::Job> JobRunner::Get(const std::string& id) {
   // In this order, a job that has just committed still shows as running.
   auto stored = runtime_.registry.Read([&](Catalog& catalog) { return GetJob(catalog, id); });
+  // Whoever learns here that a job is done finds its effects here too.
+  if (stored.ok() && stored->done()) runtime_.live.CatchUp(stored->model());
   const std::lock_guard lock(mutex_);
   const auto running = running_.find(id);
-  return running == running_.end() ? stored : running->second;
+  return running == running_.end() || lost_.contains(id) ? stored : running->second;
 }
 
 absl::StatusOr<v1::ListJobsResponse> JobRunner::List(const v1::ListJobsRequest& request) {
@@ -74,7 +85,8 @@ absl::StatusOr<v1::ListJobsResponse> JobRunner::List(const v1::ListJobsRequest& 
   }));
   const std::lock_guard lock(mutex_);
   for (v1::Job& job : *response.mutable_jobs()) {
-    if (const auto running = running_.find(job.id()); running != running_.end())
+    if (const auto running = running_.find(job.id());
+        running != running_.end() && !lost_.contains(job.id()))
       job = running->second;
   }
   return response;
@@ -103,7 +115,7 @@ absl::Status JobRunner::Watch(const std::string& id,
                               const std::function<void(const v1::Job&)>& send,
                               const std::function<bool()>& gone) {
   std::string sent;
-  for (uint64_t seen = 0; AwaitChange(seen, std::chrono::seconds(1));) {
+  for (uint64_t seen = 0; AwaitChange(seen, Patience(std::chrono::seconds(1)));) {
     if (gone()) return absl::CancelledError("the watcher has gone");
     ASSIGN_OR_RETURN(const v1::Job job, Get(id));
     if (std::string now = job.SerializeAsString(); now != sent) {
@@ -116,43 +128,70 @@ absl::Status JobRunner::Watch(const std::string& id,
 }
 
 void JobRunner::Serve(bool training) {
-  for (uint64_t seen = 0; AwaitChange(seen, std::chrono::seconds(60));) {
-    if (std::optional<v1::Job> job = NextJob(training)) Attempt(*std::move(job));
+  LeaseWatch leases(options_.lease);
+  for (uint64_t seen = 0; AwaitChange(seen, Patience(std::chrono::seconds(5)));) {
+    absl::StatusOr<std::optional<Claim>> claim = ClaimNext(training, leases);
+    LOG_IF_EVERY_N_SEC(ERROR, !claim.ok(), 30) << "could not take a job: " << claim.status();
+    if (std::optional<Claim> next = std::move(claim).value_or(std::nullopt))
+      Attempt(*std::move(next));
   }
 }
 
-std::optional<v1::Job> JobRunner::NextJob(bool training) {
-  std::optional<v1::Job> next;
-  const absl::Status read = runtime_.registry.Read([&](Catalog& catalog) {
+absl::StatusOr<std::optional<JobRunner::Claim>> JobRunner::ClaimNext(bool training,
+                                                                     LeaseWatch& leases) {
+  Registry& registry = runtime_.registry;
+  const auto next = [&](Catalog& catalog) -> absl::StatusOr<std::optional<v1::Job>> {
     for (v1::Job& job : UnfinishedJobs(catalog)) {
-      if (!next && Trains(job) == training) next = std::move(job);
+      if (Trains(job) != training) continue;
+      if (!registry.shared() || job.state() == v1::Job::STATE_QUEUED ||
+          leases.HasLapsed(catalog, job, registry.outages())) {
+        return std::move(job);
+      }
     }
-    return absl::OkStatus();
+    return std::nullopt;
+  };
+  ASSIGN_OR_RETURN(const std::optional<v1::Job> seen, registry.Read(next));
+  if (!seen) return std::nullopt;
+  return registry.Write([&](Catalog& catalog) -> absl::StatusOr<std::optional<Claim>> {
+    ASSIGN_OR_RETURN(std::optional<v1::Job> job, next(catalog));
+    if (!job) return std::nullopt;
+    Claim claim{*job, GetSpec(catalog, *job), catalog.records().GetAttachments(SpecKey(*job))};
+    if (registry.shared()) claim.job.set_worker(WorkerName());
+    BeginAttempt(catalog, claim.job, claim.spec);
+    return claim;
   });
-  LOG_IF(ERROR, !read.ok()) << "could not read the jobs: " << read;
-  return next;
 }
 
-void JobRunner::Attempt(v1::Job job) {
+void JobRunner::Attempt(Claim claim) {
+  const v1::Job job = claim.job;
+  const int64_t outages = runtime_.registry.outages();
   Change([&] { running_[job.id()] = job; });
-  const absl::Status outcome = CatchExceptions([&] { return RunWorkflow(job); });
+  const absl::Status outcome = CatchExceptions([&] { return RunWorkflow(std::move(claim)); });
+  bool interrupted = !outcome.ok() && runtime_.registry.outages() != outages;
+  Change([&] { interrupted |= stopping_ && absl::IsUnavailable(outcome); });
   runtime_.Reclaim();  // First, in case the disk is full.
-  absl::Status concluded = Conclude(job, outcome);
-  for (uint64_t seen = 0; !concluded.ok() && AwaitChange(seen, std::chrono::seconds(5));) {
-    LOG(ERROR) << "could not record the end of " << job.id() << ": " << concluded;
-    concluded = Conclude(job, outcome);
+  absl::Status concluded = Conclude(job, outcome, interrupted);
+  uint64_t seen = 0;
+  while (!concluded.ok() && AwaitChange(seen, Patience(std::chrono::seconds(5)))) {
+    LOG_EVERY_N_SEC(ERROR, 5) << "could not record the end of " << job.id() << ": " << concluded;
+    concluded = Conclude(job, outcome, interrupted);
   }
   if (!outcome.ok()) runtime_.Reclaim();
-  Change([&] { running_.erase(job.id()); });
+  Change([&] {
+    running_.erase(job.id());
+    lost_.erase(job.id());
+  });
+  std::unique_lock lock(mutex_);
+  if (interrupted) changed_.wait_for(lock, kPauseAfterOutage, [this] { return stopping_; });
 }
 
-absl::Status JobRunner::RunWorkflow(v1::Job& job) {
-  JobSpec spec;
-  Attachments attachments;
-  RETURN_IF_ERROR(runtime_.registry.Write([&](Catalog& catalog) {
-    attachments = catalog.records().GetAttachments(SpecKey(job));
-    return BeginAttempt(catalog, job, spec);
-  }));
+absl::Status JobRunner::RunWorkflow(Claim claim) {
+  const v1::Job& job = claim.job;
+  if (claim.spec.crashes() > kMostCrashes) {
+    return absl::AbortedError(
+        "the server died five times in a row while it ran this job; see whether it ran out of "
+        "memory");
+  }
   LOG(INFO) << job.id() << " starts: " << NameOf(job.kind()) << " " << job.model();
   const auto publish = [this](const v1::Job& now) {
     Change([&] {
@@ -161,27 +200,27 @@ absl::Status JobRunner::RunWorkflow(v1::Job& job) {
   };
   const auto check = [this, id = job.id()] {
     const std::lock_guard lock(mutex_);
-    if (running_[id].done()) return absl::CancelledError("the job was cancelled");
+    if (running_[id].done() || lost_.contains(id))
+      return absl::CancelledError("the job was cancelled");
     return stopping_ ? absl::UnavailableError("the server is stopping") : absl::OkStatus();
   };
-  JobContext context(runtime_, options_, {publish, check}, job, spec, std::move(attachments));
+  JobContext context(runtime_, options_, {publish, check}, job, claim.spec,
+                     std::move(claim.attachments));
   context.Stage("starting");
-  return VisitRequest(spec,
+  return VisitRequest(claim.spec,
                       [&](const auto& request, v1::Job::Kind) { return Run(request, context); });
 }
 
-absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome) {
-  bool stopped = false;
+absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool interrupted) {
   {
     const std::lock_guard lock(mutex_);
-    stopped = stopping_ && absl::IsUnavailable(outcome);
     *job.mutable_progress() = running_[job.id()].progress();
   }
   bool failed = false;
   RETURN_IF_ERROR(runtime_.registry.Write([&](Catalog& catalog) {
     std::optional<v1::Job> stored = catalog.Find<v1::Job>("", job.id());
-    if (!stored || stored->done()) return absl::OkStatus();
-    if (stopped) {
+    if (!stored || stored->done() || stored->attempt() != job.attempt()) return absl::OkStatus();
+    if (interrupted) {
       JobSpec spec = GetSpec(catalog, job);
       spec.set_crashes(0);
       catalog.records().Put(SpecKey(job), spec.SerializeAsString());
@@ -196,9 +235,31 @@ absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome) {
   if (failed || outcome.ok()) {
     runtime_.observer.OnJobEnd(NameOf(job.kind()), failed ? "failed" : "succeeded");
   }
-  // The message may quote a row, so it stays with the job.
-  LOG(INFO) << job.id() << " ends: " << absl::StatusCodeToString(outcome.code());
+  // Any other message may quote a row, so it stays with the job.
+  LOG(INFO) << job.id() << " ends: "
+            << (interrupted && absl::IsUnavailable(outcome)
+                    ? outcome.ToString()
+                    : absl::StatusCodeToString(outcome.code()));
   return absl::OkStatus();
+}
+
+void JobRunner::RenewLeases() {
+  std::unique_lock lock(mutex_);
+  const std::map<std::string, v1::Job> running = running_;
+  lock.unlock();
+  for (const auto& [id, job] : running) {
+    const absl::StatusOr<bool> held = runtime_.registry.Write(
+        [&](Catalog& catalog) -> absl::StatusOr<bool> { return RenewLease(catalog, job); });
+    if (held.value_or(true)) continue;
+    Change([&] {
+      const auto now = running_.find(id);
+      if (now != running_.end() && now->second.attempt() == job.attempt()) lost_.insert(id);
+    });
+  }
+}
+
+std::chrono::milliseconds JobRunner::Patience(std::chrono::milliseconds alone) const {
+  return runtime_.registry.shared() ? std::chrono::milliseconds(250) : alone;
 }
 
 void JobRunner::Change(const std::function<void()>& edit) {

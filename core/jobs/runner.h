@@ -5,15 +5,18 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "core/jobs/job_context.h"
+#include "core/jobs/leases.h"
 #include "noflip/v1/job_service.pb.h"
 
 namespace noflip {
 
 // Runs the registry's unfinished jobs, oldest first, in two lanes: one for those that train, and
-// one for the rest, so that a gate never waits for a training. Thread-safe.
+// one for the rest, so that a gate never waits for a training. On a cluster every runner does
+// so, and leases keep them apart. Thread-safe.
 class JobRunner {
  public:
   JobRunner(Runtime& runtime, JobOptions options);
@@ -31,11 +34,22 @@ class JobRunner {
                      const std::function<bool()>& gone);
 
  private:
+  struct Claim {
+    v1::Job job;
+    JobSpec spec;
+    Attachments attachments;
+  };
+
   void Serve(bool training);
-  std::optional<v1::Job> NextJob(bool training);
-  void Attempt(v1::Job job);
-  absl::Status RunWorkflow(v1::Job& job);
-  absl::Status Conclude(v1::Job job, const absl::Status& outcome);
+  // Begins an attempt at the oldest job that nobody runs.
+  absl::StatusOr<std::optional<Claim>> ClaimNext(bool training, LeaseWatch& leases);
+  void Attempt(Claim claim);
+  absl::Status RunWorkflow(Claim claim);
+  // An `interrupted` job waits for its next attempt.
+  absl::Status Conclude(v1::Job job, const absl::Status& outcome, bool interrupted);
+  void RenewLeases();
+  // How soon to look again for what other processes do, or else `alone`.
+  std::chrono::milliseconds Patience(std::chrono::milliseconds alone) const;
   void Change(const std::function<void()>& edit);
   // False once the runner is stopping.
   bool AwaitChange(uint64_t& seen, std::chrono::milliseconds patience);
@@ -48,6 +62,8 @@ class JobRunner {
   bool stopping_ = false;
   // What callers see of a running job. It stays here until all its effects are visible.
   std::map<std::string, v1::Job> running_;
+  std::set<std::string> lost_;  // Those of them that were cancelled or taken over elsewhere.
+  std::jthread renewer_;
   std::jthread training_lane_;
   std::jthread other_lane_;
 };

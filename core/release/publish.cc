@@ -55,11 +55,19 @@ absl::StatusOr<std::optional<v1::Release>> FindEarlier(Catalog& catalog, const C
 absl::StatusOr<v1::Release> Commit(Runtime& runtime, const Call& call, const Plan& plan) {
   Files files;
   if (plan.dev) files.emplace(kAnswersAttachment, Bytes(plan.dev->Serialize()));
-  ASSIGN_OR_RETURN(const HeldBlobs answers, runtime.registry.blobs().Put(files));
+  const absl::StatusOr<HeldBlobs> stored = runtime.registry.blobs().Put(files);
+  // A bucket that is away stops no fix.
+  if (!absl::IsUnavailable(stored.status())) RETURN_IF_ERROR(stored.status());
+  const HeldBlobs answers = stored.value_or(HeldBlobs());
   return runtime.registry.Write([&](Catalog& catalog) -> absl::StatusOr<v1::Release> {
     v1::Release release = plan.release;
     ASSIGN_OR_RETURN(const auto earlier, FindEarlier(catalog, call, release.model()));
     if (earlier) return *earlier;
+    if (call.guard) RETURN_IF_ERROR(call.guard(catalog));
+    if (!stored.ok()) {
+      release.add_warnings(
+          absl::StrCat("its dev answers were not kept: ", stored.status().message()));
+    }
     ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(release.model()));
     RETURN_IF_ERROR(CheckEtag(catalog, model, plan.from.model.etag()));
     Append(catalog, model, release, answers.digests(), call.caller);

@@ -6,6 +6,8 @@
 namespace noflip {
 namespace {
 
+constexpr std::chrono::seconds kPauseAfterFailure(3);
+
 void DescribeRelease(const Target& target, v1::Model& model) {
   const v1::Release& release = *target.release;
   model.set_alpha(release.alpha());
@@ -33,6 +35,7 @@ absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
   LiveModel live;
   ASSIGN_OR_RETURN(live.target, Resolve(catalog, name, {}));
   live.model = live.target.model;
+  live.revision = catalog.Revision(name);
   DescribeRelease(live.target, live.model);
   TakePins(catalog.List<v1::Pin>(name), live);
   if (const std::optional<Target> old = FindOld(catalog, live.target)) live.old = old->key();
@@ -54,12 +57,17 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
     const std::vector<std::string>& labels = (*live.blend)->labels();
     live.model.mutable_labels()->Assign(labels.begin(), labels.end());
   } else {
+    // A replica that cannot follow a release must not stop a model that answers.
+    const std::shared_ptr<const LiveModel> before = Find(name);
+    if (registry_.shared() && before && before->blend.ok()) return live.blend.status();
+    if (absl::IsUnavailable(live.blend.status())) live.revision.reset();
     live.model.set_problem(live.blend.status().message());
     live.blend = About(name + " cannot answer", live.blend.status());
     LOG(ERROR) << live.blend.status().message();
   }
   const absl::StatusOr<Bytes> answers =
       registry_.ReadAttachment(KeyOf<v1::Release>(name, live.model.release()), kAnswersAttachment);
+  if (absl::IsUnavailable(answers.status())) live.revision.reset();
   if (const auto dev = AnswerTable::Parse(answers.value_or(Bytes()).view()); dev.ok()) {
     *live.model.mutable_dev() =
         CountFlips(*dev, dev->Nearest(live.target.alpha), live.model.min_score());
@@ -68,10 +76,13 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
 }
 
 void LiveModels::Refresh(const std::string& name) {
-  const std::lock_guard refreshing(one_refresh_);
+  if (!serves_) return;
+  const std::lock_guard refreshing(
+      one_refresh_[std::hash<std::string>()(name) % one_refresh_.size()]);
   absl::StatusOr<LiveModel> loaded = Load(name);
   if (!loaded.ok() && !absl::IsNotFound(loaded.status())) {
-    LOG(ERROR) << "could not read " << name << ", which stays as it was: " << loaded.status();
+    LOG_EVERY_N_SEC(ERROR, 5) << "could not read " << name
+                              << ", which stays as it was: " << loaded.status();
     return;
   }
   std::shared_ptr<const LiveModel> swapped;  // Freed after the lock is released.
@@ -90,18 +101,62 @@ absl::Status LiveModels::RefreshAll() {
   return absl::OkStatus();
 }
 
+void LiveModels::CatchUp(const std::string& name) {
+  if (!registry_.shared()) return;
+  const absl::StatusOr<std::string> revision = registry_.Read(
+      [&](Catalog& catalog) -> absl::StatusOr<std::string> { return catalog.Revision(name); });
+  const std::shared_ptr<const LiveModel> live = Find(name);
+  if (revision.ok() && (!live || live->revision != *revision)) Refresh(name);
+}
+
+absl::Status LiveModels::Follow() {
+  std::map<std::string, std::string> revisions;
+  RETURN_IF_ERROR(registry_.Read([&](Catalog& catalog) {
+    for (const Record& record :
+         catalog.records().List(kRevisionKind, std::nullopt, INT64_MAX, INT_MAX)) {
+      revisions[record.key.scope] = record.body;
+    }
+    return absl::OkStatus();
+  }));
+  const auto now = std::chrono::steady_clock::now();
+  std::erase_if(following_, [&](const auto& entry) {
+    const auto& [revision, start, done] = entry.second;
+    const auto stored = revisions.find(entry.first);
+    const bool moved = stored == revisions.end() || stored->second != revision;
+    return (moved || now > start + kPauseAfterFailure) &&
+           done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  for (const std::shared_ptr<const LiveModel>& live : All()) {
+    const std::string& name = live->model.name();
+    if (live->revision == revisions[name]) revisions.erase(name);
+  }
+  for (const auto& [name, revision] : revisions) {
+    if (following_.contains(name)) continue;
+    following_[name] = {revision, now,
+                        std::async(std::launch::async, &LiveModels::Refresh, this, name)};
+  }
+  return absl::OkStatus();
+}
+
 void LiveModels::RetryProblems() {
   for (const std::shared_ptr<const LiveModel>& live : All()) {
-    if (!live->blend.ok()) Refresh(live->model.name());
+    const std::string& name = live->model.name();
+    if (!live->blend.ok()) Refresh(name);
+    if (registry_.shared()) worker_.Post([this, name] { LoadStandby(name); });
   }
 }
 
-absl::StatusOr<std::shared_ptr<const LiveModel>> LiveModels::Get(std::string_view name) const {
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = models_.find(name); found != models_.end()) return found->second;
-  }
+std::shared_ptr<const LiveModel> LiveModels::Find(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = models_.find(name);
+  return found == models_.end() ? nullptr : found->second;
+}
+
+absl::StatusOr<std::shared_ptr<const LiveModel>> LiveModels::Get(std::string_view name) {
+  if (auto live = Find(name)) return live;
   RETURN_IF_ERROR(registry_.Get<v1::Model>(name, name).status());
+  Refresh(std::string(name));
+  if (auto live = Find(name)) return live;
   return absl::UnavailableError(absl::StrCat(name, " is not loaded yet; try again"));
 }
 
@@ -113,7 +168,8 @@ std::vector<std::shared_ptr<const LiveModel>> LiveModels::All() const {
   return all;
 }
 
-absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) const {
+absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) {
+  CatchUp(std::string(name));
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, Get(name));
   return registry_.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
     v1::Model model = live->model;
@@ -124,22 +180,28 @@ absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) const {
 }
 
 void LiveModels::LoadStandby(const std::string& name) {
-  std::vector<BlendKey> keys;
+  std::vector<BlendKey::Side> sides;
   const absl::Status read = registry_.Read([&](Catalog& catalog) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(name));
     for (const std::string& release : {live.id(), live.rollback_target()}) {
       if (const auto target = Resolve(catalog, name, {.release = release}); target.ok()) {
-        keys.emplace_back(target->old_side);
-        keys.emplace_back(target->new_side);
+        sides.push_back(BlendKey(target->old_side).new_side());
+        sides.push_back(BlendKey(target->new_side).new_side());
       }
+    }
+    const std::shared_ptr<const LiveModel> served = Find(name);
+    if (registry_.shared() && served && served->candidate) {
+      sides.emplace_back(served->candidate->old_side());
+      sides.emplace_back(served->candidate->new_side());
     }
     return absl::OkStatus();
   });
+  if (absl::IsUnavailable(read)) return;
   std::vector<NetworkPtr> networks;
-  networks.reserve(keys.size());
-  for (const BlendKey& key : keys) {
+  networks.reserve(sides.size());
+  for (const BlendKey::Side& side : sides) {
     // A checkpoint that cannot be loaded is reported to the call that needs it.
-    networks.push_back(blends_.GetNetwork(key.new_side()).value_or(nullptr));
+    networks.push_back(blends_.GetNetwork(side).value_or(nullptr));
   }
   standby_[name] = std::move(networks);
   if (!read.ok()) standby_.erase(name);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -23,7 +27,8 @@ struct LiveModel {
   Target target;
   absl::flat_hash_map<std::string, std::string> overrides;  // Labels by text.
   std::optional<BlendKey> old;
-  std::optional<BlendKey> candidate;  // The pending update, at its proposed alpha.
+  std::optional<BlendKey> candidate;    // The pending update, at its proposed alpha.
+  std::optional<std::string> revision;  // Unset if reading it again may do better.
 };
 
 // What is live, as a copy of the registry that requests read without touching it. Thread-safe.
@@ -35,26 +40,42 @@ class LiveModels {
   // the model, its pins or its pending update. A model that cannot be loaded gets a `problem`.
   void Refresh(const std::string& name);
   absl::Status RefreshAll();
+  // The same for what other processes have changed: for one model, or in the background for all, so
+  // that a long download holds up no other model. One thread calls Follow.
+  void CatchUp(const std::string& name);
+  absl::Status Follow();
+  // For a process that only runs jobs: from now on it loads no model.
+  void ServeNothing() { serves_ = false; }
   void RetryProblems();
 
-  absl::StatusOr<std::shared_ptr<const LiveModel>> Get(std::string_view name) const;
+  absl::StatusOr<std::shared_ptr<const LiveModel>> Get(std::string_view name);
   std::vector<std::shared_ptr<const LiveModel>> All() const;
 
   // A model with every output field.
-  absl::StatusOr<v1::Model> Describe(std::string_view name) const;
+  absl::StatusOr<v1::Model> Describe(std::string_view name);
 
  private:
+  struct Attempt {
+    std::string revision;
+    std::chrono::steady_clock::time_point start;
+    std::future<void> done;
+  };
+
+  std::shared_ptr<const LiveModel> Find(std::string_view name) const;
   absl::StatusOr<LiveModel> Load(const std::string& name);
-  // Keeps loaded the checkpoints that a retune or a rollback would need.
+  // Keeps loaded the checkpoints that a retune or a rollback would need, and on a cluster a
+  // release.
   void LoadStandby(const std::string& name);
 
   Registry& registry_;
   BlendCache& blends_;
-  std::mutex one_refresh_;
+  std::atomic<bool> serves_ = true;
+  std::array<std::mutex, 64> one_refresh_;  // By a hash of the name.
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const LiveModel>, std::less<>> models_;
   std::map<std::string, std::vector<NetworkPtr>> standby_;  // The worker's own.
   Worker worker_{1000};
+  std::map<std::string, Attempt> following_;
 };
 
 }  // namespace noflip

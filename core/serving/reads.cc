@@ -15,10 +15,10 @@ absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
     return absl::OkStatus();
   }));
   for (const v1::Model& model : stored) {
-    // One that is just being made or deleted is left out.
-    if (auto described = runtime.live.Describe(model.name()); described.ok()) {
-      *response.add_models() = *std::move(described);
-    }
+    // One that is just being deleted is left out.
+    absl::StatusOr<v1::Model> described = runtime.live.Describe(model.name());
+    if (absl::IsUnavailable(described.status())) return described.status();
+    if (described.ok()) *response.add_models() = *std::move(described);
   }
   return response;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "core/base/status.h"
@@ -77,10 +78,16 @@ absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
   return std::make_unique<Blobs>(folder);
 }
 
+void Blobs::ActAsCache(std::unique_ptr<SharedBlobs> shared, size_t most_bytes) {
+  shared_ = std::move(shared);
+  most_bytes_ = most_bytes;
+}
+
 absl::StatusOr<HeldBlobs> Blobs::Put(const Files& files) {
   HeldBlobs held;
   for (const auto& [name, bytes] : files) {
     const std::string digest = Sha256Hex(bytes.view());
+    RETURN_IF_ERROR(Share(digest, bytes.view(), held));
     if (Hold(name, digest, held)) continue;
     if (bytes.size() > kSmallBytes && !Has(digest)) {
       RETURN_IF_ERROR(CheckSpace(folder_, bytes.size()));
@@ -100,13 +107,41 @@ absl::StatusOr<BlobWriter> Blobs::StartWriting() const {
 absl::StatusOr<HeldBlobs> Blobs::Finish(const std::string& name, BlobWriter writer) {
   const std::string digest = writer.hash_.Finish();
   HeldBlobs held;
-  if (Hold(name, digest, held)) return held;
-  RETURN_IF_ERROR(Explained(writer.file_.Commit(folder_ / digest)));
-  MarkIntact(digest, Stamp(digest));
+  if (!Hold(name, digest, held)) {
+    RETURN_IF_ERROR(Explained(writer.file_.Commit(folder_ / digest)));
+    MarkIntact(digest, Stamp(digest));
+  }
+  if (!shared_) return held;
+  ASSIGN_OR_RETURN(const Bytes content, Read(digest));
+  RETURN_IF_ERROR(Share(digest, content.view(), held));
   return held;
 }
 
+absl::Status Blobs::Share(const std::string& digest, std::string_view content, HeldBlobs& held) {
+  if (!shared_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(held.holds_.emplace_back(), shared_->Store(digest, content));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Bytes> Blobs::Get(const std::string& digest) {
+  if (!shared_) return Read(digest);
+  HeldBlobs held;
+  Hold("", digest, held);
+  absl::StatusOr<Bytes> bytes = Read(digest);
+  return absl::IsDataLoss(bytes.status()) ? Fetch(digest) : bytes;
+}
+
+absl::StatusOr<Bytes> Blobs::Fetch(const std::string& digest) {
+  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_);
+  RETURN_IF_ERROR(Explained(file.status()));
+  RETURN_IF_ERROR(shared_->Fetch(
+      digest, [&](std::string_view piece) { return Explained(file->Append(piece)); }));
+  RETURN_IF_ERROR(Explained(file->Commit(folder_ / digest)));
+  MarkIntact(digest, Stamp(digest));
+  return Read(digest);
+}
+
+absl::StatusOr<Bytes> Blobs::Read(const std::string& digest) {
   const auto lost = [&](std::string_view how) {
     return absl::DataLossError(
         absl::StrCat("blobs/", digest, " in the data folder is ", how,
@@ -133,23 +168,45 @@ absl::Status Blobs::Collect(const std::function<absl::StatusOr<bool>(const std::
   const absl::StatusOr<std::shared_ptr<void>> unpaused = Lock(folder_, LOCK_SH | LOCK_NB);
   if (absl::IsUnavailable(unpaused.status())) return absl::OkStatus();
   RETURN_IF_ERROR(unpaused.status());
+  const std::set<std::string> surplus = Surplus();
   for (const fs::path& file : FilesIn(folder_)) {
     if (IsPartial(file)) continue;
     const std::string digest = file.filename();
+    if (shared_ && !surplus.contains(digest)) {  // Asked without the lock, since it may take long.
+      ASSIGN_OR_RETURN(const bool keep, needed(digest));
+      if (keep) continue;
+    }
     // A writer commits before it lets go, and cannot take hold again while this lock is held.
     const std::lock_guard lock(mutex_);
     if (const auto hold = holds_.find(digest); hold != holds_.end()) {
       if (!hold->second.expired()) continue;
       holds_.erase(hold);
     }
-    ASSIGN_OR_RETURN(const bool keep, needed(digest));
+    ASSIGN_OR_RETURN(const bool keep, shared_ ? false : needed(digest));
     if (keep) continue;
     intact_.erase(digest);
+    last_use_.erase(digest);
     std::error_code error;
     fs::remove(file, error);
     if (error) return absl::ErrnoToStatus(error.value(), "cannot remove " + file.string());
   }
-  return absl::OkStatus();
+  return shared_ ? shared_->Collect() : absl::OkStatus();
+}
+
+std::set<std::string> Blobs::Surplus() {
+  if (!shared_) return {};
+  std::vector<fs::path> files = FilesIn(folder_);
+  std::erase_if(files, IsPartial);
+  const std::lock_guard lock(mutex_);
+  std::ranges::sort(files, std::greater(),
+                    [&](const fs::path& file) { return last_use_[file.filename()]; });
+  std::set<std::string> surplus;
+  for (size_t bytes = 0; const fs::path& file : files) {
+    std::error_code gone;
+    if (const auto size = fs::file_size(file, gone); !gone) bytes += size;
+    if (bytes > most_bytes_) surplus.insert(file.filename());
+  }
+  return surplus;
 }
 
 absl::StatusOr<std::shared_ptr<void>> Blobs::PauseCollection() const {
@@ -162,6 +219,7 @@ bool Blobs::Has(const std::string& digest) const {
 }
 
 int64_t Blobs::TotalBytes() const {
+  if (shared_) return shared_->total_bytes();
   int64_t total = 0;
   for (const fs::path& file : FilesIn(folder_)) {
     std::error_code gone;
@@ -175,6 +233,7 @@ bool Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& 
   const std::lock_guard lock(mutex_);
   std::shared_ptr<void> hold = holds_[digest].lock();
   if (!hold) holds_[digest] = hold = std::make_shared<char>();
+  if (shared_) last_use_[digest] = ++uses_;
   held.digests_[name] = digest;
   held.holds_.push_back(std::move(hold));
   const auto known = intact_.find(digest);

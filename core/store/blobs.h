@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "core/base/bytes.h"
 #include "core/base/hash.h"
 #include "core/store/database.h"
+#include "core/store/shared_blobs.h"
 
 namespace noflip {
 
@@ -56,6 +58,12 @@ class Blobs {
   static absl::StatusOr<std::unique_ptr<Blobs>> Open(const std::filesystem::path& folder);
   explicit Blobs(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
+  // From now on blobs are written through to `shared`, and fetched from there. Collect then also
+  // cuts the folder down to `most_bytes`, by removing what was read longest ago. Call it first.
+  void ActAsCache(std::unique_ptr<SharedBlobs> shared, size_t most_bytes);
+  bool is_cache() const { return shared_ != nullptr; }
+  int64_t outages() const { return shared_ ? shared_->outages() : 0; }
+
   absl::StatusOr<HeldBlobs> Put(const Files& files);
   absl::StatusOr<BlobWriter> StartWriting() const;
   absl::StatusOr<HeldBlobs> Finish(const std::string& name, BlobWriter writer);
@@ -70,10 +78,15 @@ class Blobs {
   // While the result lives, Collect removes nothing, in any process. Waits for any other pause.
   absl::StatusOr<std::shared_ptr<void>> PauseCollection() const;
 
-  bool Has(const std::string& digest) const;
+  bool Has(const std::string& digest) const;  // In the folder.
   int64_t TotalBytes() const;
 
  private:
+  absl::StatusOr<Bytes> Read(const std::string& digest);
+  absl::StatusOr<Bytes> Fetch(const std::string& digest);
+  absl::Status Share(const std::string& digest, std::string_view content, HeldBlobs& held);
+  // Those that a cache has no room for.
+  std::set<std::string> Surplus();
   // Adds a hold to `held`. True if the blob is already there, and known to be intact.
   bool Hold(const std::string& name, const std::string& digest, HeldBlobs& held);
   bool IsIntact(const std::string& digest);
@@ -82,7 +95,11 @@ class Blobs {
   std::string Stamp(const std::string& digest) const;
 
   const std::filesystem::path folder_;
+  std::unique_ptr<SharedBlobs> shared_;
+  size_t most_bytes_ = SIZE_MAX;
   std::mutex mutex_;
+  std::map<std::string, uint64_t> last_use_;
+  uint64_t uses_ = 0;
   std::map<std::string, std::weak_ptr<void>> holds_;
   std::map<std::string, std::string> intact_;  // The stamps that they had then.
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -11,11 +12,15 @@
 
 namespace noflip {
 
+class Catalog;
+
 // Who asks for a write, and what tells a retry of it from a new one.
 struct Call {
   std::string caller;
   std::string request_id;  // May be empty.
   std::string fingerprint;
+  // If set, a release is committed only in a transaction in which this is OK.
+  std::function<absl::Status(Catalog&)> guard;
 
   static absl::StatusOr<Call> Of(std::string caller, std::string request_id,
                                  const google::protobuf::Message& request);

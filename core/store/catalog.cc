@@ -1,5 +1,8 @@
 #include "core/store/catalog.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
@@ -40,7 +43,21 @@ absl::Status Catalog::Delete(const Key& key) {
         key.kind, " ", key.name, " cannot be deleted while it is needed by ", Listed(users)));
   }
   records_.Delete(key);
+  Revise(key);
   return absl::OkStatus();
+}
+
+std::string Catalog::Revision(std::string_view model) {
+  return records_.Get({std::string(kRevisionKind), std::string(model), ""}).value_or("");
+}
+
+void Catalog::Revise(const Key& changed) {
+  const std::array served = {kKind<v1::Model>.name, kKind<v1::Release>.name, kKind<v1::Update>.name,
+                             kKind<v1::Pin>.name};
+  if (changed.scope == revised_ || std::ranges::count(served, changed.kind) == 0) return;
+  revised_ = changed.scope;
+  records_.Put({std::string(kRevisionKind), changed.scope, ""},
+               absl::StrCat(records_.NextNumber(kRevisionKind, "")));
 }
 
 absl::StatusOr<std::optional<std::string>> Catalog::Replay(const Call& call) {

@@ -76,6 +76,7 @@ class Catalog {
   void Put(const Resource& resource) {
     const Key key = KeyOf(resource);
     records_.Put(key, resource.SerializeAsString());
+    Revise(key);
     if constexpr (requires { UsesOf(resource); }) {
       SetUses(key, resource.pruned() ? std::vector<Key>() : UsesOf(resource));
       if (resource.pruned()) records_.SetAttachments(key, {});
@@ -89,6 +90,9 @@ class Catalog {
   // Refused while something uses it.
   absl::Status Delete(const Key& key);
 
+  // Differs after every change to the model, or to its releases, updates or pins.
+  std::string Revision(std::string_view model);
+
   // What Remember stored for this call's request id. The same id on another request is an error.
   absl::StatusOr<std::optional<std::string>> Replay(const Call& call);
   void Remember(const Call& call, std::string_view model, std::string_view result);
@@ -99,11 +103,13 @@ class Catalog {
  private:
   bool Load(const Kind& kind, std::string_view model, std::string_view id,
             google::protobuf::Message& message);
+  void Revise(const Key& changed);
   std::string NextId(const Kind& kind, std::string_view model);
   absl::Status NotFound(const Kind& kind, std::string_view model, std::string_view id);
   static absl::Status Pruned(const Key& key);
 
   Transaction& records_;
+  std::string revised_;  // A model that this transaction has given a new revision.
 };
 
 // Gives a model that has changed a new etag, and puts it.

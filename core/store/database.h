@@ -38,6 +38,12 @@ struct BlobUse {
   std::string name;
 };
 
+struct Counter {
+  std::string kind;
+  std::string scope;
+  int64_t last = 0;
+};
+
 // All that the registry asks of a database: records, the references between them, and counters.
 //
 // Errors are sticky, so that no call needs a check. After the first, reads find nothing and writes
@@ -52,6 +58,8 @@ class Transaction {
   // Up to `limit` records with a sequence below `before`, newest first. No scope means all.
   virtual std::vector<Record> List(std::string_view kind, std::optional<std::string_view> scope,
                                    int64_t before, int limit) = 0;
+  // Up to `limit` records of any kind with a sequence above `after`, oldest first.
+  virtual std::vector<Record> Scan(int64_t after, int limit) = 0;
   virtual int Count(std::string_view kind, std::string_view scope) = 0;
 
   virtual void Put(const Key& key, std::string_view body) = 0;
@@ -69,16 +77,20 @@ class Transaction {
   virtual bool IsAttached(std::string_view digest) = 0;
   // Every attachment of every record, ordered by digest.
   virtual std::vector<BlobUse> BlobUses() = 0;
+  // For every record that uses others, those.
+  virtual std::map<Key, std::vector<Key>> Uses() = 0;
   // What is wrong with the database itself, a sentence each: damage, and references to nothing.
   virtual std::vector<std::string> Faults() = 0;
 
   // 1, 2, 3, ... for each kind and scope.
   virtual int64_t NextNumber(std::string_view kind, std::string_view scope) = 0;
+  virtual std::vector<Counter> Counters() = 0;
+  virtual void SetCounter(const Counter& counter) = 0;
 
   virtual void Fail(absl::Status error) = 0;
 };
 
-// Runs transactions one after another. Thread-safe. A body must not start another.
+// Runs transactions as if one after another. Thread-safe. A body must not start another.
 class Database {
  public:
   using Body = absl::FunctionRef<absl::Status(Transaction&)>;
@@ -88,6 +100,9 @@ class Database {
   virtual absl::Status Read(Body body) = 0;
   // Commits if `body` returns OK. What it has committed survives a power loss.
   virtual absl::Status Write(Body body) = 0;
+
+  // How often a transaction has failed, as UNAVAILABLE, since the database was out of reach.
+  virtual int64_t outages() const { return 0; }
 };
 
 }  // namespace noflip

@@ -1,10 +1,8 @@
 #include "core/store/maintenance.h"
 
 #include <algorithm>
-#include <map>
 
 #include "core/base/printable.h"
-#include "core/base/wording.h"
 #include "core/store/registry.h"
 #include "core/store/sqlite.h"
 
@@ -15,45 +13,19 @@ namespace fs = std::filesystem;
 
 using Take = std::function<absl::Status(const std::string& digest, const Bytes& bytes)>;
 
-std::string Describe(const BlobUse& use) {
-  const Key& owner = use.owner;
-  return absl::StrCat(Printable(use.name), " of ", owner.kind == kSpecKind ? "job" : owner.kind,
-                      " ", owner.name, owner.scope.empty() ? "" : " in ", owner.scope);
-}
-
-// A malformed record fails the transaction.
-template <typename... Resources>
-void ParseAll(Catalog& catalog) {
-  (catalog.List<Resources>(std::nullopt), ...);
-}
-
 // Gives each intact blob that the registry in `file` names to `take`.
 absl::StatusOr<StoreReport> Survey(const fs::path& file, Blobs& blobs, const Take& take) {
-  StoreReport report;
-  std::map<std::string, std::vector<std::string>> users;
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenSqliteToRead(file));
-  RETURN_IF_ERROR(database->Read([&](Transaction& records) {
-    report.faults = records.Faults();
-    for (const BlobUse& use : records.BlobUses()) users[use.digest].push_back(Describe(use));
-    Catalog catalog(records);
-    report.models = catalog.List<v1::Model>(std::nullopt).size();
-    ParseAll<v1::Checkpoint, v1::Update, v1::Release, v1::Pin, v1::Dataset, v1::Job>(catalog);
-    return absl::OkStatus();
-  }));
-  for (const auto& [digest, names] : users) {
+  return SurveyStore(*database, [&](const std::string& digest) -> absl::StatusOr<BlobState> {
     const absl::StatusOr<Bytes> bytes = blobs.Get(digest);
     if (bytes.ok()) {
       RETURN_IF_ERROR(take(digest, *bytes));
-      ++report.blobs;
-      report.bytes += bytes->size();
-      continue;
+      return BlobState{.bytes = bytes->size()};
     }
     std::string state = absl::StrCat("unreadable (", bytes.status().message(), ")");
     if (absl::IsDataLoss(bytes.status())) state = blobs.Has(digest) ? "damaged" : "missing";
-    report.faults.push_back(
-        absl::StrCat("blobs/", Printable(digest), " is ", state, ": ", Listed(names, SIZE_MAX)));
-  }
-  return report;
+    return BlobState{.fault = absl::StrCat("blobs/", Printable(digest), " is ", state)};
+  });
 }
 
 // Taken before the registry is read, it keeps every blob that the registry names then.
@@ -63,20 +35,11 @@ absl::StatusOr<std::shared_ptr<void>> Pause(const Blobs& blobs) {
   return pause;
 }
 
-absl::Status CreateEmpty(const fs::path& copy, const fs::path& source) {
+absl::Status CheckOutside(const fs::path& copy, const fs::path& source) {
   const fs::path whole = fs::weakly_canonical(fs::absolute(copy));
   const fs::path inside = fs::canonical(source);
-  if (std::ranges::mismatch(inside, whole).in1 == inside.end()) {
-    return absl::InvalidArgumentError("it is inside the data folder; name one elsewhere");
-  }
-  if (fs::exists(whole)) {
-    if (fs::is_directory(whole) && fs::is_empty(whole)) return absl::OkStatus();
-    return absl::AlreadyExistsError("it is not empty; name a new folder");
-  }
-  RETURN_IF_ERROR(CreateFolder(whole));
-  std::error_code unsupported;
-  fs::permissions(whole, fs::status(source).permissions() | fs::perms::owner_all, unsupported);
-  return absl::OkStatus();
+  if (std::ranges::mismatch(inside, whole).in1 != inside.end()) return absl::OkStatus();
+  return absl::InvalidArgumentError("it is inside the data folder; name one elsewhere");
 }
 
 // The format file comes last, since it is what makes a data folder.
@@ -107,14 +70,11 @@ absl::StatusOr<StoreReport> VerifyStore(const fs::path& folder) {
 
 absl::StatusOr<StoreReport> BackUpStore(const fs::path& folder, const fs::path& copy) {
   RETURN_IF_ERROR(Registry::CheckFolder(folder));
-  RETURN_IF_ERROR(About(copy.string(), CatchExceptions([&] { return CreateEmpty(copy, folder); })));
-  absl::StatusOr<StoreReport> report = Copy(folder, copy);
-  if (report.ok()) return report;
-  std::error_code ignored;
-  for (const char* made : {"format", "registry.db", "registry.db-journal", "blobs"}) {
-    fs::remove_all(copy / made, ignored);
-  }
-  return report;
+  RETURN_IF_ERROR(
+      About(copy.string(), CatchExceptions([&] { return CheckOutside(copy, folder); })));
+  std::error_code unknown;
+  return FillBackup(copy, fs::status(folder, unknown).permissions(),
+                    [&] { return Copy(folder, copy); });
 }
 
 }  // namespace noflip

@@ -7,8 +7,7 @@
 #include <cerrno>
 
 #include "absl/log/log.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
+#include "core/store/format.h"
 #include "core/store/retention.h"
 #include "core/store/sqlite.h"
 
@@ -16,8 +15,6 @@ namespace noflip {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kFormatPrefix = "noflip store ";
 
 // The lock is on the folder itself, so taking it writes nothing.
 absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
@@ -44,17 +41,7 @@ absl::Status CheckFormat(const fs::path& folder) {
         "it has no format file, so it is not a whole noflip data folder");
   }
   RETURN_IF_ERROR(stamp.status());
-  std::string_view text = stamp->view();
-  int version = 0;
-  if (!absl::ConsumePrefix(&text, kFormatPrefix) || !absl::SimpleAtoi(text, &version) ||
-      version < 1) {
-    return absl::FailedPreconditionError("its format file is not noflip's");
-  }
-  if (version > Registry::kFormatVersion) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("it has format ", version, ", and this noflip reads up to format ",
-                     Registry::kFormatVersion, "; use a newer noflip"));
-  }
+  RETURN_IF_ERROR(CheckFormatLine(stamp->view()));
   // A fresh registry would refer to nothing, and collection would remove every blob.
   std::error_code missing;
   if (fs::exists(folder / "blobs", missing) &&
@@ -70,8 +57,7 @@ absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int
   RETURN_IF_ERROR(CreateFolder(folder));
   ASSIGN_OR_RETURN(std::shared_ptr<void> lock, Lock(folder));
   if (IsUnused(folder)) {
-    RETURN_IF_ERROR(WriteFileAtomically(
-        folder / "format", absl::StrCat(kFormatPrefix, Registry::kFormatVersion, "\n")));
+    RETURN_IF_ERROR(WriteFileAtomically(folder / "format", FormatLine()));
   }
   RETURN_IF_ERROR(CheckFormat(folder));
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenSqlite(folder / "registry.db"));
@@ -85,6 +71,20 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const fs::path& folder,
   absl::StatusOr<std::unique_ptr<Registry>> registry = OpenFolder(folder, keep);
   if (!registry.ok()) return About(folder.string(), registry.status());
   return registry;
+}
+
+absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const ClusterAddress& address,
+                                                         const fs::path& folder, size_t cache_bytes,
+                                                         int keep) {
+  const fs::path cache = folder / "cache";
+  RETURN_IF_ERROR(CreateFolder(cache));
+  absl::StatusOr<std::shared_ptr<void>> lock = Lock(folder);
+  RETURN_IF_ERROR(About(folder.string(), lock.status()));
+  ASSIGN_OR_RETURN(Cluster cluster, Cluster::Open(address, /*create=*/true));
+  ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(cache));
+  blobs->ActAsCache(std::move(cluster.blobs), cache_bytes);
+  return std::make_unique<Registry>(*std::move(lock), std::move(cluster.database), std::move(blobs),
+                                    keep);
 }
 
 absl::Status Registry::CheckFolder(const fs::path& folder) {
@@ -114,11 +114,12 @@ void Registry::Collect() {
     ApplyRetention(catalog, keep_);
     return absl::OkStatus();
   });
-  status.Update(blobs_->Collect([this](const std::string& digest) {
-    return Read([&](Catalog& catalog) -> absl::StatusOr<bool> {
-      return catalog.records().IsAttached(digest);
-    });
-  }));
+  if (!absl::IsUnavailable(status))
+    status.Update(blobs_->Collect([this](const std::string& digest) {
+      return Read([&](Catalog& catalog) -> absl::StatusOr<bool> {
+        return catalog.records().IsAttached(digest);
+      });
+    }));
   LOG_IF(WARNING, !status.ok()) << "could not reclaim disk: " << status.message();
 }
 

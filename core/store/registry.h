@@ -7,6 +7,7 @@
 
 #include "core/store/blobs.h"
 #include "core/store/catalog.h"
+#include "core/store/cluster.h"
 #include "core/store/database.h"
 
 namespace noflip {
@@ -15,12 +16,17 @@ namespace noflip {
 // Thread-safe.
 class Registry {
  public:
-  static constexpr int kFormatVersion = 1;
   static constexpr int kDefaultKeep = 20;
 
   // Opens or creates the data folder, and locks it against other processes. A folder of a newer
   // format is refused untouched. `keep` is that of ApplyRetention.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const std::filesystem::path& folder,
+                                                        int keep = kDefaultKeep);
+
+  // Opens or creates a store that other processes share. `folder` gets a cache of its blobs.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(const ClusterAddress& address,
+                                                        const std::filesystem::path& folder,
+                                                        size_t cache_bytes,
                                                         int keep = kDefaultKeep);
 
   // Refuses what is not a whole data folder of a format that this build reads.
@@ -72,6 +78,11 @@ class Registry {
       return catalog.List<Resource>(model, limit);
     });
   }
+
+  // Whether other processes may write to it.
+  bool shared() const { return blobs_->is_cache(); }
+  // Rises whenever something fails because the database or the bucket is out of reach.
+  int64_t outages() const { return database_->outages() + blobs_->outages(); }
 
   Blobs& blobs() { return *blobs_; }
   absl::StatusOr<Bytes> ReadAttachment(const Key& key, std::string_view name);

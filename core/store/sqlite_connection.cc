@@ -59,8 +59,8 @@ SqliteConnection::~SqliteConnection() {
   sqlite3_close(handle_);
 }
 
-absl::StatusOr<std::vector<SqliteConnection::Row>> SqliteConnection::Query(
-    std::string_view sql, std::initializer_list<Parameter> parameters) {
+absl::StatusOr<std::vector<SqliteConnection::Row>> SqliteConnection::Query(std::string_view sql,
+                                                                           Parameters parameters) {
   auto prepared = statements_.find(sql);
   if (prepared == statements_.end()) {
     sqlite3_stmt* fresh = nullptr;

@@ -43,7 +43,14 @@ void KeptTexts::Flush() {
       }
       return absl::OkStatus();
     });
-    LOG_IF(WARNING, !written.ok()) << "could not keep texts of " << name << ": " << written;
+    if (absl::IsUnavailable(written)) {
+      const std::lock_guard lock(mutex_);
+      std::deque<v1::Row>& waiting = waiting_[name];
+      waiting.insert(waiting.begin(), rows.begin(), rows.end());
+      while (waiting.size() > kMostWaiting) waiting.pop_front();
+    } else if (!written.ok()) {
+      LOG(WARNING) << "could not keep texts of " << name << ": " << written;
+    }
   }
 }
 

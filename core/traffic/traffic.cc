@@ -46,7 +46,7 @@ absl::StatusOr<std::optional<BlendKey>> Choose(Runtime& runtime, const LiveModel
   // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
   const std::optional<double> asked = std::exchange(which.alpha, std::nullopt);
   std::optional<Target> named;
-  if (!which.names_nothing()) {
+  if (!which.names_nothing() && which.release != live.model.release()) {
     ASSIGN_OR_RETURN(named, runtime.Resolve(request.model(), which));
   }
   const Target& target = named ? *named : live.target;

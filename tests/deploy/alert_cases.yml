@@ -120,7 +120,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'noflip_requests_total{instance="bad", method="Predict", code="OK"}', values: 0+95x10}
-      - {series: 'noflip_requests_total{instance="bad", method="Predict", code="RESOURCE_EXHAUSTED"}', values: 0+5x10}
+      - {series: 'noflip_requests_total{instance="bad", method="ModelInfer", code="RESOURCE_EXHAUSTED"}', values: 0+5x10}
       - {series: 'noflip_requests_total{instance="good", method="Predict", code="OK"}', values: 0+50x10}
       - {series: 'noflip_requests_total{instance="good", method="Predict", code="NOT_FOUND"}', values: 0+50x10}
     promql_expr_test:
@@ -129,6 +129,24 @@ tests:
         eval_time: 8m
         exp_samples:
           - {labels: 'ALERTS{alertname="NoflipPredictFailing", alertstate="firing", severity="critical", instance="bad"}', value: 1}
+
+  - name: a database that stays away and a replica that stays behind fire, and short spells do not
+    interval: 1m
+    input_series:
+      - {series: 'noflip_database_up{instance="bad"}', values: 1 0x8}
+      - {series: 'noflip_database_up{instance="good"}', values: 1x6 0 1}
+      - {series: 'noflip_release_info{instance="a", model="bad", release="r1"}', values: 1x8}
+      - {series: 'noflip_release_info{instance="b", model="bad", release="r2"}', values: 1x8}
+      - {series: 'noflip_release_info{instance="a", model="good", release="r2"}', values: 1x8}
+      - {series: 'noflip_release_info{instance="b", model="good", release="r1"}', values: 1 1 stale}
+      - {series: 'noflip_release_info{instance="b", model="good", release="r2"}', values: _ _ 1x6}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m}
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipDatabaseDown", alertstate="firing", severity="critical", instance="bad"}', value: 1}
+          - {labels: 'ALERTS{alertname="NoflipReplicasDiffer", alertstate="firing", severity="warning", model="bad"}', value: 1}
 
   - name: refused credentials fire if they stay so, not while a key and its certificate are swapped
     interval: 1m

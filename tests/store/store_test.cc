@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "core/store/cluster_maintenance.h"
 #include "core/store/datasets.h"
 #include "core/store/maintenance.h"
 #include "core/store/paging.h"
@@ -15,11 +16,31 @@ namespace {
 using absl::StatusCode;
 using testing::ElementsAre;
 
+// On a data folder, or on the unused database and prefix that tests/cluster names.
 class StoreTest : public testing::Test {
  protected:
+  static std::optional<ClusterAddress> Address() {
+    // NOLINTBEGIN(concurrency-mt-unsafe): nothing sets variables.
+    if (std::getenv("NOFLIP_TEST_DATABASE") == nullptr) return std::nullopt;
+    return ClusterAddress{std::getenv("NOFLIP_TEST_DATABASE"),
+                          std::string(absl::NullSafeStringView(std::getenv("NOFLIP_TEST_BLOBS")))};
+    // NOLINTEND(concurrency-mt-unsafe)
+  }
+  static std::unique_ptr<Registry> Open(const ScratchFolder& folder) {
+    const std::optional<ClusterAddress> address = Address();
+    return (address ? Registry::Open(*address, folder.path(), /*cache_bytes=*/0)
+                    : Registry::Open(folder.path()))
+        .value();
+  }
   void Reopen() {
     registry_.reset();
-    registry_ = Registry::Open(folder_.path()).value();
+    registry_ = Open(folder_);
+  }
+  // On a cluster, another process's.
+  Registry& Other() {
+    if (!Address()) return *registry_;
+    if (!other_) other_ = Open(other_folder_);
+    return *other_;
   }
   void SetUp() override { Reopen(); }
 
@@ -34,8 +55,12 @@ class StoreTest : public testing::Test {
   }
 
   ScratchFolder folder_;
+  ScratchFolder other_folder_;
   std::unique_ptr<Registry> registry_;
+  std::unique_ptr<Registry> other_;
 };
+
+using FolderTest = StoreTest;  // For what only a data folder has.
 
 TEST_F(StoreTest, AFailedTransactionLeavesNothing) {
   EXPECT_THAT(AddPin("lost", absl::AbortedError("no")), Fails(StatusCode::kAborted, "no"));
@@ -51,14 +76,120 @@ TEST_F(StoreTest, ABlobIsSafeFromCollectionWhileItIsHeld) {
   {
     ASSERT_OK_AND_ASSIGN(const HeldBlobs held, registry_->blobs().Put({{"a", Bytes("content")}}));
     digest = held.digests().at("a");
-    registry_->Collect();
-    EXPECT_EQ(registry_->blobs().Get(digest)->view(), "content");
+    Other().Collect();
+    EXPECT_EQ(Other().blobs().Get(digest)->view(), "content");
   }
   registry_->Collect();
-  EXPECT_FALSE(registry_->blobs().Has(digest));
+  EXPECT_THAT(registry_->blobs().Get(digest), Fails(StatusCode::kDataLoss, digest));
 }
 
-TEST_F(StoreTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
+TEST_F(StoreTest, AnAttachedBlobStaysUntilItsRecordGoes) {
+  const Key key{"kind", "m", "a"};
+  const std::string large(3 << 20, 'x');
+  {
+    ASSERT_OK_AND_ASSIGN(const HeldBlobs held,
+                         registry_->blobs().Put({{"large", Bytes(large)}, {"empty", Bytes()}}));
+    ASSERT_OK(registry_->Write([&](Catalog& catalog) {
+      catalog.records().Put(key, "");
+      catalog.records().SetAttachments(key, held.digests());
+      return absl::OkStatus();
+    }));
+  }
+  Reopen();
+  registry_->Collect();
+  EXPECT_TRUE(Other().ReadAttachment(key, "large")->view() == large);
+  EXPECT_EQ(Other().ReadAttachment(key, "empty")->size(), 0);
+  ASSERT_OK(Other().Write([](Catalog& catalog) {
+    catalog.records().DeleteScope("m");
+    return absl::OkStatus();
+  }));
+  registry_->Collect();
+  EXPECT_EQ(registry_->blobs().TotalBytes(), 0);
+}
+
+TEST_F(StoreTest, NamesAndBodiesAreAnyBytes) {
+  const std::string odd("a\0'?1$1\\\xff", 9);
+  ASSERT_OK(registry_->Write([&](Catalog& catalog) {
+    catalog.records().Put({"kind", odd, odd}, odd);
+    catalog.records().Put({"kind", odd, "a"}, "");
+    return absl::OkStatus();
+  }));
+  ASSERT_OK(Other().Read([&](Catalog& catalog) {
+    EXPECT_EQ(catalog.records().Get({"kind", odd, odd}), odd);
+    EXPECT_EQ(catalog.records().Get({"kind", odd, "a"}), "");
+    EXPECT_EQ(catalog.records().GetInAnyScope("kind", odd).value_or(Record()).key.scope, odd);
+    EXPECT_EQ(catalog.records().Count("kind", "a"), 0);
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(StoreTest, ARecordKeepsItsPlaceWhenItIsPutAgain) {
+  ASSERT_OK(registry_->Write([](Catalog& catalog) {
+    Transaction& records = catalog.records();
+    for (int i = 0; i < 1000; ++i) records.Put({"kind", "m", absl::StrCat(i)}, "first");
+    records.Put({"kind", "m", "998"}, "second");
+    records.DeleteAllButNewest("kind", "m", 2);
+    std::vector<std::string> left;
+    for (const Record& record : records.List("kind", "m", INT64_MAX, 9))
+      left.push_back(record.key.name + record.body);
+    EXPECT_THAT(left, ElementsAre("999first", "998second"));
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(StoreTest, AnErrorOfTheDatabaseUndoesTheWholeTransaction) {
+  EXPECT_FALSE(registry_
+                   ->Write([](Catalog& catalog) {
+                     catalog.records().Put({"kind", "m", "a"}, "");
+                     catalog.records().SetUses({"kind", "m", "absent"}, {{"kind", "m", "a"}});
+                     return absl::OkStatus();
+                   })
+                   .ok());
+  ASSERT_OK(registry_->Read([](Catalog& catalog) {
+    EXPECT_EQ(catalog.records().Count("kind", "m"), 0);
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(StoreTest, WritersTakeTurns) {
+  const Key key{"kind", "m", "tally"};
+  const auto add = [&](Registry* registry) {
+    for (int i = 0; i < 25; ++i) {
+      ASSERT_OK(registry->Write([&](Catalog& catalog) {
+        catalog.records().Put(key, catalog.records().Get(key).value_or("") + "x");
+        return absl::OkStatus();
+      }));
+    }
+  };
+  {
+    std::vector<std::jthread> writers;
+    for (Registry* registry : {registry_.get(), registry_.get(), &Other(), &Other()})
+      writers.emplace_back(add, registry);
+  }
+  ASSERT_OK(registry_->Read([&](Catalog& catalog) {
+    EXPECT_EQ(catalog.records().Get(key), std::string(100, 'x'));
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(StoreTest, AModelsRevisionMovesWithItsPinsAlone) {
+  const auto revision = [&](const std::string& model) {
+    return Other()
+        .Read([&](Catalog& catalog) -> absl::StatusOr<std::string> {
+          return catalog.Revision(model);
+        })
+        .value();
+  };
+  std::set<std::string> seen = {revision("m")};
+  ASSERT_OK(AddPin("a"));
+  seen.insert(revision("m"));
+  ASSERT_OK(registry_->Write([](Catalog& catalog) { return catalog.Delete({"pin", "m", "p1"}); }));
+  seen.insert(revision("m"));
+  EXPECT_EQ(seen.size(), 3);
+  EXPECT_EQ(revision("other"), "");
+}
+
+TEST_F(FolderTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
   const Files files = {{"a", Bytes("content")}};
   const std::string digest = registry_->blobs().Put(files)->digests().at("a");
   std::ofstream(folder_.path() / "blobs" / digest) << "contend";
@@ -69,14 +200,14 @@ TEST_F(StoreTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
   EXPECT_EQ(registry_->blobs().Get(digest)->view(), "content");
 }
 
-TEST_F(StoreTest, ABlobThatChangesAfterItWasReadIsRefused) {
+TEST_F(FolderTest, ABlobThatChangesAfterItWasReadIsRefused) {
   const std::string digest = registry_->blobs().Put({{"a", Bytes("content")}})->digests().at("a");
   ASSERT_OK(registry_->blobs().Get(digest));
   std::ofstream(folder_.path() / "blobs" / digest) << "cut";
   EXPECT_THAT(registry_->blobs().Get(digest), Fails(StatusCode::kDataLoss, "damaged"));
 }
 
-TEST_F(StoreTest, NothingIsCollectedWhileAnotherReaderOfTheFolderPausesIt) {
+TEST_F(FolderTest, NothingIsCollectedWhileAnotherReaderOfTheFolderPausesIt) {
   const std::string digest = registry_->blobs().Put({{"a", Bytes("content")}})->digests().at("a");
   ASSERT_OK_AND_ASSIGN(auto pause, Blobs(folder_.path() / "blobs").PauseCollection());
   registry_->Collect();
@@ -92,7 +223,9 @@ TEST_F(StoreTest, VerifyFindsAReferenceToNothing) {
     catalog.records().SetUses({"pin", "m", "p1"}, {{"dataset", "m", "d9"}});
     return absl::OkStatus();
   }));
-  ASSERT_OK_AND_ASSIGN(const StoreReport report, VerifyStore(folder_.path()));
+  const std::optional<ClusterAddress> address = Address();
+  ASSERT_OK_AND_ASSIGN(const StoreReport report,
+                       address ? VerifyStore(*address) : VerifyStore(folder_.path()));
   EXPECT_THAT(report.faults, ElementsAre("pin p1 of m uses dataset d9, which is gone"));
 }
 
@@ -107,7 +240,7 @@ TEST_F(StoreTest, NothingIsPutThatUsesWhatIsGone) {
               Fails(StatusCode::kFailedPrecondition, "checkpoint v1"));
 }
 
-TEST_F(StoreTest, AMissingDatabaseDoesNotCostTheBlobs) {
+TEST_F(FolderTest, AMissingDatabaseDoesNotCostTheBlobs) {
   registry_.reset();
   std::filesystem::remove(folder_.path() / "registry.db");
   EXPECT_THAT(Registry::Open(folder_.path()), Fails(StatusCode::kDataLoss, "backup"));

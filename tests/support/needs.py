@@ -24,6 +24,14 @@ def shared_data():
     return folder
 
 
+def cluster_tool(name):
+    """A program of tests/cluster/environment.yml, which scripts/test sets up."""
+    program = Path(os.environ.get("NOFLIP_CLUSTER_TOOLS", "/nonexistent")) / name
+    if not program.exists():
+        missing(f"{name} is not set up; run the tests through scripts/test")
+    return program
+
+
 @functools.cache
 def hub_folder(repo, weights=True):
     """A model's folder, as the Hugging Face client downloads it."""

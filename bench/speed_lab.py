@@ -1,0 +1,85 @@
+"""What the benchmarks of speed share: trained models, a light client, and the machine's limits."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from inputs import MINILM, ROBERTA, read_rows, rows_flags
+from method_lab import STORES
+from programs import ROOT, Server
+
+MODELS = {"MiniLM": (MINILM, 10), "roberta-base": (ROBERTA, 4)}  # With their epochs.
+THREADS = len(os.sched_getaffinity(0))
+PAGE = "performance.md"
+
+
+def chosen_models(description: str | None) -> list[str]:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    return list(parser.parse_args().models)
+
+
+def texts_of(name: str) -> list[str]:
+    return [row["text"] for row in read_rows(name)]
+
+
+def trained(model: str) -> Path:
+    """A folder with `store`, where "m" serves v1 and u1 waits, and with v1 exported as `v1`."""
+    folder = STORES / f"speed-{model}"
+    if not (folder / "v1").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        base, epochs = MODELS[model]
+        rows = rows_flags("massive/old_less_data")
+        with Server(folder / "store") as server:
+            server.json("train", "m", "--base", base, *rows, "--epochs", epochs)
+            few = folder / "few.jsonl"  # Only the size of the update's weights matters.
+            few.write_text("".join(json.dumps(r) + "\n" for r in read_rows("massive/traffic")[:40]))
+            flags = ["--only", "--epochs", 1, "--method", "finetune"]
+            server.json("update", "m", "--train", few, *flags)
+            server.json("export", "m", folder / "v1")
+    return folder
+
+
+def serve(model: str, scratch: Path, *flags: object) -> Server:
+    """On a copy of the model's store."""
+    shutil.copytree(trained(model) / "store", scratch, copy_function=_link_blobs)
+    server = Server(scratch, "--threads", THREADS, "--max-wait", 60, *flags)
+    server.json("models", "set", "m", "--shadow-share", 0)
+    return server
+
+
+def _link_blobs(source: str, target: str) -> None:
+    (os.link if Path(source).parent.name == "blobs" else shutil.copy)(source, target)
+
+
+def _run(program: str, *words: object, given: object = None) -> Any:
+    command = [str(ROOT / "build" / "bench" / program), *map(str, words)]
+    return json.loads(subprocess.check_output(command, input=json.dumps(given), text=True))
+
+
+def send(server: Server, requests: Sequence[object], clients: int = 1, pause: float = 0) -> Any:
+    """Through gRPC. See load.cc."""
+    plan = {"address": server.address, "model": "m", "clients": clients, "pause": pause}
+    return _run("bench_load", given=plan | {"requests": requests})
+
+
+def in_requests(texts: Sequence[str], size: int = 1) -> list[dict[str, object]]:
+    return [{"texts": texts[i : i + size]} for i in range(0, len(texts), size)]
+
+
+def limits(weight_bytes: int) -> tuple[float, float]:
+    """Operations a second, and bytes a second in reading so many over and over."""
+    found = _run("bench_machine", THREADS, weight_bytes)
+    return found["flops"], found["bytes"]
+
+
+def ratio(over: Sequence[float], under: Sequence[float]) -> str:
+    """The median of the rounds' ratios, and their range."""
+    ratios = [a / b for a, b in zip(over, under, strict=True)]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"

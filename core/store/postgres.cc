@@ -1,0 +1,182 @@
+#include "core/store/postgres.h"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <semaphore>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/status.h"
+#include "core/store/kinds.h"
+#include "core/store/postgres_connection.h"
+#include "core/store/sql_transaction.h"
+
+namespace noflip {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Connection = std::unique_ptr<PostgresConnection>;
+
+constexpr int kMostConnections = 8;
+constexpr int kMostWriters = 2;  // They take turns anyway, and reads must find a connection.
+constexpr std::chrono::milliseconds kRest(500);
+constexpr std::chrono::seconds kLongestSilence(2);
+
+constexpr std::array kTables = {
+    "CREATE TABLE records (sequence bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "
+    "kind bytea NOT NULL, scope bytea NOT NULL, name bytea NOT NULL, body bytea NOT NULL, "
+    "UNIQUE (kind, name, scope))",
+    "CREATE INDEX records_in_order ON records (kind, scope, sequence)",
+    "CREATE TABLE refs (owner bigint NOT NULL REFERENCES records ON DELETE CASCADE, "
+    "label bytea NOT NULL, kind bytea NOT NULL, scope bytea NOT NULL, name bytea NOT NULL, "
+    "PRIMARY KEY (owner, label, kind, scope, name))",
+    "CREATE INDEX refs_by_target ON refs (kind, scope, name)",
+    "CREATE TABLE counters (kind bytea NOT NULL, scope bytea NOT NULL, last bigint NOT NULL, "
+    "PRIMARY KEY (kind, scope))"};
+
+// Settings last for one transaction, so a pooler may stand in between. A writer holds one lock to
+// its end, and loses it if it freezes for five seconds or is cut off.
+absl::Status Begin(SqlConnection& connection, bool write) {
+  RETURN_IF_ERROR(connection.Execute(write ? "BEGIN ISOLATION LEVEL READ COMMITTED"
+                                           : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                                     {}));
+  if (!write) return connection.Query("SET LOCAL search_path = noflip", {}).status();
+  RETURN_IF_ERROR(connection.Execute(
+      "SELECT set_config('search_path', 'noflip', true), "
+      "set_config('idle_in_transaction_session_timeout', '5s', true), "
+      "set_config('tcp_keepalives_idle', '5', true), "
+      "set_config('tcp_keepalives_interval', '1', true), "
+      "set_config('lock_timeout', '14s', true), set_config('synchronous_commit', "
+      "replace(current_setting('synchronous_commit'), 'off', 'on'), true)",
+      {}));
+  return connection.Query("SELECT pg_advisory_xact_lock(x'6e6f666c6970'::bigint)", {}).status();
+}
+
+absl::Status SetUp(SqlConnection& connection, bool create) {
+  RETURN_IF_ERROR(Begin(connection, /*write=*/true));
+  ASSIGN_OR_RETURN(const auto tables,
+                   connection.Query("SELECT FROM pg_tables WHERE schemaname = 'noflip'", {}));
+  if (tables.empty()) {
+    if (!create) return absl::NotFoundError("the database holds no noflip store");
+    // Even IF NOT EXISTS needs a right that the owner of a prepared schema may lack.
+    ASSIGN_OR_RETURN(const auto schemas,
+                     connection.Query("SELECT FROM pg_namespace WHERE nspname = 'noflip'", {}));
+    if (schemas.empty()) RETURN_IF_ERROR(connection.Execute("CREATE SCHEMA noflip", {}));
+    for (const char* sql : kTables) RETURN_IF_ERROR(connection.Execute(sql, {}));
+  }
+  return connection.Query("COMMIT", {}).status();
+}
+
+class PostgresTransaction final : public SqlTransaction {
+ public:
+  using SqlTransaction::SqlTransaction;
+
+  // A process that was frozen for long may have lost its holds.
+  void SetAttachments(const Key& key, const Attachments& attachments) override {
+    for (const auto& [name, digest] : attachments) {
+      if (Get({std::string(kObjectKind), "", digest})) continue;
+      Fail(absl::AbortedError("a blob was collected before it could be recorded; try again"));
+    }
+    SqlTransaction::SetAttachments(key, attachments);
+  }
+};
+
+class PostgresDatabase final : public Database {
+ public:
+  PostgresDatabase(std::string url, Connection first) : url_(std::move(url)) {
+    idle_.push_back(std::move(first));
+  }
+
+  absl::Status Read(Body body) override { return Transact(/*write=*/false, body); }
+  absl::Status Write(Body body) override {
+    RETURN_IF_ERROR(AwaitTurn(writers_));
+    const absl::Cleanup release = [this] { writers_.release(); };
+    return Transact(/*write=*/true, body);
+  }
+  int64_t outages() const override { return outages_; }
+
+ private:
+  // Callers do not pile up behind a database that has fallen silent.
+  template <typename Semaphore>
+  absl::Status AwaitTurn(Semaphore& turns) {
+    for (int64_t seen = ended_; !turns.try_acquire(); seen = ended_) {
+      if (silent_at_ != seen && turns.try_acquire_for(kLongestSilence)) break;
+      if (ended_ != seen) continue;
+      silent_at_ = seen;
+      return Counted(absl::UnavailableError("the database is out of reach: it does not answer"));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Transact(bool write, Body body) {
+    RETURN_IF_ERROR(AwaitTurn(connections_));
+    const absl::Cleanup release = [this] {
+      ++ended_;
+      connections_.release();
+    };
+    absl::StatusOr<Connection> begun = Connect(write);
+    if (!begun.ok()) return Counted(begun.status());
+    Connection connection = *std::move(begun);
+    PostgresTransaction transaction(*connection);
+    const absl::Status status = transaction.Run(body);
+    if (!transaction.error().ok()) return Counted(status);  // Closing it rolls back.
+    const bool commits = write && status.ok();
+    const absl::Status ended = connection->Query(commits ? "COMMIT" : "ROLLBACK", {}).status();
+    if (!ended.ok()) {
+      if (!commits) return status;
+      if (!absl::IsUnavailable(ended)) return ended;
+      return Counted(absl::UnavailableError(absl::StrCat(
+          ended.message(), "; the change may have been made, so retry with the same request id")));
+    }
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(connection));
+    return status;
+  }
+
+  // With a transaction begun. After a failure, callers get that for a while without waiting.
+  absl::StatusOr<Connection> Connect(bool write) {
+    std::unique_lock lock(mutex_);
+    if (Clock::now() < resting_until_) return failure_;
+    Connection connection;
+    if (!idle_.empty()) {
+      connection = std::move(idle_.back());
+      idle_.pop_back();
+    }
+    lock.unlock();
+    if (connection && Begin(*connection, write).ok()) return connection;
+    absl::StatusOr<Connection> fresh = PostgresConnection::Open(url_);
+    const absl::Status status = fresh.ok() ? Begin(**fresh, write) : fresh.status();
+    lock.lock();
+    if (connection) idle_.clear();  // The others are as old.
+    if (status.ok()) return fresh;
+    resting_until_ = Clock::now() + kRest;
+    return failure_ = status;
+  }
+
+  absl::Status Counted(absl::Status status) {
+    if (absl::IsUnavailable(status)) ++outages_;
+    return status;
+  }
+
+  const std::string url_;
+  std::counting_semaphore<kMostConnections> connections_{kMostConnections};
+  std::counting_semaphore<kMostWriters> writers_{kMostWriters};
+  std::atomic<int64_t> outages_ = 0;
+  std::atomic<int64_t> ended_ = 0;       // Transactions.
+  std::atomic<int64_t> silent_at_ = -1;  // That count, when a caller last gave up.
+  std::mutex mutex_;
+  std::vector<Connection> idle_;
+  Clock::time_point resting_until_;
+  absl::Status failure_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& url, bool create) {
+  ASSIGN_OR_RETURN(Connection connection, PostgresConnection::Open(url));
+  RETURN_IF_ERROR(SetUp(*connection, create));
+  return std::make_unique<PostgresDatabase>(url, std::move(connection));
+}
+
+}  // namespace noflip

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/store/sql_connection.h"
+
+struct pg_conn;
+
+namespace noflip {
+
+// Statements without a result travel with the next Query, so many writes cost one round trip. A
+// database that is away, or silent for 15 seconds, is UNAVAILABLE. No error holds the URL, which
+// may have a password. After any error the connection is of no more use.
+class PostgresConnection final : public SqlConnection {
+ public:
+  static absl::StatusOr<std::unique_ptr<PostgresConnection>> Open(const std::string& url);
+  explicit PostgresConnection(pg_conn* handle) : handle_(handle) {}
+  ~PostgresConnection() override;
+
+  absl::StatusOr<std::vector<Row>> Query(std::string_view sql, Parameters parameters) override;
+  absl::Status Execute(std::string_view sql, Parameters parameters) override;
+
+ private:
+  absl::Status Send(std::string_view sql, Parameters parameters);
+  // The rows of the last statement that was sent.
+  absl::StatusOr<std::vector<Row>> Receive();
+  absl::Status AwaitResult();
+
+  pg_conn* handle_;
+  int unanswered_ = 0;
+};
+
+}  // namespace noflip

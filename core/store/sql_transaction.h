@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/store/database.h"
+#include "core/store/sql_connection.h"
+
+namespace noflip {
+
+// A Transaction on the tables `records`, `refs` and `counters`, in the SQL that SQLite and
+// PostgreSQL share. Its caller begins and ends it. A reference to a blob has the target kind
+// 'blob', the digest as its target's name, and a label.
+class SqlTransaction : public Transaction {
+ public:
+  explicit SqlTransaction(SqlConnection& connection) : connection_(connection) {}
+
+  // The first error of the database, or else what `body` returns.
+  absl::Status Run(Database::Body body);
+  const absl::Status& error() const { return error_; }
+  // Whether it has deleted a whole set of records, such as texts that their owner wants gone.
+  bool purged() const { return purged_; }
+
+  std::optional<std::string> Get(const Key& key) override;
+  std::optional<Record> GetInAnyScope(std::string_view kind, std::string_view name) override;
+  std::vector<Record> List(std::string_view kind, std::optional<std::string_view> scope,
+                           int64_t before, int limit) override;
+  std::vector<Record> Scan(int64_t after, int limit) override;
+  int Count(std::string_view kind, std::string_view scope) override;
+
+  void Put(const Key& key, std::string_view body) override;
+  void Delete(const Key& key) override;
+  void DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) override;
+  void DeleteScope(std::string_view scope) override;
+
+  void SetUses(const Key& key, const std::vector<Key>& used) override;
+  void SetAttachments(const Key& key, const Attachments& attachments) override;
+  Attachments GetAttachments(const Key& key) override;
+  std::vector<Key> UsersOf(const Key& key) override;
+  bool IsAttached(std::string_view digest) override;
+  std::vector<BlobUse> BlobUses() override;
+  std::map<Key, std::vector<Key>> Uses() override;
+  std::vector<std::string> Faults() override;
+
+  int64_t NextNumber(std::string_view kind, std::string_view scope) override;
+  std::vector<Counter> Counters() override;
+  void SetCounter(const Counter& counter) override;
+
+  void Fail(absl::Status error) override { error_.Update(std::move(error)); }
+
+ protected:
+  std::vector<SqlConnection::Row> Query(std::string_view sql, SqlConnection::Parameters parameters);
+
+ private:
+  void Execute(std::string_view sql, SqlConnection::Parameters parameters);
+  // 0, which no record has, if it is missing.
+  int64_t SequenceOf(const Key& key);
+  void AddReference(int64_t owner, std::string_view label, const Key& target);
+
+  SqlConnection& connection_;
+  absl::Status error_;
+  bool purged_ = false;
+};
+
+}  // namespace noflip

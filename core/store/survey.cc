@@ -1,0 +1,77 @@
+#include "core/store/survey.h"
+
+#include "core/base/atomic_file.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "core/store/catalog.h"
+
+namespace noflip {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Describe(const BlobUse& use) {
+  const Key& owner = use.owner;
+  return absl::StrCat(Printable(use.name), " of ", owner.kind == kSpecKind ? "job" : owner.kind,
+                      " ", owner.name, owner.scope.empty() ? "" : " in ", owner.scope);
+}
+
+// A malformed record fails the transaction.
+template <typename... Resources>
+void ParseAll(Catalog& catalog) {
+  (catalog.List<Resources>(std::nullopt), ...);
+}
+
+absl::Status CreateEmpty(const fs::path& folder, fs::perms permissions) {
+  const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
+  if (fs::exists(whole)) {
+    if (fs::is_directory(whole) && fs::is_empty(whole)) return absl::OkStatus();
+    return absl::AlreadyExistsError("it is not empty; name a new folder");
+  }
+  RETURN_IF_ERROR(CreateFolder(whole));
+  std::error_code unsupported;
+  fs::permissions(whole, permissions | fs::perms::owner_all, unsupported);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<StoreReport> SurveyStore(
+    Database& database,
+    const std::function<absl::StatusOr<BlobState>(const std::string& digest)>& visit) {
+  StoreReport report;
+  std::map<std::string, std::vector<std::string>> users;
+  RETURN_IF_ERROR(database.Read([&](Transaction& records) {
+    report.faults = records.Faults();
+    for (const BlobUse& use : records.BlobUses()) users[use.digest].push_back(Describe(use));
+    Catalog catalog(records);
+    report.models = catalog.List<v1::Model>(std::nullopt).size();
+    ParseAll<v1::Checkpoint, v1::Update, v1::Release, v1::Pin, v1::Dataset, v1::Job>(catalog);
+    return absl::OkStatus();
+  }));
+  for (const auto& [digest, names] : users) {
+    ASSIGN_OR_RETURN(const BlobState blob, visit(digest));
+    if (blob.fault.empty()) {
+      ++report.blobs;
+      report.bytes += blob.bytes;
+    } else {
+      report.faults.push_back(absl::StrCat(blob.fault, ": ", Listed(names, SIZE_MAX)));
+    }
+  }
+  return report;
+}
+
+absl::StatusOr<StoreReport> FillBackup(const fs::path& folder, fs::perms permissions,
+                                       const std::function<absl::StatusOr<StoreReport>()>& fill) {
+  RETURN_IF_ERROR(
+      About(folder.string(), CatchExceptions([&] { return CreateEmpty(folder, permissions); })));
+  absl::StatusOr<StoreReport> report = fill();
+  if (report.ok()) return report;
+  std::error_code ignored;
+  for (const char* made : {"format", "registry.db", "registry.db-journal", "blobs"}) {
+    fs::remove_all(folder / made, ignored);
+  }
+  return report;
+}
+
+}  // namespace noflip

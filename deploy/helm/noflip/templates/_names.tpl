@@ -1,0 +1,14 @@
+{{- define "noflip.name" -}}
+{{ ternary .Release.Name (printf "%s-noflip" .Release.Name) (contains "noflip" .Release.Name) | trunc 44 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "noflip.selector" -}}
+app.kubernetes.io/name: noflip
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "noflip.labels" -}}
+{{ include "noflip.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}

@@ -1,0 +1,98 @@
+# docs/deployment.md explains these, and how to size them.
+
+# embedded: one pod with a volume. cluster: serving replicas and workers, on PostgreSQL and S3.
+mode: embedded
+
+image:
+  # Required. Build it from deploy/Dockerfile, and push it to a registry of yours.
+  repository: ""
+  # Empty means the chart's appVersion. A pod with GPUs takes that with -cuda, or else cudaTag.
+  tag: ""
+  cudaTag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The names of Secrets that you have made. The chart holds no secret itself.
+secrets:
+  # Has the key `access`: the file that `noflip-server tokens add` writes.
+  access: ""
+  # Has tls.crt and tls.key, and with mutualTls also ca.crt.
+  tls: ""
+  # For a cluster. Has the key `url`: postgresql://USER:PASSWORD@HOST/NAME
+  database: ""
+  # For a cluster. Has AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  s3: ""
+  # Has the key `token`, for private models on the hub.
+  hub: ""
+mutualTls: false
+# Run without TLS or without tokens, as behind a mesh. Whoever reaches the port may then be an admin.
+insecure: false
+
+# For a cluster.
+blobs:
+  # s3://BUCKET/PREFIX
+  url: ""
+  region: us-east-1
+  # For a store other than Amazon's.
+  endpoint: ""
+  # Each pod's cache. Its volume may grow to twice this.
+  cacheGiB: 10
+
+# For the embedded store.
+volume:
+  size: 50Gi
+  storageClass: ""
+
+# For every pod, since they must agree on them. Without a GPU, bf16 needs a processor that has it.
+precision: fp32
+keep: 20
+# Further variables, as in a container's `env`.
+env: []
+podAnnotations: {}
+
+service:
+  type: ClusterIP
+  port: 8470
+  annotations: {}
+
+# The one pod, or the serving replicas.
+server:
+  gpus: 0
+  # 0 follows the CPU limit.
+  threads: 0
+  blendCacheMiB: 1024
+  resources:
+    requests: {cpu: "2", memory: 6Gi}
+    limits: {cpu: "2", memory: 6Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # The rest is for a cluster. With autoscaling, `replicas` is the least.
+  replicas: 2
+  autoscaling:
+    enabled: true
+    maxReplicas: 8
+    cpuPercent: 60
+  maxUnavailable: 1
+
+workers:
+  replicas: 1
+  gpus: 1
+  threads: 0
+  blendCacheMiB: 1024
+  resources:
+    requests: {cpu: "4", memory: 8Gi}
+    limits: {cpu: "4", memory: 8Gi}
+  nodeSelector: {}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  affinity: {}
+
+monitoring:
+  # These two need the Prometheus operator.
+  serviceMonitor: false
+  rules: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # For all three, such as the label that your Prometheus selects by.
+  labels: {}

@@ -1,0 +1,154 @@
+"""The store on PostgreSQL and S3: opening it, moving to it, and looking after it."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.needs import BUILD
+from support.server import Server, run_server, wait_for
+from support.services import PASSWORD
+
+ANY_PORTS = ["--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0"]
+
+
+def test_it_passes_the_tests_of_the_embedded_store(cluster, postgres):
+    program = BUILD / "tests" / "store_test"
+    listed = subprocess.check_output(
+        [program, "--gtest_list_tests", "--gtest_filter=StoreTest.*"], text=True
+    )
+    names = re.findall(r"^  (\w+)$", listed, re.M)
+    assert len(names) > 10
+    for name in names:
+        address = {
+            "NOFLIP_TEST_DATABASE": postgres.new_database(),
+            "NOFLIP_TEST_BLOBS": f"s3://models/{name}",
+        }
+        command = [program, f"--gtest_filter=StoreTest.{name}"]
+        done = subprocess.run(command, env=cluster.env | address, capture_output=True, text=True)
+        assert done.returncode == 0 and "SKIPPED" not in done.stdout, done.stdout + done.stderr
+
+
+def everything(server):
+    lists = [
+        server.json(kind, "list", "m")
+        for kind in ("checkpoints", "updates", "datasets", "pins", "jobs")
+    ]
+    answers = server.json("predict", "m", "wake me", "pay my bill", "--top-k", 3)
+    return [*lists, answers, server.json("history", "m"), server.json("status")]
+
+
+def test_a_store_moves_whole_and_comes_back_as_a_backup(cluster, released, world, tmp_path):
+    released.json("pins", "add", "m", "pay my bill", "--label", "billing")
+    released.json("feedback", "m", "--file", world.new_dev)
+    retune = ["retune", "m", "--alpha", 0.45, "--request-id", "once"]
+    first = released.json(*retune)["id"]
+    before = everything(released)
+    assert (
+        "is using this data folder" in cluster.run("move", "--data", released.data, code=1).stderr
+    )
+    released.stop()
+    assert "1 model" in cluster.run("move", "--data", released.data).stdout
+    assert "already has a model" in cluster.run("move", "--data", released.data, code=1).stderr
+
+    server = cluster.start("all")
+    assert everything(server) == before
+    assert server.json(*retune)["id"] == first
+    assert "needed by" in server.error("checkpoints", "delete", "m", "v1")
+    assert server.json("rollback", "m")["id"] == "r4"
+    assert "intact" in cluster.run("verify").stdout
+    cluster.run("backup", "--to", tmp_path / "backup")
+    run_server("verify", "--data", tmp_path / "backup")
+    with Server(tmp_path / "backup") as restored:
+        assert everything(restored) == everything(server)
+
+
+def test_a_damaged_store_does_not_move_until_it_is_mended(cluster, world, tmp_path):
+    folder = shutil.copytree(world.store, tmp_path / "embedded")
+    blob = next((folder / "blobs").iterdir())
+    blob.write_bytes(b"other")
+    done = cluster.run("move", "--data", folder, code=1)
+    assert blob.name in done.stdout and "nothing was moved" in done.stderr
+    assert "0 models" in cluster.run("verify").stdout
+    shutil.copy(world.store / "blobs" / blob.name, blob)
+    assert "1 model" in cluster.run("move", "--data", folder).stdout
+
+
+def test_verify_names_a_damaged_object_and_a_backup_mends_it(moved, seaweed, world):
+    name = min(seaweed.objects(moved.prefix))
+    path = f"{moved.prefix}/blobs/{name}"
+    seaweed.request("PUT", path, b"other")
+    assert f"{path} is damaged: " in moved.run("verify", code=1).stdout
+    seaweed.request("DELETE", path)
+    assert f"{path} is missing: " in moved.run("verify", code=1).stdout
+    seaweed.request("PUT", path, (world.store / "blobs" / name.split(".")[0]).read_bytes())
+    moved.run("verify")
+
+
+def test_deleting_a_model_empties_the_bucket_but_for_what_is_not_ours(moved, seaweed):
+    old_stray, new_stray = (f"{'a' * 64}.{time}.{'b' * 32}" for time in (1, 4_000_000_000))
+    for name in (old_stray, new_stray, "notes.txt"):
+        seaweed.request("PUT", f"{moved.prefix}/blobs/{name}", b"x")
+    server = moved.start("all")
+    assert server.metric("noflip_store_bytes") > 10_000
+    server.json("models", "delete", "m")
+    # The rows that were uploaded for its jobs wait their hour.
+    left = seaweed.objects(moved.prefix)
+    assert {new_stray, "notes.txt"} <= left and old_stray not in left and len(left) <= 2 + 4
+
+
+def test_a_cache_with_no_room_still_serves(moved, world):
+    server = moved.start("all", "--blob-cache", 0)
+    server.json("release", "m", "--alpha", 0.3)
+    assert server.json("update", "m", "--train", world.more_train, "--epochs", 1)["id"] == "u2"
+    wait_for(lambda: server.json("models", "show", "m")["pending_update"] == "u2")
+    server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")
+    assert len(list((server.data / "cache").iterdir())) < 10
+    assert server.json("rollback", "m")["alpha"] == 0.3
+
+
+def test_a_database_is_never_used_with_another_stores_bucket(moved, postgres, seaweed, tmp_path):
+    objects = seaweed.objects(moved.prefix)
+    serve = ["--data", tmp_path / "cache", *ANY_PORTS]
+    for other in (
+        {"NOFLIP_DATABASE": postgres.new_database()},
+        {"NOFLIP_BLOBS": "s3://models/unused"},
+    ):
+        assert "are not one store" in moved.run(*serve, code=1, **other).stderr
+    assert seaweed.objects(moved.prefix) == objects
+    postgres.sql(
+        "UPDATE noflip.records SET body = 'noflip store 99' WHERE kind = 'format'", moved.database
+    )
+    assert "use a newer noflip" in moved.run(*serve, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "change", "cause"),
+    [
+        (
+            "NOFLIP_DATABASE",
+            lambda url: url.replace("app:", "app:wrong"),
+            "password authentication",
+        ),
+        ("NOFLIP_DATABASE", lambda url: url + "x", "does not exist"),
+        ("NOFLIP_DATABASE", lambda url: url.replace("%3A", "%zz"), "must be a URL"),
+        ("NOFLIP_DATABASE", lambda url: url.replace("%40", "@"), "percent-encoded"),
+        ("NOFLIP_DATABASE", lambda url: url.replace("%40", "/"), "percent-encoded"),
+        ("NOFLIP_DATABASE", lambda url: url.replace("postgresql", "mysql"), "must be a URL"),
+        ("NOFLIP_BLOBS", lambda _: "s3://absent/x", "no such bucket"),
+        ("NOFLIP_BLOBS", lambda _: "s3://models/../x", "must be s3://"),
+        ("AWS_SECRET_ACCESS_KEY", lambda _: "wrong", "SignatureDoesNotMatch"),
+        ("AWS_ACCESS_KEY_ID", lambda _: "", "needs AWS_ACCESS_KEY_ID"),
+    ],
+)
+def test_a_wrong_setting_is_named_and_no_secret_is(cluster, tmp_path, variable, change, cause):
+    changed = {variable: change(cluster.env[variable])}
+    said = cluster.run("--data", tmp_path / "cache", *ANY_PORTS, code=1, **changed).stderr
+    assert cause in said
+    assert not any(part in said for part in (PASSWORD, "%3Acr", "cr%40", "t@127", "a+secret"))
+
+
+def test_roles_and_halves_of_an_address_are_refused(tmp_path):
+    assert "needs --database" in run_server("--data", tmp_path, "--role", "serve", code=2).stderr
+    assert "needs both" in run_server("--data", tmp_path, "--blobs", "s3://a", code=2).stderr
+    assert "move needs" in run_server("move", "--data", tmp_path, code=2).stderr
