@@ -11,8 +11,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from e2e.test_conflicts import NEW, OLD
 from support.server import Server, wait_for
 from support.tiny_models import tiny_encoder
+from support.toy_parsing import parsed_rows
 from support.world import OLD_LABELS, make_rows, write_rows
 
 TEXTS = [row["text"] for row in make_rows(6, 3)]
@@ -20,9 +22,22 @@ READS = [
     ["status"],
     ["history", "m"],
     ["jobs", "show", "j2"],
-    *([kind, "list", "m"] for kind in ("checkpoints", "updates", "datasets", "pins")),
+    *([kind, "list", m] for kind in ("checkpoints", "updates", "datasets", "pins") for m in "msp"),
+    ["predict", "s", *(row["text"] for row in NEW[:4]), "pay my bill"],
+    ["predict", "p", *(row["text"] for row in parsed_rows(4, 2))],
     *(["predict", "m", *TEXTS, "--release", release] for release in ("r1", "r2", "r4")),
 ]
+
+
+def record_others(server, folder):
+    """A Fisher blend with a change of meaning and a merge of labels, and a parser."""
+    old, new = write_rows(folder / "merged.jsonl", OLD), write_rows(folder / "split.jsonl", NEW)
+    server.json("train", "s", "--base", "./base", "--train", old)
+    flags = ["--affected", "email", "--rename", "billing=music", "--blend", "fisher"]
+    assert server.json("update", "s", "--train", new, *flags)["conflicts"]["stale_dataset"]
+    server.json("release", "s", "--alpha", 0.1, "--allow", "barrier")
+    trees = write_rows(folder / "trees.jsonl", parsed_rows(60, 1))
+    server.json("train", "p", "--base", "./base", "--train", trees)
 
 
 def record(folder):
@@ -47,6 +62,7 @@ def record(folder):
         server.json("feedback", "m", TEXTS[1], "--label", "billing")
         server.json("predict", "m", *TEXTS)
         server.json("updates", "export", "m", folder / "update")
+        record_others(server, folder)
         replies = [[words, server.json(*words)] for words in READS]
         slowly = ["--epochs", 200, "--batch-size", 1, "--detach"]
         job = server.json("update", "m", "--train", new, *slowly)["id"]

@@ -38,8 +38,9 @@ def test_the_current_format_is_recorded(world):
 
 def test_a_store_opens_whole_and_its_job_goes_on(recorded):
     with Server(recorded / "store") as server:
-        update = server.json("jobs", "watch", "j3")
-        assert server.json("jobs", "show", "j3")["attempt"] == 2
+        job = server.json("jobs", "list")["jobs"][0]["id"]
+        update = server.json("jobs", "watch", job)
+        assert server.json("jobs", "show", job)["attempt"] == 2
         server.json("updates", "delete", "m", update["id"])
         for words, reply in json.loads((recorded / "replies.json").read_text()):
             assert_includes(server.json(*words), reply)

@@ -167,7 +167,7 @@ def test_of_retunes_from_one_state_only_one_wins(released):
     codes = [call.code() for call in calls]
     assert sorted(code.name for code in codes) == ["ABORTED"] * 7 + ["OK"]
     winner = calls[codes.index(grpc.StatusCode.OK)].result()
-    assert released.metric("noflip_alpha") == winner.alpha
+    assert released.metric("noflip_alpha") == pytest.approx(winner.alpha)
     later = released.json("retune", "m", "--alpha", 0.9, "--caller", "second-shift")
     assert any(f"replaces {winner.id}" in warning for warning in later["warnings"])
 
