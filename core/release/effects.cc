@@ -90,6 +90,14 @@ void NoteSilencedLabels(Plan& plan) {
 }
 
 void NoteUndoneChanges(Plan& plan) {
+  const Target& from = plan.from;
+  if (from.update && !AlphaNow(plan) && from.StartsFrom(plan.to)) {
+    for (const v1::Change& change : UndoneChanges(from.update->conflicts(), Alpha::Old())) {
+      plan.release.add_undone_changes(change.label());
+      plan.release.add_warnings(absl::StrCat("by going back before ", from.update->id(),
+                                             " it undoes ", NameChange(change)));
+    }
+  }
   if (!plan.to.update) return;
   for (const v1::Change& change : UndoneChanges(plan.to.update->conflicts(), plan.to.alpha)) {
     plan.release.add_undone_changes(change.label());

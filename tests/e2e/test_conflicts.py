@@ -136,6 +136,9 @@ def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
     explained = server.json("explain", "m", PINNED, "--label", "email")
     assert explained["cost"]["undone_changes"] == ["meetings"] and "undoes" in explained["summary"]
     assert "pins add" in explained["next_command"]
+    back = server.json("rollback", "m", "--dry-run")
+    assert back["undone_changes"] == ["meetings"]
+    assert any("before u1 it undoes the change" in warning for warning in back["warnings"])
     retuned = server.json("retune", "m", "--alpha", 1)
     assert retuned["undone_changes"] == ["meetings"]
     assert any("alpha 1 undoes the change" in warning for warning in retuned["warnings"])
