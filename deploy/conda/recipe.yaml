@@ -7,12 +7,7 @@ recipe:
   version: ${{ version }}
 
 source:
-  - if: env.exists("NOFLIP_GIT_URL")
-    then:
-      git: ${{ env.get("NOFLIP_GIT_URL", default="") }}
-      rev: ${{ env.get("NOFLIP_GIT_REV", default="main") }}
-    else:
-      path: ../..
+  path: ../..
 
 outputs:
   - package:
