@@ -77,8 +77,13 @@ INSTANTIATE_TEST_SUITE_P(InstructionSets, KernelsTest,
                                          kWithBf16 | HWY_AVX3 | HWY_AVX2));
 
 TEST_P(KernelsTest, Linear) {
-  for (const auto& [rows, in, out] : std::vector<std::array<int, 3>>{
-           {1, 1, 1}, {2, 33, 5}, {7, 64, 64}, {13, 130, 301}, {401, 35, 97}, {3, 1100, 40}}) {
+  for (const auto& [rows, in, out] : std::vector<std::array<int, 3>>{{1, 1, 1},
+                                                                     {2, 33, 5},
+                                                                     {7, 64, 64},
+                                                                     {13, 130, 301},
+                                                                     {401, 35, 97},
+                                                                     {3, 1100, 40},
+                                                                     {70, 790, 90}}) {
     SCOPED_TRACE(testing::Message() << rows << " by " << in << " to " << out);
     ExpectFormsAgree([&](const Kernels& k) -> std::vector<Matrix> {
       const Matrix x = Random(k, rows, in, 1);
@@ -92,6 +97,18 @@ TEST_P(KernelsTest, Linear) {
               k.LinearWeightBackward(x, dy),
               k.SumRows(dy)};
     });
+  }
+}
+
+TEST_P(KernelsTest, ARowOfADeepProductHasTheSameBitsAloneAndAmongMany) {
+  const auto k = MakeCpuKernels(2);
+  const Matrix x = Random(*k, 100, 1601, 1);
+  const Matrix weight = Random(*k, 150, 1601, 2, 0.1F);
+  const Matrix bias = Random(*k, 150, 1, 3);
+  const std::vector<float> alone = k->Download(k->Linear(x.RowsFrom(99), weight, bias));
+  for (const int first : {0, 90, 99}) {
+    const Matrix y = k->Linear(x.RowsFrom(first), Prepared(*k, weight), bias);
+    EXPECT_EQ(k->Download(y.RowsFrom(99 - first)), alone);
   }
 }
 

@@ -13,9 +13,7 @@ Strided Whole(const Matrix& x) { return {x.data, x.rows, x.columns, x.columns}; 
 // Each block packs the right factor anew, unless that is packed already. Then blocks can be so low
 // that their part of the left factor stays in a core's own cache.
 constexpr int64_t kBlockRows = 384;
-int64_t CachedRows(const Matrix& left) {
-  return std::clamp<int64_t>((96 << 10) / left.columns, 72, kBlockRows);
-}
+constexpr int64_t kCachedRows = 144;
 
 struct Block {
   int64_t row, row_end;
@@ -52,7 +50,7 @@ int64_t Depth(int64_t columns, Matrix::Layout layout) {
 void PackWeight(const WeightSource& source, const Matrix& packed, ThreadTeam& team) {
   const int64_t width = PanelWidth();
   const int64_t depth = Depth(source.columns, packed.layout);
-  team.RunRanges(CountPanels(source.rows), 4, [&](int64_t begin, int64_t end) {
+  team.RunRanges(CountPanels(source.rows), 2, [&](int64_t begin, int64_t end) {
     thread_local std::vector<float> values;
     values.resize(std::max<size_t>(values.size(), width * source.columns));
     for (int64_t row = begin * width; row < end * width; row += width) {
@@ -106,7 +104,7 @@ Matrix CpuLinear(const Matrix& x, const Matrix& weight, const Matrix& bias,
   const Matrix left = pairs ? InPairs(x, team, pool) : x;
   Matrix y = pool.Allocate(x.rows, weight.rows);
   const bool packed = weight.layout != Matrix::Layout::kPlain;
-  ForBlocks(y, x.columns, packed ? CachedRows(left) : kBlockRows, team, [&](const Block& at) {
+  ForBlocks(y, x.columns, packed ? kCachedRows : kBlockRows, team, [&](const Block& at) {
     const Strided rows = Whole(left).Rows(at.row, at.row_end);
     const int64_t columns = at.column_end - at.column;
     float* out = y.row(at.row) + at.column;

@@ -18,32 +18,22 @@ HWY_BEFORE_NAMESPACE();
 namespace noflip::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kWidth = 2 * kLanes;
-// A tile keeps two sums a row in registers, of which x86 has 16 before AVX-512 and others have 32.
-constexpr int kTileRows = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 6 : 12;
+// A tile keeps its sums in registers, of which x86 has 16 before AVX-512 and others have 32.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
+constexpr int64_t kWidth = kTileVectors * kLanes;
 
 struct Tile {
   Strided a;
   const float* panel;
   int64_t columns;
-  const float* bias;  // A panel's width of them.
+  const float* start;  // What the sums start from, in rows that lie `start_step` apart.
+  int64_t start_step;
   float* out;
   int64_t out_step;
   const char* upcoming;  // Fetched into the cache meanwhile, `upcoming_step` bytes at each step.
   int64_t upcoming_step;
 };
-
-// Stores the first `count` of two vectors' values.
-HWY_INLINE void StorePair(Vector left, Vector right, float* out, int64_t count) {
-  const Tag d;
-  if (count == kWidth) {
-    hn::StoreU(left, d, out);
-    hn::StoreU(right, d, out + kLanes);
-    return;
-  }
-  hn::StoreN(left, d, out, count);
-  if (count > kLanes) hn::StoreN(right, d, out + kLanes, count - kLanes);
-}
 
 // With kPairs, each lane of `a` and `b` holds two bf16 values, and both products are added.
 template <bool kPairs>
@@ -59,42 +49,52 @@ HWY_INLINE Vector Accumulate(Vector a, Vector b, Vector sum) {
   }
 }
 
-template <int kRows, bool kPairs>
-void MultiplyTile(const Tile& tile) {
-  const Tag d;
-  Vector left[kRows];
-  Vector right[kRows];
-#pragma GCC unroll 12
+template <int kRows, int kVectors, bool kPairs>
+void MultiplyTile(const Tile& given) {
+  const Tile tile = given;  // No store can change a copy, so its fields stay in registers.
+  const auto place = [&](int64_t i) HWY_ATTR {
+    return Lanes{i * kLanes, i + 1 < kVectors ? kLanes : tile.columns - i * kLanes};
+  };
+  Vector sums[kRows][kVectors];
+#pragma GCC unroll 6
   for (int row = 0; row < kRows; ++row) {
-    left[row] = hn::LoadU(d, tile.bias);
-    right[row] = hn::LoadU(d, tile.bias + kLanes);
-    hwy::Prefetch(tile.out + row * tile.out_step);
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectors; ++i) {
+      sums[row][i] = place(i).Load(tile.start + row * tile.start_step);
+      hwy::Prefetch(tile.out + row * tile.out_step + i * kLanes);
+    }
   }
   const float* a = tile.a.data;
   const char* upcoming = tile.upcoming;
-  const float* const end = tile.panel + tile.a.columns * kWidth;
-  for (const float* b = tile.panel; b != end; b += kWidth) {
-    const Vector b_left = hn::LoadU(d, b);
-    const Vector b_right = hn::LoadU(d, b + kLanes);
+  const float* const end = tile.panel + tile.a.columns * kVectors * kLanes;
+  for (const float* b = tile.panel; b != end; b += kVectors * kLanes) {
+    Vector factors[kVectors];
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectors; ++i) factors[i] = hn::LoadU(Tag(), b + i * kLanes);
     __builtin_prefetch(upcoming, 0, 2);
-#pragma GCC unroll 12
+    __builtin_prefetch(upcoming + tile.upcoming_step / 2, 0, 2);
+#pragma GCC unroll 6
     for (int row = 0; row < kRows; ++row) {
-      const Vector factor = hn::Set(d, a[row * tile.a.row_step]);
-      left[row] = Accumulate<kPairs>(factor, b_left, left[row]);
-      right[row] = Accumulate<kPairs>(factor, b_right, right[row]);
+      const Vector factor = All(a[row * tile.a.row_step]);
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectors; ++i) {
+        sums[row][i] = Accumulate<kPairs>(factor, factors[i], sums[row][i]);
+      }
     }
     a += tile.a.column_step;
     upcoming += tile.upcoming_step;
   }
-#pragma GCC unroll 12
+#pragma GCC unroll 6
   for (int row = 0; row < kRows; ++row) {
-    StorePair(left[row], right[row], tile.out + row * tile.out_step, tile.columns);
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectors; ++i) place(i).Store(sums[row][i], tile.out + row * tile.out_step);
   }
 }
 
+// By the number of vectors, and then of rows.
 template <bool kPairs, size_t... kIndex>
 constexpr auto TileFunctions(std::index_sequence<kIndex...> /*indices*/) {
-  return std::array{&MultiplyTile<kIndex + 1, kPairs>...};
+  return std::array{&MultiplyTile<kIndex % kTileRows + 1, kIndex / kTileRows + 1, kPairs>...};
 }
 
 // Copies a view of at most kLanes by kLanes whose columns are adjacent in memory.
@@ -152,6 +152,8 @@ class Fetcher {
 
 int64_t PanelWidth() { return kWidth; }
 
+int64_t PaddedColumns(int64_t columns) { return (columns + kLanes - 1) / kLanes * kLanes; }
+
 bool HasNativePairs() { return HWY_NATIVE_DOT_BF16 != 0; }
 
 void CopyStrided(const Strided x, float* out, int64_t out_step) {
@@ -191,27 +193,39 @@ void RoundToPairs(const float* values, int64_t count, float* pairs) {
 
 void MultiplyPanels(const Strided& a, const Panels& b, const float* bias, float* out,
                     int64_t out_step, const Strided& needed_next) {
-  static constexpr std::make_index_sequence<kTileRows> kHeights;
-  static constexpr std::array kTileFunctions = {TileFunctions<false>(kHeights),
-                                                TileFunctions<true>(kHeights)};
-  auto [panels, columns, pairs] = b;
+  static constexpr std::make_index_sequence<size_t{kTileRows} * kTileVectors> kShapes;
+  static constexpr std::array kTileFunctions = {TileFunctions<false>(kShapes),
+                                                TileFunctions<true>(kShapes)};
+  static constexpr std::array<float, kWidth> kZeros = {};
   const int64_t tiles = (a.rows + kTileRows - 1) / kTileRows;
-  const int64_t panel_size = a.columns * kWidth;
-  // With few rows the weights' way from memory is the limit, so the tiles of one panel share the
+  if (tiles == 0) return;
+  // With few rows the weights' way from memory is the limit, so the tiles of one part share the
   // fetching of the next.
   const int64_t upcoming_step = (kWidth * int64_t{sizeof(float)} + tiles - 1) / tiles;
-  Fetcher fetcher(needed_next, std::max<int64_t>(tiles * ((columns + kWidth - 1) / kWidth), 1));
-  for (int64_t column = 0; column < columns; column += kWidth, panels += panel_size) {
-    const int64_t count = std::min(kWidth, columns - column);
-    std::array<float, kWidth> panel_bias = {};
-    if (bias != nullptr) std::copy_n(bias + column, count, panel_bias.begin());
-    const auto* upcoming = reinterpret_cast<const char*>(panels + panel_size);
-    for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+  const bool few = a.rows <= 64;
+  // The depth is taken in parts that stay in a core's own caches. The sums wait in `out`.
+  const int64_t depth = std::min<int64_t>(few ? 128 : 768, a.columns);
+  const int64_t parts = (a.columns + depth - 1) / depth;
+  const int64_t panels = (b.columns + kWidth - 1) / kWidth;
+  Fetcher fetcher(needed_next, std::max<int64_t>(tiles * parts * panels, 1));
+  for (int64_t step = 0; step < parts * panels; ++step) {
+    const int64_t first = (few ? step % parts : step / panels) * depth;
+    const int64_t column = (few ? step / parts : step % panels) * kWidth;
+    const Strided part = a.Columns(first, std::min(first + depth, a.columns));
+    const int64_t count = std::min(kWidth, b.columns - column);
+    const int64_t vectors = (count + kLanes - 1) / kLanes;
+    const float* panel = b.data + column * a.columns + first * vectors * kLanes;
+    const float* start = bias == nullptr ? kZeros.data() : bias + column;
+    const auto* upcoming =
+        reinterpret_cast<const char*>(panel + kWidth * (few ? part.columns : a.columns));
+    for (int64_t row = 0, tile = 0; tile < tiles; ++tile) {
       const int64_t rows = (a.rows - row) / (tiles - tile);
+      float* sums = out + row * out_step + column;
       fetcher.Next();
-      kTileFunctions[pairs ? 1 : 0][rows - 1](
-          {a.Rows(row, row + rows), panels, count, panel_bias.data(), out + row * out_step + column,
-           out_step, upcoming + tile * a.columns * upcoming_step, upcoming_step});
+      kTileFunctions[b.pairs ? 1 : 0][(vectors - 1) * kTileRows + rows - 1](
+          {part.Rows(row, row + rows), panel, count, first == 0 ? start : sums,
+           first == 0 ? 0 : out_step, sums, out_step,
+           upcoming + tile * part.columns * upcoming_step, upcoming_step});
       row += rows;
     }
   }
@@ -224,12 +238,15 @@ HWY_AFTER_NAMESPACE();
 namespace noflip {
 
 HWY_EXPORT(PanelWidth);
+HWY_EXPORT(PaddedColumns);
 HWY_EXPORT(HasNativePairs);
 HWY_EXPORT(CopyStrided);
 HWY_EXPORT(RoundToPairs);
 HWY_EXPORT(MultiplyPanels);
 
 int64_t PanelWidth() { return HWY_DYNAMIC_DISPATCH(PanelWidth)(); }
+
+int64_t PaddedColumns(int64_t columns) { return HWY_DYNAMIC_DISPATCH(PaddedColumns)(columns); }
 
 void CopyStrided(const Strided& x, float* out, int64_t out_step) {
   HWY_DYNAMIC_DISPATCH(CopyStrided)(x, out, out_step);
@@ -249,8 +266,10 @@ void MultiplyPanels(const Strided& a, const Panels& b, const float* bias, float*
 void PackPanels(const Strided& b, float* panels) {
   const int64_t width = PanelWidth();
   for (int64_t column = 0; column < b.columns; column += width, panels += width * b.rows) {
-    if (column + width > b.columns) std::fill_n(panels, width * b.rows, 0.0F);
-    CopyStrided(b.Columns(column, std::min(column + width, b.columns)), panels, width);
+    const Strided part = b.Columns(column, std::min(column + width, b.columns));
+    const int64_t padded = PaddedColumns(part.columns);
+    if (padded > part.columns) std::fill_n(panels, padded * b.rows, 0.0F);
+    CopyStrided(part, panels, padded);
   }
 }
 

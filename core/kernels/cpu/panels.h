@@ -3,7 +3,8 @@
 #include <cstdint>
 
 // Matrix products on one thread, vectorised for the processor at hand. The right factor is first
-// packed into panels: PanelWidth() columns each, stored row after row, the last padded with zeros.
+// packed into panels: PanelWidth() columns each, stored row after row. The last may be narrower,
+// and is padded with zeros to whole vectors.
 namespace noflip {
 
 // A view in which (row, column) is at data[row * row_step + column * column_step]. One of the
@@ -25,11 +26,10 @@ struct Strided {
 };
 
 int64_t PanelWidth();
+int64_t PaddedColumns(int64_t columns);
 
 inline int64_t CountPanels(int64_t columns) { return (columns + PanelWidth() - 1) / PanelWidth(); }
-inline int64_t PackedSize(int64_t rows, int64_t columns) {
-  return CountPanels(columns) * PanelWidth() * rows;
-}
+inline int64_t PackedSize(int64_t rows, int64_t columns) { return PaddedColumns(columns) * rows; }
 
 // Copies `x` to rows that lie `out_step` apart.
 void CopyStrided(const Strided& x, float* out, int64_t out_step);
