@@ -173,16 +173,11 @@ def main() -> None:
         "at the limit",
         "share of the limit",
     ]
-    write_tables(
-        PAGE,
-        {
-            "fp32": lambda: table(head, *fp32),
-            "bf16": lambda: table(
-                ["", "ms a text", "ratio to our fp32", "to OpenVINO's bf16"], *bf16
-            ),
-            "bf16 answers": lambda: table(["", "answers that bf16 changes"], *changes),
-        },
-    )
+    tables = {"fp32": table(head, *fp32)}
+    if bf16:
+        tables["bf16"] = table(["", "ms a text", "ratio to our fp32", "to OpenVINO's bf16"], *bf16)
+        tables["bf16 answers"] = table(["", "answers that bf16 changes"], *changes)
+    write_tables(PAGE, {name: partial(str, text) for name, text in tables.items()})
 
 
 if __name__ == "__main__":
