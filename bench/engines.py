@@ -1,5 +1,6 @@
 """The peers' engines. Each makes, of an exported classifier, a function from tokens to logits."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -52,9 +53,12 @@ def onnx_runtime_engine(folder: Path, threads: int) -> Logits:
 
     file = folder.with_suffix(".fused.onnx")
     if not file.exists():
-        fused = optimize_model(str(onnx_file(folder)), "bert")
-        if not fused.is_fully_optimized():
-            raise RuntimeError(f"its optimiser fused only {fused.get_fused_operator_statistics()}")
+        config = json.loads((folder / "config.json").read_text())
+        sizes = config["num_attention_heads"], config["hidden_size"]
+        fused = optimize_model(str(onnx_file(folder)), "bert", *sizes)
+        counts = fused.get_fused_operator_statistics()
+        if counts["Attention"] != config["num_hidden_layers"]:
+            raise RuntimeError(f"ONNX Runtime's optimiser fused only {counts}")
         fused.save_model_to_file(str(file))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
