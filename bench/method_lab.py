@@ -173,14 +173,15 @@ class Run:
             lab.results[self.key] = {
                 "recipe": made["recipe"],
                 "digest": made["digest"],
-                "seconds": round(seconds, 1),
                 "proposed_alpha": update["proposed_alpha"],
                 "barrier": "barrier" in update,
                 "dev_correct": [point["correct"] for point in update["points"]],
                 "dev_flips": [point["negative_flips"] for point in update["points"]],
                 "test": {},
             }
-            lab.save()
+        # Also of a run that is known: a lab's times are compared, so they must be of one machine.
+        lab.results[self.key]["seconds"] = round(seconds, 1)
+        lab.save()
         print(f"{lab.name} {self.key}: trained in {seconds:.0f} s", flush=True)
         return dict(update)
 
