@@ -1,6 +1,6 @@
 # noflip_messages has every message and needs no gRPC.
 
-file(GLOB_RECURSE protos CONFIGURE_DEPENDS noflip/*.proto inference/*.proto)
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS noflip/*.proto inference/*.proto grpc/*.proto)
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(noflip_messages STATIC)

@@ -19,9 +19,11 @@ using Task = ServerOptions::Task;
 
 constexpr int kWrongUsage = 2;
 
+// A secret that was made of a file ends in that file's newline.
 std::string Variable(const std::string& name) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
-  return std::string(absl::NullSafeStringView(std::getenv(name.c_str())));
+  const std::string_view value = absl::NullSafeStringView(std::getenv(name.c_str()));
+  return std::string(absl::StripAsciiWhitespace(value));
 }
 
 std::string CheckAddress(const std::string& address) {
@@ -148,6 +150,13 @@ std::string Objection(const ServerOptions& options) {
   if (needs_folder && options.data.empty()) return "--data is required";
   if (options.task == Task::kMove && !options.on_cluster())
     return "move needs --database and --blobs";
+  std::error_code ignored;
+  if (options.on_cluster() && options.task != Task::kMove && !options.data.empty() &&
+      std::filesystem::exists(options.data / "format", ignored)) {
+    return Printable(options.data.string()) +
+           " is a store of its own, and --database names another; to use the folder, leave out "
+           "--database and --blobs and unset their variables, or else give another --data";
+  }
   if (options.task != Task::kServe) return "";
   if (options.role != "all" && !options.on_cluster()) {
     return "--role " + options.role +

@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "core/base/periodic.h"
+#include "core/base/printable.h"
 #include "core/base/version.h"
 #include "core/release/pins.h"
 #include "server/listener.h"
@@ -86,6 +87,8 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
   ASSIGN_OR_RETURN(const Device device,
                    Device::Open(options.device, options.threads, options.precision));
   ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry, OpenStore(options));
+  LOG(INFO) << "the store is "
+            << Printable(options.on_cluster() ? options.blobs : options.data.string());
   Counters counters;
   Runtime runtime(*registry, device, options.blend_cache_mib << 20, counters);
   runtime.batcher.LimitWait(std::chrono::duration<double>(options.max_wait_seconds));

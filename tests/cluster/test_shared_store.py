@@ -59,6 +59,9 @@ def test_a_store_moves_whole_and_comes_back_as_a_backup(cluster, released, world
     assert "intact" in cluster.run("verify").stdout
     cluster.run("backup", "--to", tmp_path / "backup")
     run_server("verify", "--data", tmp_path / "backup")
+    for task in (["verify"], ANY_PORTS):
+        mixed = cluster.run(*task, "--data", tmp_path / "backup", code=2)
+        assert "is a store of its own" in mixed.stderr
     with Server(tmp_path / "backup") as restored:
         assert everything(restored) == everything(server)
 
@@ -152,3 +155,7 @@ def test_roles_and_halves_of_an_address_are_refused(tmp_path):
     assert "needs --database" in run_server("--data", tmp_path, "--role", "serve", code=2).stderr
     assert "needs both" in run_server("--data", tmp_path, "--blobs", "s3://a", code=2).stderr
     assert "move needs" in run_server("move", "--data", tmp_path, code=2).stderr
+
+
+def test_a_secret_may_end_in_a_newline(moved):
+    assert "1 model" in moved.run("verify", NOFLIP_DATABASE=moved.database + "\n").stdout

@@ -119,6 +119,8 @@ def test_grpcurl_finds_and_calls_both_apis_by_reflection(released):
     assert {"inference.GRPCInferenceService", "noflip.v1.JobService"} <= set(
         grpcurl(released, "list").stdout.split()
     )
+    assert grpcurl(released, "describe").returncode == 0
+    assert "SERVING" in grpcurl(released, "grpc.health.v1.Health/Check").stdout
     ours = json.loads(
         grpcurl(
             released, "noflip.v1.InferenceService/Predict", given={"model": "m", "texts": ["pay"]}
