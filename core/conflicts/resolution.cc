@@ -5,8 +5,8 @@
 
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/conflicts/record.h"
 #include "core/conflicts/selector.h"
-#include "core/flips/changes.h"
 
 namespace noflip {
 namespace {
@@ -125,8 +125,6 @@ v1::Conflicts Resolution::Record() const {
   v1::Conflicts record;
   record.set_strategy(strategy_);
   record.set_stale_rows(static_cast<int>(verdicts_.size()));
-  std::set<std::string> affected;
-  std::string summary;
   for (size_t i = 0; i < changes_.size(); ++i) {
     v1::Change& change = *record.add_changes();
     change.set_label(changes_[i].label);
@@ -134,13 +132,8 @@ v1::Conflicts Resolution::Record() const {
     change.set_new_rows(new_rows_[i]);
     change.set_stale_rows(static_cast<int>(
         std::ranges::count(verdicts_, i, [](const auto& entry) { return entry.second.change; })));
-    affected.insert(changes_[i].sources.begin(), changes_[i].sources.end());
-    absl::StrAppend(&summary, "Found ", NameChange(change), " in ",
-                    Counted(change.new_rows(), "new row"), "; it makes ",
-                    Counted(change.stale_rows(), "old row"), " stale. ");
   }
-  record.mutable_affected_labels()->Assign(affected.begin(), affected.end());
-  record.set_summary(absl::StrCat(summary, "The strategy ", DescribeStrategy(strategy_), "."));
+  Summarise(record);
   return record;
 }
 

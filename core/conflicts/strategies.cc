@@ -34,9 +34,9 @@ std::optional<Example> FromSuspect(v1::ConflictStrategy strategy, const v1::Row&
   if (strategy == v1::CONFLICT_STRATEGY_TWO_STAGE) return std::nullopt;
   const auto found = verdicts.find(VerdictKey(row));
   if (found == verdicts.end()) {
-    return Example{.text = row.text(),
-                   .label = row.label(),
-                   .second_head = strategy == v1::CONFLICT_STRATEGY_MULTITASK};
+    Example example = ExampleOf(row);
+    example.second_head = strategy == v1::CONFLICT_STRATEGY_MULTITASK;
+    return example;
   }
   if (strategy == v1::CONFLICT_STRATEGY_SELECT_REMOVE) return std::nullopt;
   const Verdict& verdict = found->second;
@@ -80,12 +80,19 @@ std::string_view DescribeStrategy(v1::ConflictStrategy strategy) {
   }
 }
 
+Example ExampleOf(const v1::Row& row) {
+  const bool doubtful = row.has_confidence() && row.confidence() < 0.5;
+  if (!doubtful || !LooksLikeTree(row.label())) return {row.text(), row.label()};
+  return {
+      .text = row.text(), .label = WriteTree({{MainLabel(row.label())}}), .main_label_only = true};
+}
+
 std::vector<Example> ExamplesFor(v1::ConflictStrategy strategy, const SortedRows& rows,
                                  const Changes& changes, const Verdicts& verdicts) {
   std::vector<Example> examples;
-  for (const v1::Row& row : rows.sound) examples.push_back({row.text(), row.label()});
+  for (const v1::Row& row : rows.sound) examples.push_back(ExampleOf(row));
   for (const v1::Row& row : rows.fresh) {
-    examples.insert(examples.end(), Repeats(strategy, rows), {row.text(), row.label()});
+    examples.insert(examples.end(), Repeats(strategy, rows), ExampleOf(row));
   }
   for (const v1::Row& row : rows.suspect) {
     if (auto example = FromSuspect(strategy, row, changes, verdicts))

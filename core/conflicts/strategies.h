@@ -17,6 +17,9 @@ bool UsesSelector(v1::ConflictStrategy strategy);
 // What it does with the old rows, as the end of a sentence.
 std::string_view DescribeStrategy(v1::ConflictStrategy strategy);
 
+// Of a tree that a model suggested with less than even odds, only the outermost intent is taught.
+Example ExampleOf(const v1::Row& row);
+
 // Train rows, by how far their labels are trusted.
 struct SortedRows {
   Rows fresh;

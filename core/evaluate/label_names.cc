@@ -70,6 +70,11 @@ bool LabelNames::Retires(const std::string& answer) const {
   return !MapLabels(answer, [&](const std::string& label) { return NameOf(label); });
 }
 
+bool LabelNames::RetiresAnyOf(const std::string& answer) const {
+  return std::ranges::any_of(LabelsIn(answer),
+                             [&](const std::string& label) { return NameOf(label).empty(); });
+}
+
 std::string LabelNames::Spelling(const std::string& answer) const {
   return MapLabels(answer, [&](const std::string& label) { return NameOf(label); })
       .value_or(answer);

@@ -23,6 +23,8 @@ class LabelNames {
   bool Knows(const std::string& answer) const;
   // Whether it cannot be given any more, for a label that was retired.
   bool Retires(const std::string& answer) const;
+  // The same, or whether a retired slot is cut out of it.
+  bool RetiresAnyOf(const std::string& answer) const;
   // With the known label for each that is a spelling or an earlier name of one, and without the
   // slots that were retired.
   std::string Spelling(const std::string& answer) const;

@@ -3,7 +3,6 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
-#include "core/evaluate/label_names.h"
 
 namespace noflip {
 
@@ -12,6 +11,11 @@ bool IsOutdatedBy(const Target& target, const v1::Pin& pin) {
          std::ranges::any_of(target.update->pins(), [&](const v1::PinCurve& curve) {
            return curve.stale() && curve.pin() == pin.id() && curve.label() == pin.label();
          });
+}
+
+bool IsRetired(const LabelNames& names, const v1::Pin& pin) {
+  return names.RetiresAnyOf(pin.label()) ||
+         (!pin.given_label().empty() && names.RetiresAnyOf(pin.given_label()));
 }
 
 Pins PinsFor(const Target& target, Pins pins) {
@@ -28,7 +32,7 @@ Pins PinsFor(const Target& target, Pins pins) {
       pin.set_label(label);
       pin.set_given_label(label == given ? "" : given);
     }
-    const bool retired = names.Retires(pin.label());
+    const bool retired = IsRetired(names, pin);
     if (!retired && !IsOutdatedBy(target, pin)) {
       pin.set_stale(false);
     } else if (retired || pin.held() || !target.update->released()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/evaluate/answers.h"
+#include "core/evaluate/label_names.h"
 #include "core/serving/target.h"
 #include "noflip/v1/pin.pb.h"
 
@@ -17,6 +18,9 @@ inline bool IsExcused(const v1::Pin& pin) { return pin.stale() && !pin.held(); }
 
 // Whether `target` is of an update that found the pin's label out of date.
 bool IsOutdatedBy(const Target& target, const v1::Pin& pin);
+
+// Whether it has a retired label, or had one before a slot was cut out of it.
+bool IsRetired(const LabelNames& names, const v1::Pin& pin);
 
 // `pins` as a release of `target` leaves them, before they are checked: with its names for their
 // labels, and stale where it makes them so.

@@ -8,6 +8,7 @@
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/flips/proposal.h"
+#include "core/jobs/job_rows.h"
 #include "core/jobs/splits.h"
 #include "core/jobs/workflows.h"
 #include "core/store/datasets.h"
@@ -56,6 +57,7 @@ absl::StatusOr<Rows> ReadComparedRows(JobContext& job, std::span<const Target> u
   RETURN_IF_ERROR(CheckAnswersSuit(updates[0].parses(), rows));
   LabelNames names(updates[0], AllLabels(updates));
   names.Respell(rows, warnings);
+  RETURN_IF_ERROR(LeaveOutRetired(names, rows, warnings));
   if (rows.empty()) {
     out.set_dev_dataset(updates[0].update->dev_dataset());
     ASSIGN_OR_RETURN(rows, ReadDataset(job.registry(), out.dev_dataset()));

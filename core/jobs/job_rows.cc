@@ -1,5 +1,6 @@
 #include "core/jobs/job_rows.h"
 
+#include "core/base/printable.h"
 #include "core/evaluate/lineage.h"
 #include "core/store/datasets.h"
 
@@ -39,12 +40,23 @@ absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from) 
   return rows;
 }
 
+absl::Status LeaveOutRetired(const LabelNames& names, Rows& rows,
+                             std::vector<std::string>& warnings) {
+  const size_t retired =
+      std::erase_if(rows, [&](const v1::Row& row) { return names.Retires(row.label()); });
+  if (retired == 0) return absl::OkStatus();
+  if (rows.empty()) return absl::InvalidArgumentError("every row has a label that was retired");
+  warnings.push_back("left out for a retired label: " + Counted(retired, "row"));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
                                   std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
   RETURN_IF_ERROR(CheckAnswersSuit(target.parses(), rows));
   LabelNames names(target, old.Labels());
   names.Respell(rows, warnings);
+  RETURN_IF_ERROR(LeaveOutRetired(names, rows, warnings));
   names.WarnOfUnknown(rows, warnings);
 
   ASSIGN_OR_RETURN(Texts trained, ReadTrainedTexts(job.registry(), target));

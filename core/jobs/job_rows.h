@@ -25,6 +25,10 @@ absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from);
 // The same with their marks.
 absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from);
 
+// Warns if there are such rows, and fails if there are no others.
+absl::Status LeaveOutRetired(const LabelNames& names, Rows& rows,
+                             std::vector<std::string>& warnings);
+
 // Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
 // and of rows that either was trained on.
 absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,

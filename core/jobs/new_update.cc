@@ -18,8 +18,9 @@ namespace {
 constexpr int kFewDevRows = 100;
 constexpr double kMuchMoreRows = 0.1;  // As a share of the train rows.
 
-void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& terms,
+void Propose(const Curve& curve, const Target& target, const UpdateTerms& terms,
              v1::Update& update) {
+  const v1::Model& model = target.model;
   const bool unattended = terms.auto_release || HasLimit(terms.gate);
   const bool learnt_much = update.added_rows() > kMuchMoreRows * update.train_rows();
   const Proposal proposal = ProposeAlpha(
@@ -39,7 +40,10 @@ void Propose(const Curve& curve, const v1::Model& model, const UpdateTerms& term
   if (proposal.gate) *update.mutable_gate() = *proposal.gate;
   if (proposal.improves || update.renames().empty() || update.proposed_alpha() < 1) return;
   // Here alpha 1 is not what is live.
-  update.set_proposal("old with its labels renamed or retired, and nothing else changed");
+  const bool sides_differ = target.old_side.record.digest() != target.new_side.record.digest();
+  update.set_proposal(
+      absl::StrCat("old with its labels renamed or retired, and nothing else changed",
+                   sides_differ ? ": " + proposal.reason : ""));
   update.set_improves(true);
   if (proposal.gate) {
     *update.mutable_gate() =
@@ -52,7 +56,7 @@ Pins PinsToMeasure(const Target& target, const NewUpdate& update, const Pins& st
   const LabelNames names(target);
   Pins pins = PinsFor(target, stored);
   for (size_t i = 0; v1::Pin& pin : pins) {
-    pin.set_stale(IsExcused(stored[i++]) || names.Retires(pin.label()) ||
+    pin.set_stale(IsExcused(stored[i++]) || IsRetired(names, pin) ||
                   update.stale_pins.contains({std::string(Cut(pin.text(), 200)), pin.label()}));
   }
   return pins;
@@ -160,7 +164,8 @@ absl::StatusOr<Target> SettleBase(JobContext& job, const std::vector<Key>& other
 absl::Status CheckHasDev(const Rows& dev) {
   if (!dev.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      "there are no dev rows to choose alpha on; give rows that were never trained on with --dev");
+      "there are no dev rows to measure an update on; give rows that were never trained on with "
+      "--dev");
 }
 
 absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stored_pins,
@@ -196,7 +201,7 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stor
   if (dial) {
     TakeDial(curve, *dial, record);
   } else {
-    Propose(curve, target.model, terms, record);
+    Propose(curve, target, terms, record);
   }
   ASSIGN_OR_RETURN(const Alpha proposed, Alpha::From(record.proposed_alpha()));
   WarnOfProposal(curve, proposed, pins, update);

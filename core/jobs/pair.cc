@@ -1,6 +1,7 @@
 #include <map>
 
 #include "core/conflicts/memory.h"
+#include "core/conflicts/record.h"
 #include "core/evaluate/lineage.h"
 #include "core/jobs/importance.h"
 #include "core/jobs/job_rows.h"
@@ -106,7 +107,7 @@ RenameList RenamesBetween(Catalog& catalog, const Target& old, const Target& fre
 
 // A change of meaning that new was trained for is one here too, unless old has made it already.
 absl::Status InheritConflicts(JobContext& job, const Target& fresh, const Splits& rows,
-                              NewUpdate& update) {
+                              const Renames& renames, NewUpdate& update) {
   std::optional<v1::Update> maker;
   RETURN_IF_ERROR(job.registry().Read([&](Catalog& catalog) {
     maker = FindMaker(catalog, fresh.new_side.record);
@@ -115,9 +116,14 @@ absl::Status InheritConflicts(JobContext& job, const Target& fresh, const Splits
   const bool marked = std::ranges::any_of(rows.train, &v1::Row::changed) ||
                       std::ranges::any_of(rows.dev, &v1::Row::changed);
   if (!maker || !marked) return absl::OkStatus();
+  RenameChanges(renames, *maker->mutable_conflicts());
+  if (maker->conflicts().changes().empty()) maker->clear_conflicts();
+  for (v1::PinCurve& pin : *maker->mutable_pins()) {
+    pin.set_label(RenamedAnswer(renames, pin.label()).value_or(pin.label()));
+  }
   update.InheritConflicts(*maker);
-  ASSIGN_OR_RETURN(const Rows stale,
-                   ReadDataset(job.registry(), maker->conflicts().stale_dataset()));
+  ASSIGN_OR_RETURN(Rows stale, ReadDataset(job.registry(), maker->conflicts().stale_dataset()));
+  RenameRows(renames, stale);
   ASSIGN_OR_RETURN(update.stale, WriteRows(job.registry(), stale));
   return absl::OkStatus();
 }
@@ -147,7 +153,7 @@ absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
   ASSIGN_OR_RETURN(const MergedRows rows,
                    RowsOfPair(job, old, fresh, pins, renames, update.warnings));
-  RETURN_IF_ERROR(InheritConflicts(job, fresh, rows.splits, update));
+  RETURN_IF_ERROR(InheritConflicts(job, fresh, rows.splits, renames, update));
   update.record.set_added_rows(rows.added);
   update.record.set_relabelled_rows(rows.relabelled);
   *update.record.mutable_tags() = request.tags();

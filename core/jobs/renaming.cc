@@ -30,13 +30,6 @@ absl::Status CheckNewLabel(const v1::Rename& rename, bool parses) {
                 ": an intent keeps IN: and a slot SL:, and neither has spaces or brackets");
 }
 
-std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer) {
-  return MapLabels(answer, [&](const std::string& label) {
-    const auto found = renames.find(label);
-    return found == renames.end() ? label : found->second;
-  });
-}
-
 // What `side` answers with, which at alpha 0 or 1 is one checkpoint's.
 std::vector<std::string> LabelsServed(const Target& side) {
   Target end = side;
@@ -80,6 +73,13 @@ Renames RenamesOf(const RenameList& list) {
   Renames renames;
   for (const v1::Rename& rename : list) renames[rename.label()] = rename.new_label();
   return renames;
+}
+
+std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer) {
+  return MapLabels(answer, [&](const std::string& label) {
+    const auto found = renames.find(label);
+    return found == renames.end() ? label : found->second;
+  });
 }
 
 int RenameRows(const Renames& renames, Rows& rows) {

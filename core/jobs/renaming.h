@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ using RenameList = google::protobuf::RepeatedPtrField<v1::Rename>;
 absl::Status AdmitRenames(std::span<const Target> sides, RenameList& renames);
 
 Renames RenamesOf(const RenameList& list);
+
+// Unset if it has a retired label other than a slot.
+std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer);
 
 // Leaves out, and counts, the rows that have a retired label other than a slot.
 int RenameRows(const Renames& renames, Rows& rows);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/conflicts/strategies.h"
 #include "core/weights/blend.h"
 #include "core/weights/folder.h"
 #include "core/weights/head_rows.h"
@@ -83,7 +84,7 @@ NetworkPtr FirstHead(const Network& network, size_t size) {
 std::vector<Example> ExamplesOf(const Rows& rows) {
   std::vector<Example> examples;
   examples.reserve(rows.size());
-  for (const v1::Row& row : rows) examples.push_back({row.text(), row.label()});
+  for (const v1::Row& row : rows) examples.push_back(ExampleOf(row));
   return examples;
 }
 

@@ -1,6 +1,8 @@
 #include "core/jobs/update_rows.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "core/base/printable.h"
 #include "core/base/wording.h"
@@ -39,18 +41,24 @@ absl::StatusOr<Rows> SettlePinRows(JobContext& job) {
 }
 
 // Updates after the one whose rows are inherited were never released, or have been undone.
-absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Splits& rows,
-                               std::vector<std::string>& warnings) {
+absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Renames& renames,
+                               const UpdateRows& all, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const std::vector<v1::Update> updates,
                    job.registry().List<v1::Update>(job.model(), kUpdatesToRecall));
   const Target owner = RowsOwner(job.registry(), live);
-  Texts included = TextSet(rows.train);
-  included.merge(TextSet(rows.dev));
+  std::map<std::string, std::string> labels;
+  for (const Rows* side : {&all.merged.splits.train, &all.merged.splits.dev}) {
+    for (const v1::Row& row : *side) labels[row.text()] = row.label();
+  }
+  Texts settled = all.fresh;  // Only the newest word on a text counts.
   for (const v1::Update& update : updates) {
     if (owner.update && update.id() == owner.update->id()) break;
-    const Rows given = ReadDataset(job.registry(), update.given_dataset()).value_or(Rows());
-    const size_t missing = std::ranges::count_if(
-        given, [&](const v1::Row& row) { return included.insert(row.text()).second; });
+    Rows given = ReadDataset(job.registry(), update.given_dataset()).value_or(Rows());
+    RenameRows(renames, given);
+    const size_t missing =
+        std::ranges::count_if(std::views::reverse(given), [&](const v1::Row& row) {
+          return settled.insert(row.text()).second && labels[row.text()] != row.label();
+        });
     if (missing == 0) continue;
     warnings.push_back(
         absl::StrCat("left out: ", Counted(missing, "row"), " of ", update.id(), ", which ",
@@ -154,7 +162,7 @@ absl::StatusOr<UpdateRows> GatherRows(const Request& request, JobContext& job, c
   all.merged = MergeRows(rows);
   RETURN_IF_ERROR(CheckHasDev(all.merged.splits.dev));
   warnings.insert(warnings.end(), all.merged.warnings.begin(), all.merged.warnings.end());
-  RETURN_IF_ERROR(WarnOfRowsLeftOut(job, live, all.merged.splits, warnings));
+  RETURN_IF_ERROR(WarnOfRowsLeftOut(job, live, renames, all, warnings));
   all.given = std::move(rows.given.train);
   RETURN_IF_ERROR(job.registry().Read([&](Catalog& catalog) {
     all.feedback = CollectedRows(catalog, kFeedbackKind, job.model());

@@ -181,6 +181,25 @@ def test_a_person_s_check_overrules_the_suggestion(server, update, tmp_path):
     assert not any("confidence" in row for row in stored.values())
 
 
+def test_corrections_that_were_never_released_are_named_by_the_next_update(update):
+    fixed = update([row | {"label": "billing"} for row in OLD[2:15:5]], "--epochs", 1)
+    assert (fixed["relabelled_rows"], fixed["added_rows"]) == (3, 0)
+    warnings = update(OLD, "--epochs", 1)["warnings"]
+    assert any(f"left out: 3 rows of {fixed['id']}" in warning for warning in warnings)
+
+
+def test_pair_renames_the_change_and_drops_one_that_is_merged_again(server, update):
+    made = update(NEW)
+    pair = ["pair", "m", "live", made["new_checkpoint"], "--dev", made["dev_dataset"]]
+    renamed = server.json(*pair, "--rename", "meetings=diary", "--rename", "email=mail")[
+        "conflicts"
+    ]
+    assert 'the change from "mail" to "diary"' in renamed["summary"]
+    assert renamed["affected_labels"] == ["mail"]
+    assert renamed["unchanged"][0]["rows"] == made["conflicts"]["unchanged"][0]["rows"]
+    assert "conflicts" not in server.json(*pair, "--rename", "meetings=email")
+
+
 def test_the_change_is_kept_by_pair_and_on_another_server(server, update, start, tmp_path):
     made = update(NEW)
     paired = server.json("pair", "m", "live", made["new_checkpoint"], "--dev", made["dev_dataset"])

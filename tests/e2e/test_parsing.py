@@ -152,6 +152,15 @@ def test_pins_feedback_and_explain_take_trees_in_any_spelling(server):
     assert answer["label"] == ALSO and answer["tree"]["slots"][0]["start"] == TEXT.index("this")
 
 
+def test_a_pin_with_a_retired_slot_is_stale_until_a_rollback(server):
+    server.json("pins", "add", "p", TEXT, "--label", TREE)
+    assert server.json("update", "p", "--retire", "SL:DAY", "--auto-release")["released"]
+    assert server.json("pins", "show", "p", "p1")["stale"]
+    server.json("rollback", "p")
+    pin = server.json("pins", "show", "p", "p1")
+    assert (pin["label"], pin["stale"]) == (TREE, False)
+
+
 def test_a_renamed_parser_is_exported_and_imported(server, tmp_path):
     renames = ["--rename", "SL:DAY=SL:TIME", "--retire", "IN:UNSUPPORTED"]
     update = server.json("update", "p", *renames, "--auto-release")

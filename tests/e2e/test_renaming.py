@@ -107,3 +107,18 @@ def test_renames_that_cannot_hold_are_refused(pending):
     assert "at least two labels" in refusal(*(f"--retire={label}" for label in OLD_LABELS[1:]))
     assert "OLD=NEW" in refusal("--rename", "alarm", code=2)
     assert "--train is required" in refusal(code=2)
+
+
+def test_test_rows_with_a_retired_label_are_left_out(pending, world, tmp_path):
+    rows = make_rows(50, 8, OLD_LABELS)
+    retired = [row for row in rows if row["label"] == "billing"]
+    file = write_rows(tmp_path / "test.jsonl", rows)
+    pending.json("update", "m", "--retire", "billing", "--auto-release")
+    measured = pending.json("evaluate", "m", "--data", file)
+    assert measured["rows"] == len(rows) - len(retired) < len(rows)
+    assert f"left out for a retired label: {len(retired)} rows" in measured["warnings"]
+    assert pending.json("sweep", "m", "--data", file)["points"][0]["rows"] == measured["rows"]
+    only = write_rows(tmp_path / "retired.jsonl", retired)
+    assert "every row has a label that was retired" in pending.error(
+        "evaluate", "m", "--data", only
+    )
