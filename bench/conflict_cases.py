@@ -18,6 +18,7 @@ MERGED = {
     "play_radio": "play_music",
 }
 ROWS_A_SIDE = 50
+PARSER_DEV_ROWS = 300
 FEW_STALE_ROWS = 50
 
 
@@ -28,6 +29,13 @@ class Case:
     truth: dict[str, str]  # The right labels of the stale rows, by text.
     tests: dict[str, Rows]
     parses: bool
+
+    def first_rows(self) -> tuple[Rows, Rows]:
+        """V1's train and dev rows. The usual fifth of a parser's would make every sweep long."""
+        count = PARSER_DEV_ROWS if self.parses else 0
+        held = {row["text"] for row in random.Random(2).sample(self.old, count)}
+        train = [row for row in self.old if row["text"] not in held]
+        return train, [row for row in self.old if row["text"] in held]
 
     def repeated(self) -> Rows:
         """The old rows that an update trains on again: for a parser, a random half."""

@@ -17,8 +17,8 @@ class Model:
         self.lab, self.name, self.case = lab, name, case
         self.flags = ["--seed", lab.seed, *(["--epochs", 1] if case.parses else [])]
 
-    def file(self, rows: Rows) -> Path:
-        path = STORES / self.lab.name / "rows.jsonl"
+    def file(self, rows: Rows, name: str = "rows") -> Path:
+        path = STORES / self.lab.name / f"{name}.jsonl"
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
         return path
 
@@ -29,8 +29,9 @@ class Model:
             if not job["done"]:
                 server.json("jobs", "cancel", job["id"])
         if server.run("status", self.name).returncode != 0:
-            rows = self.file(self.case.old)
-            server.json("train", self.name, "--base", MINILM, "--train", rows, *self.flags)
+            train, dev = self.case.first_rows()
+            rows = ["--train", self.file(train), *(["--dev", self.file(dev, "dev")] if dev else [])]
+            server.json("train", self.name, "--base", MINILM, *rows, *self.flags)
         digest = server.json("checkpoints", "show", self.name, "v1")["digest"]
         if self.lab.results.get(f"{self.name}/v1", {}).get("digest", digest) != digest:
             self.lab.forget(f"{self.name}/")
