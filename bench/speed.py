@@ -139,9 +139,7 @@ def main() -> None:
                 times = measure(cell, model, servers, peers)
                 median = {name: statistics.median(rounds) for name, rounds in times.items()}
                 best = min(FP32_PEERS, key=median.__getitem__)
-                share = statistics.median(
-                    a / b for a, b in zip(times["limit"], times["noflip"], strict=True)
-                )
+                limit = min(times["limit"])  # A neighbour can only make the peak look lower.
                 figures = [f"{median[name]:.2f}" for name in ("noflip", *FP32_PEERS)]
                 title = f"{model}, {cell.name}"
                 fp32.append(
@@ -149,8 +147,8 @@ def main() -> None:
                         title,
                         *figures,
                         ratio(times[best], times["noflip"]),
-                        f"{median[best] / median['limit']:.2f}",
-                        f"{share:.0%}",
+                        f"{median[best] / limit:.2f}",
+                        f"{limit / median['noflip']:.0%}",
                     ]
                 )
                 print(fp32[-1], flush=True)
