@@ -3,7 +3,6 @@
 import argparse
 import statistics
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,10 +11,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import grpc
-from method_lab import STORES
 from pages import table, write_tables
 from programs import BIN, Server, api
-from speed_lab import PAGE, in_requests, send, serve, texts_of
+from speed_lab import PAGE, in_requests, scratch_folder, send, serve, texts_of
 
 CLIENTS = 8
 
@@ -67,8 +65,7 @@ def main() -> None:
     parser.add_argument("--database", help="with --blobs, an unused store for two replicas")
     parser.add_argument("--blobs")
     options = parser.parse_args()
-    STORES.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=STORES) as name, ExitStack() as stack:
+    with scratch_folder() as name, ExitStack() as stack:
         scratch, follower = Path(name), None
         with serve("roberta-base", scratch / "store") as server:
             server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")

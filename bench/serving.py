@@ -2,14 +2,12 @@
 
 import random
 import statistics
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from inputs import rows_flags
-from method_lab import STORES
 from pages import table, write_tables
 from programs import Server
 from speed_lab import (
@@ -18,6 +16,7 @@ from speed_lab import (
     chosen_models,
     in_requests,
     ratio,
+    scratch_folder,
     send,
     serve,
     texts_of,
@@ -100,7 +99,7 @@ def while_training(server: Server, model: str, texts: list[str]) -> dict[str, st
 def measure(model: str) -> dict[str, str]:
     texts = texts_of("massive/traffic")[: TEXTS[model]]
     with (
-        tempfile.TemporaryDirectory(dir=STORES) as scratch,
+        scratch_folder() as scratch,
         serve(model, Path(scratch) / "store") as server,
     ):
         server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")

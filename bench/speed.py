@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,7 +12,6 @@ from pathlib import Path
 
 from engines import ENGINES
 from inputs import read_rows
-from method_lab import STORES
 from pages import table, write_tables
 from peers import Peer, tokens_of
 from programs import Server
@@ -24,6 +22,7 @@ from speed_lab import (
     in_requests,
     limits,
     ratio,
+    scratch_folder,
     send,
     serve,
     texts_of,
@@ -121,7 +120,7 @@ def main() -> None:
     fp32, bf16, changes = [], [], []
     for model in chosen_models(__doc__):
         folder = trained(model) / "v1"
-        with tempfile.TemporaryDirectory(dir=STORES) as scratch, ExitStack() as stack:
+        with scratch_folder() as scratch, ExitStack() as stack:
             servers = {
                 "noflip": stack.enter_context(
                     serve(model, Path(scratch) / "full", "--device", "cpu")

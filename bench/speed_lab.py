@@ -6,6 +6,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,12 @@ def trained(model: str) -> Path:
             server.json("update", "m", "--train", few, *flags)
             server.json("export", "m", folder / "v1")
     return folder
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """On the disk that the trained stores are on, so that `serve` can link to their weights."""
+    STORES.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=STORES)
 
 
 def serve(model: str, scratch: Path, *flags: object) -> Server:

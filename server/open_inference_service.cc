@@ -7,7 +7,7 @@ namespace {
 
 // A call that is always answered alike, since the port opens only once the server is warm.
 template <typename Request, typename Reply>
-Handler Always(Reply reply) {
+Handler Always(const Reply& reply) {
   return Unary<Request>([reply](const Request&) { return absl::StatusOr<Reply>(reply); });
 }
 

@@ -25,7 +25,7 @@ inline absl::Status Respond(Exchange& exchange, const absl::Status& status) {
 
 // For a call with one request: `work(request, exchange)` writes the replies.
 template <typename Request, typename Work>
-Handler Streaming(Work work) {
+Handler Streaming(const Work& work) {
   return [work](Exchange& exchange) -> absl::Status {
     Request request;
     ASSIGN_OR_RETURN(const bool sent, exchange.Read(request));
@@ -35,7 +35,7 @@ Handler Streaming(Work work) {
 
 // `work(request)` returns the reply.
 template <typename Request, typename Work>
-Handler Unary(Work work) {
+Handler Unary(const Work& work) {
   return Streaming<Request>([work](const Request& request, Exchange& exchange) {
     return Respond(exchange, work(request));
   });
@@ -59,7 +59,7 @@ absl::StatusOr<Call> CallOf(const Exchange& exchange, const Request& request) {
 
 // For a request with a `request_id`: `work(call, request)` returns the reply.
 template <typename Request, typename Work>
-Handler Writing(Work work) {
+Handler Writing(const Work& work) {
   return Streaming<Request>([work](const Request& request, Exchange& exchange) -> absl::Status {
     ASSIGN_OR_RETURN(const Call call, CallOf(exchange, request));
     return Respond(exchange, work(call, request));

@@ -155,7 +155,7 @@ absl::Status Bucket::Get(const std::string& name, const Sink& sink) {
 }
 
 absl::StatusOr<bool> Bucket::Has(const std::string& name) {
-  const absl::Status status = Send({.method = "HEAD", .path = prefix_ + name});
+  absl::Status status = Send({.method = "HEAD", .path = prefix_ + name});
   if (status.ok() || absl::IsNotFound(status)) return status.ok();
   return status;
 }

@@ -12,7 +12,7 @@ namespace {
 // Empty if the bucket has none.
 absl::StatusOr<std::string> ReadMark(Bucket& bucket) {
   std::string mark;
-  const absl::Status status = bucket.Get("format", [&](std::string_view piece) {
+  absl::Status status = bucket.Get("format", [&](std::string_view piece) {
     if (mark.size() < 1024) mark += piece;
     return absl::OkStatus();
   });

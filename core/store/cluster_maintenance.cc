@@ -55,7 +55,7 @@ absl::Status CopyAll(Database& from, Database& to) {
 
 absl::StatusOr<BlobState> Fetch(SharedBlobs& blobs, const std::string& digest, AtomicFile* file) {
   BlobState state;
-  const absl::Status status = blobs.Fetch(digest, [&](std::string_view piece) {
+  absl::Status status = blobs.Fetch(digest, [&](std::string_view piece) {
     state.bytes += piece.size();
     return file == nullptr ? absl::OkStatus() : file->Append(piece);
   });

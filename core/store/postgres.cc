@@ -119,10 +119,10 @@ class PostgresDatabase final : public Database {
     if (!begun.ok()) return Counted(begun.status());
     Connection connection = *std::move(begun);
     PostgresTransaction transaction(*connection);
-    const absl::Status status = transaction.Run(body);
+    absl::Status status = transaction.Run(body);
     if (!transaction.error().ok()) return Counted(status);  // Closing it rolls back.
     const bool commits = write && status.ok();
-    const absl::Status ended = connection->Query(commits ? "COMMIT" : "ROLLBACK", {}).status();
+    absl::Status ended = connection->Query(commits ? "COMMIT" : "ROLLBACK", {}).status();
     if (!ended.ok()) {
       if (!commits) return status;
       if (!absl::IsUnavailable(ended)) return ended;

@@ -133,7 +133,7 @@ absl::Status SharedBlobs::Fetch(const std::string& digest, const Bucket::Sink& s
     return absl::DataLossError(absl::StrCat("blobs/", digest, " is not in the store"));
   }
   Sha256 hash;
-  const absl::Status status = bucket_->Get(PathOf(object.name()), [&](std::string_view piece) {
+  absl::Status status = bucket_->Get(PathOf(object.name()), [&](std::string_view piece) {
     hash.Add(piece);
     return sink(piece);
   });

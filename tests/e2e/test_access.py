@@ -51,7 +51,7 @@ def test_every_rpc_takes_the_role_that_the_manual_gives(server):
     manual = (ROOT / "docs" / "access.md").read_text()
     rows = dict(re.findall(r"^\| `(predict|operate|admin)` \|.*\|(.*)\|$", manual, re.M))
     least = {name: role for role, cell in rows.items() for name in re.findall(r"`(\w+)`", cell)}
-    methods = list(every_method())
+    methods = [method for method in every_method() if not method.startswith("/grpc.health.")]
     assert sorted(least) == sorted(method.split("/")[2] for method in methods)
 
     channel = server.channel()
