@@ -37,6 +37,21 @@ def train_here(server: Server, model: str, recipe: Recipe, *rows: object) -> flo
     )
 
 
+def accuracy(model: Any, tokenizer: Any, labels: list[str], test: Rows) -> float:
+    """Not by Trainer.predict, which shuffles its answers when texts are grouped by length."""
+    import torch
+
+    model.eval()
+    test, right = sorted(test, key=lambda row: len(row["text"])), 0
+    for start in range(0, len(test), BATCH_SIZE):
+        rows = test[start : start + BATCH_SIZE]
+        batch = tokenizer([row["text"] for row in rows], padding=True, return_tensors="pt")
+        with torch.inference_mode():
+            best = model(**batch.to(model.device)).logits.argmax(1).tolist()
+        right += sum(labels[i] == row["label"] for i, row in zip(best, rows, strict=True))
+    return right / len(test)
+
+
 def train_with_trainer(
     recipe: Recipe, rows: Rows, test: Rows, **options: object
 ) -> tuple[float, float]:
@@ -86,7 +101,4 @@ def train_with_trainer(
         )
         trainer.train()
         seconds = time.perf_counter() - start
-        test = sorted(test, key=lambda row: len(row["text"]))
-        logits = trainer.predict([dict(tokenizer(row["text"])) for row in test]).predictions
-    right = [labels[best] == row["label"] for best, row in zip(logits.argmax(1), test, strict=True)]
-    return seconds, sum(right) / len(right)
+    return seconds, accuracy(model, tokenizer, labels, test)
