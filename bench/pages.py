@@ -14,7 +14,7 @@ def table(*lines: Sequence[str]) -> str:
 def write_tables(name: str, tables: Mapping[str, Callable[[], str]]) -> None:
     """In docs/NAME, each table follows a comment that names it."""
     page = ROOT / "docs" / name
-    text = page.read_text()
+    text = page.read_text() + "\n"  # So that a blank line follows a comment at the end too.
     for title, make in tables.items():
         mark = f"<!-- table: {title} -->\n\n"
         text = re.sub(re.escape(mark) + r"((\|.*\n)+\n?)?", mark + make() + "\n\n", text)
