@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kLeastErrors = 5;
 constexpr size_t kLeastAlike = 4;
 constexpr double kLeastShareAlike = 0.015;  // Below this, wrong labels are as likely a cause.
+constexpr double kShareAlikeOfHalf = 0.25;  // If half of the rows are of the errors' kind.
 constexpr double kLeastPlainShare = 0.6;
 
 class Detector {
@@ -82,9 +83,12 @@ class Detector {
     }
     // Where the new rows give such texts both labels, one of the two is a slip.
     const RowPointers kept = NewRowsThatKeep(source, change.label);
-    ASSIGN_OR_RETURN(const Likeness::Ranking among_new, likeness_.Rank(errors, wrong, kept));
-    return 4 * among_new.others_alike * static_cast<double>(kept.size()) <=
-           static_cast<double>(errors.size());
+    // Old rows that are mostly of the errors' kind give no direction to tell the two apart by.
+    const bool by_kept = ranking.share() >= kShareAlikeOfHalf && kept.size() >= kLeastErrors;
+    ASSIGN_OR_RETURN(const Likeness::Ranking among_new,
+                     by_kept ? likeness_.Rank(errors, kept) : likeness_.Rank(errors, wrong, kept));
+    const double kept_alike = by_kept ? among_new.share() : among_new.others_alike;
+    return 4 * kept_alike * static_cast<double>(kept.size()) <= static_cast<double>(errors.size());
   }
 
   // Once one source is certain, all of the label's errors vouch for those with too few of their

@@ -112,6 +112,16 @@ def test_changed_rows_alone_are_enough(update, accuracy):
     assert min(map(accuracy, ["meetings", "email"])) > 0.9
 
 
+def test_a_change_that_takes_all_of_a_labels_old_rows_is_found(server, world, tmp_path):
+    file = write_rows(tmp_path / "old.jsonl", rows_of(400, 1, "meetings music", merged=True))
+    server.json("train", "most", "--base", world.encoder, "--train", file, "--epochs", 3)
+    for seed in range(2, 12):
+        file = write_rows(tmp_path / "new.jsonl", rows_of(40, seed, "email meetings"))
+        made = server.json("update", "most", "--train", file, "--soup", 1, "--epochs", 1)
+        [change] = made["conflicts"]["changes"]
+        assert (change["old_labels"], change["label"]) == (["email"], "meetings")
+
+
 def test_three_marked_rows_are_taken_at_their_word(update):
     few = NEW[:6]
     assert "conflicts" not in update(few, "--epochs", 1)
