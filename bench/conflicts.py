@@ -1,6 +1,6 @@
 """Updates that change what a label means. Writes the tables of docs/conflict-results.md.
 
-It takes over an hour. Results go to bench/results as they come, and a run that has one there is
+It takes two hours. Results go to bench/results as they come, and a run that has one there is
 skipped. Delete a line there to have that run done again.
 """
 
