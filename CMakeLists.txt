@@ -4,6 +4,7 @@ project(noflip VERSION 0.1.0 LANGUAGES CXX)
 option(NOFLIP_WERROR "Treat compiler warnings as errors" OFF)
 option(NOFLIP_SERVER "Build noflip-server, which needs LibTorch; else only the CLI" ON)
 option(NOFLIP_TESTS "Build the tests and benchmarks, which need the server" ON)
+option(NOFLIP_UNITY "Compile each folder's files in batches, which is faster" ON)
 set(NOFLIP_SANITIZE "" CACHE STRING "thread or address, for scripts/sanitize and scripts/fuzz")
 
 include(cmake/settings.cmake)

@@ -25,4 +25,6 @@ dependencies:
   - nlohmann_json=3.12
   - libboost-headers=1.91
   - libiconv=1.18
+  - yaml-cpp=0.8
+  - freexl=2.0
   - libhwy=1.4

@@ -14,7 +14,7 @@ function(noflip_precompiled name)
     <absl/strings/str_format.h> <absl/synchronization/mutex.h> ${arg_HEADERS})
 endfunction()
 
-# noflip_library(NAME [PRECOMPILED base|proto|api] [PUBLIC <library>...] [PRIVATE <library>...])
+# noflip_library(NAME [PRECOMPILED base|api] [PUBLIC <library>...] [PRIVATE <library>...])
 # Makes noflip_NAME from the .cc files in and below the current folder, except main.cc.
 function(noflip_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "PUBLIC;PRIVATE")
@@ -22,7 +22,7 @@ function(noflip_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(noflip_${name} STATIC ${sources})
   # Lets a folder compile without waiting for the static libraries that it uses.
-  set_target_properties(noflip_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
+  set_target_properties(noflip_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON UNITY_BUILD ${NOFLIP_UNITY})
   target_include_directories(noflip_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(noflip_${name} PRIVATE ${NOFLIP_WARNINGS})
   target_link_libraries(noflip_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
@@ -36,7 +36,8 @@ set(protobuf_headers
     <google/protobuf/generated_message_reflection.h> <google/protobuf/map_field.h>
     <google/protobuf/message.h> <google/protobuf/timestamp.pb.h>)
 noflip_precompiled(base)
-noflip_precompiled(proto HEADERS ${protobuf_headers} LINK protobuf::libprotobuf)
+# The generated code builds faster at -O1, and a call spends next to none of its time there.
+noflip_precompiled(proto HEADERS ${protobuf_headers} LINK protobuf::libprotobuf OPTIONS -O1)
 # For code that handles the API's messages and does no heavy arithmetic: -O1 halves its build.
 noflip_precompiled(api LINK noflip_messages OPTIONS -O1
                    HEADERS <chrono> <condition_variable> <list> <mutex> <ranges> <span> <absl/log/log.h>

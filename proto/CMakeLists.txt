@@ -9,3 +9,4 @@ protobuf_generate(TARGET noflip_messages PROTOS ${protos} IMPORT_DIRS ${CMAKE_CU
 target_include_directories(noflip_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(noflip_messages PUBLIC protobuf::libprotobuf ${NOFLIP_ABSL})
 target_precompile_headers(noflip_messages REUSE_FROM pch_proto)
+target_compile_options(noflip_messages PRIVATE $<TARGET_PROPERTY:pch_proto,COMPILE_OPTIONS>)

@@ -1,6 +1,7 @@
 """Runs clang-tidy on C++ sources of the build tree.
 
-The build's precompiled headers are GCC's, so this makes clang's own, which halves the time.
+The build's precompiled headers are GCC's, so this makes clang's own, which halves the time. Where
+every source of a unity batch is asked for, the batch is checked as one file.
 """
 
 import json
@@ -32,8 +33,13 @@ def header_of(command: str) -> str | None:
 def main() -> int:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {entry["file"]: entry["command"] for entry in entries}
-    sources = [str(Path(name).resolve()) for name in sys.argv[1:]]
-    if unbuilt := [source for source in sources if source not in commands]:
+    sources = {str(Path(name).resolve()) for name in sys.argv[1:]}
+    for batch in [file for file in commands if "/Unity/" in file]:
+        members = set(re.findall(r'#include "(.*)"', Path(batch).read_text()))
+        commands |= dict.fromkeys(members, commands[batch])
+        if members <= sources:
+            sources = sources - members | {batch}
+    if unbuilt := sorted(sources - commands.keys()):
         sys.exit(f"{unbuilt[0]} is not in the build; run scripts/build first")
 
     def precompile(header: str) -> None:
@@ -45,7 +51,8 @@ def main() -> int:
         flags = clang_flags(commands[source])
         if header := header_of(commands[source]):
             flags += ["-include-pch", header + ".tidy"]
-        done = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags], capture_output=True)
+        tidy = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", source, "--", *flags]
+        done = subprocess.run(tidy, capture_output=True)
         if done.returncode != 0:
             sys.stderr.buffer.write(done.stdout + done.stderr)
             sys.stderr.flush()
@@ -55,7 +62,7 @@ def main() -> int:
     with ThreadPoolExecutor(jobs) as pool:
         headers = {header for source in sources if (header := header_of(commands[source]))}
         list(pool.map(precompile, headers))
-        failures = list(pool.map(is_clean, sources)).count(False)
+        failures = list(pool.map(is_clean, sorted(sources))).count(False)
     return 1 if failures else 0
 
 

@@ -18,7 +18,7 @@ namespace {
 using inference::InferParameter;
 using inference::ModelInferRequest;
 using Contents = inference::InferTensorContents;
-using Texts = google::protobuf::RepeatedPtrField<std::string>;
+using TextList = google::protobuf::RepeatedPtrField<std::string>;
 
 struct Output {
   std::string_view name;
@@ -70,7 +70,7 @@ absl::Status ReadParameters(const ModelInferRequest& request, v1::PredictRequest
   return absl::OkStatus();
 }
 
-absl::Status ReadRaw(std::string_view bytes, Texts& texts) {
+absl::Status ReadRaw(std::string_view bytes, TextList& texts) {
   while (!bytes.empty() && texts.size() <= kMostTextsInRequest) {
     size_t length = 0;
     for (size_t i = 0; i < 4 && i < bytes.size(); ++i) {
@@ -87,7 +87,7 @@ absl::Status ReadRaw(std::string_view bytes, Texts& texts) {
   return absl::OkStatus();
 }
 
-absl::Status ReadTexts(const ModelInferRequest& request, Texts& texts) {
+absl::Status ReadTexts(const ModelInferRequest& request, TextList& texts) {
   if (request.inputs_size() != 1 || request.inputs(0).datatype() != "BYTES") {
     return absl::InvalidArgumentError(
         "a request has one input, the texts, with the datatype BYTES");

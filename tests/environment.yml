@@ -13,4 +13,6 @@ dependencies:
       - grpcio-reflection==1.81.1
       - tritonclient[grpc]==2.75.0
       - pytest==9.*
+      - pytest-xdist==3.*
       - pyyaml==6.*
+      - openpyxl==3.*

@@ -38,7 +38,7 @@ std::string Describe(const v1::Dataset& dataset) {
               {"made", TimeAndCaller(dataset.create_time(), dataset.caller())}}));
 }
 
-absl::Status Add(Invocation& run) {
+absl::Status AddDataset(Invocation& run) {
   const Arguments& arguments = run.arguments();
   v1::CreateDatasetRequest request;
   request.set_model(run.model());
@@ -58,7 +58,7 @@ absl::Status Add(Invocation& run) {
   return absl::OkStatus();
 }
 
-absl::Status Export(Invocation& run) {
+absl::Status ExportRows(Invocation& run) {
   const std::string path = run.arguments().Text("FILE");
   // An earlier export may have been labelled since.
   if (path != "-" && std::filesystem::exists(path)) {
@@ -68,7 +68,7 @@ absl::Status Export(Invocation& run) {
   return SaveFile(run, path, FormatRowFile(rows, path), Counted(rows.rows_size(), "row"));
 }
 
-Command AddCommand() {
+Command AddDatasetCommand() {
   return {
       .name = "add",
       .summary = "Store rows, labelled or not",
@@ -80,7 +80,7 @@ Command AddCommand() {
                           .Choices({"feedback", "traffic"}),
                       Flag("--description", "TEXT", "What the rows are").FreeText()},
                      ColumnFlags()},
-      .run = Add};
+      .run = AddDataset};
 }
 
 Command ExportRowsCommand() {
@@ -91,7 +91,7 @@ Command ExportRowsCommand() {
       .parameters =
           {{Positional("ID", "Such as d3"),
             Positional("FILE", "A new .csv or .tsv file; any other, or -, is JSON Lines").Path()}},
-      .run = Export};
+      .run = ExportRows};
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ Command DatasetsCommand() {
   const Resource dataset{"dataset", "d3", /*in_model=*/false};
   return {.name = "datasets",
           .summary = "Stored rows",
-          .subcommands = {AddCommand(), dataset.List(kListDatasets, Tabulate),
+          .subcommands = {AddDatasetCommand(), dataset.List(kListDatasets, Tabulate),
                           dataset.Show(kGetDataset, Describe), ExportRowsCommand(),
                           dataset.Delete(kDeleteDataset, "Delete a dataset that nothing needs")}};
 }

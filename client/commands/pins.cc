@@ -43,7 +43,7 @@ std::string Describe(const v1::Pin& pin) {
               {"made", TimeAndCaller(pin.create_time(), pin.caller())}}));
 }
 
-absl::Status Add(Invocation& run) {
+absl::Status AddPins(Invocation& run) {
   const Arguments& arguments = run.arguments();
   v1::CreatePinsRequest request;
   request.set_model(run.model());
@@ -62,7 +62,7 @@ absl::Status Add(Invocation& run) {
   return absl::OkStatus();
 }
 
-Command AddCommand() {
+Command AddPinsCommand() {
   return {
       .name = "add",
       .summary = "Keep a text's right answer as a standing test",
@@ -74,18 +74,18 @@ Command AddCommand() {
                              "Force the answer for that exact text, until a release gets it right"),
                       ReasonFlag()},
                      ColumnFlags()},
-      .run = Add};
+      .run = AddPins};
 }
 
 }  // namespace
 
 Command PinsCommand() {
   const Resource pin{"pin", "p3"};
-  return {
-      .name = "pins",
-      .summary = "Texts with the answers that they must get",
-      .subcommands = {AddCommand(), pin.List(kListPins, TabulatePage), pin.Show(kGetPin, Describe),
-                      pin.Delete(kDeletePin, "Delete a pin, and its override")}};
+  return {.name = "pins",
+          .summary = "Texts with the answers that they must get",
+          .subcommands = {AddPinsCommand(), pin.List(kListPins, TabulatePage),
+                          pin.Show(kGetPin, Describe),
+                          pin.Delete(kDeletePin, "Delete a pin, and its override")}};
 }
 
 }  // namespace noflip::client

@@ -53,14 +53,14 @@ std::string Describe(const v1::Update& update) {
                               {"made", TimeAndCaller(update.create_time(), update.caller())}}));
 }
 
-absl::Status Export(Invocation& run) {
+absl::Status ExportUpdate(Invocation& run) {
   v1::ExportUpdateRequest request;
   request.set_model(run.model());
   request.set_update(run.arguments().Text("--update"));
   return SaveFolder(run, kExportUpdate, request);
 }
 
-absl::Status Import(Invocation& run) {
+absl::Status ImportUpdate(Invocation& run) {
   v1::ImportUpdateRequest request;
   request.set_model(run.model());
   ASSIGN_OR_RETURN(*request.mutable_upload(),
@@ -75,7 +75,7 @@ Command ExportUpdateCommand() {
           .parameters = {{ModelName(), Positional("DIR", "A new or empty folder").Path(),
                           Flag("--update", "U",
                                "By default the newest if unreleased, else the live one")}},
-          .run = Export};
+          .run = ExportUpdate};
 }
 
 Command ImportUpdateCommand() {
@@ -84,7 +84,7 @@ Command ImportUpdateCommand() {
           .examples = {"noflip --server production:8470 updates import intents ./u2"},
           .parameters = {{ModelName(), Positional("DIR", "What `updates export` wrote").Path(),
                           DetachFlag()}},
-          .run = Import};
+          .run = ImportUpdate};
 }
 
 }  // namespace

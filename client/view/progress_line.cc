@@ -24,7 +24,7 @@ int Share(double fraction, int whole) {
   return fraction > 0 ? static_cast<int>(std::min(fraction, 1.0) * whole) : 0;
 }
 
-std::string Duration(double seconds) {
+std::string TimeLeft(double seconds) {
   const int64_t whole = std::llround(std::ceil(seconds));
   if (whole < 60) return absl::StrCat(whole, " s");
   if (whole < 3600) return absl::StrCat(whole / 60, " min ", whole % 60, " s");
@@ -69,7 +69,7 @@ std::string DescribeProgress(std::string_view stage, double fraction,
                              std::optional<double> seconds_left) {
   std::string words(stage);
   if (fraction > 0) absl::StrAppend(&words, " ", Share(fraction, 100), "%");
-  if (seconds_left) absl::StrAppend(&words, ", ", Duration(*seconds_left), " left");
+  if (seconds_left) absl::StrAppend(&words, ", ", TimeLeft(*seconds_left), " left");
   return words;
 }
 

@@ -18,7 +18,7 @@ std::string DescribeRecipe(const v1::Recipe& recipe) {
                          recipe.head_learning_rate(), "), seed ", recipe.seed()));
 }
 
-std::string Pins(const v1::Model& model) {
+std::string PinCounts(const v1::Model& model) {
   return If(
       model.pins() > 0,
       absl::StrCat(model.pins(),
@@ -76,7 +76,7 @@ std::string DescribeModel(const v1::Model& model) {
            {"encoder", model.family()},
            {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
            {"not yet released", model.pending_update()},
-           {"pins", Pins(model)},
+           {"pins", PinCounts(model)},
            {"feedback", If(model.feedback_rows() > 0, Counted(model.feedback_rows(), "row"))},
            {"max NFR", If(model.has_max_nfr(), Percent(model.max_nfr()))},
            {"min score", If(model.min_score() > 0, Exact(model.min_score()))},
@@ -103,7 +103,7 @@ std::string DescribeModels(const google::protobuf::RepeatedPtrField<v1::Model>& 
     table.Add({model.name(), model.release(),
                Blend(model.update(), model.checkpoint(), model.alpha()), RightCell(model.dev()),
                AccuracyCell(model.dev()), If(flips, absl::StrCat(model.dev().negative_flips())),
-               If(flips, FlipRateCell(model.dev())), Pins(model), model.pending_update(),
+               If(flips, FlipRateCell(model.dev())), PinCounts(model), model.pending_update(),
                model.problem()});
   }
   return table.Render();

@@ -29,6 +29,12 @@
 
 namespace noflip {
 
+// INVALID_ARGUMENT, with the parts joined as its message.
+template <typename... Parts>
+absl::Status Refuse(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
 // `status` with "thing: " before its message. OK stays OK.
 inline absl::Status About(std::string_view thing, const absl::Status& status) {
   if (status.ok()) return status;

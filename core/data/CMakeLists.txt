@@ -1,5 +1,5 @@
 find_package(ZLIB REQUIRED)
-noflip_library(data PRECOMPILED proto PUBLIC noflip_base noflip_messages
+noflip_library(data PRECOMPILED base PUBLIC noflip_base noflip_messages
                PRIVATE ZLIB::ZLIB PkgConfig::utf8proc nlohmann_json::nlohmann_json)
 # Where GNU libiconv is installed, its header hides the C library's, which FindIconv misses.
 find_library(ICONV_LIBRARY iconv)

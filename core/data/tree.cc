@@ -13,11 +13,6 @@ namespace {
 
 constexpr size_t kPrefix = 3;  // "IN:" or "SL:".
 
-template <typename... Parts>
-absl::Status Refuse(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
 bool Opens(std::string_view rest) {
   return absl::StartsWithIgnoreCase(rest, "[IN:") || absl::StartsWithIgnoreCase(rest, "[SL:");
 }

@@ -11,7 +11,6 @@
 namespace noflip {
 namespace {
 
-constexpr int kOld = AnswerTable::kOld;
 constexpr int kNew = 0;
 constexpr int kFewestRows = 10;
 constexpr double kLeastAccuracy = 0.01;
@@ -24,7 +23,7 @@ class SharedRows {
  public:
   explicit SharedRows(const AnswerTable& dev) : dev_(dev) {
     for (int row = 0; row < dev.rows(); ++row) {
-      if (dev.loss(kOld, row) && dev.loss(kNew, row)) rows_.push_back(row);
+      if (dev.loss(AnswerTable::kOld, row) && dev.loss(kNew, row)) rows_.push_back(row);
     }
   }
 
@@ -42,11 +41,12 @@ class SharedRows {
   }
 
   bool WorseThanBoth(int column, double errors) const {
-    if (LosesRows(column, kOld, errors) && LosesRows(column, kNew, errors)) return true;
+    if (LosesRows(column, AnswerTable::kOld, errors) && LosesRows(column, kNew, errors))
+      return true;
     // A label that an end lacks takes probability from the first step on, so the loss jumps there.
-    const std::array ends = {kNew, kNew + 1, dev_.blends() - 2, kOld};
+    const std::array ends = {kNew, kNew + 1, dev_.blends() - 2, AnswerTable::kOld};
     return std::ranges::all_of(ends, [&](int end) { return AddsLoss(column, end, errors); }) &&
-           Accuracy(column) <= std::max(Accuracy(kOld), Accuracy(kNew));
+           Accuracy(column) <= std::max(Accuracy(AnswerTable::kOld), Accuracy(kNew));
   }
 
  private:
@@ -108,8 +108,8 @@ std::optional<v1::Barrier> FindBarrier(const AnswerTable& dev) {
   barrier.set_summary(absl::StrFormat(
       "blends between alpha %g and %g are worse than both old and new. At %g, accuracy and loss "
       "are %s, where old has %s and new has %s, on the %d dev rows whose label both know",
-      barrier.low(), barrier.high(), barrier.worst_alpha(), figures(worst), figures(kOld),
-      figures(kNew), rows.size()));
+      barrier.low(), barrier.high(), barrier.worst_alpha(), figures(worst),
+      figures(AnswerTable::kOld), figures(kNew), rows.size()));
   return barrier;
 }
 

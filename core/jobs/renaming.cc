@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/printable.h"
+#include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
 #include "core/evaluate/ensembles.h"
@@ -10,11 +11,6 @@
 
 namespace noflip {
 namespace {
-
-template <typename... Parts>
-absl::Status Refuse(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 absl::Status CheckNewLabel(const v1::Rename& rename, bool parses) {
   const std::string& to = rename.new_label();

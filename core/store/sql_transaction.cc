@@ -5,15 +5,15 @@
 namespace noflip {
 namespace {
 
-using Rows = std::vector<SqlConnection::Row>;
+using SqlRows = std::vector<SqlConnection::Row>;
 
 std::string Select(std::string_view condition) {
   return absl::StrCat("SELECT sequence, kind, scope, name, body FROM records WHERE ", condition);
 }
 
-int64_t Number(const Rows& rows) { return rows.empty() ? 0 : std::stoll(rows[0][0]); }
+int64_t Number(const SqlRows& rows) { return rows.empty() ? 0 : std::stoll(rows[0][0]); }
 
-std::vector<Record> Records(Rows rows) {
+std::vector<Record> Records(SqlRows rows) {
   std::vector<Record> records;
   records.reserve(rows.size());
   for (auto& row : rows) {
@@ -30,8 +30,8 @@ absl::Status SqlTransaction::Run(Database::Body body) {
 }
 
 std::optional<std::string> SqlTransaction::Get(const Key& key) {
-  Rows rows = Query("SELECT body FROM records WHERE kind = ?1 AND scope = ?2 AND name = ?3",
-                    {key.kind, key.scope, key.name});
+  SqlRows rows = Query("SELECT body FROM records WHERE kind = ?1 AND scope = ?2 AND name = ?3",
+                       {key.kind, key.scope, key.name});
   if (rows.empty()) return std::nullopt;
   return std::move(rows[0][0]);
 }
@@ -181,11 +181,11 @@ void SqlTransaction::SetCounter(const Counter& counter) {
       {counter.kind, counter.scope, counter.last});
 }
 
-Rows SqlTransaction::Query(std::string_view sql, SqlConnection::Parameters parameters) {
+SqlRows SqlTransaction::Query(std::string_view sql, SqlConnection::Parameters parameters) {
   if (!error_.ok()) return {};
-  absl::StatusOr<Rows> rows = connection_.Query(sql, parameters);
+  absl::StatusOr<SqlRows> rows = connection_.Query(sql, parameters);
   Fail(rows.status());
-  return std::move(rows).value_or(Rows());
+  return std::move(rows).value_or(SqlRows());
 }
 
 void SqlTransaction::Execute(std::string_view sql, SqlConnection::Parameters parameters) {

@@ -7,7 +7,7 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kTokensPerPass = 1536;
+constexpr size_t kTeacherTokensPerPass = 1536;
 
 // Calls pass(parameters, texts, indices) for each group of the lessons.
 template <typename Pass>
@@ -16,7 +16,7 @@ absl::Status InPasses(const NetworkPtr& network, std::span<const Lesson> lessons
   ASSIGN_OR_RETURN(const auto weights, BlendedWeights::Of(network, network, Alpha::New()));
   const Parameters parameters = PrepareForInference(weights, kernels);
   const std::vector<const Encoding*> texts = TextsOf(lessons);
-  for (const std::vector<size_t>& group : GroupByLength(texts, kTokensPerPass)) {
+  for (const std::vector<size_t>& group : GroupByLength(texts, kTeacherTokensPerPass)) {
     RETURN_IF_ERROR(hooks.check());
     RETURN_IF_ERROR(pass(parameters, Select(std::span(texts), group), group));
   }

@@ -58,13 +58,13 @@ const char* ActivationKey(Family family) {
 }
 
 template <typename... Parts>
-absl::Status Refuse(const Parts&... parts) {
+absl::Status RefuseConfig(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat("config.json: ", parts...));
 }
 
 absl::StatusOr<json> ParseFile(std::string_view text) {
   absl::StatusOr<json> file = ParseShallowObject(text);
-  if (!file.ok()) return Refuse(file.status().message());
+  if (!file.ok()) return RefuseConfig(file.status().message());
   return file;
 }
 
@@ -93,8 +93,8 @@ absl::Status ReadNumbers(const json& file, Config& config) {
     if (is_number && found->get<double>() >= least && found->get<double>() <= most) {
       field = found->get<Number>();
     } else {
-      status.Update(Refuse(key, " must be a number from ", least, " to ", most, ", not ",
-                           Quoted(found->dump())));
+      status.Update(RefuseConfig(key, " must be a number from ", least, " to ", most, ", not ",
+                                 Quoted(found->dump())));
     }
   });
   return status;
@@ -119,25 +119,27 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string type = TextAt(file, "model_type");
   if (type.empty()) {
-    return Refuse("it has no model_type; add one, such as ", R"("model_type": "bert")");
+    return RefuseConfig("it has no model_type; add one, such as ", R"("model_type": "bert")");
   }
   const auto* family = std::ranges::find(kFamilies, type, &FamilyNames::model_type);
   if (family == kFamilies.end()) {
-    return Refuse("unsupported architecture ", Quoted(type),
-                  "; use a model whose model_type is bert, roberta, xlm-roberta or distilbert");
+    return RefuseConfig(
+        "unsupported architecture ", Quoted(type),
+        "; use a model whose model_type is bert, roberta, xlm-roberta or distilbert");
   }
   if (TextAt(file, "is_decoder") == "true") {
-    return Refuse("unsupported architecture: is_decoder is set; use an encoder");
+    return RefuseConfig("unsupported architecture: is_decoder is set; use an encoder");
   }
   if (const std::string positions = TextAt(file, "position_embedding_type", "absolute");
       positions != "absolute") {
-    return Refuse("unsupported position_embedding_type ", Quoted(positions),
-                  "; use a model with absolute positions");
+    return RefuseConfig("unsupported position_embedding_type ", Quoted(positions),
+                        "; use a model with absolute positions");
   }
   Config config{.family = static_cast<Family>(family - kFamilies.begin()), .norm_epsilon = 1e-12};
   const std::string activation = TextAt(file, ActivationKey(config.family), "gelu");
   if (activation != "gelu" && activation != "relu") {
-    return Refuse("unsupported activation ", Quoted(activation), "; use a model with gelu or relu");
+    return RefuseConfig("unsupported activation ", Quoted(activation),
+                        "; use a model with gelu or relu");
   }
   config.activation = activation == "gelu" ? Activation::kGelu : Activation::kRelu;
   if (ClassOf(file) == kParserClass) config.task = TaskKind::kParse;
@@ -145,9 +147,10 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   for (const auto& [width, heads] : {std::pair(config.hidden, config.heads),
                                      std::pair(config.decoder_hidden, config.decoder_heads)}) {
     if (heads == 0 || width % heads == 0) continue;
-    return Refuse("a width of ", width, " does not divide into ", heads, " heads");
+    return RefuseConfig("a width of ", width, " does not divide into ", heads, " heads");
   }
-  if (config.max_tokens() < 2) return Refuse("max_position_embeddings leaves no room for a text");
+  if (config.max_tokens() < 2)
+    return RefuseConfig("max_position_embeddings leaves no room for a text");
   return config;
 }
 
@@ -155,15 +158,16 @@ absl::Status CheckHeadConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string problem = TextAt(file, "problem_type");
   if (problem == "multi_label_classification" || problem == "regression") {
-    return Refuse("a ", problem == "regression" ? "regression" : "multi-label",
-                  " head is not supported; use a classifier that gives each text one label");
+    return RefuseConfig("a ", problem == "regression" ? "regression" : "multi-label",
+                        " head is not supported; use a classifier that gives each text one label");
   }
   const std::string name = ClassOf(file);
   if (name.empty() || name == kParserClass || name.ends_with("ForSequenceClassification")) {
     return absl::OkStatus();
   }
-  return Refuse(Quoted(name), " is not a sequence classifier; to fine-tune it into one, give it to",
-                " `noflip train` as --base");
+  return RefuseConfig(Quoted(name),
+                      " is not a sequence classifier; to fine-tune it into one, give it to",
+                      " `noflip train` as --base");
 }
 
 bool HasMergedLabels(std::string_view config_json) {
@@ -178,8 +182,8 @@ absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_jso
   for (int64_t row = 0; row < count; ++row) {
     const std::string id = absl::StrCat(row);
     if (!names.is_null() && (std::ssize(names) != count || !names.contains(id))) {
-      return Refuse("id2label does not name the head's rows 0 to ", count - 1,
-                    "; correct it, or name them with --labels");
+      return RefuseConfig("id2label does not name the head's rows 0 to ", count - 1,
+                          "; correct it, or name them with --labels");
     }
     labels.push_back(names.is_null() ? "LABEL_" + id : TextAt(names, id.c_str()));
   }

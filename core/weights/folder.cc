@@ -25,11 +25,6 @@ constexpr std::array<std::string_view, 8> kTokenizerFiles = {"tokenizer.json",
                                                              "merges.txt",
                                                              "sentencepiece.bpe.model"};
 
-template <typename... Parts>
-absl::Status Refuse(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
 absl::Status CheckNoPointers(const Files& files) {
   for (const auto& [name, bytes] : files) {
     const bool needed =
