@@ -46,12 +46,13 @@ def finetune(case: Case) -> Run:
     return run_of(case, "finetune", "--method", "finetune", *paper)
 
 
-def default(case: Case) -> Run:
-    return run_of(case, "default")
+def varied(case: Case) -> Run:
+    return run_of(case, "varied", "--method", "varied")
 
 
 def self_trained(case: Case) -> Run:
-    return run_of(case, "default, self-trained", "--unlabelled", data_file("massive/traffic"))
+    flags = ["--method", "varied", "--unlabelled", data_file("massive/traffic")]
+    return run_of(case, "varied, self-trained", *flags)
 
 
 def fisher(case: Case) -> Run:
@@ -115,7 +116,7 @@ def at_equal_accuracy(run: Run) -> Row:
     target = target_of(run.case, lambda alpha: at(finetune(run.case), alpha).accuracy)
     if target <= old_row(run.case).accuracy:  # Finetune gains nothing, so old itself will do.
         return replace(old_row(run.case), seconds=run.record["seconds"])
-    step = 4 if run.name == "finetune" or run.key == "add-classes/default" else 5
+    step = 4 if run.name == "finetune" or run.key == "add-classes/varied" else 5
     while step < 9 and at(run, step / 10).accuracy >= target:
         step += 1
     while at(run, step / 10).accuracy < target:

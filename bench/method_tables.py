@@ -21,11 +21,11 @@ MAIN: dict[str, Measure] = {
     "finetune": lambda case: rows.at(rows.finetune(case), 0),
     "plain blend": lambda case: rows.as_proposed(rows.finetune(case)),
     "Fisher blend": lambda case: rows.as_proposed(rows.fisher(case)),
-    "default": lambda case: rows.as_proposed(rows.default(case)),
+    "varied": lambda case: rows.as_proposed(rows.varied(case)),
 }
 EQUAL: dict[str, Measure] = {
     "paper": lambda case: rows.at_equal_accuracy(rows.finetune(case)),
-    "default": lambda case: rows.at_equal_accuracy(rows.default(case)),
+    "varied": lambda case: rows.at_equal_accuracy(rows.varied(case)),
 }
 ROBERTA = {name: MAIN[name] for name in ("old", "finetune", "plain blend")}
 ROBERTA_IN_PAPER = {"old": "81.8", "finetune": "83.2 / 2.8", "plain blend": "83.4 / 1.4"}
@@ -45,7 +45,7 @@ OTHERS: dict[str, Measure] = {
     "plain blend": MAIN["plain blend"],
     "`--only`": lambda case: rows.at(rows.only(case), 0),
     "`--only`, blended": lambda case: rows.as_proposed(rows.only(case)),
-    "default": MAIN["default"],
+    "varied": MAIN["varied"],
 }
 AVERAGES: dict[str, Measure] = {
     "finetune": MAIN["finetune"],
@@ -55,7 +55,7 @@ AVERAGES: dict[str, Measure] = {
     "averaged, blended": lambda case: rows.as_proposed(
         rows.run_of(case, "averaged", "--method", "averaged")
     ),
-    "default": MAIN["default"],
+    "varied": MAIN["varied"],
 }
 ON_ONE_SEED = {1: OTHERS, 3: AVERAGES}  # On MASSIVE with added data.
 
@@ -123,21 +123,21 @@ def ratio_table(ours: Measure, data_sets: Sequence[str]) -> str:
         if not pairs:
             lines.append([name, "0", *["not run"] * 5])
             continue
-        paper, default = (list(side) for side in zip(*pairs, strict=True))
-        means.append((mean_nfr(paper), mean_nfr(default)))
-        times.append(sum(row.seconds for row in default) / sum(row.seconds for row in paper))
-        missed = sum(bool(row.note) for row in default)
+        paper, varied = (list(side) for side in zip(*pairs, strict=True))
+        means.append((mean_nfr(paper), mean_nfr(varied)))
+        times.append(sum(row.seconds for row in varied) / sum(row.seconds for row in paper))
+        missed = sum(bool(row.note) for row in varied)
         ratio = f"{means[-1][1] / means[-1][0]:.0%}" + (
             f" ({missed} not reached)" if missed else ""
         )
         accuracy = f"{statistics.mean(row.accuracy for row in paper):.1f}"
-        flips = [spread([row.nfr for row in side], 2) for side in (paper, default)]
+        flips = [spread([row.nfr for row in side], 2) for side in (paper, varied)]
         lines.append([name, str(len(paper)), accuracy, *flips, ratio, f"{times[-1]:.1f}"])
     if means:
         theirs, own = (statistics.mean(side) for side in zip(*means, strict=True))
         figures = [f"{theirs:.2f}", f"{own:.2f}", f"{own / theirs:.0%}"]
         lines.append(["mean of the cases", "", "", *figures, f"{statistics.mean(times):.1f}"])
-    head = ["", "seeds", "accuracy", "paper's blend, NFR", "ours, NFR", "flips", "training time"]
+    head = ["", "seeds", "accuracy", "paper's blend, NFR", "varied, NFR", "flips", "training time"]
     return table(head, *lines)
 
 
@@ -161,7 +161,7 @@ def roberta_table() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "equal accuracy": lambda: ratio_table(EQUAL["default"], tuple(DATA)),
+    "equal accuracy": lambda: ratio_table(EQUAL["varied"], tuple(DATA)),
     "with traffic": lambda: ratio_table(with_traffic, ["massive"]),
     "six cases": main_table,
     "added classes": added_table,

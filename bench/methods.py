@@ -15,7 +15,7 @@ from method_rows import case_of
 from pages import write_tables
 from programs import api
 
-PARTS = ("paper", "default", "traffic", "others")
+PARTS = ("paper", "varied", "traffic", "others")
 
 
 def fill(lab: Lab, parts: list[str]) -> None:
@@ -25,12 +25,12 @@ def fill(lab: Lab, parts: list[str]) -> None:
         work += [("paper", "add-data", measure) for measure in tables.ROBERTA.values()]
     else:
         for name, measure in [*tables.MAIN.items(), *tables.EQUAL.items()]:
-            work += [("default" if name == "default" else "paper", s, measure) for s in SCENARIOS]
+            work += [("varied" if name == "varied" else "paper", s, measure) for s in SCENARIOS]
         if (lab.data, lab.seed) == ("massive", 1):
             work += [("traffic", scenario, tables.with_traffic) for scenario in SCENARIOS]
         if lab.data == "massive":
             others = tables.ON_ONE_SEED.get(lab.seed, {})
-            work += [("others", "add-data", m) for n, m in others.items() if n != "default"]
+            work += [("others", "add-data", m) for n, m in others.items() if n != "varied"]
     complete = False
     try:
         for part, scenario, measure in work:

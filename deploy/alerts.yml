@@ -88,6 +88,16 @@ groups:
             `noflip status {{ $labels.model }}` gives the cause. If a file of the live release is
             damaged, `noflip rollback {{ $labels.model }}` or restore the data folder.
 
+      - alert: NoflipFileLost
+        expr: max by (instance, model, kind) (noflip_model_problem) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "A file that {{ $labels.model }} needs is missing or damaged: {{ $labels.kind }}."
+          runbook: >-
+            `noflip status {{ $labels.model }}` names the file, and what would fail without it.
+            Restore it from a backup, which needs no restart.
+
       - alert: NoflipPredictSlow
         expr: |
           histogram_quantile(0.99,
@@ -143,8 +153,8 @@ groups:
         annotations:
           summary: A change to the access or TLS files is not in effect on {{ $labels.instance }}.
           runbook: >-
-            The server's log names the file and the fault. Until it is mended, a token that was
-            removed still works, and a restart fails. Try `noflip status` with that token afterwards.
+            The server's log names the file and the fault. Until it is mended a restart fails, and
+            after a change to who may call, only predictions go on. Then try `noflip status`.
 
       - alert: NoflipJobFailed
         expr: sum by (instance, kind) (increase(noflip_jobs_finished_total{state="failed"}[30m])) > 0

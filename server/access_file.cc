@@ -60,8 +60,16 @@ absl::Status Set(Grant& grant, std::string_view key, const std::string& value) {
     }
     return absl::OkStatus();
   }
+  if (key == "allow") {
+    for (const std::string_view what : absl::StrSplit(value, ',')) {
+      RETURN_IF_ERROR(Require(what == "unreleased" || what == "samples",
+                              "allow takes unreleased, samples, or both with a comma between"));
+      (what == "unreleased" ? grant.unreleased : grant.samples) = true;
+    }
+    return absl::OkStatus();
+  }
   RETURN_IF_ERROR(
-      Require(key == "rate", "the keys are name, role, sha256, certificate, deny and rate"));
+      Require(key == "rate", "the keys are name, role, sha256, certificate, allow, deny and rate"));
   return Require(absl::SimpleAtod(value, &grant.rate) && grant.rate >= 0.001 && grant.rate <= 1e9,
                  "a rate is a number of calls a second, 0.001 or more");
 }
@@ -82,8 +90,9 @@ absl::StatusOr<Grant> ParseLine(std::string_view line) {
   RETURN_IF_ERROR(Require(keys.contains("name") && keys.contains("role") &&
                               keys.contains("sha256") != keys.contains("certificate"),
                           "a line needs name, role, and either sha256 or certificate"));
-  RETURN_IF_ERROR(Require(!keys.contains("deny") || grant.role == Role::kPredict,
-                          "deny goes only with the role predict"));
+  RETURN_IF_ERROR(
+      Require((!keys.contains("deny") && !keys.contains("allow")) || grant.role == Role::kPredict,
+              "allow and deny go only with the role predict"));
   return grant;
 }
 
@@ -141,7 +150,8 @@ absl::StatusOr<std::string> AddToken(const std::filesystem::path& file,
   std::ostringstream line;
   for (const auto& [key, value] :
        {std::pair{"name", request.name}, std::pair{"role", request.role},
-        std::pair{"deny", request.deny}, std::pair{"rate", request.rate}}) {
+        std::pair{"allow", request.allow}, std::pair{"deny", request.deny},
+        std::pair{"rate", request.rate}}) {
     if (value.empty()) continue;
     Grant checked;
     RETURN_IF_ERROR(Set(checked, key, value));

@@ -24,7 +24,10 @@ struct Grant {
   std::string certificate;  // A name in a client's certificate.
   bool feedback = true;
   bool previews = true;
-  double rate = 0;  // Calls a second. 0 is no limit.
+  // The roles above predict have these two always.
+  bool unreleased = false;  // It may ask weights that were never released.
+  bool samples = false;     // It may send feedback that counts as drawn at random.
+  double rate = 0;          // Calls a second. 0 is no limit.
 };
 
 // Refuses the whole text for one wrong line. An error gives the line's number and quotes none of
@@ -36,11 +39,12 @@ const Grant* FindByToken(std::span<const Grant> grants, std::string_view token);
 // The first that has any of `names`, or null.
 const Grant* FindByCertificate(std::span<const Grant> grants, std::span<const std::string> names);
 
-// The values of a new line, as typed. `deny` and `rate` may be empty.
+// The values of a new line, as typed. The last three may be empty.
 struct TokenRequest {
   std::string name;
   std::string role;
   std::string deny;
+  std::string allow;
   std::string rate;
 };
 

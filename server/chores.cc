@@ -16,6 +16,11 @@ namespace {
 
 absl::Status Print(const StoreReport& report, std::string_view success, std::string_view way_out) {
   for (const std::string& fault : report.faults) std::cout << fault << '\n';
+  if (report.set_aside > 0) {
+    std::cerr << "set-aside/ has " << Counted(report.set_aside, "file")
+              << " that the registry does not know; a newer copy of the registry would take back "
+                 "its own\n";
+  }
   if (!report.faults.empty()) {
     return absl::DataLossError(
         absl::StrCat("the store has ", Counted(report.faults.size(), "fault"), "; ", way_out));
@@ -36,15 +41,14 @@ absl::Status Verify(const ServerOptions& options) {
   if (options.on_cluster()) {
     ASSIGN_OR_RETURN(const StoreReport report,
                      VerifyStore(ClusterAddress{options.database, options.blobs}));
-    return Print(
-        report, options.blobs + " and its database are intact",
-        "put a backup's file of that hash in each such object's place, or delete what uses it");
+    return Print(report, options.blobs + " and its database are intact",
+                 "put a backup's file of that hash in each such object's place, or delete the "
+                 "dataset, checkpoint or update that it is of");
   }
   ASSIGN_OR_RETURN(const StoreReport report, VerifyStore(options.data));
-  return Print(
-      report, options.data.string() + " is intact",
-      "restore each such file from a backup with `cp --remove-destination`, or delete what "
-      "uses it");
+  return Print(report, options.data.string() + " is intact",
+               "restore each such file from a backup with `cp -f`, or delete the dataset, "
+               "checkpoint or update that it is of");
 }
 
 absl::Status BackUp(const ServerOptions& options) {

@@ -52,8 +52,10 @@ absl::Status Authorize(const Grant& caller, const Rule& rule) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Gate>> Gate::Open(const std::filesystem::path& access_file) {
+absl::StatusOr<std::unique_ptr<Gate>> Gate::Open(const std::filesystem::path& access_file,
+                                                 std::function<bool()> authorities_refused) {
   auto gate = std::make_unique<Gate>();
+  gate->authorities_refused_ = std::move(authorities_refused);
   if (access_file.empty()) return gate;
   const auto apply = [&self = *gate, access_file](const WatchedFiles::Contents& contents) {
     absl::StatusOr<std::vector<Grant>> grants = ParseAccessFile(contents[0]);
@@ -77,6 +79,15 @@ absl::StatusOr<Pass> Gate::Admit(std::string_view method, const Visitor& visitor
   const Rule* rule = RuleOf(method);
   if (rule == nullptr) return absl::PermissionDeniedError("no role may make this call");
   RETURN_IF_ERROR(Authorize(pass.caller, *rule));
+  if (!file_in_effect() || (authorities_refused_ && authorities_refused_())) {
+    if (rule->role != Role::kPredict || rule->is_feedback) {
+      return absl::PermissionDeniedError(
+          "a change to the server's access file or client authorities was refused, so only "
+          "predictions go on until it is mended; the server's log names the fault");
+    }
+    pass.caller.role = Role::kPredict;
+    pass.caller.unreleased = false;
+  }
   RETURN_IF_ERROR(CheckRate(pass.caller));
   ASSIGN_OR_RETURN(pass.place, lanes_[rule->lane].Enter());
   return pass;
@@ -87,7 +98,7 @@ absl::StatusOr<Grant> Gate::Identify(const Visitor& visitor) {
   const Grants grants = grants_;
   lock.unlock();
   if (grants) return Find(*grants, visitor);
-  return Grant{.name = OwnName(visitor), .role = Role::kAdmin};
+  return Grant{.name = OwnName(visitor), .role = visitor.certified ? Role::kPredict : Role::kAdmin};
 }
 
 absl::Status Gate::CheckRate(const Grant& caller) {

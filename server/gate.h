@@ -3,6 +3,7 @@
 #include <chrono>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -22,6 +23,7 @@ struct Visitor {
   std::optional<std::string> authorization;    // The metadata of that name.
   std::vector<std::string> certificate_names;  // Of a verified certificate; its common name first.
   std::string claimed_name;
+  bool certified = false;  // It showed a certificate, even one without a name.
 };
 
 // A call that was let in.
@@ -33,8 +35,12 @@ struct Pass {
 // Decides, from its headers alone, whether a call may go on. Thread-safe.
 class Gate {
  public:
-  // Without an access file every visitor is an admin, named by its certificate or else its claim.
-  static absl::StatusOr<std::unique_ptr<Gate>> Open(const std::filesystem::path& access_file);
+  // Without an access file, a visitor with a certificate has the role predict, and any other is an
+  // admin. While a change to that file is refused, or `authorities_refused` says that one to the
+  // clients' authorities is, somebody who was removed may still be known. So only predictions go
+  // on.
+  static absl::StatusOr<std::unique_ptr<Gate>> Open(const std::filesystem::path& access_file,
+                                                    std::function<bool()> authorities_refused);
   Gate();
 
   // UNAUTHENTICATED, PERMISSION_DENIED, or RESOURCE_EXHAUSTED past the caller's rate or the lane's
@@ -55,6 +61,7 @@ class Gate {
   Grants grants_;  // Null without a file.
   // By name: the time until which its calls so far have used up its rate.
   std::map<std::string, std::chrono::steady_clock::time_point> spent_until_;
+  std::function<bool()> authorities_refused_;
   std::unique_ptr<WatchedFiles> watched_;
 };
 

@@ -62,6 +62,7 @@ Visitor VisitorOf(const grpc::ServerContextBase& context) {
   Visitor visitor{.authorization = Metadata(context, "authorization"),
                   .claimed_name = ClaimedName(context)};
   const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
+  visitor.certified = peer && !peer->FindPropertyValues("x509_pem_cert").empty();
   for (const char* property :
        {"x509_common_name", "x509_subject_alternative_name", "x509_subject"}) {
     if (!peer) break;

@@ -9,6 +9,13 @@ Service InferenceService(Backend backend) {
   };
   const auto feedback = [backend](const v1::SendFeedbackRequest& request,
                                   Exchange& exchange) -> absl::Status {
+    const Grant& caller = exchange.caller();
+    if (request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE &&
+        caller.role == Role::kPredict && !caller.samples) {
+      return absl::PermissionDeniedError(
+          "sampled feedback drives alerts, so the role predict needs allow=samples to send it; "
+          "complaints need nothing");
+    }
     ASSIGN_OR_RETURN(const Call call, CallOf(exchange, request));
     return Respond(exchange, SendFeedback(backend.runtime, backend.traffic.intake(), call, request,
                                           [&] { return exchange.Abandoned(); }));

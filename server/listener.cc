@@ -64,7 +64,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Prepare(const ServerOptions&
   auto listener = std::make_unique<Listener>(options.listen);
   listener->one_of_many_ = options.on_cluster();
   if (options.tls_cert.empty()) return listener;
-  const bool mutual = !options.tls_client_ca.empty();
+  const bool mutual = listener->mutual_ = !options.tls_client_ca.empty();
   std::vector files = {options.tls_cert, options.tls_key};
   if (mutual) files.push_back(options.tls_client_ca);
   const auto provider = std::make_shared<tls::InMemoryCertificateProvider>();

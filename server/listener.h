@@ -31,10 +31,12 @@ class Listener {
   void Drain();
 
   bool files_in_effect() const { return !watched_ || watched_->in_effect(); }
+  bool authorities_refused() const { return mutual_ && watched_->last_file_refused(); }
 
  private:
   const std::string address_;
   bool one_of_many_ = false;
+  bool mutual_ = false;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<WatchedFiles> watched_;
   std::vector<std::unique_ptr<grpc::Service>> services_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "core/base/version.h"
 #include "core/jobs/submission.h"
 #include "prometheus/collectable.h"
@@ -31,13 +33,20 @@ class Gauges {
   prometheus::Registry registry_;
 };
 
-void SetModel(const v1::Model& model, Gauges& gauges) {
+void SetModel(const v1::Model& model, const std::vector<v1::Problem>& problems, Gauges& gauges) {
   const auto set = [&](const std::string& name, const std::string& help, double value,
                        prometheus::Labels labels = {}) {
     labels["model"] = model.name();
     gauges.Set(name, help, labels, value);
   };
   set("model_up", "1 if the model can answer.", model.problem().empty() ? 1 : 0);
+  for (int kind = v1::Problem::KIND_LIVE_WEIGHTS; kind <= v1::Problem::Kind_MAX; ++kind) {
+    const std::string name =
+        absl::AsciiStrToLower(absl::StripPrefix(v1::Problem::Kind_Name(kind), "KIND_"));
+    set("model_problem", "1 while a stored file of this kind is missing or damaged.",
+        static_cast<double>(std::ranges::count(problems, kind, &v1::Problem::kind)),
+        {{"kind", name}});
+  }
   set("release_info", "What is live.", 1,
       {{"release", model.release()},
        {"update", model.update()},
@@ -54,10 +63,11 @@ void SetModel(const v1::Model& model, Gauges& gauges) {
         model.dev().negative_flip_rate());
   }
   if (model.has_max_nfr()) set("negative_flip_budget", "The model's max_nfr.", model.max_nfr());
-  const int held = model.pins() - model.broken_pins() - model.overridden_pins();
+  const int held =
+      model.pins() - model.broken_pins() - model.overridden_pins() - model.stale_pins();
   for (const auto& [state, count] :
        {std::pair{"held", held}, std::pair{"broken", model.broken_pins()},
-        std::pair{"overridden", model.overridden_pins()}}) {
+        std::pair{"overridden", model.overridden_pins()}, std::pair{"stale", model.stale_pins()}}) {
     set("pins", "Pins, by how the live release treats them.", count, {{"state", state}});
   }
 }
@@ -92,6 +102,9 @@ void SetServer(Runtime& runtime, const ServerOptions& options, Gauges& gauges) {
              static_cast<double>(runtime.blends.budget_bytes()));
   gauges.Set("store_bytes", "The disk space of weights and rows.", {},
              static_cast<double>(runtime.registry.blobs().TotalBytes()));
+  gauges.Set("set_aside_blobs",
+             "Files or objects that the registry does not know, and that are kept.", {},
+             static_cast<double>(runtime.registry.blobs().CountSetAside()));
 }
 
 void SetCalls(const Gate& gate, const Listener& listener, Gauges& gauges) {
@@ -112,7 +125,7 @@ class Source : public prometheus::Collectable {
     Gauges gauges;
     std::vector<Counters::ModelLabels> models;
     for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
-      SetModel(live->model, gauges);
+      SetModel(live->model, runtime.live.Problems(live->model.name()), gauges);
       std::vector labels(live->model.labels().begin(), live->model.labels().end());
       if (live->target.parses()) std::erase_if(labels, IsSlot);
       models.push_back({live->model.name(), std::move(labels)});

@@ -2,11 +2,13 @@
 #include "core/evaluate/explain.h"
 #include "core/jobs/bundle.h"
 #include "core/release/deletion.h"
+#include "core/release/model_deletion.h"
 #include "core/release/pins.h"
 #include "core/release/release.h"
 #include "core/release/settings.h"
 #include "core/serving/reads.h"
 #include "core/store/datasets.h"
+#include "core/traffic/forget.h"
 #include "server/rpc.h"
 #include "server/transfers.h"
 
@@ -61,10 +63,12 @@ void AddModels(Backend backend, Handlers& on) {
     return ListModels(backend.runtime, request);
   });
   on["UpdateModel"] = Write(backend.runtime, UpdateModel);
-  on["DeleteModel"] =
-      Writing<v1::DeleteModelRequest>([backend](const Call& call, const auto& request) {
-        return DeleteModel(backend.runtime, call, request.name(), request.etag());
-      });
+  on["DeleteModel"] = Write(backend.runtime, DeleteModel);
+  on["RestoreModel"] = Write(backend.runtime, RestoreModel);
+  on["ForgetTexts"] = Unary<v1::ForgetTextsRequest>([backend](const auto& request) {
+    backend.traffic.kept_texts().Flush();
+    return ForgetTexts(backend.runtime.registry, request);
+  });
 }
 
 void AddReleasesAndPins(Runtime& runtime, Handlers& on) {
@@ -90,10 +94,10 @@ void AddCheckpointsAndUpdates(Runtime& runtime, Handlers& on) {
       List<v1::ListCheckpointsRequest>(registry, &v1::ListCheckpointsResponse::mutable_checkpoints);
   on["DeleteCheckpoint"] = Delete<v1::DeleteCheckpointRequest>(runtime, DeleteCheckpoint);
 
-  on["GetUpdate"] = Get<v1::GetUpdateRequest, v1::Update>(registry);
+  on["GetUpdate"] = Read(registry, GetUpdate);
   on["ListUpdates"] =
       List<v1::ListUpdatesRequest>(registry, &v1::ListUpdatesResponse::mutable_updates);
-  on["ListDevRows"] = Read(registry, ListDevRows);
+  on["ListDevRows"] = Read(runtime, ListDevRows);
   on["DeleteUpdate"] = Delete<v1::DeleteUpdateRequest>(runtime, DeleteUpdate);
 }
 

@@ -67,8 +67,9 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
       ->check(CLI::IsMember({"fp32", "bf16", "fp16"}));
   app.add_option("--threads", options.threads, "Compute threads; 0 takes the CPU quota")
       ->check(CLI::Range(0, 1024));
-  app.add_option("--keep", options.keep,
-                 "Released updates or checkpoints whose weights a model keeps")
+  app.add_option(
+         "--keep", options.keep,
+         "Released updates or checkpoints whose weights a new model keeps; it lowers no model's")
       ->check(CLI::Range(2, 10'000));
   app.add_option("--blend-cache", options.blend_cache_mib, "Memory for blends that are not live")
       ->type_name("MiB")
@@ -133,6 +134,8 @@ void AddCommands(CLI::App& app, ServerOptions& options) {
                            "tokens add shop --role predict --access ./access > shop.token");
   add.add_option("NAME", options.token.name, "Who the history names")->required();
   add.add_option("--role", options.token.role, "predict, operate or admin")->required();
+  add.add_option("--allow", options.token.allow, "unreleased, samples or both, with a comma")
+      ->check(CheckGiven);
   add.add_option("--deny", options.token.deny, "feedback, previews or both, with a comma")
       ->check(CheckGiven);
   add.add_option("--rate", options.token.rate, "The most calls a second")->check(CheckGiven);

@@ -42,7 +42,9 @@ Handler Unary(const Work& work) {
 }
 
 inline Traffic::Asker AskerOf(const Exchange& exchange) {
-  return {.may_preview = exchange.caller().previews,
+  const Grant& caller = exchange.caller();
+  return {.may_preview = caller.previews,
+          .may_see_unreleased = caller.unreleased || caller.role != Role::kPredict,
           .abandoned = [&exchange] { return exchange.Abandoned(); }};
 }
 

@@ -48,6 +48,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"noflip.v1.ModelService/ExportUpdate", Role::kOperate, Lane::kExport},
     {"noflip.v1.ModelService/UpdateModel", Role::kAdmin, Lane::kControl},
     {"noflip.v1.ModelService/DeleteModel", Role::kAdmin, Lane::kControl},
+    {"noflip.v1.ModelService/RestoreModel", Role::kAdmin, Lane::kControl},
+    {"noflip.v1.ModelService/ForgetTexts", Role::kAdmin, Lane::kWork},
     {"noflip.v1.ModelService/DeleteCheckpoint", Role::kAdmin, Lane::kControl},
     {"noflip.v1.ModelService/DeleteUpdate", Role::kAdmin, Lane::kControl},
     {"noflip.v1.ModelService/DeleteDataset", Role::kAdmin, Lane::kControl},

@@ -1,12 +1,14 @@
 #include "server/server.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "core/base/periodic.h"
 #include "core/base/printable.h"
 #include "core/base/version.h"
+#include "core/release/dev_figures.h"
 #include "core/release/pins.h"
 #include "server/listener.h"
 #include "server/metrics_page.h"
@@ -16,6 +18,8 @@ namespace noflip {
 namespace {
 
 constexpr std::chrono::milliseconds kFollowEvery(200);
+// Enough for a step of training to end, so that the job can save its state.
+constexpr std::chrono::seconds kJobStopTime(5);
 
 std::string WithPort(const std::string& address, int port) {
   return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
@@ -24,6 +28,12 @@ std::string WithPort(const std::string& address, int port) {
 std::string_view Protection(const ServerOptions& options) {
   if (!options.tls_client_ca.empty()) return "mutual TLS";
   return options.tls_cert.empty() ? "no TLS" : "TLS";
+}
+
+std::string_view WhoMayCall(const ServerOptions& options) {
+  if (!options.access.empty()) return "roles";
+  return options.tls_client_ca.empty() ? "every caller is an admin"
+                                       : "every caller has the role predict";
 }
 
 absl::StatusOr<std::unique_ptr<Registry>> OpenStore(const ServerOptions& options) {
@@ -56,6 +66,15 @@ void Follow(const ServerOptions& options, Runtime& runtime, std::atomic<bool>& r
   LOG(WARNING) << (status.ok() ? "the database is back" : status.message());
 }
 
+// A crash may have come between a release and its measuring, or its answers may have been lost.
+void MeasureLiveReleases(Runtime& runtime) {
+  for (const std::shared_ptr<const LiveModel>& live : runtime.live.All()) {
+    if (live->model.has_dev() || !live->blend.ok()) continue;
+    const absl::Status measured = MeasureLiveRelease(runtime, live->model.name());
+    LOG_IF(WARNING, !measured.ok()) << live->model.name() << " has no dev figures: " << measured;
+  }
+}
+
 absl::Status WarmUp(Runtime& runtime) {
   const int64_t outages = runtime.registry.outages();
   RETURN_IF_ERROR(runtime.live.RefreshAll());
@@ -76,14 +95,16 @@ absl::Status WarmUp(Runtime& runtime) {
     LOG_IF(WARNING, !reviewed.ok()) << "the pins of " << name << " are unchecked: " << reviewed;
   }
   runtime.Reclaim();
+  MeasureLiveReleases(runtime);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Gate> gate, Gate::Open(options.access));
   ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare(options));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Gate> gate,
+                   Gate::Open(options.access, [&] { return listener->authorities_refused(); }));
   ASSIGN_OR_RETURN(const Device device,
                    Device::Open(options.device, options.threads, options.precision));
   ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry, OpenStore(options));
@@ -109,20 +130,27 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
   const std::jthread upkeep = Every(std::chrono::minutes(1), [&] {
     runtime.live.RetryProblems();
     runtime.Reclaim();
+    MeasureLiveReleases(runtime);
   });
 
   ASSIGN_OR_RETURN(const int port,
                    listener->Start(Services(options, {runtime, traffic, jobs}), *gate, counters));
   const absl::Cleanup drain = [&] {
+    const auto deadline = std::chrono::steady_clock::now() + kJobStopTime;
     jobs.Stop();
     listener->Drain();
+    const bool stopped = jobs.AwaitStop(deadline);
+    traffic.kept_texts().Flush();
+    // What is left unneeded now would be set aside at the next start.
+    if (!registry->shared()) registry->Collect();
+    if (!stopped) std::_Exit(0);  // A job can be cut off anywhere, and goes on at the next start.
   };
   metrics->ReportHealthy();
   LOG(INFO) << "noflip-server " << Version() << " is listening on "
             << WithPort(options.listen, port) << ", with metrics on "
             << WithPort(options.metrics, metrics->port()) << " (" << device.name() << ", "
             << options.precision << ", " << device.threads() << " threads, " << Protection(options)
-            << ", " << (options.access.empty() ? "every caller is an admin" : "roles") << ")";
+            << ", " << WhoMayCall(options) << ")";
   await_stop();
   LOG(INFO) << "stopping";
   return absl::OkStatus();

@@ -15,6 +15,7 @@ absl::StatusOr<std::unique_ptr<WatchedFiles>> WatchedFiles::Start(
   ASSIGN_OR_RETURN(const Contents contents, watched->Read());
   RETURN_IF_ERROR(watched->apply_(contents));
   watched->last_read_ = watched->last_tried_ = contents;
+  watched->last_file_in_effect_ = contents.back();
   watched->watcher_ =
       Every(std::chrono::milliseconds(300), [self = watched.get()] { self->LookAgain(); });
   return watched;
@@ -39,8 +40,10 @@ void WatchedFiles::LookAgain() {
   last_tried_ = read;
   const absl::Status status = read.ok() ? apply_(*read) : read.status();
   LOG_IF(INFO, status.ok()) << "the new " << files_[0].string() << " is in effect";
-  LOG_IF(ERROR, !status.ok()) << "the earlier credentials stay in effect: " << status.message();
+  LOG_IF(ERROR, !status.ok()) << "the new credentials are refused: " << status.message();
   in_effect_ = status.ok();
+  if (status.ok()) last_file_in_effect_ = read->back();
+  last_file_refused_ = !status.ok() && (!read.ok() || read->back() != last_file_in_effect_);
 }
 
 }  // namespace noflip

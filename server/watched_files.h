@@ -28,6 +28,8 @@ class WatchedFiles {
 
   // False while the files hold something that was refused.
   bool in_effect() const { return in_effect_; }
+  // True while that goes for the last of the files, which is not what is in effect.
+  bool last_file_refused() const { return last_file_refused_; }
 
  private:
   absl::StatusOr<Contents> Read() const;
@@ -38,6 +40,8 @@ class WatchedFiles {
   absl::StatusOr<Contents> last_read_;
   absl::StatusOr<Contents> last_tried_;
   std::atomic<bool> in_effect_ = true;
+  std::string last_file_in_effect_;
+  std::atomic<bool> last_file_refused_ = false;
   std::jthread watcher_;
 };
 

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "client/rpc/methods.h"
 #include "client/view/comparison.h"
+#include "client/view/conflicts.h"
 #include "client/view/curve.h"
 #include "client/view/evaluation.h"
 #include "client/view/figures.h"
@@ -90,16 +91,23 @@ std::string NextAfter(const Invocation& run, const v1::Update& update) {
                         ". To undo: ", run.Suggest("rollback " + update.model()), "\n");
   }
   const bool good = update.improves() && (!update.has_gate() || update.gate().passed());
+  const std::string confirm = ConfirmFlags(update);
   const std::string which = absl::StrCat(update.model(), " --update ", update.id());
   const std::string& stale = update.conflicts().stale_dataset();
   return absl::StrCat(
       If(!stale.empty(), "To check the stale rows: " +
                              run.Suggest("datasets export " + stale + " stale.csv") + "\n"),
-      "Nothing is released yet.\nNext: ",
-      run.Suggest(good ? "release " + which : "report " + which + " --out report.html"), "\n");
+      confirm.empty() ? "Nothing is released yet.\nNext: "
+                      : "Nothing is released yet. If the change is a mistake, correct the new "
+                        "rows, or update with "
+                        "--conflicts mix.\nIf it is meant: ",
+      run.Suggest(good || (update.improves() && !confirm.empty())
+                      ? "release " + which + confirm
+                      : "report " + which + " --out report.html"),
+      "\n");
 }
 
-absl::Status Refuse(std::string_view summary, const v1::GateResult& gate) {
+absl::Status GateRefusal(std::string_view summary, const v1::GateResult& gate) {
   return Refusal(kGateRefusal, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
                                             absl::StrJoin(gate.reasons(), "\n  ")));
 }
@@ -116,17 +124,17 @@ absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
     const v1::Evaluation& evaluation = job.evaluation();
     run.Show(evaluation, DescribeEvaluation(evaluation));
     if (evaluation.has_gate() && !evaluation.gate().passed()) {
-      return Refuse("the gate said no", evaluation.gate());
+      return GateRefusal("the gate said no", evaluation.gate());
     }
   }
   if (job.has_update()) {
     const v1::Update& update = job.update();
     run.Show(update, DescribeUpdate(update) + NextAfter(run, update));
     if (run.arguments().Has("--auto-release") && !update.released()) {
-      return Refuse(update.id() + " was not released", update.gate());
+      return GateRefusal(update.id() + " was not released", update.gate());
     }
     if (update.has_gate() && !update.gate().passed()) {
-      return Refuse("the gate said no", update.gate());
+      return GateRefusal("the gate said no", update.gate());
     }
   }
   return absl::OkStatus();

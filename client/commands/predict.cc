@@ -21,14 +21,22 @@ absl::StatusOr<v1::Rows> Texts(Invocation& run) {
   return rows;
 }
 
-bool SameWeights(const v1::PredictResponse& a, const v1::PredictResponse& b) {
-  return a.update() == b.update() && a.checkpoint() == b.checkpoint() && a.alpha() == b.alpha();
+bool AnsweredAlike(const v1::PredictResponse& a, const v1::PredictResponse& b) {
+  return a.update() == b.update() && a.checkpoint() == b.checkpoint() && a.alpha() == b.alpha() &&
+         a.live() == b.live();
 }
 
-void AskForSameWeights(const v1::PredictResponse& earlier, v1::PredictRequest& request) {
-  if (earlier.update().empty()) return request.set_checkpoint(earlier.checkpoint());
-  request.set_update(earlier.update());
+// Overrides belong to what was live, so the rest of the texts get them just if the first did.
+void AskToAnswerAlike(const v1::PredictResponse& earlier, v1::PredictRequest& request) {
+  if (!earlier.release().empty()) {
+    request.set_release(earlier.release());
+  } else if (earlier.update().empty()) {
+    request.set_checkpoint(earlier.checkpoint());
+  } else {
+    request.set_update(earlier.update());
+  }
   request.set_alpha(earlier.alpha());
+  request.set_overrides(earlier.live());
 }
 
 // In batches, all on the weights that answered the first, even if a release comes between.
@@ -45,8 +53,8 @@ absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictReque
       all = std::move(batch);
       continue;
     }
-    if (!SameWeights(all, batch)) {
-      AskForSameWeights(all, request);
+    if (!request.has_overrides() && !AnsweredAlike(all, batch)) {
+      AskToAnswerAlike(all, request);
       ASSIGN_OR_RETURN(batch, Patiently(ask));
     }
     all.mutable_predictions()->MergeFrom(batch.predictions());

@@ -96,6 +96,8 @@ absl::Status Release(Invocation& run) {
                       : check == "pins" ? v1::CreateReleaseRequest::ALLOW_PINS
                                         : v1::CreateReleaseRequest::ALLOW_BARRIER);
   }
+  for (const std::string& label : run.arguments().All("--confirm"))
+    request.add_confirmed_changes(label);
   return Change(run, kCreateRelease, std::move(request));
 }
 
@@ -124,7 +126,10 @@ Command ReleaseCommand() {
                          GateFlags(),
                          {Flag("--allow", "CHECKS", "Checks to waive: any of stale,pins,barrier")
                               .CommaList()
-                              .Choices({"stale", "pins", "barrier"})},
+                              .Choices({"stale", "pins", "barrier"}),
+                          Flag("--confirm", "LABEL",
+                               "Confirm the change of meaning that the update found for this label")
+                              .Repeated()},
                          ChangeFlags()},
           .run = Release};
 }

@@ -7,6 +7,7 @@
 #include "client/rpc/methods.h"
 #include "client/transfer/download.h"
 #include "client/transfer/rows.h"
+#include "client/view/figures.h"
 
 namespace noflip::client {
 namespace {
@@ -64,8 +65,8 @@ absl::Status AddPlane(Invocation& run, const RowSources& data, Report& report) {
 // A comparison or a plane makes a report also where there is no update to show.
 absl::Status AddUpdate(Invocation& run, Report& report) {
   const v1::Model& model = report.model;
-  for (const std::string& id :
-       {run.arguments().Text("--update"), model.pending_update(), model.update()}) {
+  const std::string pending = If(!model.pending_update_stale(), model.pending_update());
+  for (const std::string& id : {run.arguments().Text("--update"), pending, model.update()}) {
     if (id.empty()) continue;
     v1::GetUpdateRequest lookup;
     lookup.set_model(model.name());
@@ -79,6 +80,12 @@ absl::Status AddUpdate(Invocation& run, Report& report) {
     return absl::OkStatus();
   }
   if (run.arguments().Has("--compare") || run.arguments().Has("--plane")) return absl::OkStatus();
+  if (model.pending_update_stale()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        model.name(), " serves ", model.checkpoint(), " alone, and ", model.pending_update(),
+        " is stale, since it starts from other weights; name it with --update to see it all the "
+        "same"));
+  }
   return absl::FailedPreconditionError(absl::StrCat(
       model.name(), " has no live or unreleased update to report on; make one with `noflip update ",
       model.name(), " --train FILE`, or name an earlier one with --update"));
@@ -109,7 +116,7 @@ Command ReportCommand() {
                    "noflip report intents --out report.html --compare all --plane v1,v2,v3"},
       .parameters = {{ModelName(), Flag("--out", "FILE", "The file to write").Path().Required(),
                       Flag("--update", "U",
-                           "By default the newest if unreleased, else the live one"),
+                           "By default the newest if it can be released, else the live one"),
                       Flag("--compare", "U,U,...", "Add a comparison of these updates, or of all")
                           .CommaList(),
                       Flag("--accuracy", "X", "The comparison's target accuracy")

@@ -18,8 +18,7 @@ Parameters CandidateFlags() {
   strength.range = {0, kLargestStrength};
   return {
       Flag("--method", "M",
-           "varied (default), finetune (a parser's default), averaged, prior-wd, mixout, ewc, "
-           "distill, bitfit, ia3 or "
+           "finetune (default), varied, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
            "retrain"),
       strength,
       Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),
@@ -35,7 +34,8 @@ Parameters ConflictFlags() {
            "multitask, select-remove, select-intent or relabel")
           .Choices({"auto", "mix", "upsample", "two-stage", "multitask", "select-remove",
                     "select-intent", "relabel"}),
-      Flag("--affected", "LABEL", "An old label whose meaning changes; else they are worked out")
+      Flag("--affected", "LABEL",
+           "Declare an old label whose meaning changes; else a change is only proposed")
           .Repeated()};
 }
 

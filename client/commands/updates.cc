@@ -43,6 +43,7 @@ std::string Describe(const v1::Update& update) {
   return absl::StrCat(DescribeUpdate(update), "\n",
                       Fields({{"released", update.released() ? "as " + update.release() : "no"},
                               {"began from", update.base_release()},
+                              {"stale", If(update.stale(), "other weights have gone live since")},
                               {"gate said no", List(update.gate().reasons())},
                               {"weights", If(update.pruned(), "no longer kept")},
                               {"all train rows", update.train_dataset()},

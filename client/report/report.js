@@ -67,7 +67,13 @@ function showChanges(step) {
     .filter(([, point]) => point)
     .map(([name, point]) => `${point.correct} of ${point.rows} ${name}`);
   byId("changes").hidden = false;
-  write("changes", `${update.conflicts.summary} Dev rows right at this alpha: ${parts.join(", ")}.`);
+  const given = update.conflicts.by_given_labels?.[step];
+  write("changes", [
+    update.conflicts.summary,
+    unconfirmed().length > 0 && "Nobody has declared that, so it is a proposal until it is confirmed.",
+    `Dev rows right at this alpha: ${parts.join(", ")}.`,
+    given && `The other figures take the suggested labels as right. By the labels that people gave, this alpha breaks ${counted(given.negative_flips, "row")} (${percent(given.negative_flip_rate)}).`,
+  ].filter(Boolean).join(" "));
 }
 
 function showLabels(flips) {
@@ -110,15 +116,26 @@ function showRows(flips, step) {
   if (flips[tab].length === 0) add(add(list, "li"), "p", {}, `No row is ${tab} at this alpha.`);
 }
 
+const shellWord = (text) => /^[\w.:/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+const unconfirmed = () => update.released ? [] : (update.conflicts?.changes ?? []).filter((change) => !change.confirmed);
+
+function commandFor(alpha) {
+  if (update.stale) return `noflip pair ${model.name} live ${update.new_checkpoint}`;
+  if (model.update === update.id) return `noflip retune ${model.name} --alpha ${alpha}`;
+  const inBarrier = alpha > update.barrier?.low && alpha < update.barrier?.high;
+  const confirm = unconfirmed().map((change) => ` --confirm=${shellWord(change.label)}`).join("");
+  return `noflip release ${model.name} --update ${update.id} --alpha ${alpha}${inBarrier ? " --allow barrier" : ""}${confirm}`;
+}
+
 function show() {
   const step = Math.round(slider.valueAsNumber * old);
   const point = points[step];
   const flips = flipsAt(step);
   write("alpha-value", point.alpha.toFixed(2));
-  const inBarrier = point.alpha > update.barrier?.low && point.alpha < update.barrier?.high;
-  write("command", model.update === update.id
-    ? `noflip retune ${model.name} --alpha ${point.alpha}`
-    : `noflip release ${model.name} --update ${update.id} --alpha ${point.alpha}${inBarrier ? " --allow barrier" : ""}`);
+  write("command-for", update.stale
+    ? "This update is stale, since other weights have gone live. To blend its new side with those:"
+    : "To serve this blend:");
+  write("command", commandFor(point.alpha));
   showFigures(point, step);
   if (update.conflicts) showChanges(step);
   showLabels(flips);
@@ -150,6 +167,9 @@ function showUpdate() {
   document.title = write("title", `${model.name}: update ${update.id}`);
   writeFacts("origin", [
     `${update.old_checkpoint} (old) ${update.blend === "BLEND_KIND_FISHER" ? "Fisher-" : ""}blended with ${update.new_checkpoint} (new)`,
+    update.stale && `stale: ${model.release} serves other weights`,
+    model.update === update.id && model.dev && !points.some(({ alpha }) => alpha === model.alpha)
+      && `live between the slider's steps, at ${model.alpha}: ${percent(model.dev.accuracy)} right, ${model.dev.negative_flips} broken`,
     counted(points[0].rows, "dev row"),
     update.added_rows > 0 && counted(update.added_rows, "new train row"),
     update.added_labels.length > 0 && counted(update.added_labels.length, "new label"),

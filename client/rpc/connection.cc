@@ -57,7 +57,7 @@ absl::Status Translate(const grpc::Status& status, const std::string& address) {
     for (const wire::v1::Detail& detail : details.details()) {
       const std::string& reason = detail.value().reason();
       if (reason == kGateRefusal || reason == kStaleRefusal || reason == kPinsRefusal ||
-          reason == kBarrierRefusal) {
+          reason == kBarrierRefusal || reason == kUnconfirmedRefusal) {
         return Refusal(reason, status.error_message());
       }
     }

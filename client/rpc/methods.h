@@ -33,6 +33,8 @@ NOFLIP_RPC(ModelService, GetModel, GetModelRequest, v1::Model);
 NOFLIP_RPC(ModelService, ListModels, ListModelsRequest, v1::ListModelsResponse);
 NOFLIP_RPC(ModelService, UpdateModel, UpdateModelRequest, v1::Model);
 NOFLIP_RPC(ModelService, DeleteModel, DeleteModelRequest, google::protobuf::Empty);
+NOFLIP_RPC(ModelService, RestoreModel, RestoreModelRequest, v1::Model);
+NOFLIP_RPC(ModelService, ForgetTexts, ForgetTextsRequest, v1::ForgetTextsResponse);
 NOFLIP_RPC(ModelService, CreateRelease, CreateReleaseRequest, v1::Release);
 NOFLIP_RPC(ModelService, Retune, RetuneRequest, v1::Release);
 NOFLIP_RPC(ModelService, Rollback, RollbackRequest, v1::Release);

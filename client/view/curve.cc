@@ -18,14 +18,14 @@ class CurveTable {
       : proposed_(proposed), barrier_(std::move(barrier)) {}
 
   void Add(const v1::Point& point, const std::string& new_labels = "", const std::string& pins = "",
-           const std::string& loss = "") {
+           const std::string& loss = "", const std::string& live_nfr = "") {
     const double alpha = point.alpha();
     const bool inside = alpha > barrier_.low() && alpha < barrier_.high();
     const std::string end = alpha == 0 ? "all new" : alpha == 1 ? "all old" : If(inside, "barrier");
     table_.Add({AlphaCell(alpha), Percent(point.accuracy()), Span(point.accuracy_interval()),
                 absl::StrCat(point.correct()), absl::StrCat(point.positive_flips()),
                 absl::StrCat(point.negative_flips()), Percent(point.negative_flip_rate()),
-                Span(point.negative_flip_rate_interval()), loss, new_labels, pins,
+                Span(point.negative_flip_rate_interval()), live_nfr, loss, new_labels, pins,
                 alpha == proposed_ ? "<- proposed" : end});
   }
 
@@ -48,6 +48,7 @@ class CurveTable {
                 {"broken", Table::kRight},
                 {"NFR", Table::kRight},
                 {"95% CI", Table::kRight},
+                {"NFR on live's dev", Table::kRight},
                 {"loss", Table::kRight},
                 {"new labels right", Table::kRight},
                 {"pins held", Table::kRight},
@@ -65,10 +66,22 @@ std::string NewLabelsRight(const v1::Update& update, int point) {
 }
 
 std::string PinsHeld(const v1::Update& update, int point) {
-  const auto held = std::ranges::count_if(update.pins(), [&](const v1::PinCurve& pin) {
-    return point < pin.held_size() && pin.held(point);
-  });
-  return If(!update.pins().empty(), absl::StrCat(held, "/", update.pins_size()));
+  int held = 0;
+  int binding = 0;
+  for (const v1::PinCurve& pin : update.pins()) {
+    binding += !pin.stale();
+    held += !pin.stale() && point < pin.held_size() && pin.held(point);
+  }
+  return If(binding > 0, absl::StrCat(held, "/", binding));
+}
+
+// Shown only where a flip limit applied to it, and it is on other rows than the NFR beside it.
+std::string LiveDevRate(const v1::Update& update, int point) {
+  if (!update.gate().gate().has_max_nfr() || point >= update.live_dev_points_size()) return "";
+  const v1::Point& own = update.live_dev_points(point);
+  const v1::Point& all = update.points(point);
+  return If(own.rows() != all.rows() || own.old_correct() != all.old_correct(),
+            Percent(own.negative_flip_rate()));
 }
 
 std::string Origin(const v1::Update& update) {
@@ -107,9 +120,13 @@ std::string BarrierNote(const v1::Update& update) {
 std::string DescribeUpdate(const v1::Update& update) {
   CurveTable table(update.proposed_alpha(), update.barrier());
   for (int i = 0; i < update.points_size(); ++i) {
+    const bool off_grid = i > 0 && update.points(i - 1).alpha() < update.proposed_alpha() &&
+                          update.proposed_alpha() < update.points(i).alpha();
+    if (off_grid && update.has_proposed_point()) table.Add(update.proposed_point());
     if (i % 2 == 1 && update.points(i).alpha() != update.proposed_alpha()) continue;
     table.Add(update.points(i), NewLabelsRight(update, i), PinsHeld(update, i),
-              update.has_barrier() && i < update.losses_size() ? Score(update.losses(i)) : "");
+              update.has_barrier() && i < update.losses_size() ? Score(update.losses(i)) : "",
+              LiveDevRate(update, i));
   }
   return absl::StrCat("Update ", update.id(), " of ", update.model(), ": from ",
                       update.old_checkpoint(), " (old) to ", update.new_checkpoint(), " (new)\n",
@@ -128,6 +145,7 @@ std::string DescribeSweep(const v1::Sweep& sweep) {
 }
 
 v1::Point ProposedPoint(const v1::Update& update) {
+  if (update.has_proposed_point()) return update.proposed_point();
   const auto point = std::ranges::find(update.points(), update.proposed_alpha(), &v1::Point::alpha);
   return point == update.points().end() ? v1::Point() : *point;
 }

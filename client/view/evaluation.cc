@@ -98,13 +98,15 @@ std::string Verdict(const v1::GateResult& result) {
 }  // namespace
 
 std::string DescribeEvaluation(const v1::Evaluation& e) {
-  return absl::StrCat(e.model(), ": ", Blend(e.update(), e.checkpoint(), e.alpha()),
-                      If(!e.release().empty(), " (" + e.release() + ")"),
-                      If(!e.baseline().empty(), " against " + e.baseline()), ", on ",
-                      Counted(e.rows(), "row"), "\n", Figures(e), PerLabel(e), Pairs(e),
-                      Rows("Rows broken", e.negative_flip_rows(), e.negative_flips()),
-                      Rows("Rows fixed", e.positive_flip_rows(), e.positive_flips()),
-                      If(e.has_gate(), Verdict(e.gate())));
+  return absl::StrCat(
+      e.model(), ": ", Blend(e.update(), e.checkpoint(), e.alpha()),
+      If(!e.release().empty(), " (" + e.release() + ")"),
+      If(!e.baseline().empty(), " against " + e.baseline()), ", on ", Counted(e.rows(), "row"),
+      If(e.trained_rows() > 0, absl::StrCat(" (", e.trained_rows(), " more were trained on)")),
+      "\n", If(e.rows() > 0, Figures(e)), PerLabel(e), Pairs(e),
+      Rows("Rows broken", e.negative_flip_rows(), e.negative_flips()),
+      Rows("Rows fixed", e.positive_flip_rows(), e.positive_flips()),
+      If(e.has_gate(), Verdict(e.gate())));
 }
 
 }  // namespace noflip::client

@@ -1,6 +1,7 @@
 #include "client/view/resources.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
@@ -24,7 +25,23 @@ std::string PinCounts(const v1::Model& model) {
       absl::StrCat(model.pins(),
                    If(model.broken_pins() > 0, absl::StrCat(", ", model.broken_pins(), " broken")),
                    If(model.overridden_pins() > 0,
-                      absl::StrCat(", ", model.overridden_pins(), " overridden"))));
+                      absl::StrCat(", ", model.overridden_pins(), " overridden")),
+                   If(model.stale_pins() > 0, absl::StrCat(", ", model.stale_pins(), " stale"))));
+}
+
+std::string Problems(const v1::Model& model) {
+  std::vector<std::string> all;
+  if (!model.problem().empty()) all.push_back(model.problem());
+  for (const v1::Problem& problem : model.problems()) {
+    // A model that cannot answer has said that of its weights already.
+    if (model.problem().empty() || problem.kind() != v1::Problem::KIND_LIVE_WEIGHTS)
+      all.push_back(problem.message());
+  }
+  return absl::StrJoin(all, ". Also, ");
+}
+
+std::string Pending(const v1::Model& model) {
+  return model.pending_update() + If(model.pending_update_stale(), " (stale)");
 }
 
 }  // namespace
@@ -66,16 +83,14 @@ std::string DescribeModel(const v1::Model& model) {
   return absl::StrCat(
       model.name(), " serves ", serves, "\n",
       Fields(
-          {{"PROBLEM", model.problem()},
-           {"figures at", If(blend && model.has_dev() && model.dev().alpha() != model.alpha(),
-                             "alpha " + Exact(model.dev().alpha()))},
+          {{"PROBLEM", Problems(model)},
            {"dev accuracy", Accuracy(model.dev())},
            {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
            {"task", If(model.task() == v1::TASK_PARSE, "parsing")},
            {"encoder", model.family()},
            {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
-           {"not yet released", model.pending_update()},
+           {"not yet released", Pending(model)},
            {"pins", PinCounts(model)},
            {"feedback", If(model.feedback_rows() > 0, Counted(model.feedback_rows(), "row"))},
            {"max NFR", If(model.has_max_nfr(), Percent(model.max_nfr()))},
@@ -83,6 +98,7 @@ std::string DescribeModel(const v1::Model& model) {
            {"shadow share", If(model.shadow_share() > 0, Percent(model.shadow_share()))},
            {"kept texts", If(model.keep_texts() > 0,
                              absl::StrCat(model.kept_texts(), " of up to ", model.keep_texts()))},
+           {"keeps weights of", If(model.keep() > 0, Counted(model.keep(), "update"))},
            {"etag", model.etag()}}));
 }
 
@@ -103,8 +119,8 @@ std::string DescribeModels(const google::protobuf::RepeatedPtrField<v1::Model>& 
     table.Add({model.name(), model.release(),
                Blend(model.update(), model.checkpoint(), model.alpha()), RightCell(model.dev()),
                AccuracyCell(model.dev()), If(flips, absl::StrCat(model.dev().negative_flips())),
-               If(flips, FlipRateCell(model.dev())), PinCounts(model), model.pending_update(),
-               model.problem()});
+               If(flips, FlipRateCell(model.dev())), PinCounts(model), Pending(model),
+               Problems(model)});
   }
   return table.Render();
 }

@@ -34,10 +34,10 @@ absl::Status SyncFolder(const fs::path& folder) {
 
 }  // namespace
 
-absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& folder) {
+absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& folder, int mode) {
   std::random_device random;
   fs::path temporary = folder / absl::StrCat(".partial-", random(), "-", random());
-  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (file < 0) return LastError("create a file in", folder);
   return AtomicFile(file, std::move(temporary));
 }
@@ -70,8 +70,8 @@ absl::Status AtomicFile::Commit(const fs::path& path) {
   return SyncFolder(FolderOf(path));
 }
 
-absl::Status WriteFileAtomically(const fs::path& path, std::string_view content) {
-  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(FolderOf(path)));
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view content, int mode) {
+  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(FolderOf(path), mode));
   RETURN_IF_ERROR(file.Append(content));
   return file.Commit(path);
 }

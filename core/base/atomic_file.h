@@ -11,7 +11,7 @@ namespace noflip {
 class AtomicFile {
  public:
   // Starts a temporary file in `folder`. Unless committed, it is removed with this object.
-  static absl::StatusOr<AtomicFile> Create(const std::filesystem::path& folder);
+  static absl::StatusOr<AtomicFile> Create(const std::filesystem::path& folder, int mode = 0666);
 
   AtomicFile(AtomicFile&& other) noexcept;
   AtomicFile& operator=(AtomicFile&&) = delete;
@@ -29,7 +29,8 @@ class AtomicFile {
   std::filesystem::path temporary_;
 };
 
-absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content);
+absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content,
+                                 int mode = 0666);
 
 // Creates `folder` and its parents where they are missing, so that they survive a power loss.
 absl::Status CreateFolder(const std::filesystem::path& folder);

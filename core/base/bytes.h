@@ -17,6 +17,8 @@ class Bytes {
   Bytes() = default;
   explicit Bytes(std::string content);
 
+  // Copies a regular file into memory, so that nothing done to the file later has any effect.
+  static absl::StatusOr<Bytes> Read(const std::filesystem::path& path);
   // Maps a regular file read-only. It may be deleted or replaced afterwards, but not truncated.
   static absl::StatusOr<Bytes> Map(const std::filesystem::path& path);
 
@@ -25,6 +27,8 @@ class Bytes {
   size_t size() const { return view_.size(); }
 
  private:
+  static absl::StatusOr<Bytes> Load(const std::filesystem::path& path, bool copy);
+
   std::shared_ptr<const void> owner_;
   std::string_view view_;
 };

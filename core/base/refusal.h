@@ -13,6 +13,7 @@ inline constexpr std::string_view kGateRefusal = "GATE";
 inline constexpr std::string_view kStaleRefusal = "STALE";
 inline constexpr std::string_view kPinsRefusal = "PINS";
 inline constexpr std::string_view kBarrierRefusal = "BARRIER";
+inline constexpr std::string_view kUnconfirmedRefusal = "UNCONFIRMED";
 
 inline constexpr std::string_view kRefusalPayload = "noflip/refusal";
 

@@ -10,15 +10,13 @@ int RowMemory::Recall(Rows& given) const {
   int recalled = 0;
   for (v1::Row& row : given) {
     const auto found = rows_.find(row.text());
-    if (found == rows_.end()) continue;
-    const v1::Row& known = found->second;
+    const v1::Row& known = found == rows_.end() ? v1::Row::default_instance() : found->second;
     if (row.stale_label().empty()) {
-      if (row.label() == known.stale_label() && !row.has_changed()) {
+      if (row.label() == known.stale_label() && !row.has_changed() && !known.has_confidence()) {
         row = known;
         ++recalled;
       } else if (row.label() == known.label()) {
         row.set_stale_label(known.stale_label());
-        if (known.has_confidence()) row.set_confidence(known.confidence());
       }
     } else if (row.label() == row.stale_label()) {  // A person has turned the suggestion down.
       row.clear_stale_label();

@@ -10,11 +10,12 @@ namespace noflip {
 // What a model's rows say already, for reading the rows that an update is given.
 class RowMemory {
  public:
-  // The first row with a text stands: add the stored rows, and then those judged stale elsewhere.
+  // The first row with a text stands.
   void Add(const Rows& rows);
 
-  // Prepares `given` for merging. A row that only repeats a stale label becomes the row that
-  // replaced it, unless it is marked or a person has checked it. Returns how many did.
+  // Prepares `given` for merging. A row that only repeats a label that a person has replaced
+  // becomes the row that replaced it, unless it is marked or checked; it returns how many did. A
+  // label that a model suggested gives way to any that is given.
   int Recall(Rows& given) const;
 
   // Whether a recalled row tells something that the model has not been told.

@@ -12,11 +12,11 @@ namespace noflip {
 namespace {
 
 // Each text and answer once. The new rows themselves are beyond doubt.
-Rows SuspectsAmong(const Resolution::Inputs& inputs, const Changes& changes) {
+Rows SuspectsAmong(const Resolution::Inputs& inputs, const Rows& others, const Changes& changes) {
   std::set<Verdicts::key_type> seen;
   for (const v1::Row& row : inputs.new_rows) seen.insert(VerdictKey(row));
   Rows suspects;
-  for (const Rows* rows : {&inputs.old_rows, &inputs.others}) {
+  for (const Rows* rows : {&inputs.old_rows, &others}) {
     for (const v1::Row& row : *rows) {
       if (MayAffect(changes, row.label()) && seen.insert(VerdictKey(row)).second)
         suspects.push_back(row);
@@ -45,7 +45,10 @@ absl::StatusOr<std::optional<Resolution>> Resolution::Find(const NetworkPtr& liv
   resolution.changes_ = found.changes;
   resolution.new_rows_.resize(found.changes.size());
   resolution.fresh_ = TextSet(inputs.new_rows);
-  resolution.suspects_ = SuspectsAmong(inputs, found.changes);
+  resolution.declared_ =
+      !inputs.affected.empty() || std::ranges::any_of(inputs.new_rows, &v1::Row::changed);
+  ASSIGN_OR_RETURN(const Rows others, inputs.read_others());
+  resolution.suspects_ = SuspectsAmong(inputs, others, found.changes);
   for (const Sample& sample : found.samples) {
     if (!sample.change) continue;
     ++resolution.new_rows_[*sample.change];
@@ -96,11 +99,11 @@ absl::Status Resolution::Conclude(const NetworkPtr& candidate, const Device& dev
   });
 }
 
-void Resolution::Apply(Rows& rows) const {
+void Resolution::Apply(Rows& rows, const Texts& trusted) const {
   for (v1::Row& row : rows) {
     row.clear_changed();
     const auto found = verdicts_.find(VerdictKey(row));
-    if (found == verdicts_.end()) {
+    if (found == verdicts_.end() || trusted.contains(row.text())) {
       if (changed_.contains(row.text())) row.set_changed(true);
       continue;
     }
@@ -130,6 +133,7 @@ v1::Conflicts Resolution::Record() const {
     change.set_label(changes_[i].label);
     change.mutable_old_labels()->Assign(changes_[i].sources.begin(), changes_[i].sources.end());
     change.set_new_rows(new_rows_[i]);
+    change.set_confirmed(declared_);
     change.set_stale_rows(static_cast<int>(
         std::ranges::count(verdicts_, i, [](const auto& entry) { return entry.second.change; })));
   }

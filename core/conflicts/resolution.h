@@ -22,7 +22,9 @@ class Resolution {
     Rows new_rows;
     Texts held_out;  // The new rows that nothing may be trained on.
     Rows old_rows;
-    Rows others;  // Pins and feedback: they go stale too, but are no evidence.
+    // Gives pins and feedback, which go stale too but are no evidence. Only a change calls for
+    // them.
+    std::function<absl::StatusOr<Rows>()> read_others;
   };
   // Starts a stage of the job.
   using Stage = std::function<Pace(std::string_view name)>;
@@ -44,8 +46,9 @@ class Resolution {
   // only if that answer makes the change. The rest of this class is for after that.
   absl::Status Conclude(const NetworkPtr& candidate, const Device& device, const Stage& stage);
 
-  // Gives the stale rows their suggestions, and marks them and the new rows that show a change.
-  void Apply(Rows& rows) const;
+  // Gives the stale rows their suggestions, unless they have a `trusted` text, and marks them and
+  // the new rows that show a change.
+  void Apply(Rows& rows, const Texts& trusted = {}) const;
   // With their suggestions, the least confident first.
   Rows StaleRows() const;
   v1::Conflicts Record() const;
@@ -55,6 +58,7 @@ class Resolution {
 
   v1::ConflictStrategy strategy_ = v1::CONFLICT_STRATEGY_RELABEL;
   Changes changes_;
+  bool declared_ = false;
   std::vector<int> new_rows_;  // For each change.
   Texts fresh_;
   Texts changed_;  // Of the fresh ones.

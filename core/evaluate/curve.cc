@@ -6,6 +6,8 @@
 #include "core/base/wording.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
+#include "core/flips/count.h"
+#include "core/store/datasets.h"
 
 namespace noflip {
 namespace {
@@ -37,6 +39,19 @@ Watched Watch(const std::string& label, bool changed_only, const Rows& dev, cons
   return watched;
 }
 
+// The places of `wanted` among `rows`, to which it appends those that are not there.
+std::vector<int> PlacesOf(const Rows& wanted, Rows& rows) {
+  absl::flat_hash_map<std::string, int> known;
+  for (int i = 0; i < std::ssize(rows); ++i) known[rows[i].text()] = i;
+  std::vector<int> places;
+  for (const v1::Row& row : wanted) {
+    const auto [place, added] = known.try_emplace(row.text(), rows.size());
+    if (added) rows.push_back(row);
+    places.push_back(place->second);
+  }
+  return places;
+}
+
 // Takes an AddedLabel or a Change.
 template <typename Counts>
 void Count(const Watched& watched, const AnswerTable& all, double min_score, Counts& counts) {
@@ -62,9 +77,10 @@ absl::StatusOr<AnswerTable> SweepGrid(BlendCache& blends, const Target& target, 
 }
 
 absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
-                                   const Rows& train, std::span<const v1::Pin> pins,
-                                   const Pace& pace) {
+                                   const Rows& train, const Rows& live_dev,
+                                   std::span<const v1::Pin> pins, const Pace& pace) {
   Rows rows = dev;
+  const std::vector<int> live_places = PlacesOf(live_dev, rows);
   const v1::Conflicts conflicts = target.update ? target.update->conflicts() : v1::Conflicts();
   std::vector<Watched> added;
   for (const std::string& label : target.new_side.record.labels()) {
@@ -87,6 +103,7 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
   Curve curve{.dev = all.FirstRows(static_cast<int>(dev.size())),
               .pins_held = std::vector<int>(all.blends()),
               .conflicts = conflicts};
+  if (!live_dev.empty()) curve.live_dev = CountAllFlips(all.OnlyRows(live_places), min_score);
   for (const Watched& label : added)
     Count(label, all, min_score, curve.added_labels.emplace_back());
   for (int i = 0; i < conflicts.changes_size(); ++i) {
@@ -111,6 +128,27 @@ absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, con
 absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key) {
   ASSIGN_OR_RETURN(const Bytes bytes, registry.ReadAttachment(key, kAnswersAttachment));
   return AnswerTable::Parse(bytes.view());
+}
+
+absl::StatusOr<AnswerTable> DevAnswersAt(Runtime& runtime, const Target& target) {
+  absl::StatusOr<AnswerTable> grid = ReadAnswers(runtime.registry, KeyOf(*target.update));
+  if (grid.ok() && grid->Find(target.alpha)) return grid;
+  // A release that was allowed although stale has its answers against another old.
+  if (target.release && target.release->kind() == v1::Release::KIND_RETUNE) {
+    absl::StatusOr<AnswerTable> own = ReadAnswers(runtime.registry, KeyOf(*target.release));
+    if (own.ok() && own->Find(target.alpha)) return own;
+  }
+  ASSIGN_OR_RETURN(const Rows rows, ReadDataset(runtime.registry, target.update->dev_dataset()));
+  if (rows.empty()) return absl::NotFoundError("its dev rows were lost, and deleted");
+  const BlendKey key = target.key();
+  const Pace pace{.yield = [&] { runtime.batcher.Yield(); }};
+  if (!grid.ok())
+    return AnswerRows(runtime.blends, BlendKey(target.old_side), {&key, 1}, rows, pace);
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                   AnswerTexts(runtime.blends, key, TextsOf(rows), pace));
+  AnswerTable table = grid->WithoutBlends();
+  table.AddBlend(target.alpha, answers);
+  return table;
 }
 
 std::vector<Alpha> GridAround(Alpha from, const v1::Barrier& barrier) {

@@ -2,36 +2,51 @@
 
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
+#include "core/store/datasets.h"
 #include "core/store/paging.h"
 
 namespace noflip {
 
-absl::StatusOr<v1::ListDevRowsResponse> ListDevRows(Registry& registry,
+absl::StatusOr<v1::ListDevRowsResponse> ListDevRows(Runtime& runtime,
                                                     const v1::ListDevRowsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::From(request));
-  ASSIGN_OR_RETURN(const v1::Update update, registry.Read([&](Catalog& catalog) {
-    return catalog.GetKept<v1::Update>(request.model(), request.update());
+  Key key;
+  std::string rows;
+  std::string answers;
+  RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Update update,
+                     catalog.GetKept<v1::Update>(request.model(), request.update()));
+    key = KeyOf(update);
+    rows = catalog.Attachment(KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
+                              kRowsAttachment);
+    answers = catalog.Attachment(key, kAnswersAttachment);
+    return rows.empty() ? absl::NotFoundError(absl::StrCat("the dev rows of ", update.id(),
+                                                           " were lost, and deleted"))
+                        : absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(const Bytes dev,
-                   registry.ReadAttachment(KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
-                                           kRowsAttachment));
-  const int64_t first = page.position.value_or(0);
-  ASSIGN_OR_RETURN(const Rows rows, DecodeSomeRows(dev, first, page.size));
-  ASSIGN_OR_RETURN(const AnswerTable table, ReadAnswers(registry, KeyOf(update)));
-  const auto item = [&](int64_t index) {
+  const auto read = [&]() -> absl::StatusOr<std::shared_ptr<const AnswerTable>> {
+    ASSIGN_OR_RETURN(AnswerTable table, ReadAnswers(runtime.registry, key));
+    return std::make_shared<const AnswerTable>(std::move(table));
+  };
+  ASSIGN_OR_RETURN(const std::shared_ptr<const AnswerTable> table,
+                   runtime.paged_answers.FindOrBuild(answers, read));
+  runtime.paged_answers.Retain(answers, table, 1);
+
+  v1::ListDevRowsResponse response;
+  size_t bytes = 0;
+  const auto take = [&](int64_t index, const v1::Row& stored) {
     v1::DevRow row;
-    const v1::Row& stored = rows.at(index - first);
     row.set_id(stored.id());
     row.set_text(Cut(stored.text(), 1000));
     row.set_label(stored.label());
-    for (int column = 0; column < table.blends(); ++column) {
-      row.add_answers(table.answer(column, static_cast<int>(index)));
-      row.add_scores(table.score(column, static_cast<int>(index)));
+    for (int column = 0; index < table->rows() && column < table->blends(); ++column) {
+      row.add_answers(table->answer(column, static_cast<int>(index)));
+      row.add_scores(table->score(column, static_cast<int>(index)));
     }
-    return row;
+    return AddToPage(std::move(row), bytes, *response.mutable_rows());
   };
-  v1::ListDevRowsResponse response;
-  response.set_next_page_token(FillPage(page, table.rows(), item, *response.mutable_rows()));
+  ASSIGN_OR_RETURN(*response.mutable_next_page_token(),
+                   VisitPageOfRows(runtime.registry.blobs(), rows, page, take));
   return response;
 }
 

@@ -1,8 +1,10 @@
 #include "core/evaluate/explain.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "core/base/wording.h"
 #include "core/data/words.h"
 #include "core/evaluate/advice.h"
 #include "core/evaluate/curve.h"
@@ -17,7 +19,9 @@ namespace {
 
 using Explanation = v1::Explanation;
 
-constexpr int kMostReleases = 200;
+// Each distinct blend takes a while to prepare. Past this many, an update is asked only at alphas
+// that are not within a step of one that was asked.
+constexpr int kMaxBlendsAskedExactly = 200;
 
 // Answers one text on any of a model's weights, once for each.
 class Tracer {
@@ -59,41 +63,61 @@ bool Judge(Explanation& out, Explanation::Answer& answer) {
   return answer.right();
 }
 
-// Goes back through the kept releases, until one has the text right.
-absl::Status TraceReleases(Runtime& runtime, const Target& live, Tracer& tracer, Explanation& out) {
+// Goes back through the kept releases, until one has the text right. Returns those that could not
+// be asked, for a lost file.
+absl::StatusOr<std::vector<std::string>> TraceReleases(Runtime& runtime, const Target& live,
+                                                       Tracer& tracer, Explanation& out) {
   const std::string& model = live.model.name();
   ASSIGN_OR_RETURN(const std::vector<v1::Release> releases,
-                   runtime.registry.List<v1::Release>(model, kMostReleases));
+                   runtime.registry.List<v1::Release>(model));
+  std::vector<std::string> lost;
+  std::set<std::string> asked;  // By their weights' ids.
+  std::set<std::pair<std::string, int64_t>>
+      steps;  // Updates, with the steps near which they were asked.
   std::string later = live.model.release();
   const auto from = std::ranges::find(releases, later, &v1::Release::id);
-  for (auto release = from; release != releases.end(); ++release) {
+  for (auto release = from; release != releases.end(); later = release++->id()) {
     if (release == from || release->pruned()) continue;
+    const bool new_weights = asked.insert(release->weights_id()).second;
+    const bool new_step =
+        steps.emplace(release->update(), std::llround(release->alpha() * Alpha::kGridSteps)).second;
+    const bool retune = release->kind() == v1::Release::KIND_RETUNE;
+    const bool many = out.earlier_releases_size() >= kMaxBlendsAskedExactly;
+    if ((many && !new_weights) || (asked.size() > kMaxBlendsAskedExactly && retune && !new_step))
+      continue;
     ASSIGN_OR_RETURN(const Target earlier, runtime.Resolve(model, {.release = release->id()}));
-    ASSIGN_OR_RETURN(Explanation::Answer answer, tracer.Ask(earlier.key(), release->id()));
-    const bool right = Judge(out, answer);
-    *out.add_earlier_releases() = answer;
-    if (right) {
-      out.set_last_right_release(release->id());
-      out.set_broken_by(later);
-      break;
+    absl::StatusOr<Explanation::Answer> answer = tracer.Ask(earlier.key(), release->id());
+    if (absl::IsDataLoss(answer.status())) {
+      lost.push_back(release->id());
+      continue;
     }
-    later = release->id();
+    RETURN_IF_ERROR(answer.status());
+    const bool right = Judge(out, *answer);
+    *out.add_earlier_releases() = *answer;
+    if (!right) continue;
+    out.set_last_right_release(release->id());
+    out.set_broken_by(later);
+    break;
   }
-  return absl::OkStatus();
+  return lost;
 }
 
 absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
                                          const v1::Update& update, Alpha then, const Pins& pins) {
   const double min_score = live.model.min_score();
-  ASSIGN_OR_RETURN(const AnswerTable dev, ReadAnswers(runtime.registry, KeyOf(update)));
-  const int from = dev.Nearest(live.alpha);
-  const int to = dev.Nearest(then);
+  Target moved = live;
+  moved.alpha = then;
+  ASSIGN_OR_RETURN(const AnswerTable now, DevAnswersAt(runtime, live));
+  ASSIGN_OR_RETURN(const AnswerTable after_move, DevAnswersAt(runtime, moved));
+  const int from = *now.Find(live.alpha);
+  const int to = *after_move.Find(then);
   Explanation::Cost cost;
-  *cost.mutable_dev_now() = CountFlips(dev, from, min_score);
-  *cost.mutable_dev_then() = CountFlips(dev, to, min_score);
-  for (int row = 0; row < dev.rows(); ++row) {
-    const bool old = dev.right(AnswerTable::kOld, row, min_score);
-    if (dev.right(from, row, min_score) == old || dev.right(to, row, min_score) != old) continue;
+  *cost.mutable_dev_now() = CountFlips(now, from, min_score);
+  *cost.mutable_dev_then() = CountFlips(after_move, to, min_score);
+  for (int row = 0; row < std::min(now.rows(), after_move.rows()); ++row) {
+    const bool old = now.right(AnswerTable::kOld, row, min_score);
+    if (now.right(from, row, min_score) == old || after_move.right(to, row, min_score) != old)
+      continue;
     if (old) {
       cost.set_flips_undone(cost.flips_undone() + 1);
     } else {
@@ -158,8 +182,9 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
 
   const bool right_now = Judge(out, *out.mutable_live());
   std::optional<Alpha> nearest = JudgeAlongAlpha(live, out);
+  std::vector<std::string> lost;
   if (!right_now && !nearest) {
-    RETURN_IF_ERROR(TraceReleases(runtime, live, tracer, out));
+    ASSIGN_OR_RETURN(lost, TraceReleases(runtime, live, tracer, out));
     nearest = JudgeAlongAlpha(live, out);  // A release may have named the label.
   }
 
@@ -176,6 +201,10 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
                                         : Explanation::VERDICT_NEVER_RIGHT);
   }
   Advise(request, names, out);
+  if (!lost.empty()) {
+    absl::StrAppend(out.mutable_summary(), " But ", Listed(lost),
+                    " could not be asked, for a lost file.");
+  }
   if (!out.cost().undone_changes().empty()) {
     for (const v1::Change& change : UndoneChanges(live.update->conflicts(), *nearest)) {
       absl::StrAppend(out.mutable_summary(), " But ", SayUndone(change, *nearest), ".");

@@ -1,33 +1,15 @@
 #include "core/evaluate/label_names.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
 #include "core/data/tree.h"
+#include "core/evaluate/new_labels.h"
 
 namespace noflip {
-namespace {
-
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
-
 LabelNames::LabelNames(std::span<const std::string> known, std::span<const std::string> more) {
   Learn(known);
   Learn(more);
@@ -50,6 +32,10 @@ LabelNames::LabelNames(const Target& target, std::span<const std::string> more) 
 void LabelNames::Learn(std::span<const std::string> labels) {
   known_.insert(labels.begin(), labels.end());
   for (const std::string& label : labels) spellings_.try_emplace(SpellingKey(label), label);
+  // transformers calls a head's row 3 "LABEL_3" where nobody has named it.
+  for (const std::string& label : labels) {
+    if (label.starts_with("LABEL_")) spellings_.try_emplace(SpellingKey(label.substr(6)), label);
+  }
 }
 
 std::string LabelNames::NameOf(const std::string& label) const {
@@ -100,7 +86,7 @@ void LabelNames::Respell(std::span<v1::Row> rows, std::vector<std::string>& warn
     warnings.push_back(
         absl::StrCat(why, ": read ", Listed(std::vector(changes.begin(), changes.end()))));
   };
-  warn("labels that differ only in case or spaces count as one", respelled);
+  warn("labels that differ only in how they are spelt count as one", respelled);
   warn("some labels have been renamed", renamed);
 }
 

@@ -21,6 +21,7 @@ class LabelNames {
   explicit LabelNames(const Target& target, std::span<const std::string> more = {});
 
   bool Knows(const std::string& answer) const;
+  const std::set<std::string>& known() const { return known_; }
   // Whether it cannot be given any more, for a label that was retired.
   bool Retires(const std::string& answer) const;
   // The same, or whether a retired slot is cut out of it.

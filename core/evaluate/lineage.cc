@@ -2,6 +2,10 @@
 
 #include <set>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
+#include "core/base/printable.h"
+#include "core/evaluate/label_names.h"
 #include "core/store/datasets.h"
 
 namespace noflip {
@@ -35,11 +39,8 @@ Target RowsOwner(Registry& registry, Target target) {
   return target;
 }
 
-absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, const Target& target) {
-  return ReadTrainedTexts(registry, std::span(&target, 1));
-}
-
-absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets) {
+absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets,
+                                       std::vector<std::string>& warnings) {
   std::set<std::string> datasets;
   for (const Target& target : targets) {
     for (std::optional<Target> at = target; at; at = FindBase(registry, *at)) {
@@ -49,21 +50,78 @@ absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Targe
   }
   Texts texts;
   for (const std::string& dataset : datasets) {
-    ASSIGN_OR_RETURN(const Rows rows, ReadDataset(registry, dataset));
-    texts.merge(TextSet(rows));
+    const absl::StatusOr<Rows> rows = ReadDataset(registry, dataset);
+    if (absl::IsDataLoss(rows.status()) && dataset != targets[0].new_side.record.train_dataset()) {
+      warnings.push_back(absl::StrCat("the earlier train rows in ", dataset,
+                                      " are lost, so a text that only they have counts as unseen"));
+      continue;
+    }
+    RETURN_IF_ERROR(About("dataset " + dataset, rows.status()));
+    texts.merge(TextSet(*rows));
   }
   return texts;
 }
 
-absl::StatusOr<Rows> ReadStaleRows(Registry& registry, const Target& target) {
-  Rows all;
-  for (std::optional<Target> at = target; at && at->update; at = FindBase(registry, *at)) {
-    if (at->alpha == Alpha::Old()) continue;
-    ASSIGN_OR_RETURN(const Rows rows,
-                     ReadDataset(registry, at->update->conflicts().stale_dataset()));
-    all.insert(all.end(), rows.begin(), rows.end());
+TextKey KeyByTokens(NetworkPtr network) {
+  return [network = std::move(network)](std::string_view text) {
+    return absl::HashOf(network->tokenizer().Encode(text, network->max_tokens()).ids);
+  };
+}
+
+absl::StatusOr<TextKey> KeyByTokens(BlendCache& blends, const StoredCheckpoint& checkpoint) {
+  ASSIGN_OR_RETURN(NetworkPtr network, blends.GetNetwork(BlendKey(checkpoint).new_side()));
+  return KeyByTokens(std::move(network));
+}
+
+absl::StatusOr<std::vector<bool>> FindTrainedRows(Runtime& runtime, std::span<const Target> targets,
+                                                  const Rows& rows,
+                                                  std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(runtime.registry, targets, warnings));
+  std::vector<bool> found(rows.size());
+  std::set<std::pair<std::string, int>> tokenizers;
+  for (const Target& target : targets) {
+    ASSIGN_OR_RETURN(const NetworkPtr network, runtime.blends.GetNetwork(target.key().new_side()));
+    if (!tokenizers.emplace(network->tokenizer().fingerprint(), network->max_tokens()).second)
+      continue;
+    const TextKey key = KeyByTokens(network);
+    absl::flat_hash_set<uint64_t> keys;
+    for (const std::string& text : trained) keys.insert(key(text));
+    for (size_t i = 0; i < rows.size(); ++i)
+      found[i] = found[i] || keys.contains(key(rows[i].text()));
   }
-  return all;
+  return found;
+}
+
+absl::StatusOr<int> LeaveOutTrained(Runtime& runtime, std::span<const Target> targets, Rows& rows,
+                                    std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(const std::vector<bool> trained,
+                   FindTrainedRows(runtime, targets, rows, warnings));
+  Rows unseen;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!trained[i]) unseen.push_back(std::move(rows[i]));
+  }
+  rows = std::move(unseen);
+  const size_t count = trained.size() - rows.size();
+  if (count > 0) warnings.push_back(SayLeftOut(count, trained.size()));
+  return static_cast<int>(count);
+}
+
+std::string SayLeftOut(size_t trained, size_t all) {
+  return absl::StrCat("left out for being trained on: ", trained, " of ", Counted(all, "row"));
+}
+
+absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, const Target& next,
+                                     const Rows& next_dev) {
+  ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry, RowsOwner(registry, live).dev_dataset()));
+  const LabelNames names(next);
+  absl::flat_hash_map<std::string_view, std::string_view> labels;
+  for (const v1::Row& row : next_dev) labels[row.text()] = row.label();
+  for (v1::Row& row : rows) {
+    const auto newer = labels.find(row.text());
+    row.set_label(newer == labels.end() ? names.Today(row.label()) : std::string(newer->second));
+  }
+  std::erase_if(rows, [](const v1::Row& row) { return row.label().empty(); });
+  return rows;
 }
 
 }  // namespace noflip

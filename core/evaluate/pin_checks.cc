@@ -6,13 +6,6 @@
 
 namespace noflip {
 
-bool IsOutdatedBy(const Target& target, const v1::Pin& pin) {
-  return target.update &&
-         std::ranges::any_of(target.update->pins(), [&](const v1::PinCurve& curve) {
-           return curve.stale() && curve.pin() == pin.id() && curve.label() == pin.label();
-         });
-}
-
 bool IsRetired(const LabelNames& names, const v1::Pin& pin) {
   return names.RetiresAnyOf(pin.label()) ||
          (!pin.given_label().empty() && names.RetiresAnyOf(pin.given_label()));
@@ -32,14 +25,9 @@ Pins PinsFor(const Target& target, Pins pins) {
       pin.set_label(label);
       pin.set_given_label(label == given ? "" : given);
     }
-    const bool retired = IsRetired(names, pin);
-    if (!retired && !IsOutdatedBy(target, pin)) {
-      pin.set_stale(false);
-    } else if (retired || pin.held() || !target.update->released()) {
-      // One that was pinned again since the update's first release has the last word.
-      pin.set_stale(true);
-      pin.set_override(false);
-    }
+    pin.set_stale(IsRetired(names, pin));
+    // Its override waits for a release that has the label again.
+    if (pin.stale() && pin.override()) EndOverride(pin, target.model.release());
   }
   return pins;
 }

@@ -16,14 +16,17 @@ using Pins = std::vector<v1::Pin>;
 // Whether it is stale and not held, and so binds nothing.
 inline bool IsExcused(const v1::Pin& pin) { return pin.stale() && !pin.held(); }
 
-// Whether `target` is of an update that found the pin's label out of date.
-bool IsOutdatedBy(const Target& target, const v1::Pin& pin);
+// It comes back when a release gets the text wrong, and has the pin's label.
+inline void EndOverride(v1::Pin& pin, const std::string& release) {
+  pin.set_override(false);
+  pin.set_override_ended_by(release);
+}
 
 // Whether it has a retired label, or had one before a slot was cut out of it.
 bool IsRetired(const LabelNames& names, const v1::Pin& pin);
 
 // `pins` as a release of `target` leaves them, before they are checked: with its names for their
-// labels, and stale where it makes them so.
+// labels, and stale where it has retired those.
 Pins PinsFor(const Target& target, Pins pins);
 
 // `pins`, with `held`, `answer` and `score` as the blend's weights give them.

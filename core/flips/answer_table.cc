@@ -41,6 +41,13 @@ AnswerTable AnswerTable::OnlyRows(std::span<const int> rows) const {
   return table;
 }
 
+AnswerTable AnswerTable::WithoutBlends() const {
+  AnswerTable table = *this;
+  table.stored_.clear_blends();
+  table.losses_.assign(1, std::vector<std::optional<float>>(rows()));
+  return table;
+}
+
 void AnswerTable::RenameOld(absl::FunctionRef<std::string(const std::string&)> rename) {
   for (int& index : *stored_.mutable_old()->mutable_answers()) {
     index = IndexOf(rename(stored_.labels(index)));
@@ -64,14 +71,11 @@ absl::StatusOr<AnswerTable> AnswerTable::Parse(std::string_view bytes) {
   return table;
 }
 
-int AnswerTable::Nearest(Alpha wanted) const {
-  int best = 0;
-  for (int column = 1; column < blends(); ++column) {
-    if (std::abs(alpha(column) - wanted.value()) < std::abs(alpha(best) - wanted.value())) {
-      best = column;
-    }
+std::optional<int> AnswerTable::Find(Alpha wanted) const {
+  for (int column = 0; column < blends(); ++column) {
+    if (alpha(column) == wanted.value()) return column;
   }
-  return best;
+  return std::nullopt;
 }
 
 int AnswerTable::IndexOf(const std::string& label) {

@@ -35,6 +35,9 @@ class AnswerTable {
   AnswerTable FirstRows(int count) const;
   // Without losses.
   AnswerTable OnlyRows(std::span<const int> rows) const;
+  // With old's answers alone, for AddBlend to add to.
+  AnswerTable WithoutBlends() const;
+  void SetTruth(int row, const std::string& label) { stored_.set_truths(row, IndexOf(label)); }
   // Replaces each of old's answers.
   void RenameOld(absl::FunctionRef<std::string(const std::string&)> rename);
 
@@ -44,8 +47,8 @@ class AnswerTable {
   int rows() const { return stored_.truths_size(); }
   int blends() const { return stored_.blends_size(); }
   double alpha(int column) const { return Column(column).alpha(); }
-  // The blend whose alpha is closest.
-  int Nearest(Alpha wanted) const;
+  // The blend at exactly this alpha.
+  std::optional<int> Find(Alpha wanted) const;
 
   const std::string& truth(int row) const { return stored_.labels(stored_.truths(row)); }
   const std::string& answer(int column, int row) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
@@ -15,12 +16,13 @@ namespace {
 constexpr double kKept = 0.97;
 constexpr double kUndone = 0.8;
 
-// Between two points of the grid, the worse one.
-int CorrectAt(const v1::Change& change, Alpha alpha) {
+// The point of the grid at `alpha`; between two, the worse one.
+int StepFor(const v1::Change& change, Alpha alpha) {
   constexpr double kRounding = 1e-9;
   const double place = alpha.value() * Alpha::kGridSteps;
-  return std::min(change.correct(static_cast<int>(std::floor(place + kRounding))),
-                  change.correct(static_cast<int>(std::ceil(place - kRounding))));
+  const int below = static_cast<int>(std::floor(place + kRounding));
+  const int above = static_cast<int>(std::ceil(place - kRounding));
+  return change.correct(below) < change.correct(above) ? below : above;
 }
 
 }  // namespace
@@ -32,15 +34,20 @@ void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double mi
   };
   std::array<std::vector<int>, 3> parts;
   int suggested = 0;
+  AnswerTable as_given = dev;
   for (int i = 0; i < dev.rows(); ++i) {
     const v1::Row& row = rows[i];
     parts[row.changed()                                          ? 0
           : std::ranges::any_of(LabelsIn(row.label()), affected) ? 1
                                                                  : 2]
         .push_back(i);
-    suggested += row.changed() && row.has_confidence();
+    if (!row.changed() || !row.has_confidence()) continue;
+    ++suggested;
+    as_given.SetTruth(i, row.stale_label());
   }
   conflicts.set_suggested_dev_rows(suggested);
+  const std::vector<v1::Point> given = CountAllFlips(as_given, min_score);
+  conflicts.mutable_by_given_labels()->Assign(given.begin(), given.end());
   const std::array points = {conflicts.mutable_changed(), conflicts.mutable_unchanged(),
                              conflicts.mutable_trivially_unchanged()};
   for (size_t part = 0; part < parts.size(); ++part) {
@@ -75,7 +82,8 @@ int LastKeeping(const v1::Conflicts& conflicts) {
 std::vector<v1::Change> UndoneChanges(const v1::Conflicts& conflicts, Alpha alpha) {
   std::vector<v1::Change> undone;
   for (const v1::Change& change : conflicts.changes()) {
-    if (change.correct(0) > 0 && CorrectAt(change, alpha) <= kUndone * change.correct(0)) {
+    if (change.correct(0) > 0 &&
+        change.correct(StepFor(change, alpha)) <= kUndone * change.correct(0)) {
       undone.push_back(change);
     }
   }
@@ -95,11 +103,42 @@ std::string NameChange(const v1::Change& change) {
 }
 
 std::string SayUndone(const v1::Change& change, Alpha alpha) {
-  const int left = CorrectAt(change, alpha);
+  const int step = StepFor(change, alpha);
+  const int left = change.correct(step);
+  const Alpha measured = Alpha::OnGrid(step);
   return absl::StrCat("alpha ", alpha.value(), 2 * left > change.correct(0) ? " partly" : "",
-                      " undoes ", NameChange(change), ": it gets ", left, " of that change's ",
-                      Counted(change.rows(), "row"), " right, where alpha 0 gets ",
-                      change.correct(0));
+                      " undoes ", NameChange(change), ": ",
+                      measured == alpha ? "it" : absl::StrCat("alpha ", measured.value()), " gets ",
+                      left, " of that change's ", Counted(change.rows(), "row"),
+                      " right, where alpha 0 gets ", change.correct(0));
+}
+
+std::vector<v1::Change> UnconfirmedChanges(const v1::Update& update) {
+  std::vector<v1::Change> changes;
+  if (update.released()) return changes;
+  std::ranges::remove_copy_if(update.conflicts().changes(), std::back_inserter(changes),
+                              &v1::Change::confirmed);
+  return changes;
+}
+
+std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
+  std::vector<std::string> names;
+  std::string flags;
+  for (const v1::Change& change : changes) {
+    names.push_back(NameChange(change));
+    absl::StrAppend(&flags, " --confirm", change.label().starts_with('-') ? "=" : " ",
+                    ShellWord(change.label()));
+  }
+  std::string cost;
+  for (const v1::Point& point : update.conflicts().by_given_labels()) {
+    if (point.alpha() != update.proposed_alpha()) continue;
+    cost = absl::StrCat(" By the labels that people gave, alpha ", point.alpha(), " breaks ",
+                        point.negative_flips(), " of ", Counted(point.rows(), "dev row"), " (",
+                        Percent(point.negative_flip_rate()), ").");
+  }
+  return absl::StrCat(Listed(names), changes.size() == 1 ? " is a guess" : " are guesses",
+                      " that nobody has confirmed.", cost, " If that is meant, release with", flags,
+                      "; if not, correct the new rows, or update with --conflicts mix");
 }
 
 }  // namespace noflip

@@ -10,7 +10,8 @@
 // An update's changes of meaning along alpha.
 namespace noflip {
 
-// Sets the points of each part of the dev `rows`, which are the table's.
+// Sets the points of each part of the dev `rows`, which are the table's, and those of all of them
+// by the labels that people gave.
 void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double min_score,
                 v1::Conflicts& conflicts);
 
@@ -29,5 +30,11 @@ std::string NameChange(const v1::Change& change);
 
 // `alpha 0.5 undoes the change from "a" to "b": ...`, with its counts.
 std::string SayUndone(const v1::Change& change, Alpha alpha);
+
+// The changes that keep an update from being released until a person confirms them.
+std::vector<v1::Change> UnconfirmedChanges(const v1::Update& update);
+
+// Names them, says what they cost if they are mistakes, and gives the two ways on.
+std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes);
 
 }  // namespace noflip

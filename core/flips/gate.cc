@@ -1,12 +1,33 @@
 #include "core/flips/gate.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/flips/interval.h"
 
 namespace noflip {
 namespace {
+
+// Where most rows were left out, fewer than this many no longer stand for the set that was given.
+constexpr int kMinRowsLeft = 100;
+
+// Empty if the figures can be judged.
+std::string NothingToCount(const v1::Gate& gate, const v1::Point& point, int trained_rows) {
+  if (point.rows() < std::min(trained_rows, kMinRowsLeft)) {
+    return absl::StrCat("too few rows are left to judge by: ", trained_rows, " of ",
+                        trained_rows + point.rows(),
+                        " were trained on; give rows that the model has never seen");
+  }
+  if (point.rows() == 0) return "there are no rows to judge by";
+  if (gate.has_max_nfr() && gate.max_nfr() < 1 && point.old_correct() == 0) {
+    return absl::StrCat("old is right on none of the ", Counted(point.rows(), "row"),
+                        ", so no flip could be counted; check that they have the model's labels");
+  }
+  return "";
+}
 
 std::string Measured(const v1::Gate& gate, int count, int rows, double rate, double compared,
                      std::string_view side) {
@@ -41,9 +62,15 @@ v1::Gate WithBudget(v1::Gate gate, const v1::Model& model) {
   return gate;
 }
 
-v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point) {
+v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
+                         const GateEvidence& evidence) {
   v1::GateResult result;
   *result.mutable_gate() = gate;
+  if (const std::string why = NothingToCount(gate, point, evidence.trained_rows);
+      HasLimit(gate) && !why.empty()) {
+    result.add_reasons(why);
+    return result;
+  }
   double nfr = point.negative_flip_rate();
   double accuracy = point.accuracy();
   if (gate.has_confidence()) {
@@ -57,6 +84,13 @@ v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point) {
                                     Measured(gate, point.negative_flips(), point.rows(),
                                              point.negative_flip_rate(), nfr, "upper"),
                                     ", above the limit of ", Percent(gate.max_nfr())));
+  } else if (const v1::Point& own = evidence.live_dev;
+             gate.has_max_nfr() && own.negative_flip_rate() > gate.max_nfr()) {
+    result.add_reasons(
+        absl::StrFormat("the negative flip rate on the live model's own dev rows is %s (%d of %d "
+                        "rows), above the limit of %s",
+                        Percent(own.negative_flip_rate()), own.negative_flips(), own.rows(),
+                        Percent(gate.max_nfr())));
   }
   if (gate.has_min_accuracy() && accuracy < gate.min_accuracy()) {
     result.add_reasons(absl::StrCat(

@@ -18,6 +18,17 @@ v1::Gate WithBudget(v1::Gate gate, const v1::Model& model);
 
 inline bool HasLimit(const v1::Gate& gate) { return gate.has_max_nfr() || gate.has_min_accuracy(); }
 
-v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point);
+// What a gate is told besides the figures themselves.
+struct GateEvidence {
+  // The same blend on the live model's own dev rows. The flip limit holds on those alone too, so
+  // that other rows can neither replace nor outnumber them.
+  v1::Point live_dev;
+  int trained_rows = 0;  // Those that the figures leave out.
+};
+
+// Also says no where the figures could not show a failure: for lack of rows, or of rows that old
+// gets right.
+v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
+                         const GateEvidence& evidence = {});
 
 }  // namespace noflip

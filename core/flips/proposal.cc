@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <tuple>
 
 #include "absl/strings/str_format.h"
@@ -64,15 +65,23 @@ int InDoubt(const std::vector<v1::Point>& points) {
   return column;
 }
 
+v1::GateResult GateAt(int column, const v1::Gate& gate, const std::vector<v1::Point>& points,
+                      const ProposalTerms& terms) {
+  return ApplyGate(
+      gate, points[column],
+      {terms.live_dev.empty() ? v1::Point() : terms.live_dev[column], terms.trained_rows});
+}
+
 // Keeping what is live is always allowed. Under a confidence, alphas are tested from 1 downwards
 // until one breaks the flip limit, which spends that confidence only once.
-std::vector<int> Allowed(const std::vector<v1::Point>& points, const v1::Gate& gate) {
+std::vector<int> Allowed(const std::vector<v1::Point>& points, const ProposalTerms& terms) {
+  const v1::Gate& gate = terms.gate;
   v1::Gate flips_only = gate;
   flips_only.clear_min_accuracy();
   std::vector<int> allowed = {kKeepLive};
   for (int column = kKeepLive - 1; column >= 0; --column) {
     if (gate.has_confidence() && !ApplyGate(flips_only, points[column]).passed()) break;
-    if (ApplyGate(gate, points[column]).passed()) allowed.push_back(column);
+    if (GateAt(column, gate, points, terms).passed()) allowed.push_back(column);
   }
   return allowed;
 }
@@ -94,6 +103,7 @@ struct Choice {
   int within_gate = kKeepLive;
   int column = kKeepLive;  // With the most pins held.
   bool improves = false;
+  std::string more_pins;  // Why an alpha that holds more pins was passed over, if there is one.
 };
 
 Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
@@ -114,7 +124,7 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
     return dev.alpha(column) <= terms.barrier.low() && gain(column) <= gain(0) &&
            points[column].negative_flips() > points[0].negative_flips();
   };
-  std::vector<int> allowed = Allowed(points, terms.gate);
+  std::vector<int> allowed = Allowed(points, terms);
   std::erase_if(allowed, [&](int c) { return inside(c) || (c > last_keeping && c != kKeepLive); });
   // Of equals, the first of `allowed`: the largest alpha.
   const auto best = [&](const auto& merit) {
@@ -144,6 +154,17 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
       [&](int c) { return std::tuple(gain(c) >= 0, held(c), -std::abs(c - choice.within_gate)); });
   choice.column = column;
   choice.improves = gain(column) > 0 || (gain(column) == 0 && held(column) > held(kKeepLive));
+
+  const int most = *std::ranges::max_element(std::views::iota(0, kKeepLive + 1), {}, [&](int c) {
+    return std::tuple(held(c), -std::abs(c - column));
+  });
+  if (held(most) == held(column)) return choice;
+  const char* why = inside(most)                             ? "lies inside the loss barrier"
+                    : most > last_keeping                    ? "risks the change of meaning"
+                    : std::ranges::count(allowed, most) == 0 ? "is outside the limits"
+                                                             : "is less accurate than old";
+  choice.more_pins = absl::StrCat(". It holds ", Counted(held(column), "pin"), "; alpha ",
+                                  dev.alpha(most), " holds ", held(most), ", but ", why);
   return choice;
 }
 
@@ -160,9 +181,11 @@ std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
       Counted(points[column].positive_flips(), "row"), points[column].negative_flips(),
       all_new.positive_flips(), all_new.negative_flips());
   if (column != choice.within_gate) {
+    const std::string_view among =
+        choice.more_pins.empty() ? "" : ", of those that can be proposed";
     return column == kKeepLive
-               ? "keep what is live: every other alpha holds fewer pins"
-               : absl::StrCat("the nearest alpha that holds the most pins; ", figures);
+               ? absl::StrCat("keep what is live: it holds the most pins", among)
+               : absl::StrCat("the nearest alpha that holds the most pins", among, "; ", figures);
   }
   if (!choice.better && column != kKeepLive) {
     return absl::StrFormat(
@@ -195,9 +218,10 @@ std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
 }
 
 std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1::Point>& points,
-                                      const v1::Gate& gate, const std::string& reason) {
+                                      const ProposalTerms& terms, const std::string& reason) {
+  const v1::Gate& gate = terms.gate;
   if (LimitsLeaveNoGain(choice)) {
-    v1::GateResult result = ApplyGate(gate, points[choice.wanted]);
+    v1::GateResult result = GateAt(choice.wanted, gate, points, terms);
     result.set_passed(false);
     for (std::string& broken : *result.mutable_reasons()) {
       broken = absl::StrCat("at alpha ", points[choice.wanted].alpha(), ", ", broken);
@@ -206,7 +230,7 @@ std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1
     return result;
   }
   if (!HasLimit(gate)) return std::nullopt;
-  v1::GateResult result = ApplyGate(gate, points[choice.column]);
+  v1::GateResult result = GateAt(choice.column, gate, points, terms);
   if (choice.column == kKeepLive && result.passed()) {
     result.set_passed(false);  // Alpha 1 breaks nothing, so its passing says nothing.
     result.add_reasons(reason);
@@ -219,8 +243,8 @@ std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1
 Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
   const std::vector<v1::Point> points = CountAllFlips(dev, terms.min_score);
   const Choice choice = Choose(dev, points, terms);
-  const std::string reason = Reason(choice, points, terms);
-  return {choice.column, choice.improves, reason, Verdict(choice, points, terms.gate, reason)};
+  const std::string reason = Reason(choice, points, terms) + choice.more_pins;
+  return {choice.column, choice.improves, reason, Verdict(choice, points, terms, reason)};
 }
 
 }  // namespace noflip

@@ -21,6 +21,9 @@ struct ProposalTerms {
   bool benefit_of_doubt = false;
   double min_score = 0;
   v1::Gate gate;
+  // For the gate, as in GateEvidence. There is a point for each column, or none.
+  std::vector<v1::Point> live_dev;
+  int trained_rows = 0;
   // How many pins each column holds. Empty without pins.
   std::vector<int> pins_held;
   v1::Barrier barrier;  // Empty without one.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/printable.h"
+#include "core/evaluate/lineage.h"
 #include "core/hub/repo_name.h"
 #include "core/jobs/conflicts.h"
 #include "core/jobs/importance.h"
@@ -43,15 +45,17 @@ absl::StatusOr<NetworkPtr> FetchPretrained(const Request& request, JobContext& j
 }
 
 // Each text once, in order. Those with a label are trained on already, or must stay unseen.
-absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const Rows& taught, const Splits& all,
-                                    std::vector<std::string>& warnings) {
+absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const TextKey& key, const Rows& taught,
+                                    const Splits& all, std::vector<std::string>& warnings) {
   if (!job.attachments().contains("unlabelled")) return Rows();
   ASSIGN_OR_RETURN(const Rows given, job.ReadRows("unlabelled"));
   Texts texts = TextSet(given);
   const size_t distinct = texts.size();
+  absl::flat_hash_set<uint64_t> labelled;
   for (const Rows* rows : {&taught, &all.train, &all.dev}) {
-    for (const v1::Row& row : *rows) texts.erase(row.text());
+    for (const v1::Row& row : *rows) labelled.insert(key(row.text()));
   }
+  std::erase_if(texts, [&](const std::string& text) { return labelled.contains(key(text)); });
   if (texts.empty()) {
     warnings.emplace_back("every unlabelled text is a train or dev row, so it did not self-train");
   } else if (texts.size() < distinct) {
@@ -76,8 +80,7 @@ void NoteOverruled(const UpdateRows& all, Rows& rows) {
 
 absl::Status AdmitCandidate(Request& request, const Target& live, Admission& admission) {
   const TaskKind task = live.parses() ? TaskKind::kParse : TaskKind::kClassify;
-  if (request.recipe().method().empty())
-    request.mutable_recipe()->set_method(UsualMethod(task).name);
+  if (request.recipe().method().empty()) request.mutable_recipe()->set_method(kFinetune.name);
   RETURN_IF_ERROR(CheckRequest(request.recipe(), !request.unlabelled().empty()));
   RETURN_IF_ERROR(CheckBlendKind(request.blend()));
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
@@ -112,10 +115,6 @@ absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows&
   }
   ASSIGN_OR_RETURN(std::optional<Resolution> resolution,
                    FindConflicts(request, job, old, rows, update.warnings));
-  const Rows all_pins = rows.pins;
-  if (resolution)
-    std::erase_if(rows.pins, [&](const v1::Row& pin) { return resolution->IsStale(pin); });
-
   Splits taught = {rows.ToTrain(request), rows.merged.splits.dev};
   course.labels = LabelsToTrain(method->starts_afresh ? Distinct(old->labels()) : old->labels(),
                                 taught, update.warnings);
@@ -127,8 +126,8 @@ absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows&
     course.importance = importance.values;
     if (weighted) update.importance = importance.blob;
   }
-  ASSIGN_OR_RETURN(course.unlabelled,
-                   ReadUnlabelled(job, taught.train, rows.merged.splits, update.warnings));
+  ASSIGN_OR_RETURN(course.unlabelled, ReadUnlabelled(job, KeyByTokens(old), taught.train,
+                                                     rows.merged.splits, update.warnings));
   const bool adds_labels = Distinct(course.labels).size() > Distinct(old->labels()).size();
   course.runs =
       WithRequest(DefaultRecipe(*method, old->config(), course.examples.size(), adds_labels),
@@ -137,10 +136,10 @@ absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows&
 
   ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, taught.dev));
   if (resolution) {
-    RETURN_IF_ERROR(RecordConflicts(job, trained, all_pins, *resolution, update));
+    RETURN_IF_ERROR(RecordConflicts(job, trained, rows.pins, *resolution, update));
     for (Rows* some :
          {&taught.train, &taught.dev, &rows.merged.splits.train, &rows.merged.splits.dev}) {
-      resolution->Apply(*some);
+      resolution->Apply(*some, TextSet(rows.pins));
       NoteOverruled(rows, *some);
     }
   }

@@ -54,18 +54,13 @@ absl::Status CheckSameOld(const Target& first, const Target& other) {
 absl::StatusOr<Rows> ReadComparedRows(JobContext& job, std::span<const Target> updates,
                                       v1::Comparison& out, std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
-  RETURN_IF_ERROR(CheckAnswersSuit(updates[0].parses(), rows));
-  LabelNames names(updates[0], AllLabels(updates));
-  names.Respell(rows, warnings);
-  RETURN_IF_ERROR(LeaveOutRetired(names, rows, warnings));
   if (rows.empty()) {
     out.set_dev_dataset(updates[0].update->dev_dataset());
     ASSIGN_OR_RETURN(rows, ReadDataset(job.registry(), out.dev_dataset()));
   }
-  names.WarnOfUnknown(rows, warnings);
-  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(job.registry(), updates));
-  WarnOfTrainedRows(rows, trained, warnings);
-  return rows;
+  ASSIGN_OR_RETURN(TestRows test, PrepareTestRows(job, updates, std::move(rows), warnings));
+  RETURN_IF_ERROR(test.CheckSomeLeft());
+  return std::move(test.rows);
 }
 
 v1::Comparison::Entry EntryOf(const Target& target, const AnswerTable& table) {
@@ -85,7 +80,8 @@ v1::Comparison::Entry EntryOf(const Target& target, const AnswerTable& table) {
 absl::Status AddEntries(JobContext& job, std::span<const Target> updates, const Rows& rows,
                         v1::Comparison& out) {
   const auto stored = [&](const Target& target) {
-    return target.update->dev_dataset() == out.dev_dataset();
+    return !out.dev_dataset().empty() && target.update->dev_dataset() == out.dev_dataset() &&
+           target.update->points(0).rows() == std::ssize(rows);
   };
   const int64_t sweeps = std::ssize(updates) - std::ranges::count_if(updates, stored);
   const Pace pace = job.Stage("sweeping");

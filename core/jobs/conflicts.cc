@@ -56,8 +56,11 @@ absl::StatusOr<std::optional<Resolution>> FindConflicts(const v1::TrainUpdateReq
       .affected = {request.affected_labels().begin(), request.affected_labels().end()},
       .seed = request.recipe().has_seed() ? request.recipe().seed() : kDefaultSeed,
       .held_out = TextSet(rows.merged.splits.dev),
-      .others = rows.pins};
-  inputs.others.insert(inputs.others.end(), rows.feedback.begin(), rows.feedback.end());
+      .read_others = [&]() -> absl::StatusOr<Rows> {
+        ASSIGN_OR_RETURN(Rows others, rows.read_feedback());
+        others.insert(others.begin(), rows.pins.begin(), rows.pins.end());
+        return others;
+      }};
   for (const Rows* side : {&rows.merged.splits.train, &rows.merged.splits.dev}) {
     for (const v1::Row& row : *side) {
       (rows.fresh.contains(row.text()) ? inputs.new_rows : inputs.old_rows).push_back(row);
@@ -93,8 +96,15 @@ absl::Status RecordConflicts(JobContext& job, const NetworkPtr& candidate, const
                              Resolution& resolution, NewUpdate& update) {
   RETURN_IF_ERROR(resolution.Conclude(candidate, job.runtime().device, StagesOf(job)));
   *update.record.mutable_conflicts() = resolution.Record();
+  std::set<std::string> doubted;
   for (const v1::Row& pin : pins) {
-    if (resolution.IsStale(pin)) update.stale_pins.emplace(Cut(pin.text(), 200), pin.label());
+    if (resolution.IsStale(pin)) doubted.insert(pin.id());
+  }
+  if (!doubted.empty()) {
+    update.warnings.push_back(absl::StrCat(
+        "the change may be meant for the texts of ",
+        Listed(std::vector(doubted.begin(), doubted.end())),
+        " too; a pin binds until its text is pinned with another label, or it is deleted"));
   }
   ASSIGN_OR_RETURN(update.stale, WriteRows(job.registry(), resolution.StaleRows()));
   return absl::OkStatus();

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/jobs/job_rows.h"
@@ -9,7 +11,12 @@ namespace {
 absl::StatusOr<std::optional<Target>> FindBaseline(Catalog& catalog,
                                                    const v1::EvaluateRequest& request,
                                                    const Target& target) {
-  if (request.baseline().empty()) return FindOld(catalog, target);
+  if (request.baseline().empty()) {
+    // Users would go from what is live to a stale update, and not from its own old side.
+    ASSIGN_OR_RETURN(Target live, Resolve(catalog, request.model(), {}));
+    if (!target.release && IsStale(target, live)) return live;
+    return FindOld(catalog, target);
+  }
   return Resolve(catalog, request.model(), {.release = request.baseline()});
 }
 
@@ -42,16 +49,16 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
     return FindBaseline(catalog, request, target);
   }));
   std::vector<std::string> warnings;
-  if (!baseline) warnings.emplace_back("no kept release comes before it, so nothing can flip");
-  ASSIGN_OR_RETURN(const Target live, job.runtime().Resolve(job.model(), {}));
-  if (request.baseline().empty() && !target.release && IsStale(target, live)) {
-    warnings.push_back(
-        absl::StrCat("its old side is not what is live; to count the flips that users would see, "
-                     "pass --baseline ",
-                     live.model.release()));
-  }
+  const std::string no_old = "no kept release comes before it, so nothing can flip";
+  if (!baseline) warnings.push_back(no_old);
   const Target& old = baseline ? *baseline : target;
-  ASSIGN_OR_RETURN(const Rows rows, ReadTestRows(job, target, old, warnings));
+  const v1::Gate gate = baseline ? WithBudget(request.gate(), target.model) : request.gate();
+
+  ASSIGN_OR_RETURN(Rows given, job.ReadRows("data"));
+  ASSIGN_OR_RETURN(const TestRows test,
+                   PrepareTestRows(job, std::array{target, old}, std::move(given), warnings));
+  if (!HasLimit(gate)) RETURN_IF_ERROR(test.CheckSomeLeft());  // With one, the gate says no.
+  const Rows& rows = test.rows;
   const BlendKey key = target.key();
   ASSIGN_OR_RETURN(AnswerTable table, AnswerRows(job.runtime().blends, old.key(), {&key, 1}, rows,
                                                  job.Stage("evaluating")));
@@ -61,14 +68,25 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   const double min_score = target.model.min_score();
   v1::Evaluation& evaluation = *job.job().mutable_evaluation();
   evaluation = DetailFlips(table, 0, min_score, rows);
+  for (auto* flipped :
+       {evaluation.mutable_negative_flip_rows(), evaluation.mutable_positive_flip_rows()}) {
+    for (v1::FlippedRow& row : *flipped) row.set_row(test.places[row.row() - 1]);
+  }
+  evaluation.set_trained_rows(test.trained);
   evaluation.set_model(job.model());
   if (target.update) evaluation.set_update(target.update->id());
   evaluation.set_checkpoint(target.new_side.record.id());
   evaluation.set_release(request.release());
   evaluation.set_baseline(old.release ? old.release->id() : old.new_side.record.id());
   evaluation.set_min_score(min_score);
-  if (const v1::Gate gate = WithBudget(request.gate(), target.model); HasLimit(gate)) {
-    *evaluation.mutable_gate() = ApplyGate(gate, CountFlips(table, 0, min_score));
+  if (HasLimit(gate)) {
+    v1::GateResult& result = *evaluation.mutable_gate() =
+        ApplyGate(gate, CountFlips(table, 0, min_score), {.trained_rows = test.trained});
+    if (!baseline && gate.has_max_nfr()) {
+      result.set_passed(false);
+      result.add_reasons(no_old +
+                         "; name what stands as old with --baseline, or leave out --max-nfr");
+    }
   }
   evaluation.mutable_warnings()->Assign(warnings.begin(), warnings.end());
   return job.Succeed();

@@ -1,3 +1,4 @@
+#include "core/evaluate/new_labels.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/model_source.h"
 #include "core/jobs/new_checkpoint.h"
@@ -8,6 +9,16 @@ namespace {
 
 std::vector<std::string> LabelsGiven(const v1::ImportCheckpointRequest& request) {
   return {request.labels().begin(), request.labels().end()};
+}
+
+absl::Status CheckRowsAreItsOwn(const LabelNames& names, const Rows& rows) {
+  RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));
+  if (rows.empty() ||
+      std::ranges::any_of(rows, [&](const v1::Row& row) { return names.Knows(row.label()); })) {
+    return absl::OkStatus();
+  }
+  return Refuse("no row has a label of the checkpoint, which ", names.Lacks(rows[0].label()),
+                "; name its outputs as the rows do, with --labels");
 }
 
 // Labels go by name, so a new spelling of one that the model has would count as another label.
@@ -44,7 +55,10 @@ absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
   }
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
   RETURN_IF_ERROR(CheckAnswersSuit((*network)->config().task == TaskKind::kParse, given));
-  const MergedRows merged = MergeRows({.given = given, .hold_out = false});
+  for (const Rows* side : {&given.train, &given.dev})
+    RETURN_IF_ERROR(CheckRowsAreItsOwn(names, *side));
+  const MergedRows merged =
+      MergeRows({.given = given, .hold_out = false, .key = KeyByTokens(*network)});
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
   names.WarnOfUnknown(merged.splits.dev, warnings);
 

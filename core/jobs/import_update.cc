@@ -75,7 +75,7 @@ absl::StatusOr<Pins> PinsToAdd(const std::string& model, const store::v1::Bundle
     pin.set_model(model);
     pin.set_text(exported.text());
     pin.set_label(exported.label());
-    pin.set_override(exported.override());
+    pin.set_override(exported.override() || !exported.override_ended_by().empty());
     pin.set_reason(exported.reason());
     pin.set_stale(exported.stale());
     pin.set_given_label(exported.given_label());
@@ -140,6 +140,7 @@ absl::Status MakeUpdate(JobContext& job) {
   ASSIGN_OR_RETURN(update.given, WriteRows(job.registry(), given));
   update.record.set_added_rows(bundle.update().added_rows());
   update.record.set_relabelled_rows(bundle.update().relabelled_rows());
+  update.record.set_trained_rows(bundle.update().trained_rows());
   *update.record.mutable_tags() = bundle.update().tags();
   RETURN_IF_ERROR(TakeLabelChanges(job, files, bundle.update(), update));
 

@@ -30,6 +30,7 @@ class JobContext {
     std::function<void(const v1::Job&)> publish;  // To those who watch.
     // CANCELLED once the job is, and UNAVAILABLE once the server is stopping.
     std::function<absl::Status()> check;
+    std::function<void(bool)> saving;  // Told when a save of the training begins and ends.
   };
 
   JobContext(Runtime& runtime, const JobOptions& options, Hooks hooks, v1::Job job, JobSpec spec,
@@ -48,6 +49,8 @@ class JobContext {
 
   // As the hook, and UNAVAILABLE once an outage has made the attempt pointless.
   absl::Status Check() const;
+  // A server that is stopping waits for a save that has begun.
+  void SetSaving(bool saving) const { hooks_.saving(saving); }
   // Starts a stage. Its pace reports progress, ends the work on Check's errors, and yields.
   Pace Stage(std::string_view name);
 

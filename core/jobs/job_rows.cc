@@ -1,7 +1,9 @@
 #include "core/jobs/job_rows.h"
 
 #include "core/base/printable.h"
+#include "core/evaluate/ensembles.h"
 #include "core/evaluate/lineage.h"
+#include "core/evaluate/new_labels.h"
 #include "core/store/datasets.h"
 
 namespace noflip {
@@ -19,6 +21,12 @@ absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
 absl::Status CheckAnswersSuit(bool parses, const Splits& rows) {
   RETURN_IF_ERROR(CheckAnswersSuit(parses, rows.train));
   return CheckAnswersSuit(parses, rows.dev);
+}
+
+absl::Status CheckNoMistypedLabel(const std::set<std::string>& known, const Splits& rows) {
+  Rows all = rows.train;
+  all.insert(all.end(), rows.dev.begin(), rows.dev.end());
+  return CheckNoMistypedLabel(known, all);
 }
 
 LabelNames ModelLabels(const JobContext& job) {
@@ -40,32 +48,39 @@ absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from) 
   return rows;
 }
 
-absl::Status LeaveOutRetired(const LabelNames& names, Rows& rows,
-                             std::vector<std::string>& warnings) {
-  const size_t retired =
-      std::erase_if(rows, [&](const v1::Row& row) { return names.Retires(row.label()); });
-  if (retired == 0) return absl::OkStatus();
-  if (rows.empty()) return absl::InvalidArgumentError("every row has a label that was retired");
-  warnings.push_back("left out for a retired label: " + Counted(retired, "row"));
-  return absl::OkStatus();
+absl::Status TestRows::CheckSomeLeft() const {
+  if (!rows.empty()) return absl::OkStatus();
+  return Refuse(
+      "every row was trained on, so none is left to measure; give rows that the model has never "
+      "seen");
 }
 
-absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
-                                  std::vector<std::string>& warnings) {
-  ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
-  RETURN_IF_ERROR(CheckAnswersSuit(target.parses(), rows));
-  LabelNames names(target, old.Labels());
+absl::StatusOr<TestRows> PrepareTestRows(JobContext& job, std::span<const Target> targets,
+                                         Rows rows, std::vector<std::string>& warnings) {
+  RETURN_IF_ERROR(CheckAnswersSuit(targets[0].parses(), rows));
+  LabelNames names(targets[0], AllLabels(targets));
   names.Respell(rows, warnings);
-  RETURN_IF_ERROR(LeaveOutRetired(names, rows, warnings));
-  names.WarnOfUnknown(rows, warnings);
-
-  ASSIGN_OR_RETURN(Texts trained, ReadTrainedTexts(job.registry(), target));
-  if (!old.key().SameWeights(target.key())) {
-    ASSIGN_OR_RETURN(Texts trained_by_old, ReadTrainedTexts(job.registry(), old));
-    trained.merge(trained_by_old);
+  RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));
+  ASSIGN_OR_RETURN(const std::vector<bool> trained,
+                   FindTrainedRows(job.runtime(), targets, rows, warnings));
+  TestRows test;
+  size_t retired = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (names.Retires(rows[i].label())) {
+      ++retired;
+    } else if (trained[i]) {
+      ++test.trained;
+    } else {
+      test.rows.push_back(std::move(rows[i]));
+      test.places.push_back(static_cast<int>(i) + 1);
+    }
   }
-  WarnOfTrainedRows(rows, trained, warnings);
-  return rows;
+  if (retired > 0 && retired == rows.size())
+    return Refuse("every row has a label that was retired");
+  if (retired > 0) warnings.push_back("left out for a retired label: " + Counted(retired, "row"));
+  if (test.trained > 0) warnings.push_back(SayLeftOut(test.trained, rows.size()));
+  names.WarnOfUnknown(test.rows, warnings);
+  return test;
 }
 
 }  // namespace noflip

@@ -15,6 +15,7 @@ absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names,
                                      std::vector<std::string>& warnings);
 
 absl::Status CheckAnswersSuit(bool parses, const Splits& rows);
+absl::Status CheckNoMistypedLabel(const std::set<std::string>& known, const Splits& rows);
 
 // Those of the job's model, if it exists yet.
 LabelNames ModelLabels(const JobContext& job);
@@ -25,13 +26,18 @@ absl::StatusOr<Splits> ReadRowsOf(Registry& registry, const Target& from);
 // The same with their marks.
 absl::StatusOr<Splits> ReadMarkedRowsOf(Registry& registry, const Target& from);
 
-// Warns if there are such rows, and fails if there are no others.
-absl::Status LeaveOutRetired(const LabelNames& names, Rows& rows,
-                             std::vector<std::string>& warnings);
+struct TestRows {
+  Rows rows;
+  std::vector<int> places;  // Each row's among those that were given, from 1.
+  int trained = 0;          // How many were left out for being trained on.
 
-// Its request's data, for measuring `target` against `old`. Warns of rows with an unknown label,
-// and of rows that either was trained on.
-absl::StatusOr<Rows> ReadTestRows(JobContext& job, const Target& target, const Target& old,
-                                  std::vector<std::string>& warnings);
+  // Refuses to go on without rows.
+  absl::Status CheckSomeLeft() const;
+};
+
+// `rows` for measuring `targets`, with the labels of the first: without those that have a retired
+// label, or that any of them was trained on. Warns of each kind, and of unknown labels.
+absl::StatusOr<TestRows> PrepareTestRows(JobContext& job, std::span<const Target> targets,
+                                         Rows rows, std::vector<std::string>& warnings);
 
 }  // namespace noflip

@@ -1,10 +1,12 @@
 #include "core/jobs/new_update.h"
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/printable.h"
 #include "core/base/refusal.h"
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
+#include "core/evaluate/lineage.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
@@ -31,6 +33,8 @@ void Propose(const Curve& curve, const Target& target, const UpdateTerms& terms,
        .benefit_of_doubt = learnt_much && !unattended && terms.rule != v1::ALPHA_RULE_THRESHOLD,
        .min_score = model.min_score(),
        .gate = WithBudget(terms.gate, model),
+       .live_dev = curve.live_dev,
+       .trained_rows = update.trained_rows(),
        .pins_held = curve.pins_held,
        .barrier = update.barrier(),
        .conflicts = update.conflicts()});
@@ -51,15 +55,47 @@ void Propose(const Curve& curve, const Target& target, const UpdateTerms& terms,
   }
 }
 
-// With the labels that they will have, and stale only where that excuses them.
-Pins PinsToMeasure(const Target& target, const NewUpdate& update, const Pins& stored) {
-  const LabelNames names(target);
-  Pins pins = PinsFor(target, stored);
-  for (size_t i = 0; v1::Pin& pin : pins) {
-    pin.set_stale(IsExcused(stored[i++]) || IsRetired(names, pin) ||
-                  update.stale_pins.contains({std::string(Cut(pin.text(), 200)), pin.label()}));
+// Those that the update does not train on. Most are among its own dev rows.
+absl::StatusOr<Rows> UnseenLiveDevRows(JobContext& job, const Target& target, const Splits& rows,
+                                       const Pins& pins) {
+  const absl::StatusOr<Target> live =
+      job.runtime().Resolve(job.model(), {.release = target.update->base_release()});
+  if (absl::IsNotFound(live.status())) return Rows();  // An imported update may bring the model.
+  RETURN_IF_ERROR(live.status());
+  ASSIGN_OR_RETURN(Rows live_dev, ReadLiveDevRows(job.registry(), *live, target, rows.dev));
+  const Texts dev = TextSet(rows.dev);
+  const auto in_dev = [&](const v1::Row& row) { return dev.contains(row.text()); };
+  if (std::ranges::all_of(live_dev, in_dev)) return live_dev;
+  ASSIGN_OR_RETURN(const TextKey key, KeyByTokens(job.runtime().blends, target.new_side));
+  absl::flat_hash_set<uint64_t> trained;
+  for (const v1::Row& row : rows.train) trained.insert(key(row.text()));
+  for (const v1::Pin& pin : pins) trained.insert(key(pin.text()));
+  std::erase_if(live_dev, [&](const v1::Row& row) {
+    return !in_dev(row) && trained.contains(key(row.text()));
+  });
+  return live_dev;
+}
+
+// Sets the figures and the pins' states at the target's alpha, which an import may have off the
+// grid.
+absl::Status MeasureProposed(JobContext& job, const Target& target, const Curve& curve,
+                             const Rows& dev, const Pins& pins, v1::Update& update) {
+  if (const std::optional<int> column = curve.dev.Find(target.alpha)) {
+    *update.mutable_proposed_point() = update.points(*column);
+    for (v1::PinCurve& pin : *update.mutable_pins())
+      pin.set_held_at_proposed_alpha(pin.held(*column));
+    return absl::OkStatus();
   }
-  return pins;
+  BlendCache& blends = job.runtime().blends;
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                   AnswerTexts(blends, target.key(), TextsOf(dev), job.Stage("evaluating")));
+  AnswerTable table = curve.dev.WithoutBlends();
+  table.AddBlend(target.alpha, answers);
+  *update.mutable_proposed_point() = CountFlips(table, 0, update.min_score());
+  ASSIGN_OR_RETURN(const Pins checked, CheckPins(blends, target.key(), pins, update.min_score()));
+  for (int i = 0; i < update.pins_size(); ++i)
+    update.mutable_pins(i)->set_held_at_proposed_alpha(checked[i].held());
+  return absl::OkStatus();
 }
 
 void WarnOfChanges(Alpha proposed, NewUpdate& update) {
@@ -73,30 +109,18 @@ void WarnOfChanges(Alpha proposed, NewUpdate& update) {
   for (const v1::Change& change : UndoneChanges(conflicts, proposed)) {
     update.warnings.push_back(SayUndone(change, proposed));
   }
-  if (conflicts.suggested_dev_rows() == 0) return;
-  update.warnings.push_back(
-      absl::StrCat("the figures count ", Counted(conflicts.suggested_dev_rows(), "stale dev row"),
-                   " by a suggested label, which flatters new until a person has checked it"));
-}
-
-void TakeDial(const Curve& curve, Alpha dial, v1::Update& update) {
-  const v1::Point& point = update.points(curve.dev.Nearest(dial));
-  update.set_proposed_alpha(dial.value());
-  update.set_proposal("the alpha that it was exported with");
-  update.set_improves(point.correct() > point.old_correct() || !update.renames().empty());
 }
 
 void WarnOfProposal(const Curve& curve, Alpha proposed, const Pins& pins, NewUpdate& update) {
   Pins broken;
   Pins stale;
   for (int i = 0; i < update.record.pins_size(); ++i) {
-    v1::PinCurve& pin = *update.record.mutable_pins(i);
-    pin.set_held_at_proposed_alpha(pin.held(curve.dev.Nearest(proposed)));
+    const v1::PinCurve& pin = update.record.pins(i);
     if (!pin.held_at_proposed_alpha()) (pin.stale() ? stale : broken).push_back(pins[i]);
   }
   if (!stale.empty()) {
     update.warnings.push_back(
-        absl::StrCat("these pins are out of date, and do not bind it: ", NamePins(stale)));
+        absl::StrCat("these pins have a retired label, and do not bind it: ", NamePins(stale)));
   }
   if (!broken.empty()) {
     update.warnings.push_back(absl::StrCat("the proposed alpha does not hold ", NamePins(broken)));
@@ -134,9 +158,10 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
 }  // namespace
 
 void NewUpdate::InheritConflicts(const v1::Update& earlier) {
-  if (earlier.has_conflicts()) *record.mutable_conflicts() = earlier.conflicts();
-  for (const v1::PinCurve& pin : earlier.pins()) {
-    if (pin.stale()) stale_pins.emplace(pin.text(), pin.label());
+  if (!earlier.has_conflicts()) return;
+  *record.mutable_conflicts() = earlier.conflicts();
+  for (v1::Change& change : *record.mutable_conflicts()->mutable_changes()) {
+    change.set_confirmed(change.confirmed() || earlier.released());
   }
 }
 
@@ -176,9 +201,11 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stor
                 .old_side = update.old_side.stored,
                 .new_side = update.new_side.stored};
   for (const auto& [name, digest] : update.importance.digests()) target.importance = digest;
-  const Pins pins = PinsToMeasure(target, update, stored_pins);
-  ASSIGN_OR_RETURN(const Curve curve, MeasureCurve(job.runtime().blends, target, rows.dev,
-                                                   rows.train, pins, job.Stage("sweeping")));
+  const Pins pins = PinsFor(target, stored_pins);
+  ASSIGN_OR_RETURN(const Rows live_dev, UnseenLiveDevRows(job, target, rows, pins));
+  ASSIGN_OR_RETURN(const Curve curve,
+                   MeasureCurve(job.runtime().blends, target, rows.dev, rows.train, live_dev, pins,
+                                job.Stage("sweeping")));
   v1::Update& record = update.record;
   record.set_model(job.model());
   record.set_job(job.job().id());
@@ -188,6 +215,7 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stor
   for (int column = 0; column < curve.dev.blends(); ++column) {
     *record.add_points() = CountFlips(curve.dev, column, record.min_score());
   }
+  record.mutable_live_dev_points()->Assign(curve.live_dev.begin(), curve.live_dev.end());
   record.mutable_added_labels()->Assign(curve.added_labels.begin(), curve.added_labels.end());
   record.mutable_pins()->Assign(curve.pins.begin(), curve.pins.end());
   if (record.has_conflicts()) *record.mutable_conflicts() = curve.conflicts;
@@ -199,13 +227,23 @@ absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stor
     dial.reset();
   }
   if (dial) {
-    TakeDial(curve, *dial, record);
+    record.set_proposed_alpha(dial->value());
+    record.set_proposal("the alpha that it was exported with");
   } else {
     Propose(curve, target, terms, record);
   }
-  ASSIGN_OR_RETURN(const Alpha proposed, Alpha::From(record.proposed_alpha()));
-  WarnOfProposal(curve, proposed, pins, update);
-  WarnOfChanges(proposed, update);
+  ASSIGN_OR_RETURN(target.alpha, Alpha::From(record.proposed_alpha()));
+  RETURN_IF_ERROR(MeasureProposed(job, target, curve, rows.dev, pins, record));
+  if (const v1::Point& point = record.proposed_point(); dial) {
+    record.set_improves(point.correct() > point.old_correct() || !record.renames().empty());
+  }
+  if (const std::vector<v1::Change> open = UnconfirmedChanges(record);
+      !open.empty() && (record.has_gate() || terms.auto_release)) {
+    record.mutable_gate()->set_passed(false);
+    record.mutable_gate()->add_reasons(SayUnconfirmed(record, open));
+  }
+  WarnOfProposal(curve, target.alpha, pins, update);
+  WarnOfChanges(target.alpha, update);
 
   ASSIGN_OR_RETURN(update.train, WriteRows(registry, rows.train));
   ASSIGN_OR_RETURN(update.dev, WriteRows(registry, rows.dev));

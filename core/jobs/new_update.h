@@ -33,7 +33,7 @@ struct NewUpdate {
   NewCheckpoint new_side;
   HeldBlobs importance;  // None for a plain blend.
   WrittenRows stale;
-  std::set<std::pair<std::string, std::string>> stale_pins;  // Texts as in a PinCurve, and labels.
+
   std::vector<std::string> warnings;
 
   // Takes what `earlier` found of changes of meaning, for the same new side. `stale` is left.

@@ -1,8 +1,10 @@
+#include <array>
 #include <map>
 
 #include "core/conflicts/memory.h"
 #include "core/conflicts/record.h"
 #include "core/evaluate/lineage.h"
+#include "core/evaluate/new_labels.h"
 #include "core/jobs/importance.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/new_update.h"
@@ -59,6 +61,7 @@ absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const 
   LabelNames names(old.Labels(), fresh.Labels());
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
   RETURN_IF_ERROR(CheckAnswersSuit(old.parses(), given));
+  RETURN_IF_ERROR(CheckNotNumbered(names.known(), given.dev));
   if (!given.dev.empty()) rows.given.dev = given.dev;
   RenameRows(renames, rows.had);
   RenameRows(renames, rows.given);
@@ -66,7 +69,9 @@ absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const 
   RowMemory memory;
   for (const Rows* side : {&rows.had.train, &rows.had.dev}) memory.Add(*side);
   for (Rows* side : {&rows.given.train, &rows.given.dev}) memory.Recall(*side);
-  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), old));
+  ASSIGN_OR_RETURN(rows.trained,
+                   ReadTrainedTexts(job.registry(), std::array{fresh, old}, warnings));
+  ASSIGN_OR_RETURN(rows.key, KeyByTokens(job.runtime().blends, fresh.new_side));
   MergedRows merged = MergeRows(rows);
   RETURN_IF_ERROR(CheckHasDev(merged.splits.dev));
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
@@ -118,9 +123,6 @@ absl::Status InheritConflicts(JobContext& job, const Target& fresh, const Splits
   if (!maker || !marked) return absl::OkStatus();
   RenameChanges(renames, *maker->mutable_conflicts());
   if (maker->conflicts().changes().empty()) maker->clear_conflicts();
-  for (v1::PinCurve& pin : *maker->mutable_pins()) {
-    pin.set_label(RenamedAnswer(renames, pin.label()).value_or(pin.label()));
-  }
   update.InheritConflicts(*maker);
   ASSIGN_OR_RETURN(Rows stale, ReadDataset(job.registry(), maker->conflicts().stale_dataset()));
   RenameRows(renames, stale);
@@ -156,6 +158,7 @@ absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
   RETURN_IF_ERROR(InheritConflicts(job, fresh, rows.splits, renames, update));
   update.record.set_added_rows(rows.added);
   update.record.set_relabelled_rows(rows.relabelled);
+  update.record.set_trained_rows(rows.trained_dev);
   *update.record.mutable_tags() = request.tags();
   RETURN_IF_ERROR(SetOldSide(job, old, renames, update));
   ASSIGN_OR_RETURN(update.new_side, RenameSide(job, fresh, renames));

@@ -7,6 +7,7 @@
 #include "core/evaluate/ensembles.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
+#include "core/jobs/job_rows.h"
 #include "core/jobs/splits.h"
 #include "core/jobs/workflows.h"
 #include "core/store/datasets.h"
@@ -78,9 +79,8 @@ absl::Status Run(const v1::MapPlaneRequest& request, JobContext& job) {
   }
   LabelNames(AllLabels(checkpoints)).Respell(rows, warnings);
   WarnOfUnsharedLabels(checkpoints, rows, warnings);
-  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(job.registry(), checkpoints));
-  WarnOfTrainedRows(rows, trained, warnings);
-
+  RETURN_IF_ERROR(LeaveOutTrained(job.runtime(), checkpoints, rows, warnings).status());
+  if (rows.empty()) return TestRows().CheckSomeLeft();
   RETURN_IF_ERROR(MeasurePlane(job.runtime(), checkpoints, rows, job.Stage("mapping"), plane));
   plane.mutable_warnings()->Assign(warnings.begin(), warnings.end());
   *job.job().mutable_plane() = std::move(plane);

@@ -57,6 +57,20 @@ void JobRunner::Stop() {
   Change([this] { stopping_ = true; });
 }
 
+bool JobRunner::AwaitStop(std::chrono::steady_clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, [this] { return running_.empty(); });
+  changed_.wait(lock, [this] { return !saving_; });
+  const std::map<std::string, v1::Job> abandoned = running_;
+  lock.unlock();
+  for (const auto& [id, job] : abandoned) {
+    LOG(INFO) << id << " is not waited for, and starts again with the server";
+    Conclude(job, absl::UnavailableError("the server is stopping"), /*interrupted=*/true)
+        .IgnoreError();
+  }
+  return abandoned.empty();
+}
+
 absl::StatusOr<v1::Job> JobRunner::Submit(const Call& call, JobSpec spec) {
   ASSIGN_OR_RETURN(const std::string id, StoreJob(runtime_.registry, call, std::move(spec)));
   Change([] {});
@@ -204,7 +218,8 @@ absl::Status JobRunner::RunWorkflow(Claim claim) {
       return absl::CancelledError("the job was cancelled");
     return stopping_ ? absl::UnavailableError("the server is stopping") : absl::OkStatus();
   };
-  JobContext context(runtime_, options_, {publish, check}, job, claim.spec,
+  const auto saving = [this](bool now) { Change([&] { saving_ = now; }); };
+  JobContext context(runtime_, options_, {publish, check, saving}, job, claim.spec,
                      std::move(claim.attachments));
   context.Stage("starting");
   return VisitRequest(claim.spec,
@@ -214,7 +229,7 @@ absl::Status JobRunner::RunWorkflow(Claim claim) {
 absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool interrupted) {
   {
     const std::lock_guard lock(mutex_);
-    *job.mutable_progress() = running_[job.id()].progress();
+    if (running_.contains(job.id())) *job.mutable_progress() = running_[job.id()].progress();
   }
   bool failed = false;
   RETURN_IF_ERROR(runtime_.registry.Write([&](Catalog& catalog) {

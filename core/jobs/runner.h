@@ -24,6 +24,10 @@ class JobRunner {
 
   // Asks the running jobs to save and stop, and ends every Watch. They go on after a restart.
   void Stop();
+  // After Stop. Waits for the running jobs until `deadline`, and for a save that has begun by then.
+  // If some are still in a step that does not look up, it queues them again and returns false: the
+  // process must then end without destroying the runner.
+  bool AwaitStop(std::chrono::steady_clock::time_point deadline);
 
   absl::StatusOr<v1::Job> Submit(const Call& call, JobSpec spec);
   absl::StatusOr<v1::Job> Get(const std::string& id);
@@ -60,6 +64,7 @@ class JobRunner {
   std::condition_variable changed_;
   uint64_t changes_ = 1;  // So that a first AwaitChange, which has seen 0, returns at once.
   bool stopping_ = false;
+  bool saving_ = false;
   // What callers see of a running job. It stays here until all its effects are visible.
   std::map<std::string, v1::Job> running_;
   std::set<std::string> lost_;  // Those of them that were cancelled or taken over elsewhere.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/conflicts/strategies.h"
 #include "core/weights/blend.h"
 #include "core/weights/folder.h"
@@ -27,6 +28,8 @@ class Saver {
   // Stores `files` under `prefix`, in place of the training state.
   absl::Status Save(std::string_view prefix, const Files& files) {
     const Clock::time_point began = Clock::now();
+    job_.SetSaving(true);
+    const absl::Cleanup saved = [this] { job_.SetSaving(false); };
     ASSIGN_OR_RETURN(const HeldBlobs held, job_.registry().blobs().Put(files));
     job_.attachments().erase(std::string(kTrainingState));
     PutUnder(prefix, held.digests(), job_.attachments());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/hash.h"
 #include "core/base/printable.h"
@@ -106,6 +107,43 @@ std::vector<std::string> TrainedDev(const RowsToMerge& rows, const Entries& entr
   return texts;
 }
 
+// Brings together the texts that the model cannot tell apart. Returns those that leave dev for it,
+// though they were there or were given for it.
+std::vector<std::string> JoinTwins(const RowsToMerge& rows, Entries& entries) {
+  struct Twins {
+    bool learnt = false;
+    bool for_training = false;
+    bool had_in_dev = false;
+  };
+  absl::flat_hash_map<uint64_t, Twins> groups;
+  std::vector<uint64_t> keys;
+  for (const auto& [text, entry] : entries) {
+    Twins& twins = groups[keys.emplace_back(rows.key(text))];
+    twins.learnt |= (entry.had && !entry.in_dev) || rows.trained.contains(text) ||
+                    rows.pinned.contains(text) || (entry.given_train && !rows.hold_out);
+    twins.for_training |= !entry.in_dev;
+    twins.had_in_dev |= entry.had && entry.in_dev;
+  }
+  for (const Texts* texts : {&rows.trained, &rows.pinned}) {
+    for (const std::string& text : *texts) {
+      if (!entries.contains(text)) groups[rows.key(text)].learnt = true;
+    }
+  }
+  std::vector<std::string> left;
+  auto key = keys.begin();
+  for (auto at = entries.begin(); at != entries.end();) {
+    Entry& entry = at->second;
+    const Twins& twins = groups[*key++];
+    const bool in_dev = !twins.learnt && (twins.had_in_dev || !twins.for_training);
+    const bool leaves = entry.in_dev && !in_dev;
+    if (leaves && (entry.had || entry.given_dev)) left.emplace_back(at->first);
+    entry.in_dev = in_dev;
+    // A row that was only ever meant for dev does not become a train row.
+    at = leaves && !entry.had && !entry.given_train ? entries.erase(at) : std::next(at);
+  }
+  return left;
+}
+
 void Warn(const std::vector<std::string>& texts, std::string_view what, MergedRows& merged) {
   if (texts.empty()) return;
   merged.warnings.push_back(
@@ -122,19 +160,29 @@ MergedRows MergeRows(const RowsToMerge& rows) {
   Warn(relabelled, "came with another label than before, and the newer won", merged);
   Warn(Overruled(rows.given, entries), "came with two labels, and the later won", merged);
   Warn(Repeated(rows.given), "came more than once, and the repeats were left out", merged);
-  Warn(TrainedDev(rows, entries), "left dev for being trained on", merged);
+  const std::vector<std::string> trained_dev = TrainedDev(rows, entries);
   if (rows.replace) DropReplaced(rows, entries);
   PlaceNewTexts(rows, entries);
 
   std::vector<std::string> stayed;
   std::vector<std::string> pinned;
+  std::erase_if(entries, [&](const auto& item) {
+    const auto& [text, entry] = item;
+    return entry.in_dev && !entry.given_train && rows.trained.contains(text) &&
+           !rows.pinned.contains(text);
+  });
   for (auto& [text, entry] : entries) {
-    if (entry.in_dev && rows.trained.contains(text) && !rows.pinned.contains(text)) {
-      if (!entry.given_train) continue;
-      entry.in_dev = false;
-    }
     if (entry.in_dev && rows.pinned.contains(text)) pinned.emplace_back(text);
-    if (rows.pinned.contains(text) || (!rows.hold_out && entry.given_train)) entry.in_dev = false;
+    if (rows.trained.contains(text) || rows.pinned.contains(text) ||
+        (!rows.hold_out && entry.given_train))
+      entry.in_dev = false;
+  }
+  std::set<std::string> left(trained_dev.begin(), trained_dev.end());
+  for (std::string& twin : JoinTwins(rows, entries)) left.insert(std::move(twin));
+  merged.trained_dev = static_cast<int>(left.size());
+  Warn({left.begin(), left.end()}, "left dev for being trained on", merged);
+
+  for (auto& [text, entry] : entries) {
     if (entry.had && entry.in_dev && entry.given_train) stayed.emplace_back(text);
     if (!entry.had && !entry.in_dev) ++merged.added;
     (entry.in_dev ? merged.splits.dev : merged.splits.train).push_back(std::move(entry.row));
@@ -142,16 +190,6 @@ MergedRows MergeRows(const RowsToMerge& rows) {
   Warn(pinned, "left dev for being pinned", merged);
   if (!rows.given.dev.empty()) Warn(stayed, "stayed in dev, though given for training", merged);
   return merged;
-}
-
-void WarnOfTrainedRows(std::span<const v1::Row> rows, const Texts& trained,
-                       std::vector<std::string>& warnings) {
-  const size_t count =
-      std::ranges::count_if(rows, [&](const v1::Row& row) { return trained.contains(row.text()); });
-  if (count == 0) return;
-  warnings.push_back(absl::StrCat(count, " of ", Counted(rows.size(), "row"),
-                                  count == 1 ? " has" : " have",
-                                  " a text that was trained on, which flatters the figures"));
 }
 
 }  // namespace noflip

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/hash.h"
+#include "core/evaluate/lineage.h"
 #include "core/store/rows.h"
 
 // Which rows are trained on, and which choose alpha. A text is on one side, once. Rows are sorted
@@ -23,21 +25,21 @@ struct RowsToMerge {
   Texts trained;  // By the weights that go on, whether or not `had` still lists them.
   // Without given dev rows, a fifth of the new texts go to dev. False for rows already trained on.
   bool hold_out = true;
+  TextKey key = [](std::string_view text) { return StableHash(text); };
 };
 
 struct MergedRows {
   Splits splits;
   int added = 0;       // Train rows with a new text.
   int relabelled = 0;  // Texts that had another label.
+  int trained_dev =
+      0;  // Texts that were in dev or were given for it, and left for being trained on.
   std::vector<std::string> warnings;
 };
 
 // The newer label of a text wins. A text stays on the side where it first was, except that one
-// which is pinned leaves dev; a new text that is given on both sides is trained on.
+// which is pinned leaves dev; a new text that is given on both sides is trained on. Texts with one
+// key end on one side, by the same rules.
 MergedRows MergeRows(const RowsToMerge& rows);
-
-// Warns if any of `rows` has one of the `trained` texts.
-void WarnOfTrainedRows(std::span<const v1::Row> rows, const Texts& trained,
-                       std::vector<std::string>& warnings);
 
 }  // namespace noflip

@@ -4,6 +4,7 @@
 
 #include "core/jobs/workflows.h"
 #include "core/store/datasets.h"
+#include "core/store/uploads.h"
 
 namespace noflip {
 namespace {
@@ -63,6 +64,9 @@ absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSp
     const absl::StatusOr<HeldBlobs> rows = CopyRows(registry, job.model(), SourcesOf(request));
     return registry.Write([&](Catalog& catalog) -> absl::Status {
       ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.Replay(call));
+      for (const auto& [name, sources] : SourcesOf(request)) {
+        for (const v1::RowSource& source : *sources) NoteUploadTaken(catalog, source, job.model());
+      }
       if (earlier) {
         job.set_id(*earlier);
         return absl::OkStatus();

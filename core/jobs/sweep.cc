@@ -39,14 +39,17 @@ absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const Target target,
                    job.runtime().Resolve(job.model(), {.update = request.update(), .alpha = 0}));
   std::vector<std::string> warnings;
-  ASSIGN_OR_RETURN(const Rows rows, ReadTestRows(job, target, target, warnings));
+  ASSIGN_OR_RETURN(Rows given, job.ReadRows("data"));
+  ASSIGN_OR_RETURN(const TestRows test,
+                   PrepareTestRows(job, {&target, 1}, std::move(given), warnings));
+  RETURN_IF_ERROR(test.CheckSomeLeft());
   std::vector<BlendKey> keys;
   for (const double value : request.alphas()) {
     ASSIGN_OR_RETURN(const Alpha alpha, Alpha::From(value));
     keys.push_back(target.KeyAt(alpha));
   }
   ASSIGN_OR_RETURN(const AnswerTable table,
-                   AnswerRows(job.runtime().blends, BlendKey(target.old_side), keys, rows,
+                   AnswerRows(job.runtime().blends, BlendKey(target.old_side), keys, test.rows,
                               job.Stage("sweeping")));
 
   v1::Sweep& sweep = *job.job().mutable_sweep();
@@ -54,6 +57,7 @@ absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
   sweep.set_update(request.update());
   if (target.update) sweep.set_proposed_alpha(target.update->proposed_alpha());
   sweep.set_min_score(target.model.min_score());
+  sweep.set_trained_rows(test.trained);
   for (int column = 0; column < table.blends(); ++column) {
     *sweep.add_points() = CountFlips(table, column, sweep.min_score());
   }

@@ -29,14 +29,16 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
                                                    Quoted(labels.at(0)),
                                                    ", and a classifier needs two or more"));
   }
-  const MergedRows merged = MergeRows({.given = given});
-  const Splits& rows = merged.splits;
-  warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
-  if (rows.dev.empty()) warnings.emplace_back("there are no dev rows, so nothing was measured");
+  RETURN_IF_ERROR(CheckNoMistypedLabel(names.known(), given));
 
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(source.name, base.status()));
+  const MergedRows merged = MergeRows({.given = given, .key = KeyByTokens(*base)});
+  const Splits& rows = merged.splits;
+  warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
+  if (rows.dev.empty()) warnings.emplace_back("there are no dev rows, so nothing was measured");
+
   const NetworkPtr start = (*base)->EncoderFor(parses ? TaskKind::kParse : TaskKind::kClassify);
   const Course course{.start = start,
                       .labels = LabelsToTrain({}, rows, warnings),

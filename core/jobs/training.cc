@@ -35,7 +35,7 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
   }
   if (!rare.empty()) {
     warnings.push_back(
-        absl::StrCat("it adds labels that have only a row or two, and may be typing errors: ",
+        absl::StrCat("it adds labels that have only a row or two, and will hardly be learnt: ",
                      ListedQuoted(rare)));
   }
   std::vector<std::string> labels = known;

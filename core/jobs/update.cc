@@ -31,6 +31,7 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
   update.record.set_base_release(job.spec().base_release());
   update.record.set_added_rows(rows.merged.added);
   update.record.set_relabelled_rows(rows.merged.relabelled);
+  update.record.set_trained_rows(rows.merged.trained_dev);
   *update.record.mutable_tags() = request.tags();
   ASSIGN_OR_RETURN(update.given, WriteRows(job.registry(), rows.given));
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
@@ -63,12 +64,12 @@ absl::Status Admit(Request& request, Admission& admission) {
   }
   if (live.train_dataset().empty() &&
       (adds || (request.dev().empty() && live.dev_dataset().empty()))) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(request.model(),
-                     " was imported without its train rows, so there are none to add to. Give rows "
-                     "that it never saw with --dev, and either --replace, if --train is the whole "
-                     "set, or --only, to train on "
-                     "the new rows alone"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        request.model(),
+        " has no train rows to add to: it was imported without them, or they were lost. Give rows "
+        "that it never saw with --dev, and either --replace, if --train is the whole "
+        "set, or --only, to train on "
+        "the new rows alone"));
   }
   return AdmitCandidate(request, live, admission);
 }

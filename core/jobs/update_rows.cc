@@ -9,8 +9,10 @@
 #include "core/conflicts/memory.h"
 #include "core/data/label_spelling.h"
 #include "core/evaluate/lineage.h"
+#include "core/evaluate/new_labels.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/renaming.h"
+#include "core/store/collected_rows.h"
 
 namespace noflip {
 namespace {
@@ -80,43 +82,54 @@ Rows InLiveTerms(Rows rows, const Target& live, const Renames& renames) {
   return rows;
 }
 
-void WarnOfFormerLabels(const Target& live, const Splits& given,
-                        std::vector<std::string>& warnings) {
+// Rows with a label's earlier name would undo its rename, and no gate would count that as a flip.
+absl::Status CheckNoFormerLabels(const Request& request, const Target& live, const Splits& given) {
+  if (request.conflicts() != v1::CONFLICT_STRATEGY_UNSPECIFIED ||
+      !request.affected_labels().empty()) {
+    return absl::OkStatus();
+  }
   const LabelNames names(live);
-  std::vector<std::string> former = LabelsOf(given.train);
-  std::erase_if(former, [&](const std::string& label) {
-    return SpellingKey(names.Today(label)) == SpellingKey(label);
-  });
-  if (former.empty()) return;
-  warnings.push_back(absl::StrCat(
-      "it brings back labels that were renamed or retired: ", ListedQuoted(former),
-      "; for a file with the earlier names, give the same --rename and --retire again"));
+  for (const Rows* side : {&given.train, &given.dev}) {
+    std::vector<std::string> former = LabelsOf(*side);
+    std::erase_if(former, [&](const std::string& label) {
+      return SpellingKey(names.Today(label)) == SpellingKey(label);
+    });
+    if (former.empty()) continue;
+    return Refuse(
+        "the rows have labels that were renamed or retired: ", ListedQuoted(former),
+        "; for a file with the earlier names, give the same --rename and --retire again, or to "
+        "bring them back, pass --affected or --conflicts");
+  }
+  return absl::OkStatus();
 }
 
 // Sets the given rows, as they count after renames and earlier judgements. Returns the fresh texts.
-absl::StatusOr<Texts> ReadGiven(JobContext& job, const Target& live, const Renames& renames,
-                                RowsToMerge& rows, std::vector<std::string>& warnings) {
+absl::StatusOr<Texts> ReadGiven(const Request& request, JobContext& job, const Target& live,
+                                const Renames& renames, RowsToMerge& rows,
+                                std::vector<std::string>& warnings) {
   std::vector<std::string> named;
   for (const auto& [label, to] : renames) named.insert(named.end(), {label, to});
   LabelNames names(live.Labels(), named);
   ASSIGN_OR_RETURN(rows.given, ReadGivenRows(job, names, warnings));
   RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), rows.given));
-  ASSIGN_OR_RETURN(const Rows judged, ReadStaleRows(job.registry(), live));
+  for (const Rows* side : {&rows.given.train, &rows.given.dev})
+    RETURN_IF_ERROR(CheckNotNumbered(names.known(), *side));
+  RETURN_IF_ERROR(CheckNoMistypedLabel(names.known(), rows.given));
+
   RowMemory memory;
   memory.Add(rows.had.train);
   memory.Add(rows.had.dev);
-  memory.Add(InLiveTerms(judged, live, renames));
 
   const int retired = RenameRows(renames, rows.given);
   if (retired > 0)
     warnings.push_back("left out for a retired label: " + Counted(retired, "given row"));
-  WarnOfFormerLabels(live, rows.given, warnings);
+  RETURN_IF_ERROR(CheckNoFormerLabels(request, live, rows.given));
   const int recalled = memory.Recall(rows.given.train) + memory.Recall(rows.given.dev);
   if (recalled > 0) {
-    warnings.push_back(
-        absl::StrCat(Counted(recalled, "given row"),
-                     " had a label that an earlier update judged stale, and kept its replacement; "
-                     "to insist on a label, mark its row with changed=false"));
+    warnings.push_back(absl::StrCat(
+        Counted(recalled, "given row"),
+        " had a label that a person replaced in a change of meaning, and kept the replacement; "
+        "to insist on a label, mark its row with changed=false"));
   }
   Texts fresh;
   for (const Rows* side : {&rows.given.train, &rows.given.dev}) {
@@ -152,8 +165,9 @@ absl::StatusOr<UpdateRows> GatherRows(const Request& request, JobContext& job, c
   if (const int retired = RenameRows(renames, rows.had); retired > 0) {
     warnings.push_back("left out for a retired label: " + Counted(retired, "stored row"));
   }
-  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), live));
-  ASSIGN_OR_RETURN(all.fresh, ReadGiven(job, live, renames, rows, warnings));
+  ASSIGN_OR_RETURN(rows.trained, ReadTrainedTexts(job.registry(), {&live, 1}, warnings));
+  ASSIGN_OR_RETURN(rows.key, KeyByTokens(job.runtime().blends, live.new_side));
+  ASSIGN_OR_RETURN(all.fresh, ReadGiven(request, job, live, renames, rows, warnings));
   for (const Rows* side : {&rows.had.train, &rows.had.dev}) {
     for (const v1::Row& row : *side) {
       if (all.fresh.contains(row.text())) all.overruled[row.text()] = row.label();
@@ -164,11 +178,10 @@ absl::StatusOr<UpdateRows> GatherRows(const Request& request, JobContext& job, c
   warnings.insert(warnings.end(), all.merged.warnings.begin(), all.merged.warnings.end());
   RETURN_IF_ERROR(WarnOfRowsLeftOut(job, live, renames, all, warnings));
   all.given = std::move(rows.given.train);
-  RETURN_IF_ERROR(job.registry().Read([&](Catalog& catalog) {
-    all.feedback = CollectedRows(catalog, kFeedbackKind, job.model());
-    return absl::OkStatus();
-  }));
-  all.feedback = InLiveTerms(std::move(all.feedback), live, renames);
+  all.read_feedback = [&job, live, renames]() -> absl::StatusOr<Rows> {
+    ASSIGN_OR_RETURN(Rows feedback, ReadCollectedRows(job.registry(), kFeedbackKind, job.model()));
+    return InLiveTerms(std::move(feedback), live, renames);
+  };
   return all;
 }
 

@@ -15,7 +15,7 @@ struct UpdateRows {
   MergedRows merged;
   Rows given;  // For training.
   Rows pins;   // As they were when the job first started. One that is not held comes four times.
-  Rows feedback;
+  std::function<absl::StatusOr<Rows>()> read_feedback;
   Texts fresh;  // Those of the merged rows that tell the model something new.
   std::map<std::string, std::string> overruled;  // The labels that fresh texts had, by text.
 

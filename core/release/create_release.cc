@@ -1,14 +1,18 @@
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/str_join.h"
 #include "core/base/printable.h"
 #include "core/base/refusal.h"
+#include "core/data/label_spelling.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
 #include "core/flips/barrier.h"
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
+#include "core/release/dev_figures.h"
 #include "core/release/publish.h"
 #include "core/release/release.h"
 #include "core/store/datasets.h"
@@ -56,34 +60,81 @@ absl::Status CheckOutsideBarrier(const Target& to) {
                               "; choose an alpha outside it, or pass --allow barrier"));
 }
 
-// The figures are of exactly the alpha that is released, on rows that it was not trained on. A
-// checkpoint alone and a stale update are measured against what is live.
-absl::Status MeasureDev(Runtime& runtime, Plan& plan) {
+// A candidate's weights carry its update's changes of meaning, however they are named or paired.
+absl::Status CheckConfirmed(Catalog& catalog, const Request& request, const Plan& plan) {
   const Target& to = plan.to;
-  const bool against_own_old = to.update && !IsStale(to, plan.from);
-  if (against_own_old) {
-    ASSIGN_OR_RETURN(AnswerTable stored, ReadAnswers(runtime.registry, KeyOf(*to.update)));
-    if (stored.alpha(stored.Nearest(to.alpha)) == to.alpha.value()) {
-      plan.dev = std::move(stored);
-      return absl::OkStatus();
+  std::vector<v1::Update> makers;
+  if (to.update) makers.push_back(*to.update);
+  if (!to.release && !(to.update && (to.update->released() || to.update->has_conflicts()))) {
+    for (v1::Update& update : catalog.List<v1::Update>(request.model())) {
+      const std::string& made = update.new_checkpoint();
+      if (made == plan.from.new_side.record.id() || made == plan.from.old_side.record.id())
+        continue;
+      if (made == to.new_side.record.id() || made == to.old_side.record.id())
+        makers.push_back(std::move(update));
     }
   }
-  if (plan.release.dev_dataset().empty()) plan.release.set_dev_dataset(plan.from.dev_dataset());
-  ASSIGN_OR_RETURN(Rows dev, ReadDataset(runtime.registry, plan.release.dev_dataset()));
-  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(runtime.registry, to));
-  std::erase_if(dev, [&](const v1::Row& row) { return trained.contains(row.text()); });
-  if (dev.empty()) return absl::OkStatus();
-  const BlendKey key = to.key();
-  ASSIGN_OR_RETURN(
-      plan.dev,
-      AnswerRows(runtime.blends, against_own_old ? BlendKey(to.old_side) : plan.from.key(),
-                 {&key, 1}, dev, {.yield = [&] { runtime.batcher.Yield(); }}));
-  const LabelNames names(to);
-  plan.dev->RenameOld([&](const std::string& answer) { return names.Today(answer); });
+  for (const v1::Update& maker : makers) {
+    std::vector<v1::Change> open = UnconfirmedChanges(maker);
+    std::erase_if(open, [&](const v1::Change& change) {
+      return std::ranges::count(request.confirmed_changes(), SpellingKey(change.label()),
+                                SpellingKey) > 0;
+    });
+    if (open.empty()) continue;
+    return Refusal(kUnconfirmedRefusal,
+                   absl::StrCat(to.Name(), " was not released: ", SayUnconfirmed(maker, open)));
+  }
   return absl::OkStatus();
 }
 
-absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, std::string_view verdict) {
+// A checkpoint alone and a stale update are measured against what is live.
+bool IsAgainstOwnOld(const Plan& plan) { return plan.to.update && !IsStale(plan.to, plan.from); }
+
+// Unset if every row was trained on.
+absl::StatusOr<std::optional<AnswerTable>> MeasureUnseen(Runtime& runtime, const Plan& plan,
+                                                         Rows rows,
+                                                         std::vector<std::string>& warnings) {
+  RETURN_IF_ERROR(
+      LeaveOutTrained(runtime, std::array{plan.to, plan.from}, rows, warnings).status());
+  if (rows.empty()) return std::nullopt;
+  return AnswerAgainst(runtime, plan.to,
+                       IsAgainstOwnOld(plan) ? BlendKey(plan.to.old_side) : plan.from.key(), rows);
+}
+
+// Sets the plan's dev answers, at exactly its alpha. Returns how many dev rows were left out for
+// being trained on.
+absl::StatusOr<int> MeasureDev(Runtime& runtime, Plan& plan) {
+  if (IsAgainstOwnOld(plan) && !plan.to.update->dev_dataset().empty()) {
+    ASSIGN_OR_RETURN(plan.dev, DevAnswersAt(runtime, plan.to));
+    return plan.to.update->trained_rows();
+  }
+  if (plan.release.dev_dataset().empty()) plan.release.set_dev_dataset(plan.from.dev_dataset());
+  ASSIGN_OR_RETURN(const Rows dev, ReadDataset(runtime.registry, plan.release.dev_dataset()));
+  std::vector<std::string> warnings;
+  ASSIGN_OR_RETURN(plan.dev, MeasureUnseen(runtime, plan, dev, warnings));
+  plan.release.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  return static_cast<int>(dev.size()) - (plan.dev ? plan.dev->rows() : 0);
+}
+
+// As in GateEvidence.
+absl::StatusOr<v1::Point> MeasureLiveDev(Runtime& runtime, const Plan& plan) {
+  const Target& to = plan.to;
+  if (IsAgainstOwnOld(plan) && to.update->min_score() == to.model.min_score()) {
+    const auto stored =
+        std::ranges::find(to.update->live_dev_points(), to.alpha.value(), &v1::Point::alpha);
+    if (stored != to.update->live_dev_points().end()) return *stored;
+  }
+  ASSIGN_OR_RETURN(const Rows dev,
+                   ReadDataset(runtime.registry, to.update ? to.dev_dataset() : ""));
+  ASSIGN_OR_RETURN(Rows rows, ReadLiveDevRows(runtime.registry, plan.from, to, dev));
+  std::vector<std::string> said_already;
+  ASSIGN_OR_RETURN(const std::optional<AnswerTable> table,
+                   MeasureUnseen(runtime, plan, std::move(rows), said_already));
+  return table ? CountFlips(*table, 0, to.model.min_score()) : v1::Point();
+}
+
+absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, const GateEvidence& evidence,
+                         std::string_view verdict) {
   if (!HasLimit(gate)) return absl::OkStatus();
   const std::string refused = absl::StrCat(plan.to.Name(), verdict);
   if (!plan.dev) {
@@ -93,8 +144,9 @@ absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, std::string_vie
                      "with `noflip pair ", plan.release.model(), " live ",
                      plan.release.checkpoint(), " --dev FILE`"));
   }
-  const v1::GateResult result = ApplyGate(
-      gate, CountFlips(*plan.dev, plan.dev->Nearest(plan.to.alpha), plan.from.model.min_score()));
+  const v1::Point point =
+      CountFlips(*plan.dev, *plan.dev->Find(plan.to.alpha), plan.from.model.min_score());
+  const v1::GateResult result = ApplyGate(gate, point, evidence);
   if (result.passed()) return absl::OkStatus();
   return Refusal(kGateRefusal,
                  absl::StrCat(refused, "on dev, ", absl::StrJoin(result.reasons(), "; ")));
@@ -127,19 +179,28 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
                    runtime.Resolve(request.model(), Which::Of(request), Otherwise::kPendingUpdate));
   Plan plan = Draft(v1::Release::KIND_RELEASE, start.live, to);
   if (to.Name() == start.live.Name() && to.alpha == start.live.alpha) {
-    TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(*start.live.release)), plan);
-    RETURN_IF_ERROR(CheckLimits(request.gate(), plan, " is live already, but fails the gate: "));
+    RETURN_IF_ERROR(HasLimit(request.gate()) ? MeasureLiveRelease(runtime, request.model())
+                                             : absl::OkStatus());
+    TakeStoredAnswers(runtime.registry, KeyOf(*start.live.release), plan);
+    RETURN_IF_ERROR(
+        CheckLimits(request.gate(), plan, {}, " is live already, but fails the gate: "));
     return KeepLive(runtime, call, start, request.validate_only());
   }
 
   const v1::Gate gate = WithBudget(request.gate(), start.live.model);
+  RETURN_IF_ERROR(runtime.registry.Read(
+      [&](Catalog& catalog) { return CheckConfirmed(catalog, request, plan); }));
   RETURN_IF_ERROR(CheckProposal(request, gate, to));
   if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckFresh(start, to));
   if (!Allows(request, Request::ALLOW_BARRIER)) RETURN_IF_ERROR(CheckOutsideBarrier(to));
   ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(to.key()));
   plan.release.set_reason(request.reason());
-  RETURN_IF_ERROR(MeasureDev(runtime, plan));
-  RETURN_IF_ERROR(CheckLimits(gate, plan, " was not released: "));
+  GateEvidence evidence;
+  ASSIGN_OR_RETURN(evidence.trained_rows, MeasureDev(runtime, plan));
+  if (gate.has_max_nfr()) {
+    ASSIGN_OR_RETURN(evidence.live_dev, MeasureLiveDev(runtime, plan));
+  }
+  RETURN_IF_ERROR(CheckLimits(gate, plan, evidence, " was not released: "));
   if (!Allows(request, Request::ALLOW_PINS)) RETURN_IF_ERROR(CheckHeldPins(runtime, plan));
   if (to.key().SameWeights(start.live.key())) {
     plan.release.add_warnings(

@@ -4,11 +4,13 @@
 
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/fading.h"
+#include "core/release/dev_figures.h"
 
 namespace noflip {
 namespace {
@@ -33,19 +35,18 @@ std::optional<Alpha> AlphaNow(const Plan& plan) {
   return std::nullopt;
 }
 
-void NoteFigures(Plan& plan) {
-  if (!plan.dev) return;
-  const AnswerTable& dev = *plan.dev;
-  const v1::Model& model = plan.from.model;
-  const v1::Point point = CountFlips(dev, dev.Nearest(plan.to.alpha), model.min_score());
-  *plan.release.mutable_dev() = point;
-  if (const std::optional<Alpha> now = AlphaNow(plan); now && dev.blends() > 1) {
-    *plan.release.mutable_previous_dev() = CountFlips(dev, dev.Nearest(*now), model.min_score());
-  }
-  if (model.has_max_nfr() && point.negative_flip_rate() > model.max_nfr()) {
-    plan.release.add_warnings(
-        absl::StrCat("its negative flip rate on dev, ", Percent(point.negative_flip_rate()),
-                     ", is above the model's budget of ", Percent(model.max_nfr())));
+void NotePreviousFigures(Registry& registry, Plan& plan) {
+  const std::optional<Alpha> now = AlphaNow(plan);
+  if (!now) return;
+  // Off the grid, only the live release has the answers of its alpha.
+  for (const Key& key : {KeyOf(*plan.to.update), KeyOf(*plan.from.release)}) {
+    const absl::StatusOr<AnswerTable> dev = ReadAnswers(registry, key);
+    if (const auto column = dev.ok() ? dev->Find(*now) : std::nullopt) {
+      *plan.release.mutable_previous_dev() = CountFlips(*dev, *column, plan.from.model.min_score());
+      return;
+    }
+    if (plan.from.release->update() != plan.to.update->id() || absl::IsUnavailable(dev.status()))
+      return;
   }
 }
 
@@ -124,8 +125,9 @@ void NoteRecentChange(const Call& call, Plan& plan) {
 
 }  // namespace
 
-void NoteEffects(const Call& call, Plan& plan) {
-  NoteFigures(plan);
+void NoteEffects(Registry& registry, const Call& call, Plan& plan) {
+  if (plan.dev) SetDevFigures(*plan.dev, plan.to, plan.release);
+  NotePreviousFigures(registry, plan);
   NoteBarrier(plan);
   NoteUndoneChanges(plan);
   NoteSilencedLabels(plan);
@@ -143,13 +145,17 @@ void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release)
                                       "; pin each text again, with its right answer"));
   }
   for (const v1::Pin& pin : broken) release.add_broken_pins(pin.id());
+  Pins resumed = broken;
+  std::erase_if(resumed, [](const v1::Pin& pin) {
+    return !pin.override() && pin.override_ended_by().empty();
+  });
+  if (!resumed.empty()) release.add_warnings("it brings back the override of " + NamePins(resumed));
   Pins fixed = HeldOnlyBy(after, before);
   for (const v1::Pin& pin : fixed) release.add_fixed_pins(pin.id());
   std::erase_if(fixed, [](const v1::Pin& pin) { return !pin.override(); });
   if (!fixed.empty()) {
     release.add_warnings(
-        absl::StrCat("it ends the override of ", NamePins(fixed),
-                     " by getting it right; a rollback does not bring an override back"));
+        absl::StrCat("it ends the override of ", NamePins(fixed), " by getting it right"));
   }
   if (broken.empty()) return;
   release.add_warnings(

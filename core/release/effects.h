@@ -7,7 +7,7 @@
 namespace noflip {
 
 // Its dev figures, the labels that it silences, and warnings.
-void NoteEffects(const Call& call, Plan& plan);
+void NoteEffects(Registry& registry, const Call& call, Plan& plan);
 
 // Takes the same pins as they are before it, and under it.
 void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release);

@@ -9,6 +9,7 @@
 #include "core/evaluate/label_names.h"
 #include "core/release/effects.h"
 #include "core/store/datasets.h"
+#include "core/store/uploads.h"
 
 namespace noflip {
 namespace {
@@ -66,14 +67,16 @@ absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& cal
     if (before != existing.end() && !same) {
       response.add_warnings(absl::StrCat(NamePins({&*before, 1}), " is now ", Quoted(pin.label())));
     }
-    pin.set_override(!pin.held() && (request.override() || (same && before->override())));
+    pin.set_override(request.override() ||
+                     (same && (before->override() || !before->override_ended_by().empty())));
+    if (pin.override() && pin.held()) EndOverride(pin, pin.release());
     RETURN_IF_ERROR(PutPin(catalog, existing, pin, call.caller));
     if (request.override() && pin.held()) needless.push_back(pin);
     *response.add_pins() = pin;
   }
   if (!needless.empty()) {
-    response.add_warnings(
-        absl::StrCat("no override is needed where the answer is right: ", NamePins(needless)));
+    response.add_warnings(absl::StrCat(
+        "where the answer is right, the override waits until it is not: ", NamePins(needless)));
   }
   return response;
 }
@@ -125,6 +128,7 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
             RETURN_IF_ERROR(checked.status());
             ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(request.model()));
             outdated = model.etag() != live.model.etag();
+            NoteUploadTaken(catalog, request.rows(), model.name());
             return AddPins(catalog, call, request, *checked);
           }));
   response.mutable_warnings()->Add(warnings.begin(), warnings.end());
@@ -169,7 +173,11 @@ absl::Status ReviewPins(Runtime& runtime, const std::string& model) {
       pin.set_answer(result.answer());
       pin.set_score(result.score());
       pin.set_release(release.id());
-      if (pin.held()) pin.set_override(false);
+      if (pin.held() && pin.override()) EndOverride(pin, release.id());
+      if (!pin.held() && !pin.stale() && !pin.override_ended_by().empty()) {
+        pin.set_override(true);
+        pin.clear_override_ended_by();
+      }
       catalog.Put(pin);
       if (stored->release() == release.id()) continue;
       before.push_back(*stored);

@@ -18,7 +18,8 @@ absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_
 void DeferOverrides(Catalog& catalog, const v1::Update& update, std::span<const std::string> pins);
 void StartDeferredOverrides(Catalog& catalog, const v1::Update& update);
 
-// Checks a model's pins against its live release, ends the overrides that it has made needless,
+// Checks a model's pins against its live release, ends the overrides that it has made needless and
+// brings back those that it needs again,
 // notes in its record which pins it broke and fixed, and refreshes the model. Repeatable.
 absl::Status ReviewPins(Runtime& runtime, const std::string& model);
 

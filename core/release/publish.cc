@@ -1,6 +1,8 @@
 #include "core/release/publish.h"
 
 #include "absl/log/log.h"
+#include "core/evaluate/curve.h"
+#include "core/release/dev_figures.h"
 #include "core/release/effects.h"
 #include "core/release/pins.h"
 
@@ -33,6 +35,10 @@ void Append(Catalog& catalog, v1::Model& model, v1::Release& release, const Atta
   if (update && !update->released()) {
     update->set_released(true);
     update->set_release(release.id());
+    if (update->has_conflicts()) {
+      for (v1::Change& change : *update->mutable_conflicts()->mutable_changes())
+        change.set_confirmed(true);
+    }
     catalog.Put(*update);
     StartDeferredOverrides(catalog, *update);
   }
@@ -56,10 +62,11 @@ absl::StatusOr<v1::Release> Commit(Runtime& runtime, const Call& call, const Pla
   Files files;
   if (plan.dev) files.emplace(kAnswersAttachment, Bytes(plan.dev->Serialize()));
   const absl::StatusOr<HeldBlobs> stored = runtime.registry.blobs().Put(files);
-  // A bucket that is away stops no fix.
-  if (!absl::IsUnavailable(stored.status())) RETURN_IF_ERROR(stored.status());
+  // Neither a bucket that is away nor a full disk stops a fix.
+  if (!absl::IsUnavailable(stored.status()) && !absl::IsResourceExhausted(stored.status()))
+    RETURN_IF_ERROR(stored.status());
   const HeldBlobs answers = stored.value_or(HeldBlobs());
-  return runtime.registry.Write([&](Catalog& catalog) -> absl::StatusOr<v1::Release> {
+  return runtime.registry.WriteUrgently([&](Catalog& catalog) -> absl::StatusOr<v1::Release> {
     v1::Release release = plan.release;
     ASSIGN_OR_RETURN(const auto earlier, FindEarlier(catalog, call, release.model()));
     if (earlier) return *earlier;
@@ -100,12 +107,9 @@ Plan Draft(v1::Release::Kind kind, Target from, Target to) {
   return {.from = std::move(from), .to = std::move(to), .release = std::move(release)};
 }
 
-void TakeStoredFigures(absl::StatusOr<AnswerTable> dev, Plan& plan) {
-  if (dev.ok()) {
-    plan.dev = *std::move(dev);
-  } else {
-    plan.release.add_warnings(absl::StrCat("it has no dev figures: ", dev.status().message()));
-  }
+void TakeStoredAnswers(Registry& registry, const Key& key, Plan& plan) {
+  absl::StatusOr<AnswerTable> dev = ReadAnswers(registry, key);
+  if (dev.ok() && dev->Find(plan.to.alpha)) plan.dev = *std::move(dev);
 }
 
 absl::StatusOr<Start> StartRelease(Runtime& runtime, const Call& call, const std::string& model,
@@ -124,17 +128,26 @@ absl::StatusOr<Start> StartRelease(Runtime& runtime, const Call& call, const std
 absl::StatusOr<v1::Release> Publish(Runtime& runtime, const Call& call, Plan plan,
                                     bool validate_only) {
   ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(plan.to.key()));
-  NoteEffects(call, plan);
+  if (validate_only && !plan.dev && plan.to.update) {
+    if (auto dev = DevAnswersAt(runtime, plan.to); dev.ok()) plan.dev = *std::move(dev);
+  }
+  NoteEffects(runtime.registry, call, plan);
   if (validate_only) return Preview(runtime, call, std::move(plan));
 
   ASSIGN_OR_RETURN(v1::Release release, Commit(runtime, call, plan));
   runtime.live.Refresh(release.model());
   LOG(INFO) << release.model() << " serves " << release.id() << ": " << plan.to.Name();
   const absl::Status reviewed = ReviewPins(runtime, release.model());
+  const absl::Status measured =
+      plan.dev ? absl::OkStatus() : MeasureLiveRelease(runtime, release.model());
   release = runtime.registry.Get<v1::Release>(release.model(), release.id()).value_or(release);
   if (!reviewed.ok()) {
     release.add_warnings(
         absl::StrCat("it is live, but its pins are unchecked: ", reviewed.message()));
+  }
+  if (!measured.ok()) {
+    release.add_warnings(
+        absl::StrCat("it is live, but has no dev figures yet: ", measured.message()));
   }
   if (release.kind() == v1::Release::KIND_RELEASE) runtime.Reclaim();
   return release;
@@ -164,6 +177,7 @@ void AddFirstRelease(Catalog& catalog, StoredCheckpoint& checkpoint, const Attac
   Target target{.old_side = checkpoint, .new_side = checkpoint};
   target.model.set_name(checkpoint.record.model());
   *target.model.mutable_create_time() = Now();
+  target.model.set_keep(DefaultKeep(catalog));
   v1::Release release = ReleaseOf(v1::Release::KIND_FIRST, target);
   release.set_reason("the model's first checkpoint");
   if (!answers.empty()) *release.mutable_dev() = checkpoint.record.dev();

@@ -13,15 +13,15 @@ namespace noflip {
 struct Plan {
   Target from;  // What was live when it was checked.
   Target to;
-  std::optional<AnswerTable> dev;  // Has a column at or near the alpha of `to`.
+  std::optional<AnswerTable> dev;  // Has a column at the alpha of `to`.
   v1::Release release;
 };
 
 // A plan whose release has what follows from the two targets.
 Plan Draft(v1::Release::Kind kind, Target from, Target to);
 
-// Dev answers that cannot be read cost a warning, and stop no fix.
-void TakeStoredFigures(absl::StatusOr<AnswerTable> dev, Plan& plan);
+// Takes the dev answers that are stored under `key`, if they can be read and have the plan's alpha.
+void TakeStoredAnswers(Registry& registry, const Key& key, Plan& plan);
 
 // The start of every call that makes a release. `earlier` is set if it is the retry of one that
 // did.
@@ -33,7 +33,8 @@ absl::StatusOr<Start> StartRelease(Runtime& runtime, const Call& call, const std
                                    std::string_view etag, std::string_view reason);
 
 // Makes the plan live, or with `validate_only` shows its effect. ABORTED if the model has changed
-// since `plan.from` was read. The pins are checked after the swap, so that they delay no fix.
+// since `plan.from` was read. The pins are checked after the swap, and a plan without dev
+// answers is measured after it, so that neither delays a fix.
 absl::StatusOr<v1::Release> Publish(Runtime& runtime, const Call& call, Plan plan,
                                     bool validate_only);
 

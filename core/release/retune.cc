@@ -93,7 +93,7 @@ absl::StatusOr<v1::Release> Retune(Runtime& runtime, const Call& call,
   Plan plan = Draft(v1::Release::KIND_RETUNE, start.live, to);
   plan.release.set_reason(request.reason().empty() && request.fix_pins() ? "to hold every pin"
                                                                          : request.reason());
-  TakeStoredFigures(ReadAnswers(runtime.registry, update), plan);
+  TakeStoredAnswers(runtime.registry, update, plan);
   return Publish(runtime, call, std::move(plan), request.validate_only());
 }
 

@@ -28,7 +28,9 @@ absl::StatusOr<v1::Release> Rollback(Runtime& runtime, const Call& call,
   plan.release.set_reason(request.reason());
   plan.release.set_restores(id);
   plan.release.set_rollback_target(restored.rollback_target());
-  if (restored.has_dev()) TakeStoredFigures(ReadAnswers(runtime.registry, KeyOf(restored)), plan);
+  TakeStoredAnswers(runtime.registry, KeyOf(restored), plan);
+  // Where those are lost, a checkpoint's figures stand until it is measured again.
+  if (!to.update && restored.has_dev()) *plan.release.mutable_dev() = restored.dev();
   return Publish(runtime, call, std::move(plan), request.validate_only());
 }
 

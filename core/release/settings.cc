@@ -15,6 +15,7 @@ std::vector<std::string> FieldsToChange(const v1::UpdateModelRequest& request) {
   if (given.min_score() != 0) fields.emplace_back("min_score");
   if (given.shadow_share() != 0) fields.emplace_back("shadow_share");
   if (given.keep_texts() != 0) fields.emplace_back("keep_texts");
+  if (given.keep() != 0) fields.emplace_back("keep");
   return fields;
 }
 
@@ -38,8 +39,13 @@ absl::Status Change(const std::string& field, const v1::Model& given, v1::Model&
     return absl::InvalidArgumentError(
         absl::StrCat("keep_texts must be from 0 to 100,000, not ", given.keep_texts()));
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      Quoted(field), " is no setting; there are max_nfr, min_score, shadow_share and keep_texts"));
+  if (field == "keep") {
+    model.set_keep(given.keep());
+    if (given.keep() >= kMinKeep && given.keep() <= kMaxKeep) return absl::OkStatus();
+    return Refuse("keep must be from 2 to 10,000, not ", given.keep());
+  }
+  return Refuse(Quoted(field),
+                " is no setting; there are max_nfr, min_score, shadow_share, keep_texts and keep");
 }
 
 }  // namespace
@@ -59,6 +65,7 @@ absl::StatusOr<v1::Model> UpdateModel(Runtime& runtime, const Call& call,
   };
   RETURN_IF_ERROR(runtime.registry.WriteOnce<v1::Model>(call, name, write).status());
   runtime.live.Refresh(name);
+  if (std::ranges::count(FieldsToChange(request), "keep") > 0) runtime.Reclaim();
   RETURN_IF_ERROR(
       About("the settings are saved, but the pins are unchecked", ReviewPins(runtime, name)));
   return runtime.live.Describe(name);

@@ -9,7 +9,7 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kIdleNetworks = 6;  // Their weights are mapped files, which the kernel can drop.
+constexpr size_t kIdleNetworks = 2;  // The two sides of the update that was last previewed.
 constexpr size_t kMostBlends = 256;
 constexpr size_t kSharesOfDevice = 4;  // The others are for live blends, batches and training.
 

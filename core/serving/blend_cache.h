@@ -30,7 +30,7 @@ class BlendCache {
   // Every weight of a blend, for saving or export.
   absl::StatusOr<NetworkPtr> BlendAsNetwork(const BlendKey& key);
 
-  // Lets go of what was read from blobs that are gone, since a mapped file keeps its disk space.
+  // Lets go of what was read from blobs that are gone.
   void ReleaseDeleted();
 
   size_t budget_bytes() const { return blends_.budget(); }

@@ -2,6 +2,7 @@
 
 #include "absl/log/log.h"
 #include "core/flips/count.h"
+#include "core/serving/problems.h"
 
 namespace noflip {
 namespace {
@@ -22,10 +23,12 @@ void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
   v1::Model& model = live.model;
   model.set_pins(static_cast<int>(pins.size()));
   for (const v1::Pin& pin : pins) {
+    if (pin.override() || !pin.override_ended_by().empty()) live.forced[pin.text()] = pin;
     if (pin.override()) {
-      live.overrides[pin.text()] = pin.label();
       model.set_overridden_pins(model.overridden_pins() + 1);
-    } else if (!pin.held() && !pin.stale()) {
+    } else if (pin.stale() && !pin.held()) {
+      model.set_stale_pins(model.stale_pins() + 1);
+    } else if (!pin.held()) {
       model.set_broken_pins(model.broken_pins() + 1);
     }
   }
@@ -43,11 +46,20 @@ absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
     live.model.set_pending_update(pending->id());
     ASSIGN_OR_RETURN(const Target candidate, Resolve(catalog, name, {.update = pending->id()}));
     live.candidate = candidate.key();
+    live.model.set_pending_update_stale(IsStale(candidate, live.target));
   }
   return live;
 }
 
 }  // namespace
+
+const std::string* LiveModel::OverrideFor(std::string_view text, const std::string& release) const {
+  const auto found = forced.find(text);
+  if (found == forced.end()) return nullptr;
+  const v1::Pin& pin = found->second;
+  const auto order = [](const std::string& id) { return std::pair(id.size(), id); };
+  return pin.override() || order(release) < order(pin.override_ended_by()) ? &pin.label() : nullptr;
+}
 
 absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
   ASSIGN_OR_RETURN(LiveModel live,
@@ -68,9 +80,9 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
   const absl::StatusOr<Bytes> answers =
       registry_.ReadAttachment(KeyOf<v1::Release>(name, live.model.release()), kAnswersAttachment);
   if (absl::IsUnavailable(answers.status())) live.revision.reset();
-  if (const auto dev = AnswerTable::Parse(answers.value_or(Bytes()).view()); dev.ok()) {
-    *live.model.mutable_dev() =
-        CountFlips(*dev, dev->Nearest(live.target.alpha), live.model.min_score());
+  const auto dev = AnswerTable::Parse(answers.value_or(Bytes()).view());
+  if (const auto column = dev.ok() ? dev->Find(live.target.alpha) : std::nullopt) {
+    *live.model.mutable_dev() = CountFlips(*dev, *column, live.model.min_score());
   }
   return live;
 }
@@ -171,12 +183,21 @@ std::vector<std::shared_ptr<const LiveModel>> LiveModels::All() const {
 absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) {
   CatchUp(std::string(name));
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, Get(name));
+  const std::vector<v1::Problem> problems = Problems(live->model.name());
   return registry_.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
     v1::Model model = live->model;
+    model.mutable_problems()->Assign(problems.begin(), problems.end());
     model.set_feedback_rows(catalog.records().Count(kFeedbackKind, name));
     model.set_kept_texts(catalog.records().Count(kTrafficKind, name));
     return model;
   });
+}
+
+std::vector<v1::Problem> LiveModels::Problems(const std::string& name) {
+  if (!registry_.shared())
+    return FindProblems(registry_, name).value_or(std::vector<v1::Problem>());
+  const std::lock_guard lock(mutex_);
+  return problems_.contains(name) ? problems_[name] : std::vector<v1::Problem>();
 }
 
 void LiveModels::LoadStandby(const std::string& name) {
@@ -205,6 +226,11 @@ void LiveModels::LoadStandby(const std::string& name) {
   }
   standby_[name] = std::move(networks);
   if (!read.ok()) standby_.erase(name);
+
+  const absl::StatusOr<std::vector<v1::Problem>> problems = FindProblems(registry_, name);
+  const std::lock_guard lock(mutex_);
+  if (problems.ok()) problems_[name] = *problems;
+  if (!read.ok()) problems_.erase(name);
 }
 
 }  // namespace noflip

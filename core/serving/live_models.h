@@ -22,10 +22,14 @@ namespace noflip {
 
 // One model as it is served. A request holds one of these from start to end.
 struct LiveModel {
-  v1::Model model;  // With its output fields, but for the counts of collected rows.
+  // The label that an override gives `text` under the live release, or gave it under an earlier
+  // one.
+  const std::string* OverrideFor(std::string_view text, const std::string& release) const;
+
+  v1::Model model;  // With its output fields, but for problems and counts of collected rows.
   absl::StatusOr<BlendPtr> blend;
   Target target;
-  absl::flat_hash_map<std::string, std::string> overrides;  // Labels by text.
+  absl::flat_hash_map<std::string, v1::Pin> forced;  // By text: pins that have or had an override.
   std::optional<BlendKey> old;
   std::optional<BlendKey> candidate;    // The pending update, at its proposed alpha.
   std::optional<std::string> revision;  // Unset if reading it again may do better.
@@ -53,6 +57,8 @@ class LiveModels {
 
   // A model with every output field.
   absl::StatusOr<v1::Model> Describe(std::string_view name);
+  // In a data folder, as they are now. On a cluster, as they were at the last look.
+  std::vector<v1::Problem> Problems(const std::string& name);
 
  private:
   struct Attempt {
@@ -64,7 +70,7 @@ class LiveModels {
   std::shared_ptr<const LiveModel> Find(std::string_view name) const;
   absl::StatusOr<LiveModel> Load(const std::string& name);
   // Keeps loaded the checkpoints that a retune or a rollback would need, and on a cluster a
-  // release.
+  // release. Then it looks for problems.
   void LoadStandby(const std::string& name);
 
   Registry& registry_;
@@ -73,6 +79,7 @@ class LiveModels {
   std::array<std::mutex, 64> one_refresh_;  // By a hash of the name.
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const LiveModel>, std::less<>> models_;
+  std::map<std::string, std::vector<v1::Problem>> problems_;
   std::map<std::string, std::vector<NetworkPtr>> standby_;  // The worker's own.
   Worker worker_{1000};
   std::map<std::string, Attempt> following_;

@@ -1,6 +1,7 @@
 #include "core/serving/reads.h"
 
 #include "core/store/datasets.h"
+#include "core/store/trash.h"
 #include "core/weights/folder.h"
 
 namespace noflip {
@@ -12,6 +13,9 @@ absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
   google::protobuf::RepeatedPtrField<v1::Model> stored;
   RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) {
     response.set_next_page_token(ListPage<v1::Model>(catalog, std::nullopt, page, stored));
+    for (v1::DeletedModel& deleted : ListTrash(catalog, page.position ? 0 : 1000)) {
+      *response.add_deleted() = std::move(deleted);
+    }
     return absl::OkStatus();
   }));
   for (const v1::Model& model : stored) {
@@ -27,14 +31,26 @@ absl::StatusOr<v1::ListRowsResponse> ListRows(Registry& registry,
                                               const v1::ListRowsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::From(request));
   ASSIGN_OR_RETURN(const v1::Dataset dataset, registry.Get<v1::Dataset>("", request.dataset()));
-  ASSIGN_OR_RETURN(const Bytes bytes, registry.blobs().Get(dataset.digest()));
-  const int64_t first = page.position.value_or(0);
-  ASSIGN_OR_RETURN(const Rows rows, DecodeSomeRows(bytes, first, page.size));
   v1::ListRowsResponse response;
-  response.set_next_page_token(FillPage(
-      page, dataset.rows(), [&](int64_t i) { return rows.at(i - first); },
-      *response.mutable_rows()));
+  size_t bytes = 0;
+  const auto take = [&](int64_t, const v1::Row& row) {
+    return AddToPage(row, bytes, *response.mutable_rows());
+  };
+  ASSIGN_OR_RETURN(*response.mutable_next_page_token(),
+                   VisitPageOfRows(registry.blobs(), dataset.digest(), page, take));
   return response;
+}
+
+absl::StatusOr<v1::Update> GetUpdate(Registry& registry, const v1::GetUpdateRequest& request) {
+  return registry.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Update> {
+    ASSIGN_OR_RETURN(v1::Update update, catalog.Get<v1::Update>(request.model(), request.id()));
+    if (update.pruned()) return update;
+    ASSIGN_OR_RETURN(const Target target,
+                     Resolve(catalog, request.model(), {.update = request.id()}));
+    ASSIGN_OR_RETURN(const Target live, Resolve(catalog, request.model(), {}));
+    update.set_stale(IsStale(target, live));
+    return update;
+  });
 }
 
 absl::StatusOr<Files> ExportBlend(Runtime& runtime, const v1::ExportBlendRequest& request) {

@@ -14,6 +14,8 @@ absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
 absl::StatusOr<v1::ListRowsResponse> ListRows(Registry& registry,
                                               const v1::ListRowsRequest& request);
 
+absl::StatusOr<v1::Update> GetUpdate(Registry& registry, const v1::GetUpdateRequest& request);
+
 // Fills a page with the resources of the request's model, and returns the next page's token.
 template <typename Request, typename Resource>
 absl::StatusOr<std::string> ListResources(Registry& registry, const Request& request,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/flips/answer_table.h"
 #include "core/serving/batcher.h"
 #include "core/serving/blend_cache.h"
 #include "core/serving/live_models.h"
@@ -35,6 +36,7 @@ struct Runtime {
   BlendCache blends;
   Batcher batcher;
   LiveModels live;
+  SharedCache<AnswerTable> paged_answers{1};  // By digest: those that were last listed.
 };
 
 }  // namespace noflip

@@ -8,31 +8,23 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "absl/log/log.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/store/disk_room.h"
 
 namespace noflip {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kSpareBytes = 16 << 20;
-constexpr size_t kSmallBytes = 1 << 20;  // Such as the dev answers that a release stores.
+// An empty file of this name and a digest stands while that blob waits for its record. After a
+// crash it tells a leftover from a blob that belongs to a newer registry.
+constexpr std::string_view kUnrecordedPrefix = ".unrecorded-";
 
-absl::Status Explained(const absl::Status& written) {
-  // A file past the process's size limit is OUT_OF_RANGE.
-  if (!absl::IsResourceExhausted(written) && !absl::IsOutOfRange(written)) return written;
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the data folder's disk is full (", written.message(),
-                   "); free some space, or delete models, updates or datasets"));
-}
-
-absl::Status CheckSpace(const fs::path& folder, size_t bytes) {
-  std::error_code unknown;
-  const fs::space_info space = fs::space(folder, unknown);
-  if (unknown || space.capacity == 0 || space.available >= bytes + kSpareBytes) {
-    return absl::OkStatus();
-  }
-  return Explained(absl::ResourceExhaustedError("its last 16 MiB are kept for the registry"));
+absl::Status LostBlob(const std::string& digest, std::string_view how) {
+  return absl::DataLossError(absl::StrCat("blobs/", digest, " in the data folder is ", how,
+                                          "; restore it from a backup, with `cp -f`"));
 }
 
 // UNAVAILABLE if `how` does not wait, and another holds the lock.
@@ -64,18 +56,40 @@ void HeldBlobs::Merge(const HeldBlobs& other) {
 }
 
 absl::Status BlobWriter::Append(std::string_view bytes) {
-  RETURN_IF_ERROR(CheckSpace(folder_, bytes.size()));
+  RETURN_IF_ERROR(CheckDiskRoom(folder_.parent_path(), bytes.size()));
   hash_.Add(bytes);
-  return Explained(file_.Append(bytes));
+  return ExplainFullDisk(file_.Append(bytes));
 }
 
 absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
   RETURN_IF_ERROR(CreateFolder(folder));
+  auto blobs = std::make_unique<Blobs>(folder);
   std::error_code ignored;
   for (const fs::path& file : FilesIn(folder)) {
-    if (IsPartial(file)) fs::remove(file, ignored);
+    const std::string name = file.filename();
+    if (name.starts_with(kUnrecordedPrefix))
+      blobs->known_.insert(name.substr(kUnrecordedPrefix.size()));
+    if (IsPartial(file)) {
+      fs::remove(file, ignored);
+    } else if (fs::is_regular_file(file, ignored)) {
+      fs::permissions(file, fs::perms(kBlobMode), ignored);
+    }
   }
-  return std::make_unique<Blobs>(folder);
+  return blobs;
+}
+
+absl::Status Blobs::Adopt(const std::set<std::string>& digests) {
+  const std::lock_guard lock(mutex_);
+  known_.insert(digests.begin(), digests.end());
+  for (const fs::path& file : FilesIn(SetAsideFolder())) {
+    const std::string digest = file.filename();
+    if (!digests.contains(digest) || Has(digest)) continue;
+    std::error_code error;
+    fs::rename(file, folder_ / digest, error);
+    if (error) return absl::ErrnoToStatus(error.value(), "cannot take back " + file.string());
+    LOG(INFO) << "took back blobs/" << digest << ", which had been set aside";
+  }
+  return absl::OkStatus();
 }
 
 void Blobs::ActAsCache(std::unique_ptr<SharedBlobs> shared, size_t most_bytes) {
@@ -88,31 +102,30 @@ absl::StatusOr<HeldBlobs> Blobs::Put(const Files& files) {
   for (const auto& [name, bytes] : files) {
     const std::string digest = Sha256Hex(bytes.view());
     RETURN_IF_ERROR(Share(digest, bytes.view(), held));
-    if (Hold(name, digest, held)) continue;
-    if (bytes.size() > kSmallBytes && !Has(digest)) {
-      RETURN_IF_ERROR(CheckSpace(folder_, bytes.size()));
-    }
-    RETURN_IF_ERROR(Explained(WriteFileAtomically(folder_ / digest, bytes.view())));
+    if (HoldToWrite(name, digest, held)) continue;
+    RETURN_IF_ERROR(CheckDiskRoom(folder_.parent_path(), bytes.size()));
+    RETURN_IF_ERROR(
+        ExplainFullDisk(WriteFileAtomically(folder_ / digest, bytes.view(), kBlobMode)));
     MarkIntact(digest, Stamp(digest));
   }
   return held;
 }
 
 absl::StatusOr<BlobWriter> Blobs::StartWriting() const {
-  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_);
-  RETURN_IF_ERROR(Explained(file.status()));
+  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_, kBlobMode);
+  RETURN_IF_ERROR(ExplainFullDisk(file.status()));
   return BlobWriter(folder_, *std::move(file));
 }
 
 absl::StatusOr<HeldBlobs> Blobs::Finish(const std::string& name, BlobWriter writer) {
   const std::string digest = writer.hash_.Finish();
   HeldBlobs held;
-  if (!Hold(name, digest, held)) {
-    RETURN_IF_ERROR(Explained(writer.file_.Commit(folder_ / digest)));
+  if (!HoldToWrite(name, digest, held)) {
+    RETURN_IF_ERROR(ExplainFullDisk(writer.file_.Commit(folder_ / digest)));
     MarkIntact(digest, Stamp(digest));
   }
   if (!shared_) return held;
-  ASSIGN_OR_RETURN(const Bytes content, Read(digest));
+  ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(folder_ / digest));
   RETURN_IF_ERROR(Share(digest, content.view(), held));
   return held;
 }
@@ -124,36 +137,59 @@ absl::Status Blobs::Share(const std::string& digest, std::string_view content, H
 }
 
 absl::StatusOr<Bytes> Blobs::Get(const std::string& digest) {
-  if (!shared_) return Read(digest);
   HeldBlobs held;
-  Hold("", digest, held);
-  absl::StatusOr<Bytes> bytes = Read(digest);
-  return absl::IsDataLoss(bytes.status()) ? Fetch(digest) : bytes;
+  if (shared_) Hold("", digest, held);
+  RETURN_IF_ERROR(Verify(digest));
+  absl::StatusOr<Bytes> bytes = Bytes::Read(folder_ / digest);
+  if (absl::IsNotFound(bytes.status())) return LostBlob(digest, "missing");
+  // The file may have changed while it was read.
+  if (!bytes.ok() || IsIntact(digest) || Sha256Hex(bytes->view()) == digest) return bytes;
+  return LostBlob(digest, "damaged");
 }
 
-absl::StatusOr<Bytes> Blobs::Fetch(const std::string& digest) {
-  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_);
-  RETURN_IF_ERROR(Explained(file.status()));
+absl::StatusOr<std::ifstream> Blobs::OpenStream(const std::string& digest) {
+  HeldBlobs held;
+  if (shared_) Hold("", digest, held);
+  RETURN_IF_ERROR(Verify(digest));
+  std::ifstream stream(folder_ / digest, std::ios::binary);
+  if (!stream) return LostBlob(digest, "missing");
+  return stream;
+}
+
+absl::Status Blobs::Verify(const std::string& digest) {
+  const absl::Status status = VerifyFile(digest);
+  return shared_ && absl::IsDataLoss(status) ? Fetch(digest) : status;
+}
+
+absl::Status Blobs::VerifyFile(const std::string& digest) {
+  if (IsIntact(digest)) return absl::OkStatus();
+  const std::string stamp = Stamp(digest);
+  if (stamp.empty()) return LostBlob(digest, "missing");
+  std::unique_lock lock(mutex_);
+  if (damaged_.contains(digest) && damaged_[digest] == stamp) return LostBlob(digest, "damaged");
+  lock.unlock();
+
+  std::ifstream file(folder_ / digest, std::ios::binary);
+  if (!file) return absl::ErrnoToStatus(errno, "cannot read blobs/" + digest);
+  Sha256 hash;
+  std::string piece(1 << 18, '\0');
+  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    hash.Add(std::string_view(piece).substr(0, file.gcount()));
+  }
+  const bool intact = hash.Finish() == digest;
+  lock.lock();
+  (intact ? intact_ : damaged_)[digest] = stamp;
+  return intact ? absl::OkStatus() : LostBlob(digest, "damaged");
+}
+
+absl::Status Blobs::Fetch(const std::string& digest) {
+  absl::StatusOr<AtomicFile> file = AtomicFile::Create(folder_, kBlobMode);
+  RETURN_IF_ERROR(ExplainFullDisk(file.status()));
   RETURN_IF_ERROR(shared_->Fetch(
-      digest, [&](std::string_view piece) { return Explained(file->Append(piece)); }));
-  RETURN_IF_ERROR(Explained(file->Commit(folder_ / digest)));
+      digest, [&](std::string_view piece) { return ExplainFullDisk(file->Append(piece)); }));
+  RETURN_IF_ERROR(ExplainFullDisk(file->Commit(folder_ / digest)));
   MarkIntact(digest, Stamp(digest));
-  return Read(digest);
-}
-
-absl::StatusOr<Bytes> Blobs::Read(const std::string& digest) {
-  const auto lost = [&](std::string_view how) {
-    return absl::DataLossError(
-        absl::StrCat("blobs/", digest, " in the data folder is ", how,
-                     "; restore it from a backup, with `cp --remove-destination`"));
-  };
-  std::string stamp = Stamp(digest);
-  absl::StatusOr<Bytes> bytes = Bytes::Map(folder_ / digest);
-  if (absl::IsNotFound(bytes.status())) return lost("missing");
-  if (!bytes.ok() || IsIntact(digest)) return bytes;
-  if (Sha256Hex(bytes->view()) != digest) return lost("damaged");
-  MarkIntact(digest, std::move(stamp));
-  return bytes;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Files> Blobs::Get(const Attachments& attachments) {
@@ -184,13 +220,34 @@ absl::Status Blobs::Collect(const std::function<absl::StatusOr<bool>(const std::
     }
     ASSIGN_OR_RETURN(const bool keep, shared_ ? false : needed(digest));
     if (keep) continue;
-    intact_.erase(digest);
-    last_use_.erase(digest);
-    std::error_code error;
-    fs::remove(file, error);
-    if (error) return absl::ErrnoToStatus(error.value(), "cannot remove " + file.string());
+    RETURN_IF_ERROR(Remove(digest));
   }
   return shared_ ? shared_->Collect() : absl::OkStatus();
+}
+
+absl::Status Blobs::Remove(const std::string& digest) {
+  intact_.erase(digest);
+  damaged_.erase(digest);
+  last_use_.erase(digest);
+  const fs::path file = folder_ / digest;
+  std::error_code error;
+  if (shared_ || known_.contains(digest)) {
+    if (fs::remove(file, error)) known_.erase(digest);
+    LOG_IF(INFO, !shared_ && !error) << "deleted blobs/" << digest << ", which nothing uses";
+  } else {
+    RETURN_IF_ERROR(CreateFolder(SetAsideFolder()));
+    fs::permissions(SetAsideFolder(), fs::perms::owner_all, error);
+    fs::rename(file, SetAsideFolder() / digest, error);
+    LOG_IF(WARNING, !error) << "moved blobs/" << Printable(digest)
+                            << " to set-aside/, since the registry does not know it; if the "
+                               "registry is an older copy, start on the newer one to take it back";
+  }
+  return error ? absl::ErrnoToStatus(error.value(), "cannot remove " + file.string())
+               : absl::OkStatus();
+}
+
+int64_t Blobs::CountSetAside() const {
+  return shared_ ? shared_->strays() : std::ssize(FilesIn(SetAsideFolder()));
 }
 
 std::set<std::string> Blobs::Surplus() {
@@ -229,15 +286,27 @@ int64_t Blobs::TotalBytes() const {
   return total;
 }
 
-bool Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& held) {
+void Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& held) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<void> hold = holds_[digest].lock();
   if (!hold) holds_[digest] = hold = std::make_shared<char>();
   if (shared_) last_use_[digest] = ++uses_;
   held.digests_[name] = digest;
   held.holds_.push_back(std::move(hold));
-  const auto known = intact_.find(digest);
-  return known != intact_.end() && known->second == Stamp(digest);
+}
+
+bool Blobs::HoldToWrite(const std::string& name, const std::string& digest, HeldBlobs& held) {
+  Hold(name, digest, held);
+  if (!shared_ && !Has(digest)) {
+    const fs::path mark = folder_ / absl::StrCat(kUnrecordedPrefix, digest);
+    std::ofstream(mark).close();
+    held.holds_.emplace_back(nullptr, [mark](void*) { unlink(mark.c_str()); });
+  }
+  if (!shared_) {
+    const std::lock_guard lock(mutex_);
+    known_.insert(digest);
+  }
+  return VerifyFile(digest).ok();
 }
 
 bool Blobs::IsIntact(const std::string& digest) {
@@ -254,8 +323,8 @@ void Blobs::MarkIntact(const std::string& digest, std::string stamp) {
 std::string Blobs::Stamp(const std::string& digest) const {
   struct stat file{};
   if (stat((folder_ / digest).c_str(), &file) != 0) return "";
-  return absl::StrCat(file.st_ino, " ", file.st_size, " ", file.st_mtim.tv_sec, " ",
-                      file.st_mtim.tv_nsec);
+  return absl::StrCat(file.st_ino, " ", file.st_size, " ", file.st_ctim.tv_sec, " ",
+                      file.st_ctim.tv_nsec);
 }
 
 std::string DigestOf(const Attachments& files) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <memory>
@@ -48,10 +49,13 @@ class BlobWriter {
   Sha256 hash_;
 };
 
-// Immutable files named by their SHA-256. Thread-safe.
+// The mode of a blob's file: only its owner reads it, and nobody writes it.
+inline constexpr int kBlobMode = 0400;
+
+// Immutable files named by their SHA-256, in a folder of the data folder. Thread-safe.
 //
-// Large blobs, and all that arrive in pieces, leave the disk's last 16 MiB alone, so that a delete
-// or a rollback can still be recorded: RESOURCE_EXHAUSTED.
+// What is read is a copy in memory, so no later change to a file changes an answer. A write that
+// would take the room that CheckDiskRoom keeps is RESOURCE_EXHAUSTED.
 class Blobs {
  public:
   // Removes what interrupted writes have left in `folder`.
@@ -72,23 +76,40 @@ class Blobs {
   // DATA_LOSS if it is damaged.
   absl::StatusOr<Bytes> Get(const std::string& digest);
   absl::StatusOr<Files> Get(const Attachments& attachments);
+  // Checks it in the same way, without keeping it in memory.
+  absl::Status Verify(const std::string& digest);
+  // As Verify; but a cache only asks whether the shared store has it.
+  absl::Status Probe(const std::string& digest) {
+    return shared_ ? shared_->Probe(digest) : Verify(digest);
+  }
+  // Verifies it, for reading a part.
+  absl::StatusOr<std::ifstream> OpenStream(const std::string& digest);
 
-  // Removes each blob that is not held and for which `needed` says false.
+  // Tells it the blobs that the registry refers to at its start. Those of them that were set aside
+  // are taken back.
+  absl::Status Adopt(const std::set<std::string>& digests);
+
+  // Removes each blob that is not held and for which `needed` says false. One that was neither
+  // adopted nor written here may belong to a newer registry, so it is set aside instead.
   absl::Status Collect(const std::function<absl::StatusOr<bool>(const std::string&)>& needed);
   // While the result lives, Collect removes nothing, in any process. Waits for any other pause.
   absl::StatusOr<std::shared_ptr<void>> PauseCollection() const;
 
   bool Has(const std::string& digest) const;  // In the folder.
   int64_t TotalBytes() const;
+  int64_t CountSetAside() const;
 
  private:
-  absl::StatusOr<Bytes> Read(const std::string& digest);
-  absl::StatusOr<Bytes> Fetch(const std::string& digest);
+  absl::Status VerifyFile(const std::string& digest);
+  absl::Status Fetch(const std::string& digest);
+  absl::Status Remove(const std::string& digest);  // With the lock held.
+  std::filesystem::path SetAsideFolder() const { return folder_.parent_path() / "set-aside"; }
   absl::Status Share(const std::string& digest, std::string_view content, HeldBlobs& held);
   // Those that a cache has no room for.
   std::set<std::string> Surplus();
-  // Adds a hold to `held`. True if the blob is already there, and known to be intact.
-  bool Hold(const std::string& name, const std::string& digest, HeldBlobs& held);
+  void Hold(const std::string& name, const std::string& digest, HeldBlobs& held);
+  // As Hold, for a blob that is to be written. True if it is there already, and intact.
+  bool HoldToWrite(const std::string& name, const std::string& digest, HeldBlobs& held);
   bool IsIntact(const std::string& digest);
   void MarkIntact(const std::string& digest, std::string stamp);
   // Changes whenever the blob's file is written to or replaced. Empty if it is missing.
@@ -101,7 +122,9 @@ class Blobs {
   std::map<std::string, uint64_t> last_use_;
   uint64_t uses_ = 0;
   std::map<std::string, std::weak_ptr<void>> holds_;
-  std::map<std::string, std::string> intact_;  // The stamps that they had then.
+  std::map<std::string, std::string> intact_;   // The stamps that they had then.
+  std::map<std::string, std::string> damaged_;  // Likewise.
+  std::set<std::string> known_;                 // Those that were adopted or written here.
 };
 
 // Stands for the names and contents of `files`.

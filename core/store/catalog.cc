@@ -128,9 +128,9 @@ absl::Status Catalog::NotFound(const Kind& kind, std::string_view model, std::st
 }
 
 absl::Status Catalog::Pruned(const Key& key) {
-  return absl::FailedPreconditionError(
-      absl::StrCat(key.kind, " ", key.name, " of ", key.scope,
-                   " is no longer kept: it was deleted, or is older than the server's --keep"));
+  return absl::FailedPreconditionError(absl::StrCat(
+      key.kind, " ", key.name, " of ", key.scope,
+      " is no longer kept: it was deleted, or is older than the model's `keep` setting allows"));
 }
 
 void PutChanged(Catalog& catalog, v1::Model& model) {

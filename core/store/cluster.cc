@@ -20,6 +20,9 @@ absl::StatusOr<std::string> ReadMark(Bucket& bucket) {
   return status;
 }
 
+// The store's random name, which follows the format line.
+std::string_view NameIn(std::string_view mark) { return mark.substr(mark.find('\n') + 1); }
+
 absl::Status Mismatch(const Bucket& bucket) {
   return absl::FailedPreconditionError(
       absl::StrCat(bucket.url(),
@@ -35,10 +38,10 @@ absl::StatusOr<Cluster> Cluster::Open(const ClusterAddress& address, bool create
   ASSIGN_OR_RETURN(std::string in_bucket, ReadMark(*bucket));
   Cluster cluster;
   ASSIGN_OR_RETURN(cluster.database, OpenPostgres(address.database, create));
+  const Key key{std::string(kFormatKind), "", ""};
   std::string mark;
   bool has_blobs = false;
   RETURN_IF_ERROR(cluster.database->Write([&](Transaction& records) {
-    const Key key{std::string(kFormatKind), "", ""};
     mark = records.Get(key).value_or("");
     has_blobs = records.Count(kObjectKind, "") > 0;
     if (!mark.empty()) return absl::OkStatus();
@@ -51,10 +54,19 @@ absl::StatusOr<Cluster> Cluster::Open(const ClusterAddress& address, bool create
   if (in_bucket.empty()) {  // Another process may have been setting it up.
     ASSIGN_OR_RETURN(in_bucket, ReadMark(*bucket));
   }
-  if (in_bucket.empty() && !has_blobs && create) {
-    RETURN_IF_ERROR(bucket->Put("format", mark, Sha256Hex(mark)));
-  } else if (in_bucket != mark) {
+  if (in_bucket.empty() ? has_blobs || !create : NameIn(in_bucket) != NameIn(mark)) {
     return Mismatch(*bucket);
+  }
+  // A server raises an older format, so that no older noflip starts on what it goes on to write.
+  const std::string current = absl::StrCat(FormatLine(), NameIn(mark));
+  if (create && mark != current) {
+    RETURN_IF_ERROR(cluster.database->Write([&](Transaction& records) {
+      records.Put(key, current);
+      return absl::OkStatus();
+    }));
+  }
+  if (create && in_bucket != current) {
+    RETURN_IF_ERROR(bucket->Put("format", current, Sha256Hex(current)));
   }
   cluster.blobs = std::make_unique<SharedBlobs>(*cluster.database, std::move(bucket));
   return cluster;

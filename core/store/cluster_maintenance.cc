@@ -16,7 +16,7 @@ constexpr int kRecordsAtOnce = 500;
 
 // In their order, with their references and counters, and without what only a cluster keeps.
 void CopyRecords(Transaction& from, Transaction& to) {
-  constexpr std::array kLeftOut = {kFormatKind, kObjectKind, kHoldsKind, kLeaseKind};
+  constexpr std::array kLeftOut = {kFormatKind, kObjectKind, kHoldsKind, kLeaseKind, kErasureKind};
   std::map<Key, Attachments> attachments;
   for (const BlobUse& use : from.BlobUses()) attachments[use.owner][use.name] = use.digest;
   const std::map<Key, std::vector<Key>> uses = from.Uses();
@@ -70,7 +70,7 @@ absl::StatusOr<StoreReport> Copy(const Cluster& cluster, const fs::path& copy) {
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenSqlite(copy / "registry.db"));
   RETURN_IF_ERROR(CopyAll(*cluster.database, *database));
   const auto write = [&](const std::string& digest) -> absl::StatusOr<BlobState> {
-    ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(copy / "blobs"));
+    ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(copy / "blobs", kBlobMode));
     ASSIGN_OR_RETURN(BlobState state, Fetch(*cluster.blobs, digest, &file));
     if (state.fault.empty()) RETURN_IF_ERROR(file.Commit(copy / "blobs" / digest));
     return state;
@@ -93,7 +93,7 @@ absl::StatusOr<StoreReport> VerifyStore(const ClusterAddress& address) {
 
 absl::StatusOr<StoreReport> BackUpStore(const ClusterAddress& address, const fs::path& copy) {
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Open(address, /*create=*/false));
-  return FillBackup(copy, fs::perms::owner_all, [&] { return Copy(cluster, copy); });
+  return FillBackup(copy, [&] { return Copy(cluster, copy); });
 }
 
 absl::StatusOr<StoreReport> MoveStore(const fs::path& folder, const ClusterAddress& address) {

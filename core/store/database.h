@@ -61,12 +61,23 @@ class Transaction {
   // Up to `limit` records of any kind with a sequence above `after`, oldest first.
   virtual std::vector<Record> Scan(int64_t after, int limit) = 0;
   virtual int Count(std::string_view kind, std::string_view scope) = 0;
+  virtual int64_t SumBytes(std::string_view kind, std::string_view scope) = 0;
 
   virtual void Put(const Key& key, std::string_view body) = 0;
   // Each of these also removes the references that the deleted records hold.
   virtual void Delete(const Key& key) = 0;
   virtual void DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) = 0;
   virtual void DeleteScope(std::string_view scope) = 0;
+  // Keeps the newest records that have at most `bytes` together.
+  virtual void DeleteAllButNewestBytes(std::string_view kind, std::string_view scope,
+                                       int64_t bytes) = 0;
+  // Has the commit wipe what was deleted from the database's log too, where it can.
+  virtual void Scrub() = 0;
+
+  // Moves a scope's records and counters, and the references to them, to an unused scope. Each
+  // takes the kind that `rename` gives for its own.
+  virtual void MoveScope(std::string_view from, std::string_view to,
+                         absl::FunctionRef<std::string(const std::string&)> rename) = 0;
 
   // Replace what a record refers to.
   virtual void SetUses(const Key& key, const std::vector<Key>& used) = 0;

@@ -6,7 +6,11 @@
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
+#include "core/store/collected_rows.h"
 #include "core/store/uploads.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl.h"
+#include "google/protobuf/util/delimited_message_util.h"
 
 namespace noflip {
 namespace {
@@ -19,15 +23,14 @@ absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
     return absl::InvalidArgumentError("collected must be COLLECTED_FEEDBACK or COLLECTED_TRAFFIC");
   }
   const bool feedback = which == v1::COLLECTED_FEEDBACK;
-  return registry.Read([&](Catalog& catalog) -> absl::StatusOr<Rows> {
-    RETURN_IF_ERROR(catalog.GetModel(model).status());
-    Rows rows = CollectedRows(catalog, feedback ? kFeedbackKind : kTrafficKind, model);
-    if (!rows.empty()) return rows;
-    return absl::FailedPreconditionError(
-        feedback ? absl::StrCat(model, " has had no feedback; send some with `noflip feedback`")
-                 : absl::StrCat(model, " has kept no texts; turn that on with `noflip models set ",
-                                model, " --keep-texts N`"));
-  });
+  RETURN_IF_ERROR(registry.Get<v1::Model>(model, model).status());
+  ASSIGN_OR_RETURN(Rows rows,
+                   ReadCollectedRows(registry, feedback ? kFeedbackKind : kTrafficKind, model));
+  if (!rows.empty()) return rows;
+  return absl::FailedPreconditionError(
+      feedback ? absl::StrCat(model, " has had no feedback; send some with `noflip feedback`")
+               : absl::StrCat(model, " has kept no texts; turn that on with `noflip models set ",
+                              model, " --keep-texts N`"));
 }
 
 absl::StatusOr<Rows> ReadSource(Registry& registry, std::string_view model,
@@ -122,14 +125,25 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
   return all;
 }
 
-Rows CollectedRows(Catalog& catalog, std::string_view kind, std::string_view model) {
-  const std::vector<Record> records = catalog.records().List(kind, model, INT64_MAX, INT_MAX);
-  Rows rows;
-  for (const Record& record : std::views::reverse(records)) {
-    catalog.Parse(record.body, rows.emplace_back());
-    rows.back().DiscardUnknownFields();
+absl::StatusOr<std::string> VisitPageOfRows(Blobs& blobs, const std::string& digest,
+                                            const Page& page,
+                                            absl::FunctionRef<bool(int64_t, const v1::Row&)> take) {
+  constexpr int64_t kPlaces = 2 * kMaxRowsBytes;  // A position is index * kPlaces + offset.
+  const int64_t first = page.position.value_or(0) / kPlaces;
+  const int64_t start = page.position.value_or(0) % kPlaces;
+  ASSIGN_OR_RETURN(std::ifstream file, blobs.OpenStream(digest));
+  google::protobuf::io::IstreamInputStream input(&file.seekg(start));
+  google::protobuf::io::CodedInputStream stream(&input);
+  for (int64_t index = first;; ++index) {
+    const int64_t offset = start + stream.CurrentPosition();
+    if (stream.ReadTag() == 0) return "";
+    v1::Row row;
+    if (!google::protobuf::util::ParseDelimitedFromCodedStream(&row, &stream, nullptr)) {
+      return absl::InvalidArgumentError("page_token is not one that an earlier page gave");
+    }
+    if (index - first == page.size || !take(index, row))
+      return absl::StrCat(index * kPlaces + offset);
   }
-  return rows;
 }
 
 absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
@@ -150,23 +164,12 @@ absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
           return absl::ResourceExhaustedError(
               absl::StrCat(request.model(), " has 1,000 datasets; delete some first"));
         }
-        return AddDataset(catalog, request.model(), *written, DescriptionOf(request), call.caller,
-                          /*derived=*/false);
+        v1::Dataset dataset = AddDataset(catalog, request.model(), *written, DescriptionOf(request),
+                                         call.caller, /*derived=*/false);
+        for (const v1::RowSource& source : request.sources())
+          NoteUploadTaken(catalog, source, request.model(), dataset.id());
+        return dataset;
       });
-}
-
-void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
-                 std::span<const v1::Row> rows, store::v1::CollectedRow origin, int keep) {
-  *origin.mutable_time() = Now();
-  for (const v1::Row& row : rows) {
-    origin.set_id(row.id());
-    origin.set_text(row.text());
-    origin.set_label(row.label());
-    const Key key{std::string(kind), std::string(model), Sha256Hex(row.text()).substr(0, 32)};
-    catalog.records().Delete(key);
-    catalog.records().Put(key, origin.SerializeAsString());
-  }
-  catalog.records().DeleteAllButNewest(kind, model, keep);
 }
 
 }  // namespace noflip

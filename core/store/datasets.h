@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/store/paging.h"
 #include "core/store/registry.h"
 #include "core/store/rows.h"
 #include "noflip/store/v1/stored.pb.h"
@@ -32,16 +33,14 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
                                  const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
                                  bool labelled);
 
-// Oldest first. `kind` is kFeedbackKind or kTrafficKind.
-Rows CollectedRows(Catalog& catalog, std::string_view kind, std::string_view model);
+// Gives `take` the rows of one page of a dataset's blob, with their indexes, until it says that one
+// does not fit. Returns the next page's token, which holds a place in the blob, so that no page
+// reads the rows before it.
+absl::StatusOr<std::string> VisitPageOfRows(
+    Blobs& blobs, const std::string& digest, const Page& page,
+    absl::FunctionRef<bool(int64_t index, const v1::Row&)> take);
 
 absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
                                           const v1::CreateDatasetRequest& request);
-
-// Adds rows to what is collected for a model under kFeedbackKind or kTrafficKind. A text is there
-// once, as it came last, and only the `keep` latest stay. Each is stored with the time, and with
-// the rest of `origin`.
-void CollectRows(Catalog& catalog, std::string_view kind, std::string_view model,
-                 std::span<const v1::Row> rows, store::v1::CollectedRow origin, int keep);
 
 }  // namespace noflip

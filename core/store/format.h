@@ -11,7 +11,7 @@
 // The line by which a store says how it is laid out.
 namespace noflip {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 inline constexpr std::string_view kFormatPrefix = "noflip store ";
 
 inline std::string FormatLine() { return absl::StrCat(kFormatPrefix, kFormatVersion, "\n"); }

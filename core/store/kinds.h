@@ -47,12 +47,16 @@ inline constexpr std::string_view kUploadKind = "upload";
 inline constexpr std::string_view kOverridesKind = "overrides";  // Pins' ids, by update.
 inline constexpr std::string_view kFeedbackKind = "feedback";
 inline constexpr std::string_view kTrafficKind = "traffic";
+inline constexpr std::string_view kFeedbackBytesKind = "feedback_bytes";  // An upper bound.
+inline constexpr std::string_view kDefaultKeepKind = "default_keep";
+inline constexpr std::string_view kDeletedModelKind = "deleted_model";
 inline constexpr std::string_view kRevisionKind = "revision";  // Changes with what a model serves.
 // Only on a cluster.
 inline constexpr std::string_view kFormatKind = "format";
 inline constexpr std::string_view kObjectKind = "object";
 inline constexpr std::string_view kHoldsKind = "holds";
 inline constexpr std::string_view kLeaseKind = "lease";
+inline constexpr std::string_view kErasureKind = "erasure";  // An object that is to be deleted.
 
 // Attachments. Those of a checkpoint are its files.
 inline constexpr std::string_view kRowsAttachment = "rows";        // Of a dataset or an upload.

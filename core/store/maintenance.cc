@@ -50,10 +50,10 @@ absl::StatusOr<StoreReport> Copy(const fs::path& folder, const fs::path& copy) {
   RETURN_IF_ERROR(About("cannot copy to " + copy.string(),
                         CopySqlite(folder / "registry.db", copy / "registry.db")));
   const auto write = [&](const std::string& digest, const Bytes& bytes) {
-    return WriteFileAtomically(copy / "blobs" / digest, bytes.view());
+    return WriteFileAtomically(copy / "blobs" / digest, bytes.view(), kBlobMode);
   };
   ASSIGN_OR_RETURN(StoreReport report, Survey(copy / "registry.db", blobs, write));
-  ASSIGN_OR_RETURN(const Bytes format, Bytes::Map(folder / "format"));
+  ASSIGN_OR_RETURN(const Bytes format, Bytes::Read(folder / "format"));
   RETURN_IF_ERROR(WriteFileAtomically(copy / "format", format.view()));
   return report;
 }
@@ -64,17 +64,17 @@ absl::StatusOr<StoreReport> VerifyStore(const fs::path& folder) {
   RETURN_IF_ERROR(Registry::CheckFolder(folder));
   Blobs blobs(folder / "blobs");
   ASSIGN_OR_RETURN(const std::shared_ptr<void> pause, Pause(blobs));
-  return Survey(folder / "registry.db", blobs,
-                [](const std::string&, const Bytes&) { return absl::OkStatus(); });
+  const auto ignore = [](const std::string&, const Bytes&) { return absl::OkStatus(); };
+  ASSIGN_OR_RETURN(StoreReport report, Survey(folder / "registry.db", blobs, ignore));
+  report.set_aside = blobs.CountSetAside();
+  return report;
 }
 
 absl::StatusOr<StoreReport> BackUpStore(const fs::path& folder, const fs::path& copy) {
   RETURN_IF_ERROR(Registry::CheckFolder(folder));
   RETURN_IF_ERROR(
       About(copy.string(), CatchExceptions([&] { return CheckOutside(copy, folder); })));
-  std::error_code unknown;
-  return FillBackup(copy, fs::status(folder, unknown).permissions(),
-                    [&] { return Copy(folder, copy); });
+  return FillBackup(copy, [&] { return Copy(folder, copy); });
 }
 
 }  // namespace noflip

@@ -25,19 +25,13 @@ struct Page {
   }
 };
 
-// Fills a page with item(i) for i from its position up to `total`, and returns the next token.
-template <typename Item, typename Make>
-std::string FillPage(const Page& page, int64_t total, const Make& item,
-                     google::protobuf::RepeatedPtrField<Item>& out) {
-  size_t bytes = 0;
-  for (int64_t i = page.position.value_or(0); i < total; ++i) {
-    if (out.size() == page.size) return std::to_string(i);
-    Item next = item(i);
-    bytes += next.ByteSizeLong();
-    if (bytes > Page::kMaxBytes && !out.empty()) return std::to_string(i);
-    *out.Add() = std::move(next);
-  }
-  return "";
+// Adds `item` to a page that holds `bytes` so far, unless that would make it too large.
+template <typename Item>
+bool AddToPage(Item item, size_t& bytes, google::protobuf::RepeatedPtrField<Item>& out) {
+  bytes += item.ByteSizeLong();
+  if (bytes > Page::kMaxBytes && !out.empty()) return false;
+  *out.Add() = std::move(item);
+  return true;
 }
 
 // Fills a page with resources, newest first, each after `edit`, and returns the next token.
@@ -48,14 +42,16 @@ std::string ListPage(Catalog& catalog, std::optional<std::string_view> model, co
                      const std::function<void(Resource&)>& edit = {}) {
   const std::vector<Record> records = catalog.records().List(
       kKind<Resource>.name, model, page.position.value_or(INT64_MAX), page.size + 1);
-  const auto item = [&](int64_t i) {
+  size_t bytes = 0;
+  for (const Record& record : records) {
     Resource resource;
-    catalog.Parse(records[i].body, resource);
+    catalog.Parse(record.body, resource);
     if (edit) edit(resource);
-    return resource;
-  };
-  const bool more = !FillPage(Page{.size = page.size}, std::ssize(records), item, out).empty();
-  return more ? std::to_string(records[out.size() - 1].sequence) : "";
+    if (out.size() == page.size || !AddToPage(std::move(resource), bytes, out)) {
+      return std::to_string(records[out.size() - 1].sequence);
+    }
+  }
+  return "";
 }
 
 }  // namespace noflip

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 
 #include "absl/log/log.h"
 #include "core/store/format.h"
@@ -27,7 +28,7 @@ absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
       "another noflip-server is using this data folder; stop it, or give another --data");
 }
 
-// Collection would empty a blobs folder that is someone else's.
+// Collection would clear out a blobs folder that is someone else's.
 bool IsUnused(const fs::path& folder) {
   std::error_code ignored;
   return !fs::exists(folder / "format", ignored) && !fs::exists(folder / "registry.db", ignored) &&
@@ -35,34 +36,72 @@ bool IsUnused(const fs::path& folder) {
 }
 
 absl::Status CheckFormat(const fs::path& folder) {
-  const absl::StatusOr<Bytes> stamp = Bytes::Map(folder / "format");
+  const absl::StatusOr<Bytes> stamp = Bytes::Read(folder / "format");
   if (absl::IsNotFound(stamp.status())) {
     return absl::FailedPreconditionError(
         "it has no format file, so it is not a whole noflip data folder");
   }
   RETURN_IF_ERROR(stamp.status());
   RETURN_IF_ERROR(CheckFormatLine(stamp->view()));
-  // A fresh registry would refer to nothing, and collection would remove every blob.
+  // A fresh registry would refer to nothing, and collection would set every blob aside.
   std::error_code missing;
   if (fs::exists(folder / "blobs", missing) &&
       (fs::file_size(folder / "registry.db", missing) == 0 || missing)) {
     return absl::DataLossError(
-        "its registry.db is missing or empty; keep this folder as it is, and start the server on a "
-        "whole backup. An older registry.db copied here would have every newer file deleted");
+        "its registry.db is missing or empty; put the newest copy of it here, or start the server "
+        "on a "
+        "whole backup");
   }
   return absl::OkStatus();
+}
+
+// The folder holds users' texts. It may be a mount point that is another user's, or have others'
+// files in it, so what is noflip's within it is closed too.
+void MakePrivate(const fs::path& folder) {
+  const std::set<std::string> own = {"format", "registry.db", "registry.db-wal", "registry.db-shm",
+                                     "blobs",  "set-aside",   "ballast",         "cache",
+                                     "hub",    "lost+found"};
+  const auto close_up = [](const fs::path& path) {
+    std::error_code not_ours;
+    fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                    not_ours);
+  };
+  bool shared_with_others = false;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    const bool is_own = own.contains(entry.path().filename());
+    if (is_own) close_up(entry.path());
+    shared_with_others |= !is_own;
+  }
+  if (!shared_with_others) close_up(folder);
 }
 
 absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int keep) {
   RETURN_IF_ERROR(CreateFolder(folder));
   ASSIGN_OR_RETURN(std::shared_ptr<void> lock, Lock(folder));
-  if (IsUnused(folder)) {
+  if (IsUnused(folder)) RETURN_IF_ERROR(WriteFileAtomically(folder / "format", FormatLine()));
+  RETURN_IF_ERROR(CheckFormat(folder));
+  MakePrivate(folder);
+
+  absl::StatusOr<std::unique_ptr<Database>> database = OpenSqlite(folder / "registry.db");
+  if (!database.ok() && DropBallast(folder)) database = OpenSqlite(folder / "registry.db");
+  RETURN_IF_ERROR(database.status());
+  ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(folder / "blobs"));
+  if (Bytes::Read(folder / "format").value_or(Bytes()).view() != FormatLine()) {
     RETURN_IF_ERROR(WriteFileAtomically(folder / "format", FormatLine()));
   }
-  RETURN_IF_ERROR(CheckFormat(folder));
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, OpenSqlite(folder / "registry.db"));
-  ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(folder / "blobs"));
-  return std::make_unique<Registry>(std::move(lock), std::move(database), std::move(blobs), keep);
+  MakePrivate(folder);
+
+  auto registry =
+      std::make_unique<Registry>(folder, std::move(lock), *std::move(database), std::move(blobs));
+  std::set<std::string> attached;
+  RETURN_IF_ERROR(registry->WriteUrgently([&](Catalog& catalog) {
+    SetDefaultKeep(catalog, keep);
+    for (const BlobUse& use : catalog.records().BlobUses()) attached.insert(use.digest);
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(registry->blobs().Adopt(attached));
+  return registry;
 }
 
 }  // namespace
@@ -80,23 +119,29 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const ClusterAddress& a
   RETURN_IF_ERROR(CreateFolder(cache));
   absl::StatusOr<std::shared_ptr<void>> lock = Lock(folder);
   RETURN_IF_ERROR(About(folder.string(), lock.status()));
+  MakePrivate(folder);
   ASSIGN_OR_RETURN(Cluster cluster, Cluster::Open(address, /*create=*/true));
   ASSIGN_OR_RETURN(std::unique_ptr<Blobs> blobs, Blobs::Open(cache));
   blobs->ActAsCache(std::move(cluster.blobs), cache_bytes);
-  return std::make_unique<Registry>(*std::move(lock), std::move(cluster.database), std::move(blobs),
-                                    keep);
+  auto registry = std::make_unique<Registry>(folder, *std::move(lock), std::move(cluster.database),
+                                             std::move(blobs));
+  RETURN_IF_ERROR(registry->Write([&](Catalog& catalog) {
+    SetDefaultKeep(catalog, keep);
+    return absl::OkStatus();
+  }));
+  return registry;
 }
 
 absl::Status Registry::CheckFolder(const fs::path& folder) {
   return About(folder.string(), CheckFormat(folder));
 }
 
-Registry::Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
-                   std::unique_ptr<Blobs> blobs, int keep)
-    : lock_(std::move(lock)),
+Registry::Registry(fs::path folder, std::shared_ptr<void> lock, std::unique_ptr<Database> database,
+                   std::unique_ptr<Blobs> blobs)
+    : folder_(std::move(folder)),
+      lock_(std::move(lock)),
       database_(std::move(database)),
-      blobs_(std::move(blobs)),
-      keep_(keep) {}
+      blobs_(std::move(blobs)) {}
 
 absl::StatusOr<Bytes> Registry::ReadAttachment(const Key& key, std::string_view name) {
   ASSIGN_OR_RETURN(const std::string digest,
@@ -110,10 +155,11 @@ absl::StatusOr<Bytes> Registry::ReadAttachment(const Key& key, std::string_view 
 }
 
 void Registry::Collect() {
-  absl::Status status = Write([this](Catalog& catalog) {
-    ApplyRetention(catalog, keep_);
-    return absl::OkStatus();
+  const auto deletions = Write([](Catalog& catalog) -> absl::StatusOr<std::vector<std::string>> {
+    return ApplyRetention(catalog);
   });
+  for (const std::string& line : deletions.value_or(std::vector<std::string>())) LOG(INFO) << line;
+  absl::Status status = deletions.status();
   if (!absl::IsUnavailable(status))
     status.Update(blobs_->Collect([this](const std::string& digest) {
       return Read([&](Catalog& catalog) -> absl::StatusOr<bool> {
@@ -121,6 +167,7 @@ void Registry::Collect() {
       });
     }));
   LOG_IF(WARNING, !status.ok()) << "could not reclaim disk: " << status.message();
+  if (!shared()) LayBallast(folder_);
 }
 
 }  // namespace noflip

@@ -9,6 +9,8 @@
 #include "core/store/catalog.h"
 #include "core/store/cluster.h"
 #include "core/store/database.h"
+#include "core/store/disk_room.h"
+#include "core/store/retention.h"
 
 namespace noflip {
 
@@ -16,10 +18,8 @@ namespace noflip {
 // Thread-safe.
 class Registry {
  public:
-  static constexpr int kDefaultKeep = 20;
-
   // Opens or creates the data folder, and locks it against other processes. A folder of a newer
-  // format is refused untouched. `keep` is that of ApplyRetention.
+  // format is refused untouched, and an older one is raised. `keep` is that of SetDefaultKeep.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const std::filesystem::path& folder,
                                                         int keep = kDefaultKeep);
 
@@ -32,8 +32,8 @@ class Registry {
   // Refuses what is not a whole data folder of a format that this build reads.
   static absl::Status CheckFolder(const std::filesystem::path& folder);
 
-  Registry(std::shared_ptr<void> lock, std::unique_ptr<Database> database,
-           std::unique_ptr<Blobs> blobs, int keep);
+  Registry(std::filesystem::path folder, std::shared_ptr<void> lock,
+           std::unique_ptr<Database> database, std::unique_ptr<Blobs> blobs);
 
   template <typename Body>
   using Result = std::invoke_result_t<Body, Catalog&>;
@@ -47,6 +47,19 @@ class Registry {
   template <typename Body>
   Result<Body> Write(const Body& body) {
     return Transact(&Database::Write, body);
+  }
+
+  // Write, for a release or a delete. On a full disk it gives up the ballast, and runs `body`
+  // again.
+  template <typename Body>
+  Result<Body> WriteUrgently(const Body& body) {
+    Result<Body> result = Write(body);
+    return absl::IsResourceExhausted(StatusOf(result)) && DropBallast(folder_) ? Write(body)
+                                                                               : result;
+  }
+  // For a write that makes the registry grow: refuses it where it would take the room of those.
+  absl::Status CheckRoom(size_t bytes = 0) const {
+    return shared() ? absl::OkStatus() : CheckDiskRoom(folder_, bytes);
   }
 
   // Write, for a `body` that returns a message. A retry of `call` gets that message again, and
@@ -87,30 +100,32 @@ class Registry {
   Blobs& blobs() { return *blobs_; }
   absl::StatusOr<Bytes> ReadAttachment(const Key& key, std::string_view name);
 
-  // Applies retention, and removes the blobs that nothing refers to. A failure is logged: the next
-  // call makes up for it.
+  // Applies retention, and removes the blobs that nothing refers to. Every deletion is logged, and
+  // so is a failure, which the next call makes up for.
   void Collect();
 
  private:
+  static absl::Status StatusOf(const absl::Status& status) { return status; }
+  template <typename Value>
+  static absl::Status StatusOf(const absl::StatusOr<Value>& result) {
+    return result.status();
+  }
+
   template <typename Body>
   Result<Body> Transact(absl::Status (Database::*run)(Database::Body), const Body& body) {
     std::optional<Result<Body>> result;
     const absl::Status status = ((*database_).*run)([&](Transaction& transaction) {
       Catalog catalog(transaction);
       result.emplace(body(catalog));
-      if constexpr (std::is_same_v<Result<Body>, absl::Status>) {
-        return *result;
-      } else {
-        return result->status();
-      }
+      return StatusOf(*result);
     });
     return status.ok() ? *std::move(result) : Result<Body>(status);
   }
 
+  const std::filesystem::path folder_;
   std::shared_ptr<void> lock_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<Blobs> blobs_;
-  int keep_;
 };
 
 }  // namespace noflip

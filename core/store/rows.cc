@@ -7,7 +7,6 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/data/words.h"
-#include "google/protobuf/io/coded_stream.h"
 
 namespace noflip {
 
@@ -70,21 +69,6 @@ absl::StatusOr<Rows> DecodeRows(const Bytes& bytes) {
   if (!parsed.ParseFromString(bytes.view())) return absl::DataLossError("the rows are malformed");
   return Rows(std::make_move_iterator(parsed.mutable_rows()->begin()),
               std::make_move_iterator(parsed.mutable_rows()->end()));
-}
-
-absl::StatusOr<Rows> DecodeSomeRows(const Bytes& bytes, int64_t first, int64_t count) {
-  google::protobuf::io::CodedInputStream stream(
-      reinterpret_cast<const uint8_t*>(bytes.view().data()), static_cast<int>(bytes.size()));
-  Rows rows;
-  for (int64_t i = 0; std::ssize(rows) < count && stream.ReadTag() != 0; ++i) {
-    int size = 0;
-    const bool sized = stream.ReadVarintSizeAsInt(&size);
-    const std::string_view row = bytes.view().substr(stream.CurrentPosition(), size);
-    if (!sized || !stream.Skip(size) || (i >= first && !rows.emplace_back().ParseFromString(row))) {
-      return absl::DataLossError("the rows are malformed");
-    }
-  }
-  return rows;
 }
 
 std::vector<std::string_view> TextsOf(std::span<const v1::Row> rows) {

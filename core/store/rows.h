@@ -35,8 +35,6 @@ absl::Status CheckRows(std::span<const v1::Row> rows, bool labelled);
 // Encodings can be joined end to end.
 Bytes EncodeRows(std::span<const v1::Row> rows);
 absl::StatusOr<Rows> DecodeRows(const Bytes& bytes);
-// Up to `count` rows from `first` on, without parsing the others.
-absl::StatusOr<Rows> DecodeSomeRows(const Bytes& bytes, int64_t first, int64_t count);
 
 std::vector<std::string_view> TextsOf(std::span<const v1::Row> rows);
 Texts TextSet(std::span<const v1::Row> rows);

@@ -3,11 +3,13 @@
 #include <climits>
 #include <random>
 
+#include "absl/log/log.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "core/base/hash.h"
 #include "core/base/periodic.h"
+#include "core/base/printable.h"
 #include "core/store/catalog.h"
 #include "noflip/store/v1/cluster.pb.h"
 
@@ -17,9 +19,9 @@ namespace {
 using store::v1::StoredObject;
 
 constexpr int kHoldSeconds = 3600;
-constexpr int kStraySeconds = 86'400;
 
 Key ObjectKey(const std::string& digest) { return {std::string(kObjectKind), "", digest}; }
+Key ErasureKey(const std::string& object) { return {std::string(kErasureKind), "", object}; }
 
 std::string PathOf(std::string_view name) { return absl::StrCat("blobs/", name); }
 
@@ -124,24 +126,37 @@ absl::StatusOr<SharedBlobs::Hold> SharedBlobs::HoldEverything() {
 }
 
 absl::Status SharedBlobs::Fetch(const std::string& digest, const Bucket::Sink& sink) {
+  ASSIGN_OR_RETURN(const std::string path, PathOfBlob(digest));
+  Sha256 hash;
+  absl::Status status = bucket_->Get(path, [&](std::string_view piece) {
+    hash.Add(piece);
+    return sink(piece);
+  });
+  if (status.ok() ? hash.Finish() == digest : !absl::IsNotFound(status)) return status;
+  return Lost(digest, path, status.ok() ? "damaged" : "missing");
+}
+
+absl::Status SharedBlobs::Probe(const std::string& digest) {
+  ASSIGN_OR_RETURN(const std::string path, PathOfBlob(digest));
+  ASSIGN_OR_RETURN(const bool there, bucket_->Has(path));
+  return there ? absl::OkStatus() : Lost(digest, path, "missing");
+}
+
+absl::StatusOr<std::string> SharedBlobs::PathOfBlob(const std::string& digest) {
   StoredObject object;
   RETURN_IF_ERROR(database_.Read([&](Transaction& records) {
     object = FindObject(records, digest);
     return absl::OkStatus();
   }));
-  if (object.name().empty()) {
-    return absl::DataLossError(absl::StrCat("blobs/", digest, " is not in the store"));
-  }
-  Sha256 hash;
-  absl::Status status = bucket_->Get(PathOf(object.name()), [&](std::string_view piece) {
-    hash.Add(piece);
-    return sink(piece);
-  });
-  if (status.ok() ? hash.Finish() == digest : !absl::IsNotFound(status)) return status;
+  if (!object.name().empty()) return PathOf(object.name());
+  return absl::DataLossError(absl::StrCat("blobs/", digest, " is not in the store"));
+}
+
+absl::Status SharedBlobs::Lost(const std::string& digest, const std::string& path,
+                               std::string_view how) {
   const std::lock_guard lock(mutex_);
   damaged_.insert(digest);
-  return absl::DataLossError(absl::StrCat(bucket_->url(), "/", PathOf(object.name()), " is ",
-                                          status.ok() ? "damaged" : "missing",
+  return absl::DataLossError(absl::StrCat(bucket_->url(), "/", path, " is ", how,
                                           "; put a backup's blobs/", digest, " in its place"));
 }
 
@@ -156,38 +171,53 @@ absl::Status SharedBlobs::Collect() {
         bytes += object.bytes();
       } else {
         records.Delete(ObjectKey(digest));
-        unneeded.push_back(object.name());
+        records.Put(ErasureKey(object.name()), "");
       }
+    }
+    for (const Record& erasure : records.List(kErasureKind, "", INT64_MAX, INT_MAX)) {
+      unneeded.push_back(erasure.key.name);
     }
     return absl::OkStatus();
   }));
   total_bytes_ = bytes;
-  for (const std::string& name : unneeded) RETURN_IF_ERROR(bucket_->Delete(PathOf(name)));
+  for (const std::string& name : unneeded) {
+    RETURN_IF_ERROR(bucket_->Delete(PathOf(name)));
+    LOG(INFO) << "deleted " << PathOf(name) << ", which nothing uses";
+    RETURN_IF_ERROR(database_.Write([&](Transaction& records) {
+      records.Delete(ErasureKey(name));
+      return absl::OkStatus();
+    }));
+  }
   {
     const std::lock_guard lock(mutex_);
     const auto now = std::chrono::steady_clock::now();
     if (now < next_sweep_) return absl::OkStatus();
     next_sweep_ = now + std::chrono::hours(1);
   }
-  return RemoveStrays();
+  return CountStrays();
 }
 
-absl::Status SharedBlobs::RemoveStrays() {
+absl::Status SharedBlobs::CountStrays() {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, bucket_->List(PathOf("")));
   std::map<std::string, StoredObject> objects;
   RETURN_IF_ERROR(database_.Read([&](Transaction& records) {
     objects = AllObjects(records);
     return absl::OkStatus();
   }));
+  int64_t strays = 0;
   for (const std::string& name : names) {
     const std::vector<std::string> parts = absl::StrSplit(name, '.');
     int64_t time = 0;
     const bool ours = parts.size() == 3 && parts[0].size() == 64 && parts[2].size() == 32 &&
                       absl::SimpleAtoi(parts[1], &time);
-    if (ours && time < Now().seconds() - kStraySeconds && objects[parts[0]].name() != name) {
-      RETURN_IF_ERROR(bucket_->Delete(PathOf(name)));
-    }
+    // A younger one may be an upload whose record is about to follow.
+    if (!ours || time > Now().seconds() - kHoldSeconds || objects[parts[0]].name() == name)
+      continue;
+    ++strays;
+    LOG(WARNING) << "the database does not know " << Printable(PathOf(name))
+                 << ", so it is left as it is; a newer copy of the database may need it";
   }
+  strays_ = strays;
   return absl::OkStatus();
 }
 

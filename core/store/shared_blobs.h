@@ -33,18 +33,23 @@ class SharedBlobs {
 
   // DATA_LOSS, after `sink` has had the pieces, if the blob is missing or damaged.
   absl::Status Fetch(const std::string& digest, const Bucket::Sink& sink);
+  // DATA_LOSS if it is missing. It reads nothing of it.
+  absl::Status Probe(const std::string& digest);
 
-  // Removes the blobs that are neither attached nor held. Once an hour it also removes the objects
-  // that have no record and are a day old, which a crash leaves behind.
+  // Removes the blobs that are neither attached nor held. Once an hour it also counts the strays.
   absl::Status Collect();
 
   int64_t total_bytes() const { return total_bytes_; }  // At the last Collect.
+  // Objects that the database does not know. They may belong to a newer database, so they stay.
+  int64_t strays() const { return strays_; }
   int64_t outages() const { return bucket_->outages(); }
 
  private:
   Hold Take(const std::string& digest);
+  absl::StatusOr<std::string> PathOfBlob(const std::string& digest);
+  absl::Status Lost(const std::string& digest, const std::string& path, std::string_view how);
   void RecordHolds(Transaction& records);
-  absl::Status RemoveStrays();
+  absl::Status CountStrays();
 
   Database& database_;
   const std::unique_ptr<Bucket> bucket_;
@@ -54,6 +59,7 @@ class SharedBlobs {
   std::set<std::string> damaged_;
   std::chrono::steady_clock::time_point next_sweep_;
   std::atomic<int64_t> total_bytes_ = 0;
+  std::atomic<int64_t> strays_ = 0;
   std::jthread renewer_;
 };
 

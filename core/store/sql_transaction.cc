@@ -61,6 +61,12 @@ int SqlTransaction::Count(std::string_view kind, std::string_view scope) {
       Number(Query("SELECT count(*) FROM records WHERE kind = ?1 AND scope = ?2", {kind, scope})));
 }
 
+int64_t SqlTransaction::SumBytes(std::string_view kind, std::string_view scope) {
+  return Number(
+      Query("SELECT coalesce(sum(length(body)), 0) FROM records WHERE kind = ?1 AND scope = ?2",
+            {kind, scope}));
+}
+
 void SqlTransaction::Put(const Key& key, std::string_view body) {
   Execute(
       "INSERT INTO records (kind, scope, name, body) VALUES (?1, ?2, ?3, ?4) "
@@ -85,6 +91,29 @@ void SqlTransaction::DeleteScope(std::string_view scope) {
   purged_ = true;
   Execute("DELETE FROM records WHERE scope = ?1", {scope});
   Execute("DELETE FROM counters WHERE scope = ?1", {scope});
+}
+
+void SqlTransaction::DeleteAllButNewestBytes(std::string_view kind, std::string_view scope,
+                                             int64_t bytes) {
+  Execute(
+      "DELETE FROM records WHERE kind = ?1 AND scope = ?2 AND sequence <= (SELECT max(sequence) "
+      "FROM (SELECT sequence, sum(size) OVER (ORDER BY sequence DESC) AS total FROM (SELECT "
+      "sequence, length(body) AS size FROM records WHERE kind = ?1 AND scope = ?2) AS sizes) AS "
+      "totals WHERE total > ?3)",
+      {kind, scope, bytes});
+}
+
+void SqlTransaction::MoveScope(std::string_view from, std::string_view to,
+                               absl::FunctionRef<std::string(const std::string&)> rename) {
+  for (const auto& row : Query("SELECT kind FROM records WHERE scope = ?1 UNION SELECT kind FROM "
+                               "counters WHERE scope = ?1",
+                               {from})) {
+    for (const std::string_view table : {"records", "refs", "counters"}) {
+      Execute(absl::StrCat("UPDATE ", table,
+                           " SET kind = ?3, scope = ?4 WHERE kind = ?1 AND scope = ?2"),
+              {row[0], from, rename(row[0]), to});
+    }
+  }
 }
 
 void SqlTransaction::SetUses(const Key& key, const std::vector<Key>& used) {

@@ -15,7 +15,7 @@ class SqlTransaction : public Transaction {
   // The first error of the database, or else what `body` returns.
   absl::Status Run(Database::Body body);
   const absl::Status& error() const { return error_; }
-  // Whether it has deleted a whole set of records, such as texts that their owner wants gone.
+  // Whether it has deleted records that their owner wants gone, such as texts.
   bool purged() const { return purged_; }
 
   std::optional<std::string> Get(const Key& key) override;
@@ -24,11 +24,17 @@ class SqlTransaction : public Transaction {
                            int64_t before, int limit) override;
   std::vector<Record> Scan(int64_t after, int limit) override;
   int Count(std::string_view kind, std::string_view scope) override;
+  int64_t SumBytes(std::string_view kind, std::string_view scope) override;
 
   void Put(const Key& key, std::string_view body) override;
   void Delete(const Key& key) override;
   void DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) override;
   void DeleteScope(std::string_view scope) override;
+  void DeleteAllButNewestBytes(std::string_view kind, std::string_view scope,
+                               int64_t bytes) override;
+  void Scrub() override { purged_ = true; }
+  void MoveScope(std::string_view from, std::string_view to,
+                 absl::FunctionRef<std::string(const std::string&)> rename) override;
 
   void SetUses(const Key& key, const std::vector<Key>& used) override;
   void SetAttachments(const Key& key, const Attachments& attachments) override;

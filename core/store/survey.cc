@@ -22,15 +22,14 @@ void ParseAll(Catalog& catalog) {
   (catalog.List<Resources>(std::nullopt), ...);
 }
 
-absl::Status CreateEmpty(const fs::path& folder, fs::perms permissions) {
+absl::Status CreateEmpty(const fs::path& folder) {
   const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
-  if (fs::exists(whole)) {
-    if (fs::is_directory(whole) && fs::is_empty(whole)) return absl::OkStatus();
+  if (fs::exists(whole) && !(fs::is_directory(whole) && fs::is_empty(whole))) {
     return absl::AlreadyExistsError("it is not empty; name a new folder");
   }
   RETURN_IF_ERROR(CreateFolder(whole));
   std::error_code unsupported;
-  fs::permissions(whole, permissions | fs::perms::owner_all, unsupported);
+  fs::permissions(whole, fs::perms::owner_all, unsupported);
   return absl::OkStatus();
 }
 
@@ -61,10 +60,9 @@ absl::StatusOr<StoreReport> SurveyStore(
   return report;
 }
 
-absl::StatusOr<StoreReport> FillBackup(const fs::path& folder, fs::perms permissions,
+absl::StatusOr<StoreReport> FillBackup(const fs::path& folder,
                                        const std::function<absl::StatusOr<StoreReport>()>& fill) {
-  RETURN_IF_ERROR(
-      About(folder.string(), CatchExceptions([&] { return CreateEmpty(folder, permissions); })));
+  RETURN_IF_ERROR(About(folder.string(), CatchExceptions([&] { return CreateEmpty(folder); })));
   absl::StatusOr<StoreReport> report = fill();
   if (report.ok()) return report;
   std::error_code ignored;

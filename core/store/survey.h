@@ -17,6 +17,7 @@ struct StoreReport {
   size_t bytes = 0;
   // A line for each fault of the registry, and for each damaged or missing blob with its users.
   std::vector<std::string> faults;
+  size_t set_aside = 0;  // Files in a data folder's set-aside/.
 };
 
 struct BlobState {
@@ -29,9 +30,9 @@ absl::StatusOr<StoreReport> SurveyStore(
     Database& database,
     const std::function<absl::StatusOr<BlobState>(const std::string& digest)>& visit);
 
-// Calls `fill` once `folder` is there and empty, and empties it again if that fails.
+// Calls `fill` once `folder` is there, empty and private, and empties it again if that fails.
 absl::StatusOr<StoreReport> FillBackup(const std::filesystem::path& folder,
-                                       std::filesystem::perms permissions,
+
                                        const std::function<absl::StatusOr<StoreReport>()>& fill);
 
 }  // namespace noflip

@@ -44,6 +44,14 @@ store::v1::Upload Stored(Catalog& catalog, const Key& key) {
   return upload;
 }
 
+void DeleteUploadsIf(Catalog& catalog, absl::FunctionRef<bool(const store::v1::Upload&)> due) {
+  for (const Record& record : catalog.records().List(kUploadKind, "", INT64_MAX, INT_MAX)) {
+    store::v1::Upload upload;
+    catalog.Parse(record.body, upload);
+    if (due(upload)) catalog.records().Delete(record.key);
+  }
+}
+
 }  // namespace
 
 absl::Status Uploader::AddRows(const google::protobuf::RepeatedPtrField<v1::Row>& rows) {
@@ -102,6 +110,9 @@ absl::StatusOr<StagedUpload> Uploader::Finish() {
     const Key key = UploadKey(staged.id);
     store::v1::Upload upload = Stored(catalog, key);
     upload.set_uses(upload.uses() + 1);
+    // Its caller is about to name it, so it must not go with those who took it before.
+    upload.clear_models();
+    upload.clear_datasets();
     *upload.mutable_expire_time() = staged.expire_time;
     catalog.records().Delete(key);  // So that it becomes the newest.
     catalog.records().Put(key, upload.SerializeAsString());
@@ -128,6 +139,28 @@ absl::StatusOr<Attachments> TakeUploadedFiles(Catalog& catalog, std::string_view
     catalog.records().Delete(key);
   }
   return files;
+}
+
+void NoteUploadTaken(Catalog& catalog, const v1::RowSource& source, const std::string& model,
+                     const std::string& dataset) {
+  const Key key = UploadKey(source.upload());
+  if (!source.has_upload() || !catalog.records().Get(key)) return;
+  store::v1::Upload upload = Stored(catalog, key);
+  if (std::ranges::count(upload.models(), model) == 0) upload.add_models(model);
+  if (!dataset.empty()) upload.add_datasets(dataset);
+  catalog.records().Put(key, upload.SerializeAsString());
+}
+
+void DeleteUploadsOf(Catalog& catalog, const v1::Model& model) {
+  DeleteUploadsIf(catalog, [&](const store::v1::Upload& upload) {
+    return std::ranges::count(upload.models(), model.name()) > 0;
+  });
+}
+
+void DeleteUploadsOf(Catalog& catalog, const v1::Dataset& dataset) {
+  DeleteUploadsIf(catalog, [&](const store::v1::Upload& upload) {
+    return std::ranges::count(upload.datasets(), dataset.id()) > 0;
+  });
 }
 
 }  // namespace noflip

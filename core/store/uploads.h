@@ -44,4 +44,11 @@ absl::StatusOr<std::string> UploadedRows(Catalog& catalog, std::string_view id);
 // The files of an upload, which is used up: attach them in the same transaction.
 absl::StatusOr<Attachments> TakeUploadedFiles(Catalog& catalog, std::string_view id);
 
+// Notes that a model, and perhaps one of its datasets, has taken the rows of `source`, if those are
+// an upload. The upload stays for other calls, until the next two delete it with its taker.
+void NoteUploadTaken(Catalog& catalog, const v1::RowSource& source, const std::string& model,
+                     const std::string& dataset = "");
+void DeleteUploadsOf(Catalog& catalog, const v1::Model& model);
+void DeleteUploadsOf(Catalog& catalog, const v1::Dataset& dataset);
+
 }  // namespace noflip

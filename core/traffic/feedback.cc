@@ -1,8 +1,9 @@
 #include "core/traffic/feedback.h"
 
 #include "core/evaluate/label_names.h"
+#include "core/evaluate/new_labels.h"
 #include "core/flips/count.h"
-#include "core/store/datasets.h"
+#include "core/store/collected_rows.h"
 #include "core/store/retention.h"
 #include "core/traffic/traffic.h"
 
@@ -23,6 +24,17 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
   RETURN_IF_ERROR(About("feedback", CheckRows(rows, /*labelled=*/true)));
   RETURN_IF_ERROR(About("feedback", ReadTrees(rows)));
   return rows;
+}
+
+// A label of the update that is waiting is no mistake.
+absl::Status CheckFeedbackLabels(Runtime& runtime, const LiveModel& live, Rows rows) {
+  const auto next = runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate);
+  LabelNames names(live.target, next.ok() ? next->Labels() : std::vector<std::string>());
+  std::vector<std::string> said_later;
+  names.Respell(rows, said_later);
+  std::erase_if(rows, [&](const v1::Row& row) { return names.RetiresAnyOf(row.label()); });
+  RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));
+  return CheckNoMistypedLabel(names.known(), rows);
 }
 
 using Ask = absl::FunctionRef<absl::StatusOr<std::vector<Answer>>(const Target&)>;
@@ -46,8 +58,8 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Runtime& runtime, const LiveModel
 
   ASSIGN_OR_RETURN(std::vector<Answer> answers, ask(answered));
   for (size_t i = 0; release == live.model.release() && i < rows.size(); ++i) {
-    const auto forced = live.overrides.find(rows[i].text());
-    if (forced != live.overrides.end()) answers[i] = {forced->second, 1};
+    if (const std::string* forced = live.OverrideFor(rows[i].text(), release))
+      answers[i] = {*forced, 1};
   }
   ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, old ? ask(*old) : answers);
   AnswerTable table(rows, old_answers);
@@ -76,6 +88,8 @@ absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, Intake& 
   const std::string& release =
       request.release().empty() ? live->model.release() : request.release();
   ASSIGN_OR_RETURN(const v1::Release record, runtime.registry.Get<v1::Release>(model, release));
+  RETURN_IF_ERROR(About("no feedback was taken", CheckFeedbackLabels(runtime, *live, rows)));
+  RETURN_IF_ERROR(runtime.registry.CheckRoom(request.ByteSizeLong()));
   v1::SendFeedbackResponse counted;
   if (record.pruned()) {
     counted.set_release(release);
@@ -94,7 +108,7 @@ absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, Intake& 
   bool first_try = false;
   const auto keep = [&](Catalog& catalog) -> absl::StatusOr<v1::SendFeedbackResponse> {
     RETURN_IF_ERROR(catalog.GetModel(model).status());
-    CollectRows(catalog, kFeedbackKind, model, rows, origin, kMostFeedbackRows);
+    KeepFeedback(catalog, model, rows, origin);
     first_try = true;
     return counted;
   };

@@ -6,8 +6,6 @@
 
 namespace noflip {
 
-inline constexpr int kMostFeedbackRows = 100'000;
-
 // Runs the rows on the release that answered and on its old, counts the flips, and keeps the rows.
 // A retry counts nothing twice.
 absl::StatusOr<v1::SendFeedbackResponse> SendFeedback(Runtime& runtime, Intake& intake,

@@ -3,7 +3,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "core/base/periodic.h"
-#include "core/store/datasets.h"
+#include "core/store/collected_rows.h"
 
 namespace noflip {
 namespace {
@@ -38,9 +38,10 @@ void KeptTexts::Flush() {
     const Rows rows(entry.second.begin(), entry.second.end());
     const absl::Status written = registry_.Write([&](Catalog& catalog) {
       const std::optional<v1::Model> model = catalog.Find<v1::Model>(name, name);
-      if (model && model->keep_texts() > 0) {
-        CollectRows(catalog, kTrafficKind, name, rows, {}, model->keep_texts());
-      }
+      size_t bytes = 0;
+      for (const v1::Row& row : rows) bytes += row.text().size();
+      RETURN_IF_ERROR(registry_.CheckRoom(bytes));
+      if (model && model->keep_texts() > 0) KeepRequestTexts(catalog, *model, rows);
       return absl::OkStatus();
     });
     if (absl::IsUnavailable(written)) {
@@ -49,7 +50,7 @@ void KeptTexts::Flush() {
       waiting.insert(waiting.begin(), rows.begin(), rows.end());
       while (waiting.size() > kMostWaiting) waiting.pop_front();
     } else if (!written.ok()) {
-      LOG(WARNING) << "could not keep texts of " << name << ": " << written;
+      LOG_EVERY_N_SEC(WARNING, 60) << "could not keep texts of " << name << ": " << written;
     }
   }
 }

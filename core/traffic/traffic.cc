@@ -38,9 +38,19 @@ absl::Status CheckReplySize(const v1::PredictRequest& request, const Blend& blen
       "a reply ranks at most 262,144 labels; send fewer texts, or lower top_k");
 }
 
+// Whether callers have had its weights, or can reach them by an alpha of the live update.
+bool WasReleased(const Target& target, const Target& live) {
+  if (target.release) return true;
+  if (target.update) return target.update->released();
+  const v1::Checkpoint& record = target.new_side.record;
+  return !record.release().empty() || record.id() == live.old_side.record.id() ||
+         record.id() == live.new_side.record.id();
+}
+
 // The blend that a request asks for, unless that is the live one. Names it in `response`.
 absl::StatusOr<std::optional<BlendKey>> Choose(Runtime& runtime, const LiveModel& live,
                                                const v1::PredictRequest& request,
+                                               const Traffic::Asker& asker,
                                                v1::PredictResponse& response) {
   Which which = Which::Of(request);
   // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
@@ -50,6 +60,12 @@ absl::StatusOr<std::optional<BlendKey>> Choose(Runtime& runtime, const LiveModel
     ASSIGN_OR_RETURN(named, runtime.Resolve(request.model(), which));
   }
   const Target& target = named ? *named : live.target;
+  if (!asker.may_see_unreleased && !WasReleased(target, live.target)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(target.update ? target.update->id() : target.Name(),
+                     " is not released, and the role predict needs allow=unreleased "
+                     "to ask it; an earlier release can be named as `release`"));
+  }
   ASSIGN_OR_RETURN(const Alpha alpha,
                    Alpha::From(target.update ? asked.value_or(target.alpha.value()) : 0));
   if (!target.update && asked.value_or(0) != 0) {
@@ -79,7 +95,8 @@ absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& r
   const std::string& model = request.model();
   ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, runtime_.live.Get(model));
   v1::PredictResponse response;
-  ASSIGN_OR_RETURN(const std::optional<BlendKey> other, Choose(runtime_, *live, request, response));
+  ASSIGN_OR_RETURN(const std::optional<BlendKey> other,
+                   Choose(runtime_, *live, request, asker, response));
   const bool is_live = !other;
   ASSIGN_OR_RETURN(const BlendPtr blend,
                    other ? intake_.Preview(*other, asker.abandoned) : live->blend);
@@ -92,8 +109,15 @@ absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& r
                                          .live = is_live,
                                          .abandoned = asker.abandoned},
                                         texts));
-  for (const Answer& answer : answers) {
-    *response.add_predictions() = PredictionOf(answer, live->model.min_score());
+  response.set_live(is_live);
+  const bool overrides =
+      request.has_overrides() ? request.overrides() && !response.release().empty() : is_live;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    v1::Prediction& prediction = *response.add_predictions() =
+        PredictionOf(answers[i], live->model.min_score());
+    const std::string* forced =
+        overrides ? live->OverrideFor(texts[i], response.release()) : nullptr;
+    if (forced != nullptr) Override(texts[i], *forced, prediction);
   }
   if (!is_live) {
     runtime_.observer.OnPreview(model, request.texts_size());
@@ -101,10 +125,7 @@ absl::StatusOr<v1::PredictResponse> Traffic::Predict(const v1::PredictRequest& r
   }
 
   for (int i = 0; i < request.texts_size(); ++i) {
-    v1::Prediction& prediction = *response.mutable_predictions(i);
-    if (const auto forced = live->overrides.find(texts[i]); forced != live->overrides.end()) {
-      Override(texts[i], forced->second, prediction);
-    }
+    const v1::Prediction& prediction = response.predictions(i);
     runtime_.observer.OnLiveAnswer(
         model,
         {prediction.has_tree() ? prediction.tree().label() : prediction.label(), answers[i].score,

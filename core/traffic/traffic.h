@@ -17,6 +17,7 @@ class Traffic {
     // If not, a request that names an alpha or any weights is PERMISSION_DENIED, live or not, so
     // that no release changes what is allowed.
     bool may_preview = false;
+    bool may_see_unreleased = false;
     Intake::Abandoned abandoned;
   };
 

@@ -9,9 +9,9 @@ namespace noflip {
 
 absl::StatusOr<const Method*> FindMethod(std::string_view name) {
   // The default comes first.
-  static constexpr std::array kMethods = {&kVaried, &kFinetune, &kAveraged, &kPriorWeightDecay,
-                                          &kMixout, &kEwc,      &kDistill,  &kBitFit,
-                                          &kIa3,    &kRetrain};
+  static constexpr std::array kMethods = {&kFinetune, &kVaried, &kAveraged, &kPriorWeightDecay,
+                                          &kMixout,   &kEwc,    &kDistill,  &kBitFit,
+                                          &kIa3,      &kRetrain};
   std::string names;
   for (const Method* method : kMethods) {
     if (name.empty() || name == method->name) return method;
@@ -20,8 +20,6 @@ absl::StatusOr<const Method*> FindMethod(std::string_view name) {
   }
   return absl::InvalidArgumentError(absl::StrCat("unknown method ", Quoted(name), "; use ", names));
 }
-
-const Method& UsualMethod(TaskKind task) { return task == TaskKind::kParse ? kFinetune : kVaried; }
 
 absl::Status CheckSuits(const Method& method, TaskKind task) {
   if (!method.only_classifiers || task != TaskKind::kParse) return absl::OkStatus();

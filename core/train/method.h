@@ -65,11 +65,9 @@ struct Method {
 extern const Method kVaried, kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill,
     kBitFit, kIa3, kRetrain;
 
-// Refuses an unknown name, and lists those there are. An empty one means a classifier's usual one.
+// Refuses an unknown name, and lists those there are. An empty one means finetune, the default.
 absl::StatusOr<const Method*> FindMethod(std::string_view name);
 
-// The default for a task's updates.
-const Method& UsualMethod(TaskKind task);
 absl::Status CheckSuits(const Method& method, TaskKind task);
 
 // The rate rises linearly over this many first steps.

@@ -1,8 +1,9 @@
-// The default: a soup of two fine-tuning runs, on rows that vary from step to step.
+// A soup of two fine-tuning runs, on rows that vary from step to step.
 //
 // Old knows its own rows by heart, so they give no gradient, and the new rows alone would move its
 // boundaries. Varied rows are learnt afresh, which makes a more accurate candidate; and the soup
-// takes out much of the noise that they add.
+// takes out much of the noise that they add. It is not the default, since a row that loses a word
+// such as "not" keeps a label that is then wrong.
 
 #include <algorithm>
 #include <cmath>

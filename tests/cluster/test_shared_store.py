@@ -69,10 +69,12 @@ def test_a_store_moves_whole_and_comes_back_as_a_backup(cluster, released, world
 def test_a_damaged_store_does_not_move_until_it_is_mended(cluster, world, tmp_path):
     folder = shutil.copytree(world.store, tmp_path / "embedded")
     blob = next((folder / "blobs").iterdir())
+    blob.chmod(0o600)
     blob.write_bytes(b"other")
     done = cluster.run("move", "--data", folder, code=1)
     assert blob.name in done.stdout and "nothing was moved" in done.stderr
     assert "0 models" in cluster.run("verify").stdout
+    blob.unlink()
     shutil.copy(world.store / "blobs" / blob.name, blob)
     assert "1 model" in cluster.run("move", "--data", folder).stdout
 
@@ -88,16 +90,30 @@ def test_verify_names_a_damaged_object_and_a_backup_mends_it(moved, seaweed, wor
     moved.run("verify")
 
 
-def test_deleting_a_model_empties_the_bucket_but_for_what_is_not_ours(moved, seaweed):
-    old_stray, new_stray = (f"{'a' * 64}.{time}.{'b' * 32}" for time in (1, 4_000_000_000))
-    for name in (old_stray, new_stray, "notes.txt"):
+def test_purging_a_model_empties_the_bucket_but_for_what_the_database_never_knew(moved, seaweed):
+    strays = {*(f"{'a' * 64}.{time}.{'b' * 32}" for time in (1, 4_000_000_000)), "notes.txt"}
+    for name in strays:
         seaweed.request("PUT", f"{moved.prefix}/blobs/{name}", b"x")
     server = moved.start("all")
     assert server.metric("noflip_store_bytes") > 10_000
+    assert server.metric("noflip_set_aside_blobs") == 1
+    before, objects = everything(server)[:-1], seaweed.objects(moved.prefix)
     server.json("models", "delete", "m")
-    # The rows that were uploaded for its jobs wait their hour.
-    left = seaweed.objects(moved.prefix)
-    assert {new_stray, "notes.txt"} <= left and old_stray not in left and len(left) <= 2 + 4
+    server.json("models", "restore", "m")
+    assert (everything(server)[:-1], seaweed.objects(moved.prefix)) == (before, objects)
+    server.json("models", "delete", "m", "--purge")
+    assert seaweed.objects(moved.prefix) == strays
+
+
+def test_a_store_of_format_1_is_raised(moved, postgres, seaweed):
+    name = "a" * 32
+    mark = f"noflip store 1\n{name}\n"
+    postgres.sql(f"UPDATE noflip.records SET body = '{mark}' WHERE kind = 'format'", moved.database)
+    seaweed.request("PUT", f"{moved.prefix}/format", mark.encode())
+    assert "1 model" in moved.run("verify").stdout
+    assert moved.start("all").json("predict", "m", "hi")["release"] == "r1"
+    assert seaweed.request("GET", f"{moved.prefix}/format") == f"noflip store 2\n{name}\n".encode()
+    assert "1 model" in moved.run("verify").stdout
 
 
 def test_a_cache_with_no_room_still_serves(moved, world):

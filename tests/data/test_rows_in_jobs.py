@@ -31,13 +31,13 @@ def test_a_whole_number_is_one_label_between_a_checkpoint_and_a_file(start, tmp_
     assert result["correct"] == 3
 
 
-def test_rows_that_either_side_was_trained_on_are_warned_of(world, released, tmp_path):
+def test_rows_that_either_side_was_trained_on_are_named(world, released, tmp_path):
     def warnings(*words):
         return " ".join(released.json(*words)["warnings"])
 
     rows = read_rows(world.new_train)[:7] + read_rows(world.test)[:13]
     mixed = write_rows(tmp_path / "mixed.jsonl", rows)
-    seen = "7 of 20 rows have a text that was trained on"
+    seen = "left out for being trained on: 7 of 20 rows"
     assert seen in warnings("sweep", "m", "--data", mixed)
     assert seen in warnings("evaluate", "m", "--data", mixed)
     old = ["evaluate", "m", "--data", mixed, "--release", "r1"]

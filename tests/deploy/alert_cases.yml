@@ -98,6 +98,18 @@ tests:
           - {labels: 'ALERTS{alertname="NoflipServerDown", alertstate="firing", severity="critical", job="noflip", instance="bad"}', value: 1}
           - {labels: 'ALERTS{alertname="NoflipModelDown", alertstate="firing", severity="critical", model="bad", instance="a"}', value: 1}
 
+  - name: a lost file fires until it is restored
+    interval: 1m
+    input_series:
+      - {series: 'noflip_model_problem{model="bad", kind="rollback_weights", instance="a"}', values: 0 1x5}
+      - {series: 'noflip_model_problem{model="mended", kind="rows", instance="a"}', values: 0 1 1 0x3}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m}
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipFileLost", alertstate="firing", severity="warning", model="bad", kind="rollback_weights", instance="a"}', value: 1}
+
   - name: latency fires when over one request in a hundred is slow, and not without traffic
     interval: 1m
     input_series:

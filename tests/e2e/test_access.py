@@ -39,6 +39,7 @@ def server(world, tmp_path_factory):
     folder = tmp_path_factory.mktemp("access")
     lines = [line(role, role) for role in ROLES] + [line("slow", "predict", "rate=0.001")]
     lines += [line(f"no-{what}", "predict", f"deny={what}") for what in ("feedback", "previews")]
+    lines += [line("trusted", "predict", "allow=unreleased,samples")]
     (folder / "access").write_text("".join(lines))
     data = shutil.copytree(world.store, folder / "data")
     with Server(data, "--access", folder / "access") as server:
@@ -116,6 +117,23 @@ def test_feedback_and_previews_can_be_withheld(server):
         request = api().PredictRequest(model="m", texts=["hi"], **which)
         assert stub.Predict(request, metadata=bearer("no-feedback")).predictions
         refused("PERMISSION_DENIED", stub.Predict, request, metadata=bearer("no-previews"))
+
+
+def test_an_application_sees_nothing_unreleased_and_drives_no_alert(server, world):
+    update = server.json("update", "m", "--train", world.more_train, "--epochs", 1)
+    stub = server.stub("InferenceService")
+    for which in [{"update": update["id"]}, {"checkpoint": update["new_checkpoint"]}]:
+        request = api().PredictRequest(model="m", texts=["hi"], **which)
+        denied = refused("PERMISSION_DENIED", stub.Predict, request, metadata=bearer("predict"))
+        assert "allow=unreleased" in denied
+        for caller in ("trusted", "operate"):
+            assert stub.Predict(request, metadata=bearer(caller)).predictions
+
+    rows = [{"text": "hi", "label": "music"}]
+    sample = api().SendFeedbackRequest(model="m", rows=rows, source="SOURCE_SAMPLE")
+    refused("PERMISSION_DENIED", stub.SendFeedback, sample, metadata=bearer("predict"))
+    assert server.metric("noflip_feedback_rows_total", source="sample") == 0
+    assert stub.SendFeedback(sample, metadata=bearer("trusted")).rows == 1
 
 
 def test_an_application_cannot_use_up_anothers_request_id(server):
@@ -202,7 +220,10 @@ def test_tokens_are_made_rotated_and_revoked_without_a_restart(start, tmp_path):
     kept = access.read_text().splitlines()[1]
     access.write_text(f"{kept}\n{first}\n")
     wait_for(lambda: server.metric("noflip_credentials_current") == 0)
-    assert works(first) and "line 2" in server.log.read_text()
+    assert not works(first) and not works(second) and "line 2" in server.log.read_text()
+    for words in (["models", "delete", "m"], ["feedback", "m", "hi", "--label", "music"]):
+        assert "only predictions go on" in server.error(*words)
+    assert server.json("predict", "m", "hi")["release"] == "r2"
     access.write_text(f"\ufeff# Saved on Windows.\r\n\r\n{kept} # The new one.\r\n")
     wait_for(lambda: server.metric("noflip_credentials_current") == 1)
     assert not works(first) and works(second)

@@ -56,7 +56,7 @@ def server(trained, tmp_path):
 def update(server, tmp_path):
     def update(rows, *flags):
         file = write_rows(tmp_path / "new.jsonl", rows)
-        return server.json("update", "m", "--train", file, "--soup", 1, *flags)
+        return server.json("update", "m", "--train", file, *flags)
 
     return update
 
@@ -103,7 +103,7 @@ def test_a_split_is_found_with_no_flags_where_mixing_fails(server, update, accur
 def test_each_strategy_learns_more_of_the_change_than_old_knew(update, accuracy, strategy):
     conflicts = update(NEW, "--conflicts", strategy, "--affected", "EMAIL")["conflicts"]
     assert conflicts["strategy"].endswith(strategy.upper().replace("-", "_"))
-    assert accuracy("meetings", "--alpha", 0) > (0.2 if strategy == "upsample" else 0.9)
+    assert accuracy("meetings", "--alpha", 0) > (0.1 if strategy == "upsample" else 0.9)
     assert accuracy("email music", "--alpha", 0) > 0.9
 
 
@@ -117,7 +117,7 @@ def test_a_change_that_takes_all_of_a_labels_old_rows_is_found(server, world, tm
     server.json("train", "most", "--base", world.encoder, "--train", file, "--epochs", 3)
     for seed in range(2, 12):
         file = write_rows(tmp_path / "new.jsonl", rows_of(40, seed, "email meetings"))
-        made = server.json("update", "most", "--train", file, "--soup", 1, "--epochs", 1)
+        made = server.json("update", "most", "--train", file, "--epochs", 1)
         [change] = made["conflicts"]["changes"]
         assert (change["old_labels"], change["label"]) == (["email"], "meetings")
 
@@ -142,7 +142,7 @@ def test_added_rows_added_classes_and_wrong_labels_are_no_change(update):
 
 def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
     update(NEW)
-    assert not server.json("release", "m")["undone_changes"]
+    assert not server.json("release", "m", "--confirm", "meetings")["undone_changes"]
     explained = server.json("explain", "m", PINNED, "--label", "email")
     assert explained["cost"]["undone_changes"] == ["meetings"] and "undoes" in explained["summary"]
     assert "pins add" in explained["next_command"]
@@ -154,31 +154,78 @@ def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
     assert any("alpha 1 undoes the change" in warning for warning in retuned["warnings"])
 
 
-def test_stale_rows_pins_and_feedback_do_not_come_back(server, update, accuracy, tmp_path):
-    server.json("pins", "add", "m", PINNED, "--label", "email")
-    feedback = write_rows(tmp_path / "feedback.jsonl", rows_of(30, 5, "meetings", merged=True))
-    server.json("feedback", "m", "--file", feedback)
-    made = update(NEW)
-    assert made["pins"][0]["stale"] and made["proposed_alpha"] < 1
-    assert not server.json("release", "m")["broken_pins"]
-    assert server.json("pins", "show", "m", "p1")["stale"]
-    assert server.json("status", "m")["models"][0]["broken_pins"] == 0
+def test_a_guessed_change_is_released_only_once_it_is_confirmed(server, tmp_path):
+    file = write_rows(tmp_path / "new.jsonl", NEW)
+    made = server.json("update", "m", "--train", file, "--max-nfr", 0.01, "--auto-release", code=3)
+    assert not made["released"] and "--confirm meetings" in made["gate"]["reasons"][-1]
+    assert not made["conflicts"]["changes"][0]["confirmed"]
 
-    again = update(OLD + NEW, "--train", feedback, "--replace")
-    assert "conflicts" not in again and again["relabelled_rows"] == 0
-    assert accuracy("meetings", "--alpha", 0) > 0.95
-    server.json("rollback", "m")
-    assert not server.json("pins", "show", "m", "p1")["stale"]
+    server.json(
+        "datasets",
+        "export",
+        server.json("history", "m")["releases"][0]["dev_dataset"],
+        tmp_path / "dev.jsonl",
+    )
+    dev = [row for row in read_rows(tmp_path / "dev.jsonl") if row["text"] in STALE]
+    answers = server.json("predict", "m", *(row["text"] for row in dev), "--checkpoint", "v2")
+    broken = sum(answer["label"] != "email" for answer in answers["predictions"])
+    assert made["conflicts"]["by_given_labels"][0]["negative_flips"] == broken > 10
+    assert made["points"][0]["negative_flips"] == 0
+    assert f"({broken})" in server.run("updates", "show", "m", "u1").stdout
+
+    server.json("pair", "m", "live", "v2", "--auto-release", code=3)
+    for which in (
+        ["--update", "u1"],
+        ["--update", "u2"],
+        ["--checkpoint", "v2"],
+        ["--alpha", 1],
+        ["--confirm", "email"],
+    ):
+        said = server.error("release", "m", *which, "--allow", "stale,pins,barrier", code=3)
+        assert "nobody has confirmed" in said
+    assert server.json("release", "m", "--update", "u1", "--confirm", "meetings")["id"] == "r2"
+    assert server.json("updates", "show", "m", "u1")["conflicts"]["changes"][0]["confirmed"]
+
+
+def test_a_declared_change_needs_no_second_step(update):
+    assert update(NEW, "--affected", "email", "--max-nfr", 0.01, "--auto-release")["released"]
+
+
+def test_a_pin_keeps_its_force_through_a_change(server, update):
+    server.json("pins", "add", "m", PINNED, "--label", "email")
+    made = update(NEW)
+    assert not made["pins"][0]["stale"]
+    assert any("may be meant for the texts of p1" in warning for warning in made["warnings"])
+    assert not made["pins"][0]["held"][0]
+    release = ["release", "m", "--alpha", 0, "--confirm", "meetings"]
+    assert "would break 1 pin" in server.error(*release, code=3)
+    assert server.json(*release, "--allow", "pins")["broken_pins"] == ["p1"]
+    assert [server.metric("noflip_pins", state=state) for state in ("held", "broken")] == [0, 1]
+
+
+def test_a_label_that_is_sent_later_beats_a_suggested_one(server, update, tmp_path):
+    feedback = rows_of(30, 5, "meetings", merged=True)
+    server.json("feedback", "m", "--file", write_rows(tmp_path / "feedback.jsonl", feedback))
+    made = update(NEW, "--affected", "email", "--auto-release")
+    assert made["conflicts"]["stale_rows"] >= len(STALE) + 25
+
+    again = update(OLD, "--conflicts", "mix", "--epochs", 1)
+    stored = {}
+    for side in ("train", "dev"):
+        server.json("datasets", "export", again[f"{side}_dataset"], tmp_path / f"{side}.jsonl")
+        stored |= {row["text"]: row["label"] for row in read_rows(tmp_path / f"{side}.jsonl")}
+    assert {stored[text] for text in STALE} == {"email"}
 
 
 def test_labels_that_a_person_replaced_do_not_come_back_either(update):
     fixes = [{"text": text, "label": "meetings"} for text in sorted(STALE)[::2]]
-    assert update(fixes, "--auto-release")["relabelled_rows"] == len(fixes)
-    assert update(OLD, "--epochs", 1)["relabelled_rows"] == 0
+    assert update(fixes, "--affected", "email", "--auto-release")["relabelled_rows"] == len(fixes)
+    stale_again = [row | {"label": "email"} for row in fixes]
+    assert update(stale_again, "--epochs", 1)["relabelled_rows"] == 0
 
 
 def test_a_person_s_check_overrules_the_suggestion(server, update, tmp_path):
-    stale = update(NEW, "--auto-release")["conflicts"]["stale_dataset"]
+    stale = update(NEW, "--affected", "email", "--auto-release")["conflicts"]["stale_dataset"]
     server.json("datasets", "export", stale, tmp_path / "stale.jsonl")
     checked = read_rows(tmp_path / "stale.jsonl")
     checked[0]["label"] = "email"

@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import pytest
 from programs import api
 from support.server import Server, refused, run_server
@@ -26,35 +27,53 @@ def state(server, world):
     return [server.json(*words) for words in reads]
 
 
-def test_a_full_disk_is_named_and_stops_only_writes(world, tmp_path):
+@pytest.fixture
+def on_small_disk(world, tmp_path):
+    """A server on 40 MiB, and that disk as the test sees it."""
     data = tmp_path / "data"
     data.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "none", str(data)]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "none", str(data)]
     if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, *mount]).returncode != 0:
         pytest.skip("this system lets no process have a small file system of its own")
 
     class OnSmallDisk(Server):
-        script = 'mount -t tmpfs -o size=32m none "$1" && cp -r "$0"/. "$1" && shift && exec "$@"'
+        script = 'mount -t tmpfs -o size=40m none "$1" && cp -r "$0"/. "$1" && shift && exec "$@"'
         launcher = [*OWN_MOUNTS, "sh", "-c", script, str(world.store), str(data)]
 
     with OnSmallDisk(data) as server:
-        disk = Path(f"/proc/{server.process.pid}/root{data}")
-        assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 40)
-        upload(server, 14)
-        assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 3)
-        assert server.json("release", "m", "--alpha", 0.3)["id"] == "r2"
-        before = state(server, world)
+        yield server, Path(f"/proc/{server.process.pid}/root{data}")
 
-        with pytest.raises(OSError, match="No space left"):
-            (disk / "filler").write_bytes(bytes(32 << 20))
-        assert "disk is full" in server.error("update", "m", "--train", world.more_train)
-        assert "disk is full" in server.error("retune", "m", "--alpha", 0.5)
-        assert state(server, world) == before
 
-        (disk / "filler").unlink()
-        assert server.json("rollback", "m")["id"] == "r3"
-        assert not list((disk / "blobs").glob(".partial*"))
-        run_server("verify", "--data", shutil.copytree(disk, tmp_path / "copy"))
+def test_a_full_disk_is_named_and_stops_no_rollback(world, on_small_disk, tmp_path):
+    server, disk = on_small_disk
+    assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 40)
+    upload(server, 16)
+    assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 4)
+    assert server.json("release", "m", "--alpha", 0.3)["id"] == "r2"
+    before = state(server, world)
+
+    with pytest.raises(OSError, match="No space left"):
+        (disk / "filler").write_bytes(bytes(40 << 20))
+    assert "disk is full" in server.error("update", "m", "--train", world.more_train)
+    assert state(server, world) == before
+    assert server.json("rollback", "m")["id"] == "r3"
+
+    (disk / "filler").unlink()
+    assert not list((disk / "blobs").glob(".partial*"))
+    run_server("verify", "--data", shutil.copytree(disk, tmp_path / "copy"))
+
+
+def test_feedback_leaves_room_to_roll_back_and_to_delete(on_small_disk):
+    server, _ = on_small_disk
+    server.json("release", "m", "--alpha", 0.3)
+    stub = server.stub("InferenceService")
+    with pytest.raises(grpc.RpcError, match="kept for rollbacks"):
+        for _ in range(400):
+            rows = [{"text": random.randbytes(500).hex(), "label": "music"} for _ in range(100)]
+            stub.SendFeedback(api().SendFeedbackRequest(model="m", rows=rows))
+    assert server.json("rollback", "m")["id"] == "r3"
+    for words in (["delete", "m"], ["restore", "m"], ["delete", "m", "--purge"]):
+        server.json("models", *words)
 
 
 def test_a_write_that_the_system_refuses_loses_nothing(world, released):
@@ -80,6 +99,7 @@ def test_verify_names_each_bad_blob_with_its_users_and_a_backup_mends_it(world, 
     (missing,) = (blob for blob in blobs.iterdir() if blob.read_bytes() == weights)
     missing.unlink()
     damaged = blobs / dataset["digest"]
+    damaged.chmod(0o600)
     damaged.write_bytes(damaged.read_bytes().replace(b"alarm", b"music"))
 
     faults = {

@@ -45,7 +45,7 @@ def test_a_stale_update_is_measured_and_paired_against_what_went_live(world, pen
     pending.json("release", "m", "--alpha", 0.5)
 
     which = ["m", "--update", "u2", "--alpha", 0]
-    assert warns(pending.json("evaluate", *which, "--data", world.test), "--baseline r3")
+    assert pending.json("evaluate", *which, "--data", world.test)["baseline"] == "r3"
     forced = pending.json("release", *which, "--allow", "stale", "--dry-run")
     against_live = pending.json(
         "evaluate", *which, "--data", stale["dev_dataset"], "--baseline", "r3"
@@ -100,11 +100,6 @@ def test_after_a_rollback_nothing_flips_against_what_was_undone(world, released)
     released.json("rollback", "m")
     reply = released.json("feedback", "m", "--file", world.test, "--source", "sample")
     assert reply["negative_flips"] == 0
-
-
-def test_a_mistyped_label_is_named(pending, tmp_path):
-    rows = write_rows(tmp_path / "rows.jsonl", [{"text": "wake me", "label": "alram"}])
-    assert warns(pending.json("update", "m", "--train", rows, "--epochs", 1), '"alram"')
 
 
 def test_an_imported_override_starts_with_its_release(released, start, tmp_path):

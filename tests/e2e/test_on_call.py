@@ -212,7 +212,9 @@ def test_under_load_no_request_fails_or_sees_a_mixture(world, released):
         release: inference.Predict(api().PredictRequest(model="m", texts=texts, release=release))
         for release in seen
     }
-    assert all(reply.result() == expected[reply.result().release] for reply in replies)
+    for reply in (future.result() for future in replies):
+        alone = expected[reply.release]
+        assert (reply.predictions, reply.alpha) == (alone.predictions, alone.alpha)
 
 
 def test_min_score_makes_a_weak_answer_wrong_everywhere(world, released):

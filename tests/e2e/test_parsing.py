@@ -100,12 +100,13 @@ def test_two_changes_at_once_are_found_learnt_and_remembered(server, tmp_path):
     stale = read_rows(tmp_path / "stale.jsonl")
     assert sum(row["label"] == right[row["text"]] for row in stale) > 0.9 * 160 > len(stale) - 20
 
-    server.json("release", "p")
+    server.json("release", "p", "--confirm", LIGHTS, "--confirm", NEWS)
     assert set(server.json("retune", "p", "--alpha", 1, "--dry-run")["undone_changes"]) == set(
         found
     )
     old = write_rows(tmp_path / "old.jsonl", OLD)
-    again = server.json("update", "p", "--train", old, "--train", new, "--epochs", 2)
+    checked = ["--train", tmp_path / "stale.jsonl"]
+    again = server.json("update", "p", "--train", old, "--train", new, *checked, "--epochs", 2)
     assert "conflicts" not in again and again["relabelled_rows"] == 0
     assert (
         share_right(server, tmp_path, parsed_rows(60, 4, "lights news", after=True), "--alpha", 0)

@@ -96,7 +96,12 @@ def test_gates_compare_the_rate_or_its_bound(world, pending):
 def test_a_flip_budget_gets_the_most_accurate_alpha_within_it(world, pending):
     budget = world.u1["points"][0]["negative_flip_rate"] / 2
     update = pending.json("pair", "m", "live", "v2", "--max-nfr", budget, "--auto-release")
-    within = [point for point in update["points"] if point["negative_flip_rate"] <= budget]
+    within = [
+        point
+        for point, own in zip(update["points"], update["live_dev_points"], strict=True)
+        if max(point["negative_flip_rate"], own["negative_flip_rate"]) <= budget
+    ]
+    assert "NFR on live's dev" in pending.run("updates", "show", "m", update["id"]).stdout
     (chosen,) = (point for point in within if point["alpha"] == update["proposed_alpha"])
     assert chosen["accuracy"] == max(point["accuracy"] for point in within)
     assert update["released"]
@@ -161,14 +166,15 @@ def test_deleting_reclaims_disk_but_spares_what_a_release_needs(world, released)
         assert "needed by" in released.error(words[0], "delete", *words[1:])
     released.json("updates", "delete", "m", "u2")
     assert size() == before
-    released.json("models", "delete", "m")
+    released.json("models", "delete", "m", "--purge")
     assert size() == 0
     assert "no model" in released.error("predict", "m", "hi")
     assert released.metric("noflip_predictions_total") is None
 
 
 def test_retention_keeps_the_last_releases_and_retunes_do_not_count(world, start, tmp_path):
-    server = start("--keep", 2)
+    server = start()
+    server.json("models", "set", "m", "--keep", 2)
     server.json("release", "m", "--alpha", 0.3)
     for alpha in (0.4, 0.5, 0.6):
         server.json("retune", "m", "--alpha", alpha)

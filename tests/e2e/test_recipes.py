@@ -28,10 +28,9 @@ def answers(server, world, *which, model="m"):
     return server.json("predict", model, "--file", world.test, "--top-k", 3, *which)["predictions"]
 
 
-def test_the_default_is_a_soup_of_two_varied_runs(world, pending):
-    recipe = candidate_of(pending, world.u1)["recipe"]
-    assert (recipe["method"], recipe["soup"]) == ("varied", 2)
-    assert (world.v1["recipe"]["method"], world.v1["recipe"]["soup"]) == ("finetune", 1)
+def test_the_default_trains_on_rows_as_they_are(world, pending):
+    for recipe in (candidate_of(pending, world.u1)["recipe"], world.v1["recipe"]):
+        assert (recipe["method"], recipe["soup"]) == ("finetune", 1)
 
 
 def test_each_method_makes_its_own_candidate_and_records_its_recipe(world, pending):

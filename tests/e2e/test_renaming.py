@@ -52,8 +52,8 @@ def test_later_updates_keep_the_new_names(pending, world, tmp_path):
     assert not pending.json(*more, *FLAGS)["added_labels"]
     afresh = ["--method", "retrain", "--base", world.encoder]
     assert not pending.json(*more, *FLAGS, *afresh)["added_labels"]
-    warnings = pending.json(*more, "--conflicts", "mix")["warnings"]
-    assert any("brings back labels" in warning for warning in warnings)
+    assert "labels that were renamed or retired" in pending.error(*more)
+    assert pending.json(*more, "--conflicts", "mix")["added_labels"]
     assert pending.json("feedback", "m", "wake alarm seven", "--label", "alarm")["correct"] == 1
 
 

@@ -99,7 +99,7 @@ def test_sigterm_lets_a_running_call_end_and_takes_no_new_one(pending):
 
 def test_refuses_a_newer_format_untouched(world, tmp_path):
     data = shutil.copytree(world.store, tmp_path / "data")
-    (data / "format").write_text("noflip store 2\n")
+    (data / "format").write_text("noflip store 99\n")
 
     def snapshot():
         return {path: path.stat().st_mtime_ns for path in [data, *data.rglob("*")]}

@@ -81,10 +81,10 @@ def test_the_example_pipeline_runs_over_tls_with_a_token(start, pem, world, tmp_
 
 def test_a_certificate_names_its_caller_and_the_cli_explains_a_failed_handshake(start, pem):
     server = start(*serving(pem), "--tls-client-ca", pem / "ca.crt")
-    release = server.json("release", "m", "--alpha", 0.3, "--caller", "other", *calling(pem, "bot"))
-    assert release["caller"] == "Build Bot"
-    retuned = server.json("retune", "m", "--alpha", 0.4, *calling(pem, "shop"))
-    assert retuned["caller"] == "spiffe://test/shop"
+    assert server.json("predict", "m", "hi", *calling(pem, "bot"))["release"] == "r1"
+    for holder, name in (("bot", "Build Bot"), ("shop", "spiffe://test/shop")):
+        said = server.error("release", "m", "--caller", "other", *calling(pem, holder))
+        assert f'"{name}" has the role predict' in said
     assert run_server("health", "--metrics", server.metrics_address).stdout == "serving\n"
 
     bot = calling(pem, "bot")
@@ -115,6 +115,18 @@ def test_the_access_file_gives_certificates_their_roles(start, pem, tmp_path):
     assert server.json("release", "m", "--alpha", 0.3, *with_token)["caller"] == "ci"
     server.env["NOFLIP_TOKEN"] = "revoked"
     assert "does not know" in server.error("predict", "m", "hi", *calling(pem, "shop"))
+
+
+def test_a_refused_change_of_authorities_stops_all_but_predictions(start, pem, tmp_path):
+    access, authorities = tmp_path / "access", tmp_path / "authorities.crt"
+    access.write_text('name=ci role=admin certificate="Build Bot"\n')
+    shutil.copy(pem / "ca.crt", authorities)
+    server = start(*serving(pem), "--tls-client-ca", authorities, "--access", access)
+    assert server.json("status", *calling(pem, "bot"))["models"]
+    authorities.write_text((pem / "other-ca.crt").read_text()[:-40])
+    wait_for(lambda: server.metric("noflip_credentials_current") == 0)
+    assert "only predictions go on" in server.error("status", *calling(pem, "bot"))
+    assert server.json("predict", "m", "hi", *calling(pem, "bot"))["predictions"]
 
 
 def test_a_certificate_that_nobody_checked_grants_nothing(start, pem, tmp_path):

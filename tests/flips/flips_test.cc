@@ -162,6 +162,24 @@ TEST(ProposalTest, NoPinIsWorthAnAlphaThatIsWorseThanOld) {
   EXPECT_THAT(proposal.gate->reasons(), ElementsAre(HasSubstr("no better")));
 }
 
+TEST(ProposalTest, ItNamesAnAlphaThatHoldsMorePinsAndWhyItWasPassedOver) {
+  std::vector<int> held(Alpha::kGridSteps + 1);
+  held[19] = 3;
+  held[16] = 6;
+  const Proposal proposal = ProposeAlpha(Curve({{400, 0, 20}, {50, 18, 20}}), {.pins_held = held});
+  EXPECT_EQ(proposal.column, 19);
+  EXPECT_THAT(proposal.reason,
+              HasSubstr("It holds 3 pins; alpha 0.8 holds 6, but is less accurate than old"));
+}
+
+TEST(ProposalTest, TheLiveModelsOwnDevRowsBindItToo) {
+  const std::vector<v1::Point> own = CountAllFlips(Curve({{90, 0, 20}, {10, 12, 20}}), 0);
+  const AnswerTable dev = Curve({{1000, 0, 20}, {10, 12, 20}, {100, 0, 9}, {100, 0, 15}});
+  EXPECT_EQ(ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0.02)}).column, 9);
+  EXPECT_EQ(
+      ProposeAlpha(dev, {.most_accurate = true, .gate = MaxNfr(0.02), .live_dev = own}).column, 15);
+}
+
 TEST(ProposalTest, NeitherTheRuleNorABudgetNorAPinLeadsIntoABarrier) {
   const AnswerTable dev = Curve({{400, 0, 20}, {100, 0, 15}});
   v1::Barrier barrier;

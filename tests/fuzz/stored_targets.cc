@@ -7,11 +7,13 @@
 #include "core/base/printable.h"
 #include "core/flips/count.h"
 #include "core/jobs/bundle.h"
+#include "core/store/datasets.h"
 #include "core/store/paging.h"
 #include "core/train/saved_state.h"
 #include "server/access_file.h"
 #include "server/message_cost.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/scratch.h"
 
 namespace noflip {
 namespace {
@@ -28,12 +30,10 @@ Rows TwoRows() {
 
 bool StoredRows(std::string_view input) {
   const Bytes bytes{std::string(input)};
-  const absl::StatusOr<Rows> page = DecodeSomeRows(bytes, 1, 2);
-  CHECK(!page.ok() || page->size() <= 2);
   const absl::StatusOr<Rows> rows = DecodeRows(bytes);
   if (!rows.ok()) return false;
   const Bytes written = EncodeRows(*rows);
-  const Rows again = DecodeSomeRows(written, 0, INT64_MAX).value();
+  const Rows again = DecodeRows(written).value();
   CHECK(EncodeRows(again).view() == written.view());
   return true;
 }
@@ -41,8 +41,7 @@ bool StoredRows(std::string_view input) {
 bool Answers(std::string_view input) {
   const absl::StatusOr<AnswerTable> table = AnswerTable::Parse(input);
   if (!table.ok()) return false;
-  const v1::Evaluation flips =
-      DetailFlips(*table, table->Nearest(Alpha::New()), 0.5, Rows(table->rows()));
+  const v1::Evaluation flips = DetailFlips(*table, 0, 0.5, Rows(table->rows()));
   CHECK(flips.positive_flips() >= 0 && flips.negative_flips() <= flips.old_correct());
   return true;
 }
@@ -82,10 +81,14 @@ bool UpdateBundle(std::string_view input) {
 bool PageToken(std::string_view input) {
   const absl::StatusOr<Page> page = Page::From(2, input);
   if (!page.ok()) return false;
-  v1::Rows out;
-  const std::string next =
-      FillPage(*page, 5, [](int64_t) { return v1::Row(); }, *out.mutable_rows());
-  CHECK(out.rows_size() <= 2 && Page::From(2, next).ok());
+  static const ScratchFolder folder;
+  static const std::unique_ptr<Blobs> blobs = Blobs::Open(folder.path() / "blobs").value();
+  static const HeldBlobs held = blobs->Put({{"rows", EncodeRows(Rows(5, TwoRows()[0]))}}).value();
+  int rows = 0;
+  const absl::StatusOr<std::string> next =
+      VisitPageOfRows(*blobs, held.digests().at("rows"), *page,
+                      [&](int64_t, const v1::Row&) { return ++rows > 0; });
+  CHECK(rows <= 2 && (!next.ok() || Page::From(2, *next).ok()));
   return true;
 }
 
@@ -133,7 +136,7 @@ std::vector<FuzzTarget> StoredTargets() {
           {"update_bundle",
            UpdateBundle,
            {absl::StrCat(kManifest, kNextPart, R"({"id": "1", "text": "a", "label": "b"})")}},
-          {"page_token", PageToken, {"1"}},
+          {"page_token", PageToken, {"0"}},
           {"access_file",
            AccessFile,
            {absl::StrCat(

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "core/evaluate/label_names.h"
@@ -77,6 +78,19 @@ TEST(SplitsTest, ARepeatedRowCountsOnceWithAWarning) {
 TEST(SplitsTest, APinnedTextLeavesDev) {
   EXPECT_EQ(Shown(MergeRows({.had = {Of("a=x"), Of("b=x c=x")}, .pinned = {"b"}})),
             "a=x b=x | c=x");
+}
+
+TEST(SplitsTest, TextsThatTheModelCannotTellApartEndOnOneSide) {
+  const TextKey uncased = [](std::string_view text) {
+    return StableHash(absl::AsciiStrToLower(text));
+  };
+  const MergedRows merged = MergeRows({.had = {Of("a=x"), Of("b=x c=x d=x")},
+                                       .given = {Of("B=x e=x"), Of("A=x E=x F=x g=x")},
+                                       .pinned = {"C"},
+                                       .trained = {"f"},
+                                       .key = uncased});
+  EXPECT_EQ(Shown(merged), "a=x c=x e=x | B=x b=x d=x g=x");
+  EXPECT_EQ(merged.trained_dev, 4);
 }
 
 TEST(SplitsTest, AFifthIsHeldOutTheSameInOneStepOrTwo) {

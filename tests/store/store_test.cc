@@ -54,6 +54,12 @@ class StoreTest : public testing::Test {
     });
   }
 
+  void Overwrite(const std::string& digest, std::string_view content) {
+    const std::filesystem::path file = folder_.path() / "blobs" / digest;
+    std::filesystem::permissions(file, std::filesystem::perms::owner_all);
+    std::ofstream(file) << content;
+  }
+
   ScratchFolder folder_;
   ScratchFolder other_folder_;
   std::unique_ptr<Registry> registry_;
@@ -137,6 +143,31 @@ TEST_F(StoreTest, ARecordKeepsItsPlaceWhenItIsPutAgain) {
   }));
 }
 
+TEST_F(StoreTest, TheNewestRecordsStayUpToASize) {
+  ASSERT_OK(registry_->Write([](Catalog& catalog) {
+    Transaction& records = catalog.records();
+    for (int size = 1; size <= 5; ++size)
+      records.Put({"kind", "m", absl::StrCat(size)}, std::string(size, 'x'));
+    EXPECT_EQ(records.SumBytes("kind", "m"), 15);
+    records.DeleteAllButNewestBytes("kind", "m", 11);
+    EXPECT_EQ(records.SumBytes("kind", "m"), 5 + 4);
+    EXPECT_EQ(records.SumBytes("kind", "other"), 0);
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(FolderTest, WhatACrashLeftUnrecordedIsDeletedAndNotSetAside) {
+  const ScratchFolder crashed;
+  {
+    ASSERT_OK_AND_ASSIGN(const HeldBlobs held, registry_->blobs().Put({{"a", Bytes("content")}}));
+    std::filesystem::copy(folder_.path(), crashed.path(), std::filesystem::copy_options::recursive);
+  }
+  const std::unique_ptr<Registry> restarted = Open(crashed);
+  restarted->Collect();
+  EXPECT_EQ(restarted->blobs().TotalBytes(), 0);
+  EXPECT_EQ(restarted->blobs().CountSetAside(), 0);
+}
+
 TEST_F(StoreTest, AnErrorOfTheDatabaseUndoesTheWholeTransaction) {
   EXPECT_FALSE(registry_
                    ->Write([](Catalog& catalog) {
@@ -192,7 +223,7 @@ TEST_F(StoreTest, AModelsRevisionMovesWithItsPinsAlone) {
 TEST_F(FolderTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
   const Files files = {{"a", Bytes("content")}};
   const std::string digest = registry_->blobs().Put(files)->digests().at("a");
-  std::ofstream(folder_.path() / "blobs" / digest) << "contend";
+  Overwrite(digest, "contend");
   Reopen();
   EXPECT_THAT(registry_->blobs().Get(digest), Fails(StatusCode::kDataLoss, "damaged"));
   ASSERT_OK(registry_->blobs().Put(files));
@@ -203,7 +234,7 @@ TEST_F(FolderTest, ADamagedBlobIsRefusedAndWritingItAgainMendsIt) {
 TEST_F(FolderTest, ABlobThatChangesAfterItWasReadIsRefused) {
   const std::string digest = registry_->blobs().Put({{"a", Bytes("content")}})->digests().at("a");
   ASSERT_OK(registry_->blobs().Get(digest));
-  std::ofstream(folder_.path() / "blobs" / digest) << "cut";
+  Overwrite(digest, "cut");
   EXPECT_THAT(registry_->blobs().Get(digest), Fails(StatusCode::kDataLoss, "damaged"));
 }
 

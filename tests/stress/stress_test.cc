@@ -7,6 +7,7 @@
 #include "absl/log/globals.h"
 #include "core/evaluate/explain.h"
 #include "core/release/deletion.h"
+#include "core/release/model_deletion.h"
 #include "core/release/pins.h"
 #include "core/release/release.h"
 #include "core/release/settings.h"
@@ -109,7 +110,10 @@ class StressTest : public testing::Test, protected WholeCore {
     spec.mutable_evaluate()->set_model("passing");
     *spec.mutable_evaluate()->add_data() = AnyRows(4, dice);
     ASSERT_OK(RunJob(spec));
-    ASSERT_OK(DeleteModel(runtime, call, "passing", ""));
+    v1::DeleteModelRequest deletion;
+    deletion.set_name("passing");
+    deletion.set_purge(true);
+    ASSERT_OK(DeleteModel(runtime, call, deletion));
   }
 
   void LookAfter() {

@@ -24,6 +24,7 @@ secrets:
   s3: ""
   # Has the key `token`, for private models on the hub.
   hub: ""
+# Without secrets.access, every certificate has the role predict.
 mutualTls: false
 # Run without TLS or without tokens, as behind a mesh. Whoever reaches the port may then be an admin.
 insecure: false
@@ -62,8 +63,8 @@ server:
   threads: 0
   blendCacheMiB: 1024
   resources:
-    requests: {cpu: "2", memory: 6Gi}
-    limits: {cpu: "2", memory: 6Gi}
+    requests: {cpu: "2", memory: 8Gi}
+    limits: {cpu: "2", memory: 8Gi}
   nodeSelector: {}
   tolerations: []
   affinity: {}

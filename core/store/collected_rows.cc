@@ -1,0 +1,124 @@
+#include "core/store/collected_rows.h"
+
+#include <algorithm>
+
+#include "absl/log/log.h"
+#include "core/base/hash.h"
+
+namespace noflip {
+namespace {
+
+using store::v1::CollectedRow;
+
+constexpr int kCollectedRowsPerPage = 200;
+
+// Returns the bytes that it wrote.
+int64_t PutCollected(Transaction& records, std::string_view kind, std::string_view model,
+                     std::span<const v1::Row> rows, CollectedRow stored) {
+  *stored.mutable_time() = Now();
+  int64_t bytes = 0;
+  for (const v1::Row& row : rows) {
+    stored.set_id(row.id());
+    stored.set_text(row.text());
+    stored.set_label(row.label());
+    const Key key{std::string(kind), std::string(model), Sha256Hex(row.text()).substr(0, 32)};
+    const std::string body = stored.SerializeAsString();
+    records.Delete(key);
+    records.Put(key, body);
+    bytes += std::ssize(body);
+  }
+  return bytes;
+}
+
+// Newest first. `visit` is called outside any transaction.
+absl::Status VisitPages(Registry& registry, std::string_view kind, std::string_view model,
+                        absl::FunctionRef<absl::Status(const std::vector<Record>&)> visit) {
+  for (int64_t before = INT64_MAX;;) {
+    ASSIGN_OR_RETURN(const std::vector<Record> page,
+                     registry.Read([&](Catalog& catalog) -> absl::StatusOr<std::vector<Record>> {
+                       return catalog.records().List(kind, model, before, kCollectedRowsPerPage);
+                     }));
+    if (page.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(visit(page));
+    before = page.back().sequence;
+  }
+}
+
+absl::Status ParseCollected(const Record& record, google::protobuf::Message& row) {
+  if (row.ParseFromString(record.body)) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("the registry holds a malformed row of ", record.key.kind));
+}
+
+}  // namespace
+
+void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::Row> rows,
+                  const CollectedRow& origin) {
+  Transaction& records = catalog.records();
+  const int64_t written = PutCollected(records, kFeedbackKind, model, rows, origin);
+  const int count = records.Count(kFeedbackKind, model);
+
+  // Summing the rows is slow, so it waits until a running bound on their size has passed the limit.
+  const Key bound_key{std::string(kFeedbackBytesKind), std::string(model), ""};
+  const std::optional<std::string> before = records.Get(bound_key);
+  int64_t bound = before ? std::stoll(*before) + written : INT64_MAX;
+  if (bound > kMaxFeedbackBytes) bound = records.SumBytes(kFeedbackKind, model);
+  const bool too_large = bound > kMaxFeedbackBytes;
+  if (too_large) {
+    bound = kMaxFeedbackBytes / 10 * 9;
+    records.DeleteAllButNewestBytes(kFeedbackKind, model, bound);
+  }
+  records.Put(bound_key, absl::StrCat(bound));
+  if (!too_large && count <= kMaxFeedbackRows) return;
+  records.DeleteAllButNewest(kFeedbackKind, model, kMaxFeedbackRows);
+  LOG(INFO) << "deleting the " << count - records.Count(kFeedbackKind, model)
+            << " oldest rows of the feedback of " << model
+            << ", which is past 100,000 rows or 64 MiB";
+}
+
+void KeepRequestTexts(Catalog& catalog, const v1::Model& model, std::span<const v1::Row> rows) {
+  PutCollected(catalog.records(), kTrafficKind, model.name(), rows, {});
+  catalog.records().DeleteAllButNewest(kTrafficKind, model.name(), model.keep_texts());
+}
+
+absl::StatusOr<Rows> ReadCollectedRows(Registry& registry, std::string_view kind,
+                                       std::string_view model) {
+  Rows rows;
+  RETURN_IF_ERROR(VisitPages(registry, kind, model, [&](const std::vector<Record>& page) {
+    for (const Record& record : page) {
+      RETURN_IF_ERROR(ParseCollected(record, rows.emplace_back()));
+      rows.back().DiscardUnknownFields();
+    }
+    return absl::OkStatus();
+  }));
+  std::ranges::reverse(rows);
+  return rows;
+}
+
+absl::StatusOr<int> EraseCollectedRows(Registry& registry, std::string_view kind,
+                                       std::string_view model,
+                                       absl::FunctionRef<bool(const CollectedRow&)> due) {
+  int erased = 0;
+  RETURN_IF_ERROR(VisitPages(registry, kind, model, [&](const std::vector<Record>& page) {
+    std::vector<const Record*> doomed;
+    for (const Record& record : page) {
+      CollectedRow row;
+      RETURN_IF_ERROR(ParseCollected(record, row));
+      if (due(row)) doomed.push_back(&record);
+    }
+    if (doomed.empty()) return absl::OkStatus();
+    erased += static_cast<int>(doomed.size());
+    return registry.WriteUrgently([&](Catalog& catalog) {
+      for (const Record* record : doomed) {
+        // The text may have come again since the page was read.
+        if (catalog.records().Get(record->key) == record->body)
+          catalog.records().Delete(record->key);
+      }
+      catalog.records().Scrub();
+      return absl::OkStatus();
+    });
+  }));
+  return erased;
+}
+
+}  // namespace noflip

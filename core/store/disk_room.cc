@@ -1,0 +1,51 @@
+#include "core/store/disk_room.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+
+namespace noflip {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kSpareBytes = 16 << 20;
+// Enough for a rollback that rewrites a model's 1,000 pins at their largest.
+constexpr off_t kBallastBytes = 4 << 20;
+
+}  // namespace
+
+absl::Status ExplainFullDisk(const absl::Status& written) {
+  // A file past the process's size limit is OUT_OF_RANGE.
+  if (!absl::IsResourceExhausted(written) && !absl::IsOutOfRange(written)) return written;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the data folder's disk is full (", written.message(),
+                   "); free some space, or delete updates or datasets, or purge models"));
+}
+
+absl::Status CheckDiskRoom(const fs::path& data_folder, size_t bytes) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(data_folder, unknown);
+  if (unknown || space.capacity == 0) return absl::OkStatus();
+  const size_t registry = fs::file_size(data_folder / "registry.db", unknown);
+  const size_t spare = kSpareBytes + (unknown ? 0 : 2 * registry);
+  if (space.available >= bytes + spare) return absl::OkStatus();
+  return ExplainFullDisk(absl::ResourceExhaustedError(
+      absl::StrCat("its last ", spare >> 20, " MiB are kept for rollbacks and deletes")));
+}
+
+void LayBallast(const fs::path& data_folder) {
+  const fs::path path = data_folder / "ballast";
+  if (access(path.c_str(), F_OK) == 0 || !CheckDiskRoom(data_folder, kBallastBytes).ok()) return;
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return;
+  if (posix_fallocate(file, 0, kBallastBytes) != 0) unlink(path.c_str());
+  close(file);
+}
+
+bool DropBallast(const fs::path& data_folder) {
+  return unlink((data_folder / "ballast").c_str()) == 0;
+}
+
+}  // namespace noflip

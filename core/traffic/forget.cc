@@ -1,0 +1,59 @@
+#include "core/traffic/forget.h"
+
+#include "absl/log/log.h"
+#include "core/base/printable.h"
+#include "core/data/label_spelling.h"
+#include "core/store/collected_rows.h"
+#include "core/store/datasets.h"
+
+namespace noflip {
+namespace {
+
+absl::Status NameHolders(Registry& registry, const std::string& model, const Texts& keys,
+                         v1::ForgetTextsResponse& response) {
+  const auto matches = [&](const auto& row) { return keys.contains(SpellingKey(row.text())); };
+  ASSIGN_OR_RETURN(const std::vector<v1::Pin> pins, registry.List<v1::Pin>(model));
+  for (const v1::Pin& pin : pins) {
+    if (matches(pin)) response.add_pins(pin.id());
+  }
+  ASSIGN_OR_RETURN(const std::vector<v1::Dataset> datasets, registry.List<v1::Dataset>(model));
+  for (const v1::Dataset& dataset : datasets) {
+    const absl::StatusOr<Rows> rows = ReadDataset(registry, dataset.id());
+    if (absl::IsNotFound(rows.status()) || absl::IsDataLoss(rows.status())) continue;
+    RETURN_IF_ERROR(rows.status());
+    if (std::ranges::any_of(*rows, matches)) response.add_datasets(dataset.id());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ForgetTextsResponse> ForgetTexts(Registry& registry,
+                                                    const v1::ForgetTextsRequest& request) {
+  const std::string& model = request.model();
+  if (request.texts().empty() != request.has_older_than_days()) {
+    return Refuse("give either texts or older_than_days, and not both");
+  }
+  if (!(request.older_than_days() >= 0)) return Refuse("older_than_days must be 0 or more");
+  RETURN_IF_ERROR(registry.Get<v1::Model>(model, model).status());
+
+  Texts keys;
+  for (const std::string& text : request.texts()) keys.insert(SpellingKey(text));
+  const double latest = static_cast<double>(Now().seconds()) - 86'400 * request.older_than_days();
+  const auto due = [&](const store::v1::CollectedRow& row) {
+    return keys.empty() ? static_cast<double>(row.time().seconds()) <= latest
+                        : keys.contains(SpellingKey(row.text()));
+  };
+  ASSIGN_OR_RETURN(const int feedback, EraseCollectedRows(registry, kFeedbackKind, model, due));
+  ASSIGN_OR_RETURN(const int kept, EraseCollectedRows(registry, kTrafficKind, model, due));
+  LOG(INFO) << "deleted " << Counted(feedback, "row") << " of feedback and "
+            << Counted(kept, "kept text") << " of " << model;
+
+  v1::ForgetTextsResponse response;
+  response.set_feedback_rows(feedback);
+  response.set_kept_texts(kept);
+  if (!keys.empty()) RETURN_IF_ERROR(NameHolders(registry, model, keys, response));
+  return response;
+}
+
+}  // namespace noflip
