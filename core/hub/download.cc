@@ -107,22 +107,31 @@ class HubSource : public FileSource {
   std::map<std::string, RemoteFile> described_;
 };
 
-// The model as the caches last knew it, if they hold all of it.
-std::optional<HubModel> FindCached(const ModelCache& cache) {
+struct CachedModel {
+  absl::StatusOr<HubModel> model;  // An error if the cached files are refused.
+  // Hugging Face's cache holds only the files that someone asked for, so it may lack settings.
+  bool surely_whole = false;
+};
+
+// The model as the caches last knew it, if they hold its config, tokenizer and weights.
+std::optional<CachedModel> FindCached(const ModelCache& cache) {
   for (const std::string& commit : cache.KnownCommits()) {
-    if (std::optional<Files> files = cache.Recall(commit))
-      return HubModel{*std::move(files), commit};
+    if (std::optional<Files> files = cache.Recall(commit)) {
+      return CachedModel{HubModel{*std::move(files), commit}, /*surely_whole=*/true};
+    }
     const std::optional<fs::path> folder = cache.SnapshotOf(commit);
     if (!folder) continue;
     FolderSource snapshot(*folder);
     absl::StatusOr<Files> files =
         ReadModelFiles(snapshot, [](std::string_view /*config*/) { return absl::OkStatus(); });
-    if (files.ok()) return HubModel{*std::move(files), commit};
+    if (files.ok()) return CachedModel{HubModel{*std::move(files), commit}};
+    if (absl::IsInvalidArgument(files.status())) return CachedModel{files.status()};
   }
   return std::nullopt;
 }
 
-absl::StatusOr<HubModel> Checked(HubModel model, const ConfigCheck& check_config) {
+absl::StatusOr<HubModel> Checked(const CachedModel& cached, const ConfigCheck& check_config) {
+  ASSIGN_OR_RETURN(HubModel model, cached.model);
   RETURN_IF_ERROR(check_config(model.files["config.json"].view()));
   return model;
 }
@@ -131,9 +140,10 @@ absl::StatusOr<HubModel> Obtain(const HubOptions& options, const RepoName& name,
                                 const ConfigCheck& check_config, Meter& meter) {
   RETURN_IF_ERROR(meter.Tick());
   const ModelCache cache(options, name);
-  const std::optional<HubModel> cached = FindCached(cache);
-  if (cached && (options.offline || IsCommit(name.revision())))
+  const std::optional<CachedModel> cached = FindCached(cache);
+  if (cached && (options.offline || (cached->surely_whole && IsCommit(name.revision())))) {
     return Checked(*cached, check_config);
+  }
   if (options.offline) {
     return absl::FailedPreconditionError(
         "it is not cached, and HF_HUB_OFFLINE is set; unset that on the server, or give the model "

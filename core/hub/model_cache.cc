@@ -23,8 +23,11 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kFolderBytes = 4096;  // So that even empty folders count towards the bound.
 
+// A receipt says that ReadModelFiles accepted a commit and chose these files. The number in its
+// name goes up whenever that function looks for more files, so that the commit is asked about
+// again.
 std::string ReceiptName(std::string_view revision) {
-  return absl::StrCat(".receipt-", Sha256Hex(revision).substr(0, 32));
+  return absl::StrCat(".receipt2-", Sha256Hex(revision).substr(0, 32));
 }
 
 // What is in `folder`, as far as it can be read while others change it.

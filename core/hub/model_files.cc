@@ -5,6 +5,7 @@
 
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/hub/adapter.h"
 #include "core/hub/repo_name.h"
 
 namespace noflip {
@@ -26,15 +27,16 @@ absl::StatusOr<Names> Present(FileSource& source, const Names& wanted) {
 absl::StatusOr<Names> TokenizerNames(FileSource& source) {
   ASSIGN_OR_RETURN(Names names, Present(source, {"tokenizer.json"}));
   if (names.empty()) {
-    ASSIGN_OR_RETURN(names, Present(source, {"vocab.txt", "added_tokens.json"}));
-    if (names.empty() || names.front() != "vocab.txt") {
+    ASSIGN_OR_RETURN(names, Present(source, {"vocab.txt"}));
+    if (names.empty()) {
       return absl::FailedPreconditionError(
           "it has no tokenizer.json or vocab.txt; load the model and its tokenizer in "
           "transformers, save both with save_pretrained(FOLDER), and give that folder");
     }
   }
-  ASSIGN_OR_RETURN(const Names settings,
-                   Present(source, {"tokenizer_config.json", "special_tokens_map.json"}));
+  ASSIGN_OR_RETURN(
+      const Names settings,
+      Present(source, {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}));
   names.insert(names.end(), settings.begin(), settings.end());
   return names;
 }
@@ -109,6 +111,8 @@ absl::StatusOr<Files> FolderSource::ReadAll(const std::vector<std::string>& name
 }
 
 absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config) {
+  ASSIGN_OR_RETURN(const bool has_adapter, source.Has(kAdapterConfigFile));
+  if (has_adapter) return RefuseAdapter();
   const std::string config = "config.json";
   ASSIGN_OR_RETURN(const bool has_config, source.Has(config));
   if (!has_config) return absl::FailedPreconditionError("it has no config.json");

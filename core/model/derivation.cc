@@ -83,7 +83,10 @@ absl::StatusOr<std::vector<Move>> Derivation::Follow(Tree tree) {
       return move.kind != Move::kPoint || text_.offsets[move.index].end <= node.begin ||
              text_.offsets[move.index].begin >= node.end;
     });
-    if (within.empty() || !take(within.front())) return moves;
+    if (within.empty()) return moves;
+    // Truncation on the left may have taken the slot's first words.
+    if (text_.truncated && text_.offsets[within.front().index].begin > node.begin) return moves;
+    if (!take(within.front())) return moves;
     const bool cut = text_.truncated && text_.offsets[within.back().index].end < node.end;
     if (cut || !take(within.back())) return moves;
   }

@@ -27,6 +27,7 @@ bool AddedTokens::Split(TextView text, absl::FunctionRef<bool(int32_t, TextView)
     if (match.length == 0) continue;
 
     const AddedToken& token = tokens_[match.value];
+    if (token.as_text) continue;
     if (token.single_word && ((begin > 0 && IsWordCharacter(chars[begin - 1])) ||
                               (end < chars.size() && IsWordCharacter(chars[end])))) {
       continue;

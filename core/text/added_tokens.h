@@ -17,6 +17,7 @@ struct AddedToken {
   bool left_strip = false;   // Takes in the white space before it.
   bool right_strip = false;  // Takes in the white space after it.
   bool single_word = false;  // Does not count inside a word.
+  bool as_text = false;      // Is split like other text, but hides the tokens that overlap it.
 };
 
 // Tokens such as "[SEP]", which are found in a text before it is split into words.

@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<JsonNode>> Steps(const JsonNode& node, std::string_vi
   return absl::InvalidArgumentError(absl::StrCat("more than ", kMaxSteps, " ", list_field));
 }
 
-absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node) {
+absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node, Vocabulary& vocabulary) {
   const std::string_view type = node["type"].String();
   if (type == "Lowercase") return Lowercase;
   if (type == "NFD" || type == "NFKD" || type == "NFC" || type == "NFKC") {
@@ -52,6 +52,9 @@ absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node) {
                                         : Regex::Literal(literal.String()));
     const std::string_view content = node["content"].String();
     if (content.size() > kMaxReplacementBytes) return Unsupported("long replacement", content);
+    vocabulary.AddRule(literal.is_null() ? "regex" : "literal",
+                       literal.String(node["pattern"]["Regex"].String("")));
+    vocabulary.AddRule("replacement", content);
     return Replace(std::move(pattern), DecodeUtf8(content));
   }
   if (type != "Precompiled") return Unsupported("normalizer", type);
@@ -103,7 +106,9 @@ absl::StatusOr<SubwordModel> ReadBpe(const JsonNode& node, Vocabulary& vocabular
                         .ignore_merges = node["ignore_merges"].Bool(false)};
   if (const std::string_view unknown = node["unk_token"].String(""); !unknown.empty()) {
     ASSIGN_OR_RETURN(options.unknown_id, vocabulary.IdOf(unknown));
+    vocabulary.set_unknown_id(options.unknown_id.value_or(0));
   }
+  if (options.ignore_merges) vocabulary.AddRule("ignore_merges", "true");
   return Bpe(vocabulary.BuildTrie(), vocabulary.merges(), options);
 }
 
@@ -118,6 +123,11 @@ absl::StatusOr<SubwordModel> ReadUnigram(const JsonNode& node, Vocabulary& vocab
   if (unknown_id >= std::ssize(scores)) {
     return absl::InvalidArgumentError("unk_id is not in the vocabulary");
   }
+  vocabulary.set_unknown_id(unknown_id);
+  // SentencePiece's scores are floats, and the digits past those change when a file is saved again.
+  const std::vector<float> rounded(scores.begin(), scores.end());
+  vocabulary.AddRule(
+      "scores", {reinterpret_cast<const char*>(rounded.data()), rounded.size() * sizeof(float)});
   return Unigram(vocabulary.BuildTrie(), std::move(scores), unknown_id);
 }
 
@@ -159,14 +169,15 @@ std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, const JsonNode
 }
 
 absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node,
-                                                        const JsonNode& settings) {
+                                                        const JsonNode& settings,
+                                                        Vocabulary& vocabulary) {
   ASSIGN_OR_RETURN(const std::vector<JsonNode> steps, Steps(node, "normalizers"));
   std::vector<Normalizer> normalizers;
   for (const JsonNode& step : steps) {
     if (step["type"].String() == "BertNormalizer") {
       std::ranges::move(ReadBertNormalizers(step, settings), std::back_inserter(normalizers));
     } else {
-      ASSIGN_OR_RETURN(normalizers.emplace_back(), ReadNormalizer(step));
+      ASSIGN_OR_RETURN(normalizers.emplace_back(), ReadNormalizer(step, vocabulary));
     }
   }
   return normalizers;
@@ -199,8 +210,13 @@ absl::StatusOr<SubwordModel> ReadSubwordModel(const JsonNode& node, Vocabulary& 
   for (const auto& [token, id] : node["vocab"].Fields()) vocabulary.Add(token, id.Id());
   if (type == "BPE") return ReadBpe(node, vocabulary);
   ASSIGN_OR_RETURN(const int32_t unknown_id, vocabulary.IdOf(node["unk_token"].String()));
+  vocabulary.set_unknown_id(unknown_id);
+  const int32_t max_word_length = node["max_input_chars_per_word"].Id();
+  if (max_word_length != kBertMaxWordLength) {
+    vocabulary.AddRule("max_input_chars_per_word", absl::StrCat(max_word_length));
+  }
   return WordPiece(vocabulary.BuildTrie(), DecodeUtf8(node["continuing_subword_prefix"].String()),
-                   unknown_id, node["max_input_chars_per_word"].Id());
+                   unknown_id, max_word_length);
 }
 
 absl::StatusOr<Frame> ReadPostProcessor(const JsonNode& node) {

@@ -13,9 +13,11 @@
 namespace noflip {
 
 // In these three, `settings` is tokenizer_config.json, or null. As in transformers, what it says of
-// case, accents, ideographs and a leading space wins over `node`.
+// case, accents, ideographs and a leading space wins over `node`. Replacements are noted among the
+// rules of `vocabulary`.
 absl::StatusOr<std::vector<Normalizer>> ReadNormalizers(const JsonNode& node,
-                                                        const JsonNode& settings);
+                                                        const JsonNode& settings,
+                                                        Vocabulary& vocabulary);
 std::vector<Normalizer> ReadBertNormalizers(const JsonNode& node, const JsonNode& settings);
 absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node, const JsonNode& settings);
 

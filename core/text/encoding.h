@@ -20,7 +20,7 @@ struct Encoding {
   // Only where asked for: each id's place in the text, as Hugging Face's Python library gives it.
   // The special tokens around the text have {0, 0}.
   std::vector<Span> offsets;
-  bool truncated = false;  // Tokens were dropped from the text's end.
+  bool truncated = false;  // Tokens were dropped from one end of the text.
   std::string text;        // Only for a task whose answers quote it.
 };
 

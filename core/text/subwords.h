@@ -25,6 +25,9 @@ using SubwordModel = std::function<void(std::u32string_view word, std::vector<Pi
 
 // In all three, `vocabulary` maps a token to its id.
 
+// The longest word that BERT's tokenizer spells.
+inline constexpr int kBertMaxWordLength = 100;
+
 // Takes the longest token at each step, marked with `prefix` after the first. A word that is too
 // long, or that cannot be spelled, is one unknown token.
 SubwordModel WordPiece(Trie vocabulary, std::u32string_view prefix, int32_t unknown_id,

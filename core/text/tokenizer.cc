@@ -1,12 +1,15 @@
 #include "core/text/tokenizer.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/base/hash.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/text/sample_texts.h"
 #include "core/text/tokenizer_parts.h"
 #include "core/text/unicode.h"
 
@@ -21,13 +24,15 @@ class Pass {
 
   Encoding Run(std::string_view utf8, int max_tokens) && {
     const Frame& frame = parts_.frame;
-    room_ = max_tokens - std::ssize(frame.before) - std::ssize(frame.after);
+    const int64_t room = max_tokens - std::ssize(frame.before) - std::ssize(frame.after);
+    room_ = parts_.truncates_left ? std::numeric_limits<int64_t>::max() : room;
     encoding_.ids.reserve(std::min<size_t>(utf8.size() / 2 + 4, 512));
     AddSpecial(frame.before);
     const Text text = Text::FromUtf8(utf8);
     encoding_.truncated = !parts_.raw_tokens.Split(
         text.view(), [this](int32_t id, TextView place) { return AddToken(id, place); },
         [this](TextView raw) { return AddRawText(raw); });
+    if (parts_.truncates_left) KeepLast(std::max<int64_t>(room, 0));
     AddSpecial(frame.after);
     return std::move(encoding_);
   }
@@ -36,6 +41,19 @@ class Pass {
   void AddSpecial(const std::vector<int32_t>& ids) {
     encoding_.ids.insert(encoding_.ids.end(), ids.begin(), ids.end());
     if (with_offsets_) encoding_.offsets.resize(encoding_.ids.size());
+  }
+
+  // Drops all but the last `count` of the text's own tokens.
+  void KeepLast(int64_t count) {
+    const int64_t first = std::ssize(parts_.frame.before);
+    if (std::ssize(encoding_.ids) - first <= count) return;
+    const auto cut = [&](auto& values) {
+      values.erase(values.begin() + first, values.end() - count);
+      values.shrink_to_fit();
+    };
+    cut(encoding_.ids);
+    if (with_offsets_) cut(encoding_.offsets);
+    encoding_.truncated = true;
   }
 
   bool AddRawText(TextView raw) {
@@ -118,5 +136,30 @@ Encoding Tokenizer::EncodeWithOffsets(std::string_view text, int max_tokens) con
 }
 
 int32_t Tokenizer::max_id() const { return parts_->max_id; }
+
+std::optional<int32_t> Tokenizer::unknown_id() const { return parts_->unknown_id; }
+
+int Tokenizer::max_length() const { return parts_->max_length; }
+
+bool Tokenizer::truncates_left() const { return parts_->truncates_left; }
+
+const std::string& Tokenizer::vocabulary_digest() const { return parts_->vocabulary_digest; }
+
+std::optional<std::string> Tokenizer::FindDifference(const Tokenizer& other) const {
+  if (vocabulary_digest() != other.vocabulary_digest()) return "their vocabularies differ";
+  if (parts_->splits_special_tokens != other.parts_->splits_special_tokens) {
+    return "only one has split_special_tokens";
+  }
+  std::vector<std::string> tokens = parts_->added_tokens;
+  std::ranges::copy(other.parts_->added_tokens, std::back_inserter(tokens));
+  constexpr int kNoLimit = std::numeric_limits<int>::max();
+  for (const std::string& text : SampleTexts(tokens)) {
+    if (Encode(text, kNoLimit).ids != other.Encode(text, kNoLimit).ids) {
+      return absl::StrCat("they give ", Quoted(text), " different tokens");
+    }
+  }
+  if (parts_->rules_digest == other.parts_->rules_digest) return std::nullopt;
+  return "they differ in a Replace normalizer, or in the model's scores or options";
+}
 
 }  // namespace noflip

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,9 +18,9 @@ struct TokenizerParts;
 // XLM-R checkpoints. Immutable and thread-safe.
 class Tokenizer {
  public:
-  // Reads tokenizer.json or, without one, vocab.txt (WordPiece), with the settings in
-  // tokenizer_config.json. Saved padding and truncation are ignored. An unsupported component is
-  // refused by name. Keeps no reference to `files`.
+  // Reads a checkpoint's tokenizer.json or, without one, its vocab.txt (WordPiece). Files from
+  // elsewhere go through ResolveTokenizerFiles first. An unsupported component is refused by name.
+  // Keeps no reference to `files`.
   static absl::StatusOr<std::shared_ptr<const Tokenizer>> Load(const Files& files);
 
   explicit Tokenizer(std::unique_ptr<const TokenizerParts> parts);
@@ -32,6 +33,21 @@ class Tokenizer {
 
   // The largest id that Encode can give.
   int32_t max_id() const;
+
+  // The id of text that the vocabulary cannot spell. A byte-level tokenizer has none.
+  std::optional<int32_t> unknown_id() const;
+
+  // The tokenizer's own limit on a text's ids, model_max_length. The model may have a lower one.
+  int max_length() const;
+  // Whether a text that is too long loses its start, and not its end.
+  bool truncates_left() const;
+
+  // Equal for tokenizers with the same tokens, ids and merges.
+  const std::string& vocabulary_digest() const;
+
+  // Says how `other` turns some text into other ids than this one does, apart from truncation.
+  // Unset if a comparison of their rules, and of their ids for a wide sample of texts, finds none.
+  std::optional<std::string> FindDifference(const Tokenizer& other) const;
 
   // Equal for tokenizers with the same vocabulary, merges, casing and spacing, however saved.
   const std::string& fingerprint() const { return fingerprint_; }

@@ -16,19 +16,33 @@ namespace {
 // `entry` holds an added token's switches, or is null.
 void AddWholeToken(std::string_view content, int32_t id, const JsonNode& entry, bool special,
                    Vocabulary& vocabulary, TokenizerParts& parts) {
+  special = entry["special"].Bool(special);
   const AddedToken token = {.id = id,
                             .left_strip = entry["lstrip"].Bool(false),
                             .right_strip = entry["rstrip"].Bool(false),
-                            .single_word = entry["single_word"].Bool(false)};
-  const bool normalized = entry["normalized"].Bool(!entry["special"].Bool(special));
+                            .single_word = entry["single_word"].Bool(false),
+                            .as_text = special && parts.splits_special_tokens};
+  const bool normalized = entry["normalized"].Bool(!special);
   vocabulary.AddWhole(content, token, normalized, parts);
 }
 
-absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const JsonNode& settings) {
+// The settings that win over tokenizer.json. The generic classes take that file as it is.
+JsonNode OverridingSettings(const JsonNode& config) {
+  const std::string_view name = config["tokenizer_class"].String("");
+  return name == "PreTrainedTokenizerFast" || name == "TokenizersBackend" ? JsonNode() : config;
+}
+
+absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const JsonNode& config) {
   ASSIGN_OR_RETURN(const JsonNode root, JsonNode::Parse(text));
+  const JsonNode settings = OverridingSettings(config);
   TokenizerParts parts;
+  if (config[kResolvedKey].Bool(false)) {
+    parts.max_length = config["model_max_length"].Id();
+    parts.truncates_left = config["truncation_side"].String() == "left";
+    parts.splits_special_tokens = config["split_special_tokens"].Bool(false);
+  }
   Vocabulary vocabulary;
-  ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"], settings));
+  ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"], settings, vocabulary));
   ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"], settings));
   ASSIGN_OR_RETURN(parts.model, ReadSubwordModel(root["model"], vocabulary));
   ASSIGN_OR_RETURN(parts.frame, ReadPostProcessor(root["post_processor"]));
@@ -49,12 +63,9 @@ absl::StatusOr<JsonNode> ReadSettings(const Files& files, std::string_view name)
   return settings;
 }
 
-// Null for the generic classes, which take tokenizer.json as it is, and for settings that do not
-// parse: Python writes Infinity, which is not JSON.
+// Null for settings that do not parse: Python writes Infinity, which is not JSON.
 JsonNode SettingsBesideJson(const Files& files) {
-  const JsonNode settings = ReadSettings(files, "tokenizer_config.json").value_or(JsonNode());
-  const std::string_view name = settings["tokenizer_class"].String("");
-  return name == "PreTrainedTokenizerFast" || name == "TokenizersBackend" ? JsonNode() : settings;
+  return ReadSettings(files, "tokenizer_config.json").value_or(JsonNode());
 }
 
 // Other tokenizers have a vocab.txt too, and split words by rules that are not in the folder.
@@ -71,11 +82,13 @@ absl::Status CheckSplitsAsBert(const JsonNode& settings) {
 }
 
 Vocabulary ReadTokenLines(std::string_view text) {
-  Vocabulary vocabulary;
-  int32_t id = 0;
+  std::map<std::string_view, int32_t> ids;  // A repeated token has the id of its last line.
+  int32_t line_number = 0;
   for (const std::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n')) {
-    vocabulary.Add(absl::StripSuffix(line, "\r"), id++);
+    ids[absl::StripSuffix(line, "\r")] = line_number++;
   }
+  Vocabulary vocabulary;
+  for (const auto& [token, id] : ids) vocabulary.Add(token, id);
   return vocabulary;
 }
 
@@ -116,7 +129,8 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
   for (const char* role : {"unk_token", "cls_token", "sep_token"}) {
     if (!ids.contains(role)) return absl::InvalidArgumentError(absl::StrCat("lacks its ", role));
   }
-  parts.model = WordPiece(std::move(subwords), U"##", ids["unk_token"], /*max_word_length=*/100);
+  parts.model = WordPiece(std::move(subwords), U"##", ids["unk_token"], kBertMaxWordLength);
+  vocabulary.set_unknown_id(ids["unk_token"]);
   parts.frame = {.before = {ids["cls_token"]}, .after = {ids["sep_token"]}};
   vocabulary.Summarize(parts);
   return parts;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,11 @@ struct Frame {
   bool keep_prefix_space = false;  // except for one space that starts the text.
 };
 
+// Marks a tokenizer_config.json that ResolveTokenizerFiles wrote. Only in such a file do
+// model_max_length, truncation_side and split_special_tokens count, because a checkpoint that is
+// stored without the mark has always answered without them.
+inline constexpr const char* kResolvedKey = "noflip_resolved";
+
 // The steps of a tokenizer, in the order in which a text passes them.
 struct TokenizerParts {
   AddedTokens raw_tokens;
@@ -30,8 +37,18 @@ struct TokenizerParts {
   SubwordModel model;
   Frame frame;
 
+  int max_length = std::numeric_limits<int>::max();
+  bool truncates_left = false;
+  bool splits_special_tokens = false;
+
   int32_t max_id = 0;
+  std::optional<int32_t> unknown_id;
   std::string vocabulary_digest;  // Of the tokens, their ids and the merges.
+
+  // These two serve to compare tokenizers. The digest covers the rules that no fixed sample of
+  // texts is sure to reach: replacements, Unigram scores and the subword model's options.
+  std::string rules_digest;
+  std::vector<std::string> added_tokens;
 
   // No real normalizer makes a text 32 times as long. A chain of replacements can, and is cut
   // there.

@@ -24,9 +24,14 @@ Trie Vocabulary::BuildTrie() const {
   return trie;
 }
 
+void Vocabulary::AddRule(std::string_view name, std::string_view value) {
+  absl::StrAppend(&rules_, name, " ", value.size(), " ", value);
+}
+
 void Vocabulary::AddWhole(std::string_view content, AddedToken token, bool normalized,
                           TokenizerParts& parts) {
   Add(content, token.id);
+  parts.added_tokens.emplace_back(content);
   Text text = Text::FromUtf8(content);
   if (normalized) parts.Normalize(text);
   (normalized ? parts.normalized_tokens : parts.raw_tokens).Add(text.chars, token);
@@ -44,6 +49,8 @@ void Vocabulary::Summarize(TokenizerParts& parts) {
     absl::StrAppend(&listing, "+", left.size(), " ", right.size(), " ", left, right);
   }
   parts.vocabulary_digest = Sha256Hex(listing);
+  parts.rules_digest = Sha256Hex(rules_);
+  parts.unknown_id = unknown_id_;
   for (const int32_t id : parts.frame.before) parts.max_id = std::max(parts.max_id, id);
   for (const int32_t id : parts.frame.after) parts.max_id = std::max(parts.max_id, id);
 }

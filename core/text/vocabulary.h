@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -23,15 +25,21 @@ class Vocabulary {
 
   Merges& merges() { return merges_; }
 
+  void set_unknown_id(int32_t id) { unknown_id_ = id; }
+  // Adds to what TokenizerParts::rules_digest covers.
+  void AddRule(std::string_view name, std::string_view value);
+
   // Gives `parts`, which must have its normalizers, a token that is found before words are split.
   void AddWhole(std::string_view content, AddedToken token, bool normalized, TokenizerParts& parts);
 
-  // Sets the largest id and the digest of `parts`. Call it once, last.
+  // Sets the largest id, the unknown id and the digests of `parts`. Call it once, last.
   void Summarize(TokenizerParts& parts);
 
  private:
   std::vector<std::pair<int32_t, std::string_view>> tokens_;
   Merges merges_;
+  std::optional<int32_t> unknown_id_;
+  std::string rules_;
 };
 
 }  // namespace noflip

@@ -34,9 +34,14 @@ absl::Status CheckSame(std::string_view what, const Setting& in_old, const Setti
                    " and ", in_new, "); fine-tune the new one from the old one"));
 }
 
+absl::Status ReadDifferently(std::string_view how) {
+  return Refuse("the checkpoints cannot be blended, because they read texts differently: ", how,
+                "; import both with the same tokenizer files");
+}
+
 }  // namespace
 
-absl::Status CheckBlendable(const Network& old_network, const Network& new_network) {
+absl::Status CheckWeightsAlign(const Network& old_network, const Network& new_network) {
   if (old_network.labels().empty() || new_network.labels().empty()) {
     return absl::InvalidArgumentError("a bare encoder gives no answers; train it first");
   }
@@ -69,12 +74,35 @@ absl::Status CheckBlendable(const Network& old_network, const Network& new_netwo
         "the checkpoints cannot be blended: their tokenizers differ in vocabulary or casing; "
         "fine-tune the new one from the old one, and keep its tokenizer");
   }
+  if (old_network.max_tokens() != new_network.max_tokens()) {
+    return ReadDifferently(absl::StrCat("model_max_length is ", old_network.max_tokens(), " and ",
+                                        new_network.max_tokens()));
+  }
+  if (old_network.tokenizer().truncates_left() != new_network.tokenizer().truncates_left()) {
+    return ReadDifferently("truncation_side is left in only one");
+  }
   return absl::OkStatus();
+}
+
+absl::Status CheckBlendable(const Network& old_network, const Network& new_network) {
+  RETURN_IF_ERROR(CheckWeightsAlign(old_network, new_network));
+  const std::optional<std::string> difference =
+      old_network.tokenizer().FindDifference(new_network.tokenizer());
+  return difference ? ReadDifferently(*difference) : absl::OkStatus();
+}
+
+absl::StatusOr<NetworkPtr> EncoderToRetrain(const Network& base, const Network& old_network) {
+  NetworkPtr start = base.EncoderFor(old_network.config().task);
+  if (base.tokenizer().vocabulary_digest() == old_network.tokenizer().vocabulary_digest()) {
+    start = start->WithTokenizerOf(old_network);
+  }
+  RETURN_IF_ERROR(CheckWeightsAlign(old_network, *start->With(old_network.labels(), {})));
+  return start;
 }
 
 absl::StatusOr<BlendedWeights> BlendedWeights::Of(NetworkPtr old_network, NetworkPtr new_network,
                                                   Alpha alpha, Importance importance) {
-  RETURN_IF_ERROR(CheckBlendable(*old_network, *new_network));
+  RETURN_IF_ERROR(CheckWeightsAlign(*old_network, *new_network));
   if (alpha == Alpha::Old()) new_network = old_network;
   if (alpha == Alpha::New()) old_network = new_network;
   return BlendedWeights(std::move(old_network), std::move(new_network), alpha,

@@ -14,9 +14,17 @@
 
 namespace noflip {
 
-// Refuses, as INVALID_ARGUMENT, two networks that differ in task, family, shape, function or
-// vocabulary. Their labels may differ.
+// Refuses, as INVALID_ARGUMENT, two networks that differ in task, family, shape, function,
+// vocabulary, casing or truncation. Their labels may differ. Every blend makes this quick check.
+absl::Status CheckWeightsAlign(const Network& old_network, const Network& new_network);
+
+// The check before two networks become a pair: CheckWeightsAlign, and a slower search for any text
+// that their tokenizers read differently. A blend reads every text as its old side does.
 absl::Status CheckBlendable(const Network& old_network, const Network& new_network);
+
+// The encoder of `base`, set to read texts as `old_network` does, so that what is trained from it
+// blends with that network. Refuses a base with another architecture or vocabulary.
+absl::StatusOr<NetworkPtr> EncoderToRetrain(const Network& base, const Network& old_network);
 
 // alpha * old + (1 - alpha) * new, computed when it is read. Serving, saving and export all read
 // their values here, so they agree to the bit. Thread-safe.

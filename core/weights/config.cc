@@ -5,7 +5,7 @@
 
 #include "core/base/printable.h"
 #include "core/base/status.h"
-#include "core/weights/json_object.h"
+#include "core/text/json_object.h"
 
 namespace noflip {
 namespace {
@@ -81,6 +81,15 @@ std::string ClassOf(const json& file) {
              : "";
 }
 
+// transformers takes BERT's names for three of DistilBERT's numbers too, and lets them win.
+void ApplyDistilBertAliases(json& file) {
+  for (const auto& [alias, key] : {std::pair("hidden_size", "dim"),
+                                   {"num_attention_heads", "n_heads"},
+                                   {"num_hidden_layers", "n_layers"}}) {
+    if (json value = FieldOf(file, alias); !value.is_null()) file[key] = std::move(value);
+  }
+}
+
 absl::Status ReadNumbers(const json& file, Config& config) {
   absl::Status status;
   VisitNumbers(config, [&]<typename Number>(const char* key, Number& field, double fallback,
@@ -116,7 +125,7 @@ Config ForTask(Config config, TaskKind task) {
 }
 
 absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
-  ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
+  ASSIGN_OR_RETURN(json file, ParseFile(config_json));
   const std::string type = TextAt(file, "model_type");
   if (type.empty()) {
     return RefuseConfig("it has no model_type; add one, such as ", R"("model_type": "bert")");
@@ -143,6 +152,7 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   }
   config.activation = activation == "gelu" ? Activation::kGelu : Activation::kRelu;
   if (ClassOf(file) == kParserClass) config.task = TaskKind::kParse;
+  if (config.family == Family::kDistilBert) ApplyDistilBertAliases(file);
   RETURN_IF_ERROR(ReadNumbers(file, config));
   for (const auto& [width, heads] : {std::pair(config.hidden, config.heads),
                                      std::pair(config.decoder_hidden, config.decoder_heads)}) {
@@ -168,6 +178,18 @@ absl::Status CheckHeadConfig(std::string_view config_json) {
   return RefuseConfig(Quoted(name),
                       " is not a sequence classifier; to fine-tune it into one, give it to",
                       " `noflip train` as --base");
+}
+
+bool IsStockClassifier(std::string_view class_name) {
+  return class_name == kParserClass ||
+         std::ranges::any_of(kFamilies, [&](const FamilyNames& names) {
+           return class_name == absl::StrCat(names.class_prefix, "ForSequenceClassification");
+         });
+}
+
+std::string TokenizerClassIn(std::string_view config_json) {
+  const absl::StatusOr<json> file = ParseFile(config_json);
+  return file.ok() ? TextAt(*file, "tokenizer_class") : "";
 }
 
 bool HasMergedLabels(std::string_view config_json) {

@@ -54,6 +54,12 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json);
 // Refuses a config.json whose head neither chooses one label for a text nor is noflip's parser.
 absl::Status CheckHeadConfig(std::string_view config_json);
 
+// Whether a class in `architectures` is transformers' own classifier, or noflip's parser.
+bool IsStockClassifier(std::string_view class_name);
+
+// The tokenizer_class that a config.json names, or "".
+std::string TokenizerClassIn(std::string_view config_json);
+
 // Whether a config.json gives several rows of the head one name on purpose.
 bool HasMergedLabels(std::string_view config_json);
 

@@ -4,17 +4,23 @@
 #include <array>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/hub/adapter.h"
+#include "core/text/resolve.h"
+#include "core/weights/foreign_config.h"
+#include "core/weights/foreign_tensors.h"
 #include "core/weights/layout.h"
 #include "core/weights/safetensors.h"
 
 namespace noflip {
 namespace {
 
-enum class Purpose { kEncoder, kTrained, kStored };
+enum class Purpose { kEncoder, kTrained, kExported, kStored };
+
+bool IsForeign(Purpose purpose) {
+  return purpose == Purpose::kEncoder || purpose == Purpose::kTrained;
+}
 
 constexpr std::array<std::string_view, 8> kTokenizerFiles = {"tokenizer.json",
                                                              "tokenizer_config.json",
@@ -38,32 +44,6 @@ absl::Status CheckNoPointers(const Files& files) {
   return absl::OkStatus();
 }
 
-// Looks under the names that other classes and older versions of transformers save.
-const StoredTensor* Find(const StoredTensors& stored, const TensorSpec& spec,
-                         const Config& config) {
-  const std::string older = absl::StrReplaceAll(
-      spec.file_name,
-      {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
-  for (const std::string_view name : {std::string_view(spec.file_name), std::string_view(older)}) {
-    for (const std::string_view form : {name, absl::StripPrefix(name, EncoderPrefix(config))}) {
-      if (const auto found = stored.find(form); found != stored.end()) return &found->second;
-    }
-  }
-  return nullptr;
-}
-
-// DataParallel and torch.compile put a prefix of their own before every name.
-absl::Status CheckNotWrapped(const StoredTensors& stored, const Config& config) {
-  const TensorSpec table = Layout(config, 0).front();
-  if (Find(stored, table, config) != nullptr) return absl::OkStatus();
-  for (const auto& [name, tensor] : stored) {
-    if (!name.ends_with(absl::StripPrefix(table.file_name, EncoderPrefix(config)))) continue;
-    return Refuse("the weights have ", Quoted(name), " where config.json implies ", table.file_name,
-                  "; call save_pretrained on the model itself, not on a wrapper around it");
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Tensor> LoadTensor(const StoredTensor& stored, const TensorSpec& spec,
                                   Purpose purpose) {
   if (stored.shape != spec.shape) {
@@ -82,7 +62,7 @@ absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& c
                                     int64_t labels, Purpose purpose) {
   Weights weights;
   for (const TensorSpec& spec : Layout(config, labels)) {
-    const StoredTensor* found = Find(stored, spec, config);
+    const StoredTensor* found = FindTensor(stored, spec, config);
     if (labels == 0 && spec.in_head) {
       // Of the head, only BERT's pooler is pretrained.
       if (found == nullptr || !spec.file_name.starts_with(EncoderPrefix(config))) continue;
@@ -109,7 +89,7 @@ absl::StatusOr<std::vector<std::string>> ReadLabels(std::string_view config_json
                                                     std::vector<std::string> names) {
   const std::vector<TensorSpec> layout = Layout(config, 0);
   const StoredTensor* head =
-      Find(stored, *std::ranges::find(layout, true, &TensorSpec::by_label), config);
+      FindTensor(stored, *std::ranges::find(layout, true, &TensorSpec::by_label), config);
   if (purpose == Purpose::kEncoder || (purpose == Purpose::kStored && head == nullptr)) {
     return std::vector<std::string>();
   }
@@ -148,7 +128,27 @@ absl::StatusOr<std::shared_ptr<const Tokenizer>> ReadTokenizer(const Files& file
     return Refuse("the tokenizer adds ", special, " special tokens to a text, and the model needs",
                   " from 1 to ", config.max_tokens() - 1, "; use the one that it was trained with");
   }
+  if (special >= tokenizer->max_length()) {
+    return Refuse("tokenizer_config.json: a model_max_length of ", tokenizer->max_length(),
+                  " leaves no room for a text; raise it");
+  }
   return tokenizer;
+}
+
+absl::StatusOr<Files> TokenizerFilesOf(const Files& files, std::string_view config_json,
+                                       const Config& config, Purpose purpose) {
+  if (IsForeign(purpose)) {
+    return ResolveTokenizerFiles(files, {.model_type = std::string(FamilyName(config.family)),
+                                         .tokenizer_class = TokenizerClassIn(config_json),
+                                         .vocabulary = config.vocabulary,
+                                         .max_tokens = config.max_tokens(),
+                                         .is_base = purpose == Purpose::kEncoder});
+  }
+  Files tokenizer_files;
+  for (const std::string_view name : kTokenizerFiles) {
+    if (const auto file = files.find(name); file != files.end()) tokenizer_files.insert(*file);
+  }
+  return tokenizer_files;
 }
 
 // A list of lines has no end to check. A table may be padded with rows that no token uses.
@@ -165,24 +165,26 @@ absl::Status CheckWholeVocabulary(const Files& files, const Tokenizer& tokenizer
 absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
                                 const std::vector<std::string>& label_names) {
   RETURN_IF_ERROR(CheckNoPointers(files));
+  if (IsForeign(purpose) && files.contains(kAdapterConfigFile)) return RefuseAdapter();
   const auto config_file = files.find("config.json");
   if (config_file == files.end()) {
     return Refuse("the folder has no config.json; give one that save_pretrained wrote");
   }
   const std::string_view config_json = config_file->second.view();
   ASSIGN_OR_RETURN(Config config, ParseConfig(config_json));
-  if (purpose == Purpose::kEncoder) config = ForTask(config, TaskKind::kClassify);
-  if (purpose == Purpose::kTrained) RETURN_IF_ERROR(CheckHeadConfig(config_json));
+  const bool is_base = purpose == Purpose::kEncoder;
+  if (is_base) config = ForTask(config, TaskKind::kClassify);
+  if (IsForeign(purpose)) RETURN_IF_ERROR(CheckStockEncoder(config_json));
+  if (purpose == Purpose::kTrained) RETURN_IF_ERROR(CheckStockHead(config_json));
+  if (purpose == Purpose::kExported) RETURN_IF_ERROR(CheckHeadConfig(config_json));
   ASSIGN_OR_RETURN(const StoredTensors stored, ParseWeightFiles(files));
-  RETURN_IF_ERROR(CheckNotWrapped(stored, config));
+  if (IsForeign(purpose)) RETURN_IF_ERROR(CheckSavedWhole(stored, config));
   ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, label_names));
   ASSIGN_OR_RETURN(Weights weights, LoadWeights(stored, config, std::ssize(labels), purpose));
-  Files tokenizer_files;
-  for (const std::string_view name : kTokenizerFiles) {
-    if (const auto file = files.find(name); file != files.end()) tokenizer_files.insert(*file);
-  }
+  if (IsForeign(purpose)) RETURN_IF_ERROR(CheckUnusedTensors(stored, config, is_base));
+  ASSIGN_OR_RETURN(Files tokenizer_files, TokenizerFilesOf(files, config_json, config, purpose));
   ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
-  if (purpose != Purpose::kStored) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
+  if (IsForeign(purpose)) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
   return std::make_shared<const Network>(config, std::move(tokenizer), std::move(tokenizer_files),
                                          std::move(labels), std::move(weights));
 }
@@ -190,7 +192,10 @@ absl::StatusOr<NetworkPtr> Read(const Files& files, Purpose purpose,
 }  // namespace
 
 absl::Status CheckArchitecture(std::string_view config_json) {
-  return CatchExceptions([&] { return ParseConfig(config_json).status(); });
+  return CatchExceptions([&] {
+    RETURN_IF_ERROR(ParseConfig(config_json).status());
+    return CheckStockEncoder(config_json);
+  });
 }
 
 absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files) {
@@ -200,6 +205,10 @@ absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files) {
 absl::StatusOr<NetworkPtr> ReadTrained(const Files& files,
                                        const std::vector<std::string>& label_names) {
   return CatchExceptions([&] { return Read(files, Purpose::kTrained, label_names); });
+}
+
+absl::StatusOr<NetworkPtr> ReadExported(const Files& files) {
+  return CatchExceptions([&] { return Read(files, Purpose::kExported, {}); });
 }
 
 absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files) {

@@ -15,6 +15,9 @@ namespace noflip {
 // A quick refusal of what the readers would refuse for its config alone.
 absl::Status CheckArchitecture(std::string_view config_json);
 
+// The next two read a folder from elsewhere. The network reads a text as transformers does with
+// that folder, and what would make transformers compute something else is refused.
+
 // A base to fine-tune. Any classification head is dropped.
 absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files);
 
@@ -22,6 +25,10 @@ absl::StatusOr<NetworkPtr> ReadEncoder(const Files& files);
 // id2label.
 absl::StatusOr<NetworkPtr> ReadTrained(const Files& files,
                                        const std::vector<std::string>& label_names = {});
+
+// What WriteFolder wrote on another server, such as a side of an exported update. It is checked
+// for damage, and answers as it did there.
+absl::StatusOr<NetworkPtr> ReadExported(const Files& files);
 
 // What WriteFolder wrote. Neither copies nor scans the weights.
 absl::StatusOr<NetworkPtr> ReadStoredFolder(const Files& files);

@@ -23,6 +23,11 @@ NetworkPtr Network::With(std::vector<std::string> labels, Weights weights) const
                                          std::move(weights));
 }
 
+NetworkPtr Network::WithTokenizerOf(const Network& other) const {
+  return std::make_shared<const Network>(config_, other.tokenizer_, other.tokenizer_files_, labels_,
+                                         weights_);
+}
+
 NetworkPtr Network::EncoderFor(TaskKind task) const {
   const bool keeps_pooler = task == TaskKind::kClassify && config_.task == task;
   Weights weights = weights_;

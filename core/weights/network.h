@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -22,12 +23,16 @@ class Network {
   // A network with this one's config and tokenizer.
   std::shared_ptr<const Network> With(std::vector<std::string> labels, Weights weights) const;
 
+  // This network with the tokenizer of `other`, which must have the same vocabulary.
+  std::shared_ptr<const Network> WithTokenizerOf(const Network& other) const;
+
   // Its bare encoder, to be trained for `task`. A classifier keeps BERT's pooler.
   std::shared_ptr<const Network> EncoderFor(TaskKind task) const;
 
   const Config& config() const { return config_; }
   std::string family() const { return std::string(FamilyName(config_.family)); }
-  int max_tokens() const { return config_.max_tokens(); }
+  // The most ids that it reads of a text: what both its positions and its tokenizer allow.
+  int max_tokens() const { return std::min(config_.max_tokens(), tokenizer_->max_length()); }
   const Tokenizer& tokenizer() const { return *tokenizer_; }
   const Files& tokenizer_files() const { return tokenizer_files_; }
 

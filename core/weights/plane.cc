@@ -70,7 +70,7 @@ Products ProductsOf(const Corners& corners) {
 absl::StatusOr<Triangle> Triangle::Of(const Corners& corners, std::span<const std::string> names) {
   for (const int other : {1, 2}) {
     RETURN_IF_ERROR(About(absl::StrCat(names[0], " and ", names[other]),
-                          CheckBlendable(*corners[0], *corners[other])));
+                          CheckWeightsAlign(*corners[0], *corners[other])));
   }
   const auto [uu, uv, vv] = ProductsOf(corners);
   const double twice_area = std::sqrt(std::max(0.0, uu * vv - uv * uv));

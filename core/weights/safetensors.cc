@@ -8,7 +8,7 @@
 
 #include "core/base/printable.h"
 #include "core/base/status.h"
-#include "core/weights/json_object.h"
+#include "core/text/json_object.h"
 
 namespace noflip {
 namespace {

@@ -119,14 +119,14 @@ bool HubReply(std::string_view input) {
   return file.ok();
 }
 
-// Has every file but model.safetensors, each with the same content.
+// Has every file but model.safetensors and an adapter, each with the same content.
 class ShardedSource : public FileSource {
  public:
   explicit ShardedSource(std::string_view index) : index_(std::string(index)) {}
 
   absl::StatusOr<bool> Has(const std::string& name) override {
     CHECK(IsPlainName(name));
-    return name != "model.safetensors";
+    return name != "model.safetensors" && name != "adapter_config.json";
   }
   absl::StatusOr<Bytes> ReadSmall(const std::string& /*name*/) override { return index_; }
   absl::StatusOr<Files> ReadAll(const std::vector<std::string>& /*names*/) override {
@@ -159,7 +159,7 @@ bool HubReceipt(std::string_view input) {
   const ModelCache cache(options, RepoName::Parse("a/b").value());
   const fs::path folder = Scratch() / ("a--b@" + commit);
   Save(folder / "config.json", "{}");
-  Save(folder / (".receipt-" + Sha256Hex(commit).substr(0, 32)), input);
+  Save(folder / (".receipt2-" + Sha256Hex(commit).substr(0, 32)), input);
   const std::optional<Files> files = cache.Recall(commit);
   CHECK(!files || (files->size() == 1 && files->at("config.json").view() == "{}"));
   return files.has_value();

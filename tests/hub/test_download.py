@@ -444,3 +444,35 @@ def test_threads_and_processes_share_one_download(hub, client):
     lines = [line for process in processes for line in process.communicate()[0].splitlines()]
     assert [json.loads(line).get("files") for line in lines] == [digests(MODEL)] * 6
     assert len(hub.fetches(WEIGHTS)) == 1
+
+
+def test_takes_added_tokens_beside_tokenizer_json(hub, client):
+    files = MODEL | {"added_tokens.json": b"{}"}
+    hub.publish(REPO, files)
+    client.gets(files)
+
+
+def snapshot(folder, commit, files):
+    """Puts `files` into a cache of Hugging Face's, and returns the variable that names it."""
+    place = folder / "models--acme--encoder" / "snapshots" / commit
+    place.mkdir(parents=True)
+    for name, content in files.items():
+        (place / name).write_bytes(content)
+    return {"HF_HUB_CACHE": folder}
+
+
+def test_refuses_an_adapter_before_the_weights_are_fetched_and_offline_too(hub, client, tmp_path):
+    files = MODEL | {"adapter_config.json": b"{}"}
+    commit = hub.publish(REPO, files)
+    client.fails("INVALID_ARGUMENT", "adapter_config.json")
+    assert not hub.fetches(WEIGHTS)
+    cache = snapshot(tmp_path / "hf", commit, files)
+    pinned = f"{REPO}@{commit}"
+    client.fails("INVALID_ARGUMENT", "adapter_config.json", pinned, HF_HUB_OFFLINE="1", **cache)
+
+
+def test_fetches_the_settings_that_the_hugging_face_cache_lacks(hub, client, tmp_path):
+    files = MODEL | {"tokenizer_config.json": b"{}"}
+    commit = hub.publish(REPO, files)
+    client.gets(files, f"{REPO}@{commit}", **snapshot(tmp_path / "hf", commit, MODEL))
+    assert not hub.fetches(WEIGHTS)

@@ -2,6 +2,7 @@
 // Reads texts, each as a line with its size in bytes and then those bytes. Prints the tokenizer's
 // fingerprint and largest id, then a JSON array for each text: [truncated, ids, offsets].
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <string>
@@ -19,6 +20,7 @@ absl::Status Probe(const std::filesystem::path& folder, int max_tokens, bool wit
     ASSIGN_OR_RETURN(files[entry.path().filename()], Bytes::Map(entry.path()));
   }
   ASSIGN_OR_RETURN(const auto tokenizer, Tokenizer::Load(files));
+  max_tokens = std::min(max_tokens, tokenizer->max_length());
   std::cout << tokenizer->fingerprint() << " " << tokenizer->max_id() << "\n";
   for (std::string size; std::getline(std::cin, size);) {
     std::string text(std::stoul(size), '\0');

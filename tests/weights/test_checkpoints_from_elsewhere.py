@@ -7,12 +7,13 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from support.server import Server, wait_for
-from support.tiny_models import FAMILIES, tiny_classifier
+from support.tiny_models import FAMILIES, MAX_TOKENS, tiny_classifier
 from support.world import make_rows, write_rows
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 LABELS = ["alarm", "music", "weather"]
 TEXTS = ["Wake me at Seven", "play my música 北京", "what is the weather today"]
+TEXTS += ["call [SEP] me </s> today", "play the next song " * 10 + "and cancel my order " * 10]
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 
@@ -60,6 +61,22 @@ def tensors(change):
     return edit
 
 
+def config(**fields):
+    return settings("config.json", **fields)
+
+
+def extra_tensor(name):
+    def edit(folder):
+        weights = {k: v.clone() for k, v in load_file(folder / WEIGHTS).items()}
+        save_file(weights | {name: torch.ones(3)}, folder / WEIGHTS, {"format": "pt"})
+
+    return edit
+
+
+def file(name, text):
+    return lambda folder: (folder / name).write_text(text)
+
+
 def content(name, change):
     return lambda folder: (folder / name).write_bytes(change((folder / name).read_bytes()))
 
@@ -99,7 +116,9 @@ CASED_JSON = settings("tokenizer.json", "normalizer", lowercase=False)
 
 
 def assert_answers_as(server, words, model, folder):
-    batch = AutoTokenizer.from_pretrained(folder)(TEXTS, padding=True, return_tensors="pt")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    limit = min(tokenizer.model_max_length, MAX_TOKENS)
+    batch = tokenizer(TEXTS, padding=True, truncation=True, max_length=limit, return_tensors="pt")
     reply = server.json("predict", *words, "--top-k", len(LABELS), *TEXTS)
     for answer, scores in zip(reply["predictions"], model(**batch).logits.softmax(-1), strict=True):
         expected = {model.config.id2label[i]: score for i, score in enumerate(scores.tolist())}
@@ -118,15 +137,47 @@ READ = {
     "ideographs-joined": ["bert", tokenizer_config(tokenize_chinese_chars=False)],
     "space-added": ["roberta", tokenizer_config(add_prefix_space=True)],
     "no-space-added": ["xlm-roberta", tokenizer_config(add_prefix_space=False)],
+    "uncased-by-its-class": ["bert", CASED_JSON, file("tokenizer_config.json", "{}")],
+    "class-in-the-config": [
+        "distilbert",
+        CASED_JSON,
+        file("tokenizer_config.json", '{"pad_token": "[PAD]"}'),
+        config(tokenizer_class="PreTrainedTokenizerFast"),
+    ],
+    "special-tokens-split": ["roberta", tokenizer_config(split_special_tokens=True)],
+    "truncated-on-the-left": ["xlm-roberta", tokenizer_config(truncation_side="left")],
+    "lower-limit": ["bert", tokenizer_config(model_max_length=6)],
+    "distil-aliases": ["distilbert", config(num_hidden_layers=1, num_attention_heads=2)],
+    "inert-tensors": [
+        "roberta",
+        *map(extra_tensor, ["roberta.pooler.dense.bias", "lm_head.bias", "loss_fct.weight"]),
+    ],
+    "sigmoid-overruled": [
+        "bert",
+        config(function_to_apply="sigmoid", problem_type="single_label_classification"),
+    ],
+    "sigmoid-as-a-label": ["bert", config(id2label={"0": "sigmoid", "1": "b", "2": "c"})],
 }
 
 
 @pytest.mark.parametrize("name", READ)
-def test_answers_as_transformers_does(server, copy_of, name):
+def test_answers_as_transformers_does_and_so_does_its_export(server, copy_of, name, tmp_path):
     folder = copy_of(*READ[name])
     server.json("import", name, folder)
     model = AutoModelForSequenceClassification.from_pretrained(folder)
     assert_answers_as(server, [name], model, folder)
+    out = tmp_path / "out"
+    server.json("export", name, out)
+    assert_answers_as(server, [name], AutoModelForSequenceClassification.from_pretrained(out), out)
+
+
+def test_a_model_keeps_the_settings_of_its_base(server, copy_of, rows, tmp_path):
+    base = copy_of("bert", tokenizer_config(model_max_length=6, truncation_side="left"))
+    trained = server.json("train", "left", "--base", base, "--train", rows, "--epochs", 1)
+    assert trained["max_tokens"] == 6
+    server.json("export", "left", tmp_path / "out")
+    model = AutoModelForSequenceClassification.from_pretrained(tmp_path / "out")
+    assert_answers_as(server, ["left"], model, base)
 
 
 REFUSED = {
@@ -137,7 +188,7 @@ REFUSED = {
     "a.safetensors: truncated": [one_shard, truncated("a.safetensors")],
     "index.json: truncated": [one_shard, truncated(INDEX)],
     "config.json: malformed or truncated": [truncated("config.json")],
-    "tokenizer.json: not a JSON object; the file may be cut short": [truncated("tokenizer.json")],
+    "tokenizer.json: malformed or truncated": [truncated("tokenizer.json")],
     "vocab.txt seems truncated": [vocab_txt, truncated("vocab.txt")],
     "model.safetensors is a link to a file that is not there": [broken_link],
     "only weights are pickled": [pickled],
@@ -145,6 +196,37 @@ REFUSED = {
         tensors(lambda k, v: (k, v * torch.nan if k == "classifier.bias" else v))
     ],
     "a multi-label head": [settings("config.json", problem_type="multi_label_classification")],
+    "auto_map takes the answers": [config(auto_map={"AutoModelForSequenceClassification": "a.B"})],
+    'auto_map takes "AutoModel"': [config(auto_map={"AutoModel": "a.B"})],
+    "custom_pipelines takes the answers": [config(custom_pipelines={"mine": {"impl": "a.B"}})],
+    'architectures names "MeanBertForSequenceClassification"': [
+        config(architectures=["MeanBertForSequenceClassification"])
+    ],
+    'architectures is "BertForMultiLabelSequenceClassification", so it seems to have a multi': [
+        config(architectures=["BertForMultiLabelSequenceClassification"])
+    ],
+    'function_to_apply is "sigmoid", so it seems to have a multi-label head': [
+        config(task_specific_params={"text-classification": {"function_to_apply": "sigmoid"}})
+    ],
+    "is_multi_label is true": [config(is_multi_label=True)],
+    'problem_type "ordinal" is not supported': [config(problem_type="ordinal")],
+    '"loss_fct.pos_weight" shows a multi-label head': [extra_tensor("loss_fct.pos_weight")],
+    "is_causal is not supported": [config(is_causal=True)],
+    "quantization_config is not": [config(quantization_config={"quant_method": "fp8"})],
+    "transformers_weights is not": [config(transformers_weights="other.safetensors")],
+    "configuration_files is not": [config(configuration_files=["config.5.0.0.json"])],
+    "per_layer_config is not": [config(per_layer_config={"1": {"hidden_act": "relu"}})],
+    "adapter_config.json describes an adapter": [file("adapter_config.json", "{}")],
+    "belongs to a LoRA adapter": [extra_tensor("classifier.lora_A.default.weight")],
+    '"pre_classifier.weight" is no part of a bert classifier': [
+        extra_tensor("pre_classifier.weight")
+    ],
+    "is no part of a bert encoder": [extra_tensor("bert.encoder.layer.1.output.adapters.up")],
+    "the weights have empty tensors": [tensors(lambda k, v: (k, torch.empty(0)))],
+    "empty tensors: classifier.weight has the shape [0]": [
+        tensors(lambda k, v: (k, torch.empty(0) if k == "classifier.weight" else v))
+    ],
+    "a model_max_length of 2 leaves no room": [tokenizer_config(model_max_length=2)],
     "has no model_type": [settings("config.json", model_type=None)],
     "lack bert.pooler.dense.weight, so the pooler": [NO_POOLER],
     "not on a wrapper": [tensors(lambda k, v: ("module." + k, v))],
@@ -185,6 +267,8 @@ def test_a_pair_that_cannot_be_blended_is_refused_by_name(server, copy_of, rows,
         (tiny_classifier(tmp_path / "wide", LABELS, hidden_size=48), "hidden size (32 and 48)"),
         (copy_of("bert", vocab_txt, swapped), "differ in vocabulary"),
         (copy_of("bert", tokenizer_config(do_lower_case=False)), "or casing"),
+        (copy_of("bert", tokenizer_config(model_max_length=9)), "model_max_length is 64 and 9"),
+        (copy_of("bert", tokenizer_config(split_special_tokens=True)), "split_special_tokens"),
     ]:
         checkpoint = server.json("import", "unlike", folder)["id"]
         assert_refused(server, ["pair", "unlike", "v1", checkpoint, "--dev", rows], cause)
@@ -208,6 +292,15 @@ def test_new_rows_with_only_some_labels_retire_none(server, copy_of, rows, tmp_p
     given = ["--train", some, "--dev", rows, "--replace", "--epochs", 1]
     candidate = server.json("update", "some", *given)["new_checkpoint"]
     assert server.json("checkpoints", "show", "some", candidate)["labels"] == LABELS
+
+
+def test_a_base_loses_an_unknown_head_but_not_a_part_of_its_encoder(server, copy_of, rows):
+    def train(model, tensor):
+        base = copy_of("bert", extra_tensor(tensor))
+        return ["train", model, "--base", base, "--train", rows, "--epochs", 1]
+
+    assert sorted(server.json(*train("headless", "crf.transitions"))["labels"]) == LABELS
+    assert_refused(server, train("adapted", "bert.encoder.adapter.up"), "no part of a bert encoder")
 
 
 def test_a_base_without_a_pooler_learns(server, copy_of, rows):

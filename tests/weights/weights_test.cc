@@ -114,6 +114,91 @@ TEST(FolderTest, RefusesATokenizerWithIdsBeyondTheTable) {
   EXPECT_THAT(ReadTrained(WriteFolder(*network).value()), Refused("beyond the embedding table"));
 }
 
+// The files of a checkpoint that was stored with its tokenizer's settings as they came.
+Files UnresolvedFolder() {
+  return With(Folder(), "tokenizer_config.json",
+              R"({"model_max_length": 4, "truncation_side": "left", "split_special_tokens": true,
+                  "auto_map": {"AutoTokenizer": ["own.Tokenizer", null]}})");
+}
+
+NetworkPtr ImportedWith(std::string_view settings) {
+  return ReadTrained(With(Folder(), "tokenizer_config.json", settings)).value();
+}
+
+std::vector<int32_t> IdsOf(const Network& network, std::string_view text) {
+  return network.tokenizer().Encode(text, network.max_tokens()).ids;
+}
+
+void ExpectSameBytes(const Files& files, const Files& expected) {
+  ASSERT_EQ(files.size(), expected.size());
+  for (const auto& [name, bytes] : expected) EXPECT_TRUE(files.at(name).view() == bytes.view());
+}
+
+TEST(FolderTest, ACheckpointThatWasStoredOrExportedKeepsItsTokensAndItsBytes) {
+  Files with_json = WriteFolder(*ImportedWith("{}")).value();
+  with_json["tokenizer_config.json"] = UnresolvedFolder().at("tokenizer_config.json");
+  for (const Files& files : {UnresolvedFolder(), with_json}) {
+    EXPECT_THAT(ReadTrained(files), Refused("auto_map"));
+    for (const auto read : {ReadStoredFolder, ReadExported}) {
+      ASSERT_OK_AND_ASSIGN(const NetworkPtr network, read(files));
+      EXPECT_THAT(IdsOf(*network, "a [MASK] b c"), ElementsAre(2, 5, 4, 7, 9, 3));
+      ExpectSameBytes(WriteFolder(*network).value(), files);
+    }
+  }
+}
+
+TEST(FolderTest, AnImportedCheckpointKeepsItsSettingsWhenStoredAndImportedAgain) {
+  const Files files =
+      WriteFolder(*ImportedWith(R"({"model_max_length": 4, "truncation_side": "left"})")).value();
+  for (const auto& network : {ReadStoredFolder(files), ReadExported(files), ReadTrained(files)}) {
+    ASSERT_OK(network.status());
+    EXPECT_THAT(IdsOf(**network, "a b c"), ElementsAre(2, 7, 9, 3));
+    ExpectSameBytes(WriteFolder(**network).value(), files);
+  }
+}
+
+TEST(FolderTest, ABaseMayHaveAnyHeadButMustHaveAStockEncoder) {
+  const auto with_key = [](std::string_view key) {
+    return WithConfigEdit("\"dtype\"", absl::StrCat(key, ", \"dtype\""));
+  };
+  EXPECT_OK(ReadEncoder(with_key(R"("auto_map": {"AutoModelForSequenceClassification": "a.B"})"))
+                .status());
+  EXPECT_THAT(ReadEncoder(with_key(R"("auto_map": {"AutoModel": "a.B"})")), Refused("auto_map"));
+  EXPECT_THAT(ReadEncoder(with_key(R"("is_causal": true)")), Refused("is_causal"));
+  EXPECT_THAT(ReadEncoder(With(Folder(), "adapter_config.json", "{}")), Refused("adapter"));
+}
+
+TEST(BlendedWeightsTest, RefusesAPairThatReadsTextsDifferently) {
+  const NetworkPtr plain = TinyNetwork({"no", "yes"});
+  const auto check = [&](const char* settings) {
+    return CheckBlendable(*plain, *ImportedWith(settings));
+  };
+  EXPECT_OK(check(R"({"model_max_length": 1e30, "padding_side": "left"})"));
+  EXPECT_THAT(check(R"({"model_max_length": 9})"), Refused("model_max_length is 48 and 9"));
+  EXPECT_THAT(check(R"({"truncation_side": "left"})"), Refused("truncation_side"));
+  EXPECT_THAT(check(R"({"split_special_tokens": true})"), Refused("split_special_tokens"));
+  EXPECT_THAT(check(R"({"mask_token": {"content": "[MASK]", "single_word": true}})"),
+              Refused("give \"the[MASK]day\" different tokens"));
+  EXPECT_THAT(check(R"({"extra_special_tokens": ["b"]})"), Refused("different tokens"));
+}
+
+TEST(BlendedWeightsTest, AStoredPairStillBlendsWhereANewOneIsRefused) {
+  const NetworkPtr plain = TinyNetwork({"no", "yes"});
+  const Files files = With(Folder(), "special_tokens_map.json",
+                           R"({"mask_token": {"content": "[MASK]", "normalized": true}})");
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr other, ReadStoredFolder(files));
+  EXPECT_THAT(CheckBlendable(*plain, *other), Refused("\"[mask]\" different tokens"));
+  EXPECT_OK(BlendNetworks(plain, other, Alpha::OnGrid(5)).status());
+}
+
+TEST(BlendedWeightsTest, AnEncoderToRetrainReadsTextsAsOldDoes) {
+  const NetworkPtr old_network = ImportedWith(R"({"model_max_length": 4})");
+  ASSERT_OK_AND_ASSIGN(const NetworkPtr start, EncoderToRetrain(*TinyNetwork({}), *old_network));
+  EXPECT_THAT(IdsOf(*start, "a b c"), ElementsAre(2, 5, 7, 3));
+  EXPECT_THAT(EncoderToRetrain(*TinyNetwork({}, 0, TinyConfig(), "zyx"), *old_network),
+              Refused("differ in vocabulary"));
+}
+
 TEST(SafetensorsTest, WidensHalvesSubnormalsIncluded) {
   const Bytes file = Safetensors(R"({"h": {"dtype": "F16", "shape": [3], "data_offsets": [0, 6]},
                                      "b": {"dtype": "BF16", "shape": [1], "data_offsets": [6, 8]}})",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -22,6 +23,20 @@ inline absl::StatusOr<nlohmann::json> ParseShallowObject(std::string_view text) 
     return absl::InvalidArgumentError("malformed or truncated JSON; copy or fetch it again");
   }
   return object;
+}
+
+// A field of an object, without a copy. Null where it is missing, or where `object` is no object.
+inline const nlohmann::json& FieldOf(const nlohmann::json& object, std::string_view key) {
+  static const nlohmann::json kNull;
+  const auto found = object.find(key);
+  return found == object.end() ? kNull : *found;
+}
+
+// Whether Python takes a value for true: it is not null, false, zero or empty.
+inline bool IsTruthy(const nlohmann::json& value) {
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_number()) return value.get<double>() != 0;
+  return value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.empty();
 }
 
 }  // namespace noflip

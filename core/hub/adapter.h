@@ -1,0 +1,17 @@
+#pragma once
+
+#include "absl/status/status.h"
+
+namespace noflip {
+
+// Where this file lies beside a model, transformers adds the adapter that it describes, such as
+// LoRA, to the weights.
+inline constexpr const char* kAdapterConfigFile = "adapter_config.json";
+
+inline absl::Status RefuseAdapter() {
+  return absl::InvalidArgumentError(
+      "adapter_config.json describes an adapter, such as LoRA, and adapters are not applied; merge "
+      "it into the weights with PEFT's merge_and_unload(), and save the result to a new folder");
+}
+
+}  // namespace noflip

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "absl/status/status.h"
+#include "core/weights/network.h"
+#include "noflip/v1/dataset.pb.h"
+
+namespace noflip {
+
+// Refuses rows that the network's tokenizer turns mostly into unknown tokens, such as Thai on an
+// English vocabulary, because a model trained on them gives all such texts one answer. It judges
+// the rows as a whole and each label's, from samples, so it tokenizes few of a million rows. The
+// same rows always get the same verdict. A refusal is INVALID_ARGUMENT.
+absl::Status CheckVocabularyCovers(const Network& network, std::span<const v1::Row> rows);
+
+}  // namespace noflip

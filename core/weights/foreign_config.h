@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/status.h"
+
+// Checks of a config.json from elsewhere, for keys that make its model compute something other than
+// transformers' own class does. WriteConfig writes none of these keys.
+namespace noflip {
+
+// Refuses an encoder with its own code, or with settings that ParseConfig has no field for.
+absl::Status CheckStockEncoder(std::string_view config_json);
+
+// Refuses what CheckHeadConfig does, a head with its own code, and one that shows any sign of
+// being multi-label.
+absl::Status CheckStockHead(std::string_view config_json);
+
+}  // namespace noflip
