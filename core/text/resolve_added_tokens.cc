@@ -103,8 +103,9 @@ absl::StatusOr<std::map<int64_t, json>> ListedTokens(const json& tokenizer,
     special.insert(ContentOf(token));
   }
   for (const auto& [content, id] : settings.added_ids.items()) {
-    if (!id.is_number_integer()) {
-      return Refuse("added_tokens.json: ", Quoted(content), " has no id; save the tokenizer again");
+    if (!id.is_number_integer() || listed.contains(id.get<int64_t>())) {
+      return Refuse("added_tokens.json: ", Quoted(content),
+                    " has no id of its own; save the tokenizer again");
     }
     json& token = listed[id.get<int64_t>()];
     token["content"] = content;

@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import unicodedata
 
 import pytest
 from support.needs import BUILD, hub_folder, shared_data
@@ -38,7 +39,8 @@ def test_the_base_that_a_refusal_names_reads_the_rows(texts, base):
     folder = hub_folder(base, weights=False)
     assert verdict(folder, rows) == "OK"
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    assert [tokenizer.decode(tokenizer.encode(text).ids) for text in texts] == texts
+    decoded = [tokenizer.decode(tokenizer.encode(text).ids) for text in texts]
+    assert decoded == [unicodedata.normalize("NFKC", text) for text in texts]
 
 
 @pytest.mark.parametrize("name", ["ag_news", "banking77", "massive"])

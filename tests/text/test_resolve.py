@@ -249,6 +249,7 @@ REFUSED = {
     "tokenizer_config.json: malformed": [lambda folder: (folder / CONFIG).write_text('{"do_lo')],
     "added_tokens_decoder must map ids to tokens": [put(added_tokens_decoder={"x": {}})],
     '"Zork" has no id': [put(ADDED, Zork="one")],
+    '"zork" has no id of its own': [put(ADDED, Zork=900, zork=900)],
     "lacks its cls_token": [put(cls_token=None)],
     "no file gives ids to the special tokens": [put(url_token="<url>", id_token="<id>")],
     "tokenizer.json is malformed": [put(JSON, "model", vocab={"a": "b"})],
