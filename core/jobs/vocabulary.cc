@@ -89,6 +89,14 @@ VocabularyCoverage MeasureCoverage(const Tokenizer& tokenizer, const RowPointers
   return coverage;
 }
 
+// A class, or a tree's outermost intent. MainLabel would parse the whole tree, which takes many
+// seconds for a million rows.
+std::string_view OutermostLabel(std::string_view answer) {
+  if (!LooksLikeTree(answer)) return answer;
+  answer.remove_prefix(answer.find('[') + 1);
+  return answer.substr(0, answer.find_first_of(" []"));
+}
+
 absl::Status RefuseUnreadable(std::string_view which_rows, const VocabularyCoverage& coverage) {
   const double unknown_share = static_cast<double>(coverage.unknown_tokens) /
                                static_cast<double>(std::max<int64_t>(coverage.tokens, 1));
@@ -111,9 +119,9 @@ absl::Status CheckVocabularyCovers(const Network& network, std::span<const v1::R
   const VocabularyCoverage whole = MeasureCoverage(network.tokenizer(), all, kCoverageSampleRows);
   if (whole.unreadable_share() > kMaxUnreadableShare) return RefuseUnreadable("the rows", whole);
 
-  std::map<std::string, RowPointers> by_label;
+  std::map<std::string_view, RowPointers> by_label;
   for (const v1::Row& row : rows) {
-    if (!row.label().empty()) by_label[MainLabel(row.label())].push_back(&row);
+    if (!row.label().empty()) by_label[OutermostLabel(row.label())].push_back(&row);
   }
   for (const auto& [label, its_rows] : by_label) {
     if (its_rows.size() < kMinRowsToJudgeLabel) continue;

@@ -1,4 +1,4 @@
-"""A folder's tokenizer gives the ids of transformers' AutoTokenizer, whatever its files disagree on."""
+"""A folder's tokenizer gives the ids of transformers' AutoTokenizer, even if its files disagree."""
 
 import json
 import shutil
