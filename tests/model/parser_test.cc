@@ -113,6 +113,15 @@ TEST(DerivationTest, ATruncatedTextTeachesItsTreeUpToTheCut) {
                            Move{Move::kPoint, 1}, Move{Move::kLabel, 3}));
 }
 
+TEST(DerivationTest, ASlotThatLostItsFirstWordsTeachesNoSpan) {
+  // Truncation on the left has kept only "b" of "a b".
+  const Encoding text = {
+      .ids = {2, 7, 3}, .offsets = {{0, 0}, {2, 3}, {0, 0}}, .truncated = true, .text = "a b"};
+  const Task& task = TaskOf(TinyParser(0)->config());
+  EXPECT_THAT(task.MovesTo(Head(Labels()), text, "[IN:B [SL:X a b ] ]").value(),
+              testing::ElementsAre(Move{Move::kLabel, 1}, Move{Move::kLabel, 2}));
+}
+
 TEST(ParserTest, AnAnswerDependsNeitherOnItsBatchNorOnThreads) {
   const NetworkPtr parser = TinyParser(3);
   const std::vector<std::string> texts = OddTexts();
