@@ -10,6 +10,7 @@
 #include "core/jobs/importance.h"
 #include "core/jobs/model_source.h"
 #include "core/jobs/training.h"
+#include "core/jobs/vocabulary.h"
 #include "core/weights/blend.h"
 #include "core/weights/folder.h"
 
@@ -39,8 +40,8 @@ absl::StatusOr<NetworkPtr> FetchPretrained(const Request& request, JobContext& j
   name = source.name;
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(name, base.status()));
-  NetworkPtr start = (*base)->EncoderFor(old.config().task);
-  RETURN_IF_ERROR(About(name, CheckBlendable(old, *start->With(old.labels(), {}))));
+  absl::StatusOr<NetworkPtr> start = EncoderToRetrain(**base, old);
+  RETURN_IF_ERROR(About(name, start.status()));
   return start;
 }
 
@@ -108,6 +109,7 @@ absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows&
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
   ASSIGN_OR_RETURN(const NetworkPtr old,
                    job.runtime().blends.GetNetwork(BlendKey(stored).old_side()));
+  RETURN_IF_ERROR(CheckVocabularyCovers(*old, rows.given));
   Course course{.start = old};
   std::string source;
   if (method->starts_afresh) {

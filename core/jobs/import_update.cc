@@ -23,7 +23,7 @@ absl::StatusOr<Splits> RowsOf(const Files& files, const Record& record) {
 // Keeps the record of what made it, but not the ids that it had elsewhere.
 absl::StatusOr<NewCheckpoint> ReadSide(JobContext& job, const Files& files,
                                        const std::string& folder, const v1::Checkpoint& exported) {
-  const absl::StatusOr<NetworkPtr> network = ReadTrained(Under(folder, files));
+  const absl::StatusOr<NetworkPtr> network = ReadExported(Under(folder, files));
   RETURN_IF_ERROR(About(folder, network.status()));
   RETURN_IF_ERROR(CheckTags(exported.tags()));
   ASSIGN_OR_RETURN(const Splits rows, RowsOf(files, exported));

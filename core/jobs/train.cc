@@ -2,6 +2,7 @@
 #include "core/jobs/job_rows.h"
 #include "core/jobs/model_source.h"
 #include "core/jobs/training.h"
+#include "core/jobs/vocabulary.h"
 #include "core/weights/folder.h"
 
 namespace noflip {
@@ -34,6 +35,7 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.base(), job));
   const absl::StatusOr<NetworkPtr> base = ReadEncoder(source.files);
   RETURN_IF_ERROR(About(source.name, base.status()));
+  RETURN_IF_ERROR(About(source.name, CheckVocabularyCovers(**base, given.train)));
   const MergedRows merged = MergeRows({.given = given, .key = KeyByTokens(*base)});
   const Splits& rows = merged.splits;
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());

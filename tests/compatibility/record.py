@@ -6,12 +6,15 @@ Never record a format again once it is released.
 
 import json
 import os
+import sqlite3
 import sys
 import tarfile
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from e2e.test_conflicts import NEW, OLD
+from programs import api
 from support.server import Server, wait_for
 from support.tiny_models import tiny_encoder
 from support.toy_parsing import parsed_rows
@@ -30,7 +33,7 @@ READS = [
 
 
 def record_others(server, folder):
-    """A Fisher blend with a change of meaning and a merge of labels, and a parser."""
+    """A Fisher blend with a change of meaning and a merge of labels, a parser, and a deleted model."""
     old, new = write_rows(folder / "merged.jsonl", OLD), write_rows(folder / "split.jsonl", NEW)
     server.json("train", "s", "--base", "./base", "--train", old)
     flags = ["--affected", "email", "--rename", "billing=music", "--blend", "fisher"]
@@ -38,6 +41,23 @@ def record_others(server, folder):
     server.json("release", "s", "--alpha", 0.1, "--allow", "barrier")
     trees = write_rows(folder / "trees.jsonl", parsed_rows(60, 1))
     server.json("train", "p", "--base", "./base", "--train", trees)
+    server.json("models", "set", "s", "--keep", 7)
+    server.json("train", "gone", "--base", "./base", "--train", old, "--epochs", 1)
+    server.json("models", "delete", "gone")
+
+
+def keep_deleted_model(registry):
+    """Puts its erasure off, so that later versions can be asked to restore it."""
+    with closing(sqlite3.connect(registry)) as database, database:
+        (body,) = database.execute(
+            "SELECT body FROM records WHERE kind = 'deleted_model'"
+        ).fetchone()
+        deleted = api().DeletedModel.FromString(body)
+        deleted.expire_time.FromJsonString("2200-01-01T00:00:00Z")
+        database.execute(
+            "UPDATE records SET body = ? WHERE kind = 'deleted_model'",
+            [deleted.SerializeToString()],
+        )
 
 
 def record(folder):
@@ -67,7 +87,10 @@ def record(folder):
         slowly = ["--epochs", 200, "--batch-size", 1, "--detach"]
         job = server.json("update", "m", "--train", new, *slowly)["id"]
         wait_for(lambda: server.json("jobs", "show", job).get("progress", {}).get("fraction"))
+    del replies[0][1]["deleted"]
     (folder / "replies.json").write_text(json.dumps(replies))
+    (folder / "store" / "ballast").unlink()
+    keep_deleted_model(folder / "store" / "registry.db")
 
 
 def without_owner(member):

@@ -36,7 +36,7 @@ def test_the_current_format_is_recorded(world):
     assert f"format-{number}.tar.xz" in [archive.name for archive in ARCHIVES]
 
 
-def test_a_store_opens_whole_and_its_job_goes_on(recorded):
+def test_a_store_opens_whole_and_its_job_goes_on(world, recorded):
     with Server(recorded / "store") as server:
         job = server.json("jobs", "list")["jobs"][0]["id"]
         update = server.json("jobs", "watch", job)
@@ -46,6 +46,11 @@ def test_a_store_opens_whole_and_its_job_goes_on(recorded):
             assert_includes(server.json(*words), reply)
         retry = ["release", "m", "--alpha", 0.3, "--request-id", "first-release"]
         assert server.json(*retry)["id"] == "r2"
+        for deleted in server.json("models", "list")["deleted"]:
+            assert server.json("models", "restore", deleted["name"])["release"] == "r1"
+        assert server.metric("noflip_set_aside_blobs") == 0
+        assert not any(model["problems"] for model in server.json("status")["models"])
+    assert (recorded / "store" / "format").read_text() == (world.store / "format").read_text()
 
 
 def test_an_exported_update_imports(recorded):

@@ -184,6 +184,13 @@ def test_a_mistyped_label_is_refused(world, pending, tmp_path, label, cause):
     assert pending.json("feedback", "m", "lights on", "--label", "lights")["rows"] == 1
 
 
+def test_texts_that_the_encoder_cannot_read_are_refused(world, pending, tmp_path):
+    rows = [{"text": "ไทย" * (i + 1), "label": OLD_LABELS[i % 2]} for i in range(12)]
+    file = write_rows(tmp_path / "thai.jsonl", rows)
+    for words in (["train", "t", "--base", world.encoder], ["update", "m"]):
+        assert "multilingual" in pending.error(*words, "--train", file)
+
+
 @pytest.mark.parametrize("ends_override", [False, True])
 def test_a_retune_in_the_middle_of_a_file_leaves_its_overrides(
     world, released, tmp_path, ends_override
