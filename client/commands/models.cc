@@ -66,6 +66,14 @@ absl::Status Delete(Invocation& run) {
                       : absl::StrCat("Deleted model ", run.model(),
                                      ". For seven days, this brings it back: ",
                                      run.Suggest("models restore " + run.model()), "\n"));
+  if (!request.purge()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::ListModelsResponse all,
+                   run.Call(kListModels, v1::ListModelsRequest()));
+  if (std::ranges::count(all.deleted(), run.model(), &v1::DeletedModel::name) > 0) {
+    Warn(
+        "an earlier, deleted model of that name can still be restored; to erase it too, purge "
+        "again");
+  }
   return absl::OkStatus();
 }
 

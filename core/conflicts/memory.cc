@@ -30,10 +30,11 @@ int RowMemory::Recall(Rows& given) const {
   return recalled;
 }
 
-bool RowMemory::IsNews(const v1::Row& row) const {
+bool RowMemory::HasLabel(const v1::Row& row) const {
   const auto found = rows_.find(row.text());
-  if (found == rows_.end() || row.has_changed()) return true;
-  return row.label() != found->second.label();
+  return found != rows_.end() && found->second.label() == row.label();
 }
+
+bool RowMemory::IsNews(const v1::Row& row) const { return row.has_changed() || !HasLabel(row); }
 
 }  // namespace noflip

@@ -18,6 +18,9 @@ class RowMemory {
   // label that a model suggested gives way to any that is given.
   int Recall(Rows& given) const;
 
+  // Whether its text is known, with that label.
+  bool HasLabel(const v1::Row& row) const;
+
   // Whether a recalled row tells something that the model has not been told.
   bool IsNews(const v1::Row& row) const;
 

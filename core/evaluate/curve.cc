@@ -41,11 +41,11 @@ Watched Watch(const std::string& label, bool changed_only, const Rows& dev, cons
 
 // The places of `wanted` among `rows`, to which it appends those that are not there.
 std::vector<int> PlacesOf(const Rows& wanted, Rows& rows) {
-  absl::flat_hash_map<std::string, int> known;
-  for (int i = 0; i < std::ssize(rows); ++i) known[rows[i].text()] = i;
+  absl::flat_hash_map<std::pair<std::string, std::string>, int> known;
+  for (int i = 0; i < std::ssize(rows); ++i) known[{rows[i].text(), rows[i].label()}] = i;
   std::vector<int> places;
   for (const v1::Row& row : wanted) {
-    const auto [place, added] = known.try_emplace(row.text(), rows.size());
+    const auto [place, added] = known.try_emplace({row.text(), row.label()}, rows.size());
     if (added) rows.push_back(row);
     places.push_back(place->second);
   }

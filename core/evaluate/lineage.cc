@@ -48,6 +48,11 @@ absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Targe
       if (at->alpha != Alpha::Old()) datasets.insert(at->new_side.record.train_dataset());
     }
   }
+  if (const v1::Checkpoint& own = targets[0].new_side.record;
+      own.train_dataset().empty() && own.has_recipe()) {
+    warnings.push_back(absl::StrCat("the train rows of ", own.id(),
+                                    " were lost and deleted, so they count as unseen"));
+  }
   Texts texts;
   for (const std::string& dataset : datasets) {
     const absl::StatusOr<Rows> rows = ReadDataset(registry, dataset);
@@ -114,11 +119,14 @@ absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, con
                                      const Rows& next_dev) {
   ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry, RowsOwner(registry, live).dev_dataset()));
   const LabelNames names(next);
+  const LabelNames live_names(live);
   absl::flat_hash_map<std::string_view, std::string_view> labels;
-  for (const v1::Row& row : next_dev) labels[row.text()] = row.label();
+  for (const v1::Row& row : next_dev) {
+    if (row.changed() || live_names.Knows(row.label())) labels[row.text()] = row.label();
+  }
   for (v1::Row& row : rows) {
     const auto newer = labels.find(row.text());
-    row.set_label(newer == labels.end() ? names.Today(row.label()) : std::string(newer->second));
+    row.set_label(names.Today(newer == labels.end() ? row.label() : std::string(newer->second)));
   }
   std::erase_if(rows, [](const v1::Row& row) { return row.label().empty(); });
   return rows;

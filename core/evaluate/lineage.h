@@ -40,8 +40,9 @@ absl::StatusOr<int> LeaveOutTrained(Runtime& runtime, std::span<const Target> ta
 // "left out for being trained on: 3 of 20 rows".
 std::string SayLeftOut(size_t trained, size_t all);
 
-// The dev rows of what is live, as they count for `next`, whose own dev rows are `next_dev`: with
-// its labels where it has the text, and else with its names for their labels.
+// The dev rows of what is live, as they count for `next`, whose own dev rows are `next_dev`. A row
+// takes its label from those where that corrects it to another of live's labels, or is part of a
+// change of meaning. Any other new label would hide that callers get another answer.
 absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, const Target& next,
                                      const Rows& next_dev);
 

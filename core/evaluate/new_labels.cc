@@ -7,7 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
@@ -24,7 +26,7 @@ constexpr size_t kMaxBytesCompared = 100;
 
 // Without case, spaces and punctuation.
 std::string BareLabel(std::string_view label) {
-  std::string bare = SpellingKey(label);
+  std::string bare = absl::StrReplaceAll(SpellingKey(label), {{"、", ""}, {"，", ""}, {"；", ""}});
   std::erase_if(bare, absl::ascii_ispunct);
   return bare;
 }
@@ -36,19 +38,28 @@ std::string DigitsOf(std::string label) {
 
 using LabelsByBareForm = std::map<std::string, std::string>;
 
-// Empty unless `label` is two or more of `others`, with some mark or word between them.
+// The labels of `others` in it, if `label` is a list with any of them, or joins two with some mark
+// or word between.
 std::vector<std::string> PartsOf(std::string_view label, const LabelsByBareForm& others) {
-  for (const char* marks : {",;|+&#", ",;|+&#/", ",;|+&#/ "}) {
-    std::vector<std::string> parts;
-    bool all_known = true;
-    for (const std::string_view part : absl::StrSplit(label, absl::ByAnyChar(marks))) {
-      const std::string bare = BareLabel(part);
-      if (others.contains(bare)) parts.push_back(others.at(bare));
-      all_known &= others.contains(bare) || bare.empty() || bare == "and";
-    }
-    if (all_known && parts.size() > 1) return parts;
+  std::vector<std::string> parts;
+  const std::vector<std::string_view> items =
+      absl::StrSplit(label, absl::ByAnyChar(",;|"), absl::SkipWhitespace());
+  for (const std::string_view item : items) {
+    if (items.size() > 1 && others.contains(BareLabel(item)))
+      parts.push_back(others.at(BareLabel(item)));
   }
-  return {};
+  const std::string bare = BareLabel(label);
+  if (!parts.empty() || std::ranges::all_of(label, absl::ascii_isalnum) || DigitsOf(bare) == bare)
+    return parts;
+  for (const auto& [first, spelling] : others) {
+    for (const std::string_view between : {"", "and", "or"}) {
+      std::string_view rest = bare;
+      if (!absl::ConsumePrefix(&rest, first) || !absl::ConsumePrefix(&rest, between)) continue;
+      if (const auto second = others.find(std::string(rest)); second != others.end())
+        return {spelling, second->second};
+    }
+  }
+  return parts;
 }
 
 std::optional<std::string> NearlySpeltAs(std::string_view label, const LabelsByBareForm& others) {
@@ -90,7 +101,8 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 absl::Status CheckNotNumbered(const std::set<std::string>& known, std::span<const v1::Row> rows) {
   const auto index_of = [](const std::string& label) -> std::optional<size_t> {
     size_t index = 0;
-    return absl::SimpleAtoi(label, &index) ? std::optional(index) : std::nullopt;
+    return absl::SimpleAtoi(absl::StripPrefix(label, "LABEL_"), &index) ? std::optional(index)
+                                                                        : std::nullopt;
   };
   // A model with numbers of its own gets more of them as added labels.
   if (known.empty() ||
@@ -100,7 +112,7 @@ absl::Status CheckNotNumbered(const std::set<std::string>& known, std::span<cons
   for (const v1::Row& row : rows) {
     // Some tools count from 1. A larger number, such as "404", is a name.
     if (index_of(row.label()).value_or(SIZE_MAX) > known.size()) continue;
-    return Refuse(Quoted(row.text()), " has the number ", row.label(),
+    return Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
                   " for its label, but the model's labels are names (",
                   ListedQuoted(std::vector(known.begin(), known.end()), 5),
                   "); put the names in the rows, or if the file has a column of them, name it with "
@@ -113,9 +125,9 @@ absl::Status CheckNoMistypedLabel(std::set<std::string> known, std::span<const v
   std::map<std::string, std::string_view> only_text;  // By label.
   for (const v1::Row& row : rows) {
     for (const std::string& label : LabelsIn(row.label())) {
-      if (known.contains(label) ||
-          only_text.try_emplace(label, row.text()).first->second == row.text())
-        continue;
+      if (known.contains(label)) continue;
+      const std::string_view first = only_text.try_emplace(label, row.text()).first->second;
+      if (SpellingKey(first) == SpellingKey(row.text())) continue;
       only_text.erase(label);
       known.insert(label);
     }

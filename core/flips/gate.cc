@@ -15,18 +15,21 @@ namespace {
 constexpr int kMinRowsLeft = 100;
 
 // Empty if the figures can be judged.
-std::string NothingToCount(const v1::Gate& gate, const v1::Point& point, int trained_rows) {
+std::string NothingToCount(const v1::Gate& gate, const v1::Point& point,
+                           const GateEvidence& evidence) {
+  const int trained_rows = evidence.trained_rows;
   if (point.rows() < std::min(trained_rows, kMinRowsLeft)) {
     return absl::StrCat("too few rows are left to judge by: ", trained_rows, " of ",
                         trained_rows + point.rows(),
                         " were trained on; give rows that the model has never seen");
   }
   if (point.rows() == 0) return "there are no rows to judge by";
-  if (gate.has_max_nfr() && gate.max_nfr() < 1 && point.old_correct() == 0) {
-    return absl::StrCat("old is right on none of the ", Counted(point.rows(), "row"),
-                        ", so no flip could be counted; check that they have the model's labels");
+  if (!gate.has_max_nfr() || gate.max_nfr() == 1) return "";
+  if (2 * evidence.unknown_rows > point.rows()) {
+    return absl::StrCat(evidence.unknown_rows, " of ", Counted(point.rows(), "row"),
+                        " have a label that neither old nor new has, so they cannot flip");
   }
-  return "";
+  return SayOldIsNeverRight(point, evidence.live_dev);
 }
 
 std::string Measured(const v1::Gate& gate, int count, int rows, double rate, double compared,
@@ -40,6 +43,16 @@ std::string Measured(const v1::Gate& gate, int count, int rows, double rate, dou
 }
 
 }  // namespace
+
+std::string SayOldIsNeverRight(const v1::Point& point, const v1::Point& live_dev) {
+  for (const v1::Point* rows : {&point, &live_dev}) {
+    if (rows->rows() == 0 || rows->old_correct() > 0) continue;
+    return absl::StrCat("old is right on none of ", rows == &point ? "the " : "its own ",
+                        Counted(rows->rows(), "row"),
+                        ", so no flip could be counted; check that they have the model's labels");
+  }
+  return "";
+}
 
 absl::Status CheckFraction(std::string_view field, double value) {
   if (value >= 0 && value <= 1) return absl::OkStatus();
@@ -66,7 +79,7 @@ v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
                          const GateEvidence& evidence) {
   v1::GateResult result;
   *result.mutable_gate() = gate;
-  if (const std::string why = NothingToCount(gate, point, evidence.trained_rows);
+  if (const std::string why = NothingToCount(gate, point, evidence);
       HasLimit(gate) && !why.empty()) {
     result.add_reasons(why);
     return result;

@@ -24,7 +24,11 @@ struct GateEvidence {
   // that other rows can neither replace nor outnumber them.
   v1::Point live_dev;
   int trained_rows = 0;  // Those that the figures leave out.
+  int unknown_rows = 0;  // Those among the figures' rows with a label that neither side has.
 };
+
+// Empty unless that is so of either set of rows.
+std::string SayOldIsNeverRight(const v1::Point& point, const v1::Point& live_dev);
 
 // Also says no where the figures could not show a failure: for lack of rows, or of rows that old
 // gets right.

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
 #include "core/jobs/job_rows.h"
@@ -81,7 +82,12 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   evaluation.set_min_score(min_score);
   if (HasLimit(gate)) {
     v1::GateResult& result = *evaluation.mutable_gate() =
-        ApplyGate(gate, CountFlips(table, 0, min_score), {.trained_rows = test.trained});
+        ApplyGate(gate, CountFlips(table, 0, min_score),
+                  {.trained_rows = test.trained, .unknown_rows = test.unknown});
+    if (const auto open = UnconfirmedChanges(target.update.value_or(v1::Update())); !open.empty()) {
+      result.set_passed(false);
+      result.add_reasons(SayUnconfirmed(*target.update, open));
+    }
     if (!baseline && gate.has_max_nfr()) {
       result.set_passed(false);
       result.add_reasons(no_old +

@@ -71,6 +71,7 @@ absl::StatusOr<TestRows> PrepareTestRows(JobContext& job, std::span<const Target
     } else if (trained[i]) {
       ++test.trained;
     } else {
+      test.unknown += !names.Knows(rows[i].label());
       test.rows.push_back(std::move(rows[i]));
       test.places.push_back(static_cast<int>(i) + 1);
     }

@@ -30,6 +30,7 @@ struct TestRows {
   Rows rows;
   std::vector<int> places;  // Each row's among those that were given, from 1.
   int trained = 0;          // How many were left out for being trained on.
+  int unknown = 0;          // How many of `rows` have a label that no target has.
 
   // Refuses to go on without rows.
   absl::Status CheckSomeLeft() const;

@@ -142,6 +142,10 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
   if (update.released()) return "";
   if (update.has_gate() && !update.gate().passed()) return "";  // Its gate says why.
   if (!update.improves()) return absl::StrCat("nothing better was found: ", update.proposal());
+  const v1::Point live_dev =
+      update.live_dev_points().empty() ? v1::Point() : update.live_dev_points(0);
+  if (std::string blind = SayOldIsNeverRight(update.points(0), live_dev); !blind.empty())
+    return blind;
   v1::CreateReleaseRequest request;
   request.set_model(update.model());
   request.set_update(update.id());

@@ -60,13 +60,13 @@ absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSp
   RETURN_IF_ERROR(VisitRequest(spec, [&](auto& request, v1::Job::Kind kind) {
     job.set_model(request.model());
     job.set_kind(kind);
+    for (const auto& [name, sources] : SourcesOf(request)) {
+      RETURN_IF_ERROR(NoteUploadsNamed(registry, *sources, job.model()));
+    }
     // A retry is answered even if its rows are gone by now, so their error waits its turn.
     const absl::StatusOr<HeldBlobs> rows = CopyRows(registry, job.model(), SourcesOf(request));
     return registry.Write([&](Catalog& catalog) -> absl::Status {
       ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.Replay(call));
-      for (const auto& [name, sources] : SourcesOf(request)) {
-        for (const v1::RowSource& source : *sources) NoteUploadTaken(catalog, source, job.model());
-      }
       if (earlier) {
         job.set_id(*earlier);
         return absl::OkStatus();

@@ -103,6 +103,23 @@ absl::Status CheckNoFormerLabels(const Request& request, const Target& live, con
   return absl::OkStatus();
 }
 
+// The datasets of an update that was never released hold guesses, which must not pass for labels
+// that a person gave.
+absl::Status CheckNoNewSuggestions(const Request& request, const RowMemory& memory,
+                                   const Splits& given) {
+  for (const Rows* side : {&given.train, &given.dev}) {
+    for (const v1::Row& row : *side) {
+      if (!row.has_confidence() || memory.HasLabel(row) || !request.affected_labels().empty())
+        continue;
+      return Refuse(
+          Quoted(row.text()), " has the label ", Quoted(row.label()),
+          " only as a model's suggestion; export the rows and send them once a person has checked "
+          "them, or declare the change with --affected");
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Sets the given rows, as they count after renames and earlier judgements. Returns the fresh texts.
 absl::StatusOr<Texts> ReadGiven(const Request& request, JobContext& job, const Target& live,
                                 const Renames& renames, RowsToMerge& rows,
@@ -124,6 +141,7 @@ absl::StatusOr<Texts> ReadGiven(const Request& request, JobContext& job, const T
   if (retired > 0)
     warnings.push_back("left out for a retired label: " + Counted(retired, "given row"));
   RETURN_IF_ERROR(CheckNoFormerLabels(request, live, rows.given));
+  RETURN_IF_ERROR(CheckNoNewSuggestions(request, memory, rows.given));
   const int recalled = memory.Recall(rows.given.train) + memory.Recall(rows.given.dev);
   if (recalled > 0) {
     warnings.push_back(absl::StrCat(

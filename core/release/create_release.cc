@@ -103,8 +103,11 @@ absl::StatusOr<std::optional<AnswerTable>> MeasureUnseen(Runtime& runtime, const
 
 // Sets the plan's dev answers, at exactly its alpha. Returns how many dev rows were left out for
 // being trained on.
-absl::StatusOr<int> MeasureDev(Runtime& runtime, Plan& plan) {
-  if (IsAgainstOwnOld(plan) && !plan.to.update->dev_dataset().empty()) {
+absl::StatusOr<int> MeasureDev(Runtime& runtime, const v1::Gate& gate, Plan& plan) {
+  // An update of format 1 kept only exact copies of its train rows out of dev.
+  const bool may_have_copies =
+      HasLimit(gate) && plan.to.update && !plan.to.update->has_proposed_point();
+  if (IsAgainstOwnOld(plan) && !may_have_copies && !plan.to.update->dev_dataset().empty()) {
     ASSIGN_OR_RETURN(plan.dev, DevAnswersAt(runtime, plan.to));
     return plan.to.update->trained_rows();
   }
@@ -196,7 +199,7 @@ absl::StatusOr<v1::Release> CreateRelease(Runtime& runtime, const Call& call,
   ASSIGN_OR_RETURN(const BlendPtr warm, runtime.blends.Borrow(to.key()));
   plan.release.set_reason(request.reason());
   GateEvidence evidence;
-  ASSIGN_OR_RETURN(evidence.trained_rows, MeasureDev(runtime, plan));
+  ASSIGN_OR_RETURN(evidence.trained_rows, MeasureDev(runtime, gate, plan));
   if (gate.has_max_nfr()) {
     ASSIGN_OR_RETURN(evidence.live_dev, MeasureLiveDev(runtime, plan));
   }

@@ -84,7 +84,13 @@ absl::Status Delete(Runtime& runtime, const Call& call, const std::string& model
     ASSIGN_OR_RETURN(const Resource resource, catalog.Get<Resource>(model, id));
     pruned.clear();
     if (lost) RETURN_IF_ERROR(DropUsers(catalog, key, pruned));
-    if constexpr (std::is_same_v<Resource, v1::Dataset>) DeleteUploadsOf(catalog, resource);
+    if constexpr (std::is_same_v<Resource, v1::Dataset>) {
+      DeleteUploadsOf(catalog, resource);
+    } else if constexpr (!std::is_same_v<Resource,
+                                         v1::Pin>) {  // It may have been trained on any of them.
+      ASSIGN_OR_RETURN(const v1::Model owner, catalog.GetModel(key.scope));
+      DeleteUploadsOf(catalog, owner);
+    }
     catalog.records().Scrub();
     return catalog.Delete(KeyOf(resource));
   }));

@@ -111,6 +111,7 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
   const auto checked = [&]() -> absl::StatusOr<Pins> {
     google::protobuf::RepeatedPtrField<v1::RowSource> sources;
     *sources.Add() = request.rows();
+    RETURN_IF_ERROR(NoteUploadsNamed(runtime.registry, sources, request.model()));
     ASSIGN_OR_RETURN(Rows rows,
                      ReadSources(runtime.registry, request.model(), sources, /*labelled=*/true));
     RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), rows));
@@ -128,7 +129,7 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
             RETURN_IF_ERROR(checked.status());
             ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(request.model()));
             outdated = model.etag() != live.model.etag();
-            NoteUploadTaken(catalog, request.rows(), model.name());
+
             return AddPins(catalog, call, request, *checked);
           }));
   response.mutable_warnings()->Add(warnings.begin(), warnings.end());

@@ -78,12 +78,18 @@ absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
   return blobs;
 }
 
-absl::Status Blobs::Adopt(const std::set<std::string>& digests) {
+absl::Status Blobs::Adopt(const std::set<std::string>& digests,
+                          const std::set<std::string>& uploads) {
   const std::lock_guard lock(mutex_);
   known_.insert(digests.begin(), digests.end());
+  const auto explained = [&](const fs::path& file) {
+    return known_.contains(file.filename()) || uploads.contains(file.filename());
+  };
+  if (std::ranges::all_of(FilesIn(folder_), explained))
+    known_.insert(uploads.begin(), uploads.end());
   for (const fs::path& file : FilesIn(SetAsideFolder())) {
     const std::string digest = file.filename();
-    if (!digests.contains(digest) || Has(digest)) continue;
+    if ((!digests.contains(digest) && !uploads.contains(digest)) || Has(digest)) continue;
     std::error_code error;
     fs::rename(file, folder_ / digest, error);
     if (error) return absl::ErrnoToStatus(error.value(), "cannot take back " + file.string());

@@ -86,8 +86,9 @@ class Blobs {
   absl::StatusOr<std::ifstream> OpenStream(const std::string& digest);
 
   // Tells it the blobs that the registry refers to at its start. Those of them that were set aside
-  // are taken back.
-  absl::Status Adopt(const std::set<std::string>& digests);
+  // are taken back. If the folder has others, the registry may be an older copy, whose `uploads` a
+  // newer one has made into checkpoints or datasets. Those are then not adopted.
+  absl::Status Adopt(const std::set<std::string>& digests, const std::set<std::string>& uploads);
 
   // Removes each blob that is not held and for which `needed` says false. One that was neither
   // adopted nor written here may belong to a newer registry, so it is set aside instead.

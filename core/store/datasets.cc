@@ -149,6 +149,7 @@ absl::StatusOr<std::string> VisitPageOfRows(Blobs& blobs, const std::string& dig
 absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
                                           const v1::CreateDatasetRequest& request) {
   RETURN_IF_ERROR(CheckNote("description", request.description()));
+  RETURN_IF_ERROR(NoteUploadsNamed(registry, request.sources(), request.model()));
   // A retry is answered even if its sources are gone by now, so their error waits its turn.
   const auto written = [&]() -> absl::StatusOr<WrittenRows> {
     if (request.sources().empty()) return absl::InvalidArgumentError("a dataset needs a source");

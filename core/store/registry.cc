@@ -11,6 +11,7 @@
 #include "core/store/format.h"
 #include "core/store/retention.h"
 #include "core/store/sqlite.h"
+#include "core/store/trash.h"
 
 namespace noflip {
 namespace {
@@ -76,6 +77,15 @@ void MakePrivate(const fs::path& folder) {
   if (!shared_with_others) close_up(folder);
 }
 
+// Sees to it that the start itself deletes no model's weights.
+void SettleRetention(Catalog& catalog, int keep) {
+  SetDefaultKeep(catalog, keep);
+  for (const std::string& model : RenewExpiredTrash(catalog)) {
+    LOG(WARNING) << "the deleted model " << model << " was due to be erased while no server ran, "
+                 << "and can be restored for seven more days";
+  }
+}
+
 absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int keep) {
   RETURN_IF_ERROR(CreateFolder(folder));
   ASSIGN_OR_RETURN(std::shared_ptr<void> lock, Lock(folder));
@@ -95,12 +105,15 @@ absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int
   auto registry =
       std::make_unique<Registry>(folder, std::move(lock), *std::move(database), std::move(blobs));
   std::set<std::string> attached;
+  std::set<std::string> uploaded;
   RETURN_IF_ERROR(registry->WriteUrgently([&](Catalog& catalog) {
-    SetDefaultKeep(catalog, keep);
-    for (const BlobUse& use : catalog.records().BlobUses()) attached.insert(use.digest);
+    SettleRetention(catalog, keep);
+    for (const BlobUse& use : catalog.records().BlobUses()) {
+      (use.owner.kind == kUploadKind ? uploaded : attached).insert(use.digest);
+    }
     return absl::OkStatus();
   }));
-  RETURN_IF_ERROR(registry->blobs().Adopt(attached));
+  RETURN_IF_ERROR(registry->blobs().Adopt(attached, uploaded));
   return registry;
 }
 
@@ -126,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const ClusterAddress& a
   auto registry = std::make_unique<Registry>(folder, *std::move(lock), std::move(cluster.database),
                                              std::move(blobs));
   RETURN_IF_ERROR(registry->Write([&](Catalog& catalog) {
-    SetDefaultKeep(catalog, keep);
+    SettleRetention(catalog, keep);
     return absl::OkStatus();
   }));
   return registry;

@@ -175,7 +175,8 @@ void SetDefaultKeep(Catalog& catalog, int keep) {
   if (keep != before) catalog.records().Put(DefaultKeepKey(), absl::StrCat(keep));
   for (v1::Model& model : catalog.List<v1::Model>(std::nullopt)) {
     if (model.keep() > 0 && (keep <= before || keep <= model.keep())) continue;
-    model.set_keep(model.keep() > 0 ? keep : std::max(keep, KeepInUse(catalog, model.name())));
+    const bool kept_more = model.keep() == 0 && KeepInUse(catalog, model.name()) > keep;
+    model.set_keep(kept_more ? kMaxKeep : keep);
     catalog.Put(model);
   }
 }

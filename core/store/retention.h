@@ -20,7 +20,8 @@ std::vector<std::string> ApplyRetention(Catalog& catalog);
 int DefaultKeep(Catalog& catalog);
 
 // Sets that. Raising it raises every model's own, and lowering it lowers none. A model that has no
-// `keep` yet gets one that prunes nothing.
+// `keep` yet gets this one; but if it has been keeping more, under a setting that is not known, the
+// most.
 void SetDefaultKeep(Catalog& catalog, int keep);
 
 // Where the request ids of a model's feedback are kept, so that a flood of it pushes out no others.

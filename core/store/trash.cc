@@ -90,6 +90,25 @@ std::vector<std::string> EraseExpiredTrash(Catalog& catalog) {
   });
 }
 
+std::vector<std::string> RenewExpiredTrash(Catalog& catalog) {
+  std::vector<std::string> renewed;
+  for (auto& [key, model] : TrashEntries(catalog)) {
+    if (model.expire_time().seconds() >= Now().seconds()) continue;
+    model.mutable_expire_time()->set_seconds(Now().seconds() + kRestorableSeconds);
+    catalog.records().Put(key, model.SerializeAsString());
+    renewed.push_back(model.name());
+  }
+  return renewed;
+}
+
+std::vector<Key> PlacesInTrash(Catalog& catalog, std::string_view model, std::string_view kind) {
+  std::vector<Key> places;
+  for (const auto& [key, deleted] : TrashEntries(catalog)) {
+    if (deleted.name() == model) places.push_back({absl::StrCat(kDeletedPrefix, kind), key.name});
+  }
+  return places;
+}
+
 std::vector<v1::DeletedModel> ListTrash(Catalog& catalog, int limit) {
   std::vector<v1::DeletedModel> models;
   for (TrashEntry& entry : TrashEntries(catalog, limit)) models.push_back(std::move(entry.model));

@@ -146,9 +146,20 @@ void NoteUploadTaken(Catalog& catalog, const v1::RowSource& source, const std::s
   const Key key = UploadKey(source.upload());
   if (!source.has_upload() || !catalog.records().Get(key)) return;
   store::v1::Upload upload = Stored(catalog, key);
-  if (std::ranges::count(upload.models(), model) == 0) upload.add_models(model);
+  if (CheckModelName(model).ok() && std::ranges::count(upload.models(), model) == 0)
+    upload.add_models(model);
   if (!dataset.empty()) upload.add_datasets(dataset);
   catalog.records().Put(key, upload.SerializeAsString());
+}
+
+absl::Status NoteUploadsNamed(Registry& registry,
+                              const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
+                              const std::string& model) {
+  if (std::ranges::none_of(sources, &v1::RowSource::has_upload)) return absl::OkStatus();
+  return registry.Write([&](Catalog& catalog) {
+    for (const v1::RowSource& source : sources) NoteUploadTaken(catalog, source, model);
+    return absl::OkStatus();
+  });
 }
 
 void DeleteUploadsOf(Catalog& catalog, const v1::Model& model) {

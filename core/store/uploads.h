@@ -45,9 +45,13 @@ absl::StatusOr<std::string> UploadedRows(Catalog& catalog, std::string_view id);
 absl::StatusOr<Attachments> TakeUploadedFiles(Catalog& catalog, std::string_view id);
 
 // Notes that a model, and perhaps one of its datasets, has taken the rows of `source`, if those are
-// an upload. The upload stays for other calls, until the next two delete it with its taker.
+// an upload. The upload stays for other calls, until DeleteUploadsOf deletes it with its taker.
 void NoteUploadTaken(Catalog& catalog, const v1::RowSource& source, const std::string& model,
                      const std::string& dataset = "");
+// The same in a transaction of its own, so that it holds even if the call is then refused.
+absl::Status NoteUploadsNamed(Registry& registry,
+                              const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
+                              const std::string& model);
 void DeleteUploadsOf(Catalog& catalog, const v1::Model& model);
 void DeleteUploadsOf(Catalog& catalog, const v1::Dataset& dataset);
 

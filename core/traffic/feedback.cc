@@ -26,15 +26,24 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
   return rows;
 }
 
-// A label of the update that is waiting is no mistake.
+// A label is no mistake if the update that is waiting has it, or earlier feedback does. An error
+// names only live labels, since the caller may not be allowed to see that update.
 absl::Status CheckFeedbackLabels(Runtime& runtime, const LiveModel& live, Rows rows) {
-  const auto next = runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate);
+  const std::string& model = live.model.name();
+  const auto next = runtime.Resolve(model, {}, Otherwise::kPendingUpdate);
   LabelNames names(live.target, next.ok() ? next->Labels() : std::vector<std::string>());
   std::vector<std::string> said_later;
   names.Respell(rows, said_later);
-  std::erase_if(rows, [&](const v1::Row& row) { return names.RetiresAnyOf(row.label()); });
-  RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));
-  return CheckNoMistypedLabel(names.known(), rows);
+  std::erase_if(rows, [&](const v1::Row& row) {
+    return names.Knows(row.label()) || names.RetiresAnyOf(row.label());
+  });
+  const LabelNames live_names(live.target);
+  RETURN_IF_ERROR(CheckNotNumbered(live_names.known(), rows));
+  if (CheckNoMistypedLabel(live_names.known(), rows).ok()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Rows earlier, ReadCollectedRows(runtime.registry, kFeedbackKind, model));
+  const LabelNames sent_before(LabelsOf(earlier));
+  std::erase_if(rows, [&](const v1::Row& row) { return sent_before.Knows(row.label()); });
+  return CheckNoMistypedLabel(live_names.known(), rows);
 }
 
 using Ask = absl::FunctionRef<absl::StatusOr<std::vector<Answer>>(const Target&)>;

@@ -5,9 +5,29 @@
 #include "core/data/label_spelling.h"
 #include "core/store/collected_rows.h"
 #include "core/store/datasets.h"
+#include "core/store/trash.h"
 
 namespace noflip {
 namespace {
+
+// From the model, and from the deleted ones of its name, which could be restored.
+absl::StatusOr<int> EraseEverywhere(Registry& registry, std::string_view kind,
+                                    const std::string& model,
+                                    absl::FunctionRef<bool(const store::v1::CollectedRow&)> due) {
+  ASSIGN_OR_RETURN(const std::vector<Key> places,
+                   registry.Read([&](Catalog& catalog) -> absl::StatusOr<std::vector<Key>> {
+                     std::vector<Key> found = PlacesInTrash(catalog, model, kind);
+                     if (found.empty()) RETURN_IF_ERROR(catalog.GetModel(model).status());
+                     found.push_back({std::string(kind), model});
+                     return found;
+                   }));
+  int erased = 0;
+  for (const Key& place : places) {
+    ASSIGN_OR_RETURN(const int some, EraseCollectedRows(registry, place.kind, place.scope, due));
+    erased += some;
+  }
+  return erased;
+}
 
 absl::Status NameHolders(Registry& registry, const std::string& model, const Texts& keys,
                          v1::ForgetTextsResponse& response) {
@@ -35,7 +55,6 @@ absl::StatusOr<v1::ForgetTextsResponse> ForgetTexts(Registry& registry,
     return Refuse("give either texts or older_than_days, and not both");
   }
   if (!(request.older_than_days() >= 0)) return Refuse("older_than_days must be 0 or more");
-  RETURN_IF_ERROR(registry.Get<v1::Model>(model, model).status());
 
   Texts keys;
   for (const std::string& text : request.texts()) keys.insert(SpellingKey(text));
@@ -44,8 +63,8 @@ absl::StatusOr<v1::ForgetTextsResponse> ForgetTexts(Registry& registry,
     return keys.empty() ? static_cast<double>(row.time().seconds()) <= latest
                         : keys.contains(SpellingKey(row.text()));
   };
-  ASSIGN_OR_RETURN(const int feedback, EraseCollectedRows(registry, kFeedbackKind, model, due));
-  ASSIGN_OR_RETURN(const int kept, EraseCollectedRows(registry, kTrafficKind, model, due));
+  ASSIGN_OR_RETURN(const int feedback, EraseEverywhere(registry, kFeedbackKind, model, due));
+  ASSIGN_OR_RETURN(const int kept, EraseEverywhere(registry, kTrafficKind, model, due));
   LOG(INFO) << "deleted " << Counted(feedback, "row") << " of feedback and "
             << Counted(kept, "kept text") << " of " << model;
 

@@ -174,6 +174,11 @@ def test_a_guessed_change_is_released_only_once_it_is_confirmed(server, tmp_path
     assert f"({broken})" in server.run("updates", "show", "m", "u1").stdout
 
     server.json("pair", "m", "live", "v2", "--auto-release", code=3)
+    gate = ["--data", made["dev_dataset"], "--max-nfr", 0]
+    assert "nobody has confirmed" in server.error("evaluate", "m", *gate, code=3)
+    for guesses in (made["train_dataset"], made["conflicts"]["stale_dataset"]):
+        said = server.error("update", "m", "--train", file, "--train", guesses, "--auto-release")
+        assert "only as a model's suggestion" in said
     for which in (
         ["--update", "u1"],
         ["--update", "u2"],

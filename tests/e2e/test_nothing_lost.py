@@ -143,6 +143,10 @@ def test_a_purge_leaves_no_text_and_no_upload(released, tmp_path, first):
     assert not holds(released, "zebra")
 
     released.json("evaluate", "m", "--data", file)
+    refused_rows = write_rows(tmp_path / "other.jsonl", rows[1:])
+    assert "unknown method" in released.error(
+        "update", "m", "--train", refused_rows, "--method", "x"
+    )
     released.json("feedback", "m", "zebra crossing", "--label", "music")
     for verb in first:
         released.json("models", verb, "m")
@@ -276,6 +280,14 @@ def test_texts_are_forgotten_by_text_and_by_age(world, pending):
         pending.stub("ModelService").ForgetTexts,
         api().ForgetTextsRequest(model="m"),
     )
+
+
+def test_texts_are_forgotten_by_a_deleted_model_too(pending):
+    pending.json("feedback", "m", "i am zebra smith", "--label", "music")
+    pending.json("models", "delete", "m")
+    assert pending.json("models", "forget", "m", "i am zebra smith")["feedback_rows"] == 1
+    assert not holds(pending, "zebra")
+    assert pending.json("models", "restore", "m")["feedback_rows"] == 0
 
 
 def test_pages_of_rows_join_up(world, pending):

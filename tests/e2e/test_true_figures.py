@@ -69,6 +69,17 @@ def test_a_flip_gate_says_no_where_old_is_right_on_no_row(world, pending, tmp_pa
     assert "nothing can flip" in pending.error(*alone, code=3)
 
 
+def test_dev_rows_that_come_again_with_other_names_still_count(world, pending, tmp_path):
+    train = write_rows(tmp_path / "train.jsonl", translated(read_rows(world.old_train)))
+    rows = translated(read_rows(world.old_dev)) + make_rows(3, 9, OLD_LABELS)
+    dev = write_rows(tmp_path / "dev.jsonl", rows)
+    flags = ["--train", train, "--dev", dev, "--max-nfr", 0.05, "--auto-release"]
+    update = pending.json("update", "m", *flags, code=3)
+    assert update["live_dev_points"][0]["old_correct"] == world.v1["dev"]["correct"]
+    mostly_unknown = ["--update", "u1", "--data", dev, "--max-nfr", 0.5]
+    assert "neither old nor new has" in pending.error("evaluate", "m", *mostly_unknown, code=3)
+
+
 @pytest.mark.parametrize("merge", [[], ["--replace"]])
 def test_other_dev_rows_neither_replace_nor_outnumber_the_live_models_own(
     world, pending, tmp_path, merge
@@ -182,6 +193,9 @@ def test_a_mistyped_label_is_refused(world, pending, tmp_path, label, cause):
     )
     assert pending.json("models", "show", "m")["feedback_rows"] == 0
     assert pending.json("feedback", "m", "lights on", "--label", "lights")["rows"] == 1
+    meant = api().SendFeedbackRequest(model="m", rows=[odd, odd | {"text": "a second text"}])
+    for request in (meant, feedback):
+        assert pending.stub("InferenceService").SendFeedback(request).rows
 
 
 def test_texts_that_the_encoder_cannot_read_are_refused(world, pending, tmp_path):

@@ -32,8 +32,10 @@ TEST(NewLabelsTest, ASingleRowWithASlipIsRefused) {
 }
 
 TEST(NewLabelsTest, ASingleRowWithSeveralLabelsIsRefused) {
-  for (const char* label : {"billing,refund", "billing; Refund", "billing|a/b test",
-                            "billing and refund", "['billing', 'refund']"}) {
+  for (const char* label :
+       {"billing,refund", "billing; Refund", "billing|a/b test", "billing and refund",
+        "billing_refund", "cancel_order-refund", "billing、refund", "billing or refund",
+        "billing,shipping", "['billing', 'refund']"}) {
     EXPECT_THAT(CheckNoMistypedLabel(Known(), Labelled({label})),
                 Fails(StatusCode::kInvalidArgument, "made of"))
         << label;
@@ -54,7 +56,7 @@ TEST(NewLabelsTest, ALabelWithSeveralRowsCountsAsKnown) {
 
 TEST(NewLabelsTest, OnlyIndexesIntoNamesAreRefused) {
   EXPECT_THAT(CheckNotNumbered(Known(), Labelled({"billing", "7"})),
-              Fails(StatusCode::kInvalidArgument, "number 7"));
+              Fails(StatusCode::kInvalidArgument, R"(number "7")"));
   ASSERT_OK(CheckNotNumbered(Known(), Labelled({"404"})));
   ASSERT_OK(CheckNotNumbered({"0", "1", "other"}, Labelled({"2"})));
 }

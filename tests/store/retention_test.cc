@@ -74,9 +74,17 @@ TEST_F(RetentionTest, AModelWithNoKeepOfItsOwnGetsOneThatPrunesNothing) {
   Reopen(3);
   registry_->Collect();
   EXPECT_TRUE(IsKept("v1"));
-  EXPECT_EQ(registry_->Get<v1::Model>("m", "m")->keep(), 5);
-  Reopen(9);
-  EXPECT_EQ(registry_->Get<v1::Model>("m", "m")->keep(), 9);
+  Serve(1);
+  registry_->Collect();
+  EXPECT_TRUE(IsKept("v1"));
+}
+
+TEST_F(RetentionTest, TheServersKeepRaisesAModelsAndNeverLowersIt) {
+  Serve(1);
+  for (const auto& [given, expected] : {std::pair(3, 3), std::pair(9, 9), std::pair(4, 9)}) {
+    Reopen(given);
+    EXPECT_EQ(registry_->Get<v1::Model>("m", "m")->keep(), expected);
+  }
 }
 
 TEST_F(RetentionTest, ADeletedModelIsErasedWhenItsTimeIsUp) {
@@ -84,13 +92,18 @@ TEST_F(RetentionTest, ADeletedModelIsErasedWhenItsTimeIsUp) {
   Write([](Catalog& catalog) { MoveToTrash(catalog, "m", "tester"); });
   registry_->Collect();
   EXPECT_GT(registry_->blobs().TotalBytes(), 0);
-  Write([](Catalog& catalog) {
+  const auto age = [](Catalog& catalog) {
     v1::DeletedModel deleted = ListTrash(catalog, 1).at(0);
-    EXPECT_NEAR(deleted.expire_time().seconds() - deleted.delete_time().seconds(), 7 * 86'400, 1);
+    EXPECT_NEAR(deleted.expire_time().seconds() - Now().seconds(), 7 * 86'400, 600);
     deleted.mutable_expire_time()->set_seconds(Now().seconds() - 1);
     catalog.records().Put(catalog.records().List(kDeletedModelKind, "", INT64_MAX, 1).at(0).key,
                           deleted.SerializeAsString());
-  });
+  };
+  Write(age);
+  Reopen(2);  // As on an older copy of the registry.
+  registry_->Collect();
+  EXPECT_GT(registry_->blobs().TotalBytes(), 0);
+  Write(age);
   registry_->Collect();
   EXPECT_EQ(registry_->blobs().TotalBytes(), 0);
 }

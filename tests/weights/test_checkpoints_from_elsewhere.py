@@ -303,9 +303,14 @@ def test_a_base_loses_an_unknown_head_but_not_a_part_of_its_encoder(server, copy
     assert_refused(server, train("adapted", "bert.encoder.adapter.up"), "no part of a bert encoder")
 
 
-def test_a_base_without_a_pooler_learns(server, copy_of, rows):
+def test_a_base_without_a_pooler_learns(server, copy_of, rows, tmp_path):
     trained = server.json("train", "bare", "--base", copy_of("bert", NO_POOLER), "--train", rows)
-    assert server.json("evaluate", "bare", "--data", trained["train_dataset"])["accuracy"] > 0.9
+    file = tmp_path / "train.jsonl"
+    server.json("datasets", "export", trained["train_dataset"], file)
+    labels = [json.loads(line)["label"] for line in file.read_text().splitlines()]
+    answers = server.json("predict", "bare", "--file", file)["predictions"]
+    right = sum(answer["label"] == label for answer, label in zip(answers, labels, strict=True))
+    assert right > 0.9 * len(labels)
 
 
 def test_training_that_diverges_fails_its_job_and_says_why(server, copy_of, rows):
