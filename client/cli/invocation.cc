@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "core/base/printable.h"
 
 namespace noflip::client {
@@ -76,6 +78,14 @@ Invocation::Invocation(std::vector<std::string> words, Arguments arguments)
       arguments_(std::move(arguments)),
       server_(DestinationOf(arguments_),
               arguments_.Has("--caller") ? arguments_.Text("--caller") : UserAtHost()) {}
+
+std::string Invocation::WithFilesRead(std::string json) const {
+  if (files_read_.empty()) return json;
+  json.erase(json.rfind('}'));
+  absl::StripTrailingAsciiWhitespace(&json);
+  return absl::StrCat(json, json == "{" ? "" : ",", "\n \"files_read\": [\n  ",
+                      absl::StrJoin(files_read_, ",\n  "), "\n ]\n}\n");
+}
 
 std::string Invocation::Suggest(std::string_view rest) const {
   std::string line = "noflip ";

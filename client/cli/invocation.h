@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "client/cli/command.h"
@@ -53,10 +54,13 @@ class Invocation {
     return all;
   }
 
+  // Adds a JSON object to the list "files_read", which a result under --json then has.
+  void AddFileRead(std::string summary) { files_read_.push_back(std::move(summary)); }
+
   // Prints `result` under --json and else `description`, then the result's warnings.
   template <typename Result>
   void Show(const Result& result, std::string_view description) const {
-    arguments_.Has("--json") ? Emit(ToJson(result)) : Print(description);
+    arguments_.Has("--json") ? Emit(WithFilesRead(ToJson(result))) : Print(description);
     if constexpr (requires { result.warnings(); }) {
       for (const std::string& warning : result.warnings()) Warn(warning);
     }
@@ -66,9 +70,12 @@ class Invocation {
   std::string Suggest(std::string_view rest) const;
 
  private:
+  std::string WithFilesRead(std::string json) const;
+
   std::vector<std::string> words_;
   Arguments arguments_;
   Connection server_;
+  std::vector<std::string> files_read_;
 };
 
 }  // namespace noflip::client

@@ -10,11 +10,11 @@
 namespace noflip::client {
 namespace {
 
-absl::Status ReadLabelNames(const std::string& path, v1::ImportCheckpointRequest& request) {
-  Warnings warnings;
-  ASSIGN_OR_RETURN(const v1::Rows names, ReadRowFile(path, {.labels = Labels::kIgnored}, warnings));
-  for (const std::string& warning : warnings) Warn(warning);
-  for (const v1::Row& name : names.rows()) request.add_labels(CleanLabel(name.text()));
+absl::Status ReadLabelNames(const Arguments& arguments, v1::ImportCheckpointRequest& request) {
+  const RowFormat format{.labels = Labels::kIgnored, .encoding = arguments.Text("--encoding")};
+  ASSIGN_OR_RETURN(const FileRows names, ReadRowFile(arguments.Text("--labels"), format));
+  for (const std::string& warning : names.warnings) Warn(warning);
+  for (const FileRow& name : names.rows) request.add_labels(CleanLabel(name.text));
   return absl::OkStatus();
 }
 
@@ -24,7 +24,7 @@ absl::Status Import(Invocation& run) {
   request.set_model(run.model());
   RETURN_IF_ERROR(ReadTags(arguments, *request.mutable_tags()));
   if (arguments.Has("--labels"))
-    RETURN_IF_ERROR(ReadLabelNames(arguments.Text("--labels"), request));
+    RETURN_IF_ERROR(ReadLabelNames(arguments, request));
   ASSIGN_OR_RETURN(*request.mutable_train(), SendRows(run, "--train"));
   ASSIGN_OR_RETURN(*request.mutable_dev(), SendRows(run, "--dev"));
   ASSIGN_OR_RETURN(*request.mutable_source(), SendModel(run.server(), arguments.Text("SOURCE")));

@@ -100,7 +100,7 @@ Command PredictCommand() {
             Flag("--file", "FILE", "A text a line, a file of rows, a dataset's id, or -").Path(),
             Flag("--top-k", "N", "List the N likeliest labels").Whole(0)},
            WhichFlags(),
-           {ColumnFlags().front()}},
+           TextFlags()},
       .run = Predict};
 }
 

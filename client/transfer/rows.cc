@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "client/rpc/methods.h"
+#include "client/transfer/row_summary.h"
 #include "core/data/row_file.h"
 
 namespace noflip::client {
@@ -27,11 +28,32 @@ absl::StatusOr<v1::Upload> Upload(Connection& server, const v1::Rows& rows) {
   });
 }
 
+v1::Rows AsMessage(std::vector<FileRow> rows) {
+  v1::Rows message;
+  for (FileRow& row : rows) {
+    v1::Row& added = *message.add_rows();
+    added.set_id(std::move(row.id));
+    added.set_text(std::move(row.text));
+    added.set_label(std::move(row.label));
+    added.set_stale_label(std::move(row.stale_label));
+    if (row.changed.has_value()) added.set_changed(*row.changed);
+  }
+  return message;
+}
+
 }  // namespace
 
-Parameters ColumnFlags() {
+Parameters TextFlags() {
   return {Flag("--text-column", "NAME", "The files' text column, by name or number"),
-          Flag("--label-column", "NAME", "The files' label column, by name or number")};
+          Flag("--encoding", "NAME", "The files' encoding, such as windows-1252; by default UTF-8")};
+}
+
+Parameters ColumnFlags() {
+  Parameters flags = TextFlags();
+  flags.insert(flags.begin() + 1,
+               {Flag("--label-column", "NAME", "The files' label column, by name or number"),
+                Switch("--literal-labels", "Take NA, -1, a|b and the like as labels")});
+  return flags;
 }
 
 absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter, Labels labels) {
@@ -60,13 +82,17 @@ absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter,
 absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_dataset,
                                   Labels labels) {
   if (IsDatasetId(file_or_dataset)) return FetchDataset(run, file_or_dataset);
+  const Arguments& arguments = run.arguments();
   const RowFormat format{.labels = labels,
-                         .text_column = run.arguments().Text("--text-column"),
-                         .label_column = run.arguments().Text("--label-column")};
-  Warnings warnings;
-  absl::StatusOr<v1::Rows> rows = ReadRowFile(file_or_dataset, format, warnings);
-  std::ranges::for_each(warnings, Warn);
-  return rows;
+                         .text_column = arguments.Text("--text-column"),
+                         .label_column = arguments.Text("--label-column"),
+                         .encoding = arguments.Text("--encoding"),
+                         .literal_labels = arguments.Has("--literal-labels")};
+  ASSIGN_OR_RETURN(FileRows file, ReadRowFile(file_or_dataset, format));
+  Note(DescribeSummary(file.summary));
+  std::ranges::for_each(file.warnings, Warn);
+  run.AddFileRead(SummaryAsJson(file.summary));
+  return AsMessage(std::move(file.rows));
 }
 
 absl::StatusOr<v1::Rows> FetchDataset(Invocation& run, const std::string& id) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "client/cli/invocation.h"
+#include "core/data/row_export.h"
 #include "core/data/row_format.h"
 #include "noflip/v1/dataset.pb.h"
 
@@ -13,14 +14,16 @@ namespace noflip::client {
 using Labels = RowFormat::Labels;
 using RowSources = google::protobuf::RepeatedPtrField<v1::RowSource>;
 
-// --text-column and --label-column, which the functions below obey.
+// The flags that say how files are read, which the functions below obey. A command that reads no
+// labels takes only TextFlags.
+Parameters TextFlags();
 Parameters ColumnFlags();
 
 // A source for each value of `parameter`. Files are read here, and uploaded unless they are small.
 absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter,
                                     Labels labels = Labels::kRequired);
 
-// The rows themselves.
+// The rows themselves. What was read from a file is said on stderr, and added to the JSON result.
 absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_dataset,
                                   Labels labels);
 absl::StatusOr<v1::Rows> FetchDataset(Invocation& run, const std::string& id);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
@@ -13,64 +14,107 @@
 namespace noflip {
 namespace {
 
-// The first is the column's own name.
-using Synonyms = std::span<const std::string_view>;
+// A column's own name comes before its synonyms, and those before the names that one tool uses.
+struct Role {
+  std::string_view own;
+  std::span<const std::string_view> synonyms;
+  std::span<const std::string_view> of_tools;
+};
+
 constexpr auto kTextNames = std::to_array<std::string_view>(
-    {"text", "texts", "utterance", "utterances", "utt", "sentence", "query", "question", "message",
-     "input", "content", "body", "phrase", "review", "comment", "tweet", "prompt"});
+    {"texts", "utterance", "utterances", "utt", "sentence", "query", "question", "message", "input",
+     "content", "body", "phrase", "review", "comment", "tweet", "prompt"});
+constexpr auto kToolTextNames = std::to_array<std::string_view>({"data"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
-    {"label", "labels", "intent", "category", "class", "target", "topic", "tag", "sentiment",
-     "labeltext", "labelname", "intentname", "tree", "parse", "semanticparse"});
+    {"labels", "intent", "category", "class", "target", "topic", "tag", "sentiment", "labeltext",
+     "labelname", "intentname", "tree", "parse", "semanticparse"});
+constexpr auto kToolLabelNames = std::to_array<std::string_view>({"cats", "choice", "choices"});
+constexpr Role kText = {"text", kTextNames, kToolTextNames};
+constexpr Role kLabel = {"label", kLabelNames, kToolLabelNames};
+
+enum Fit { kNoFit, kToolName, kSynonym, kOwnName };
+
+Fit FitOf(std::string_view name, std::string_view given, const Role& role) {
+  constexpr size_t kLongestName = 100;  // Spares a file's texts the work of a key.
+  const bool by_name = !given.empty() && !ColumnPosition(given);
+  if (by_name && name == given) return kOwnName;
+  if (name.size() > kLongestName) return kNoFit;
+  const std::string key = NameKey(name);
+  if (by_name) return !key.empty() && key == NameKey(given) ? kSynonym : kNoFit;
+  if (key == role.own) return kOwnName;
+  if (std::ranges::count(role.synonyms, key) > 0) return kSynonym;
+  return std::ranges::count(role.of_tools, key) > 0 ? kToolName : kNoFit;
+}
+
+std::optional<size_t> ColumnNamed(std::span<const std::string> names, std::string_view key) {
+  const auto found = std::ranges::find(names, key, NameKey);
+  if (found == names.end()) return std::nullopt;
+  return found - names.begin();
+}
+
+// The column that spells out the numbers of another: "label_text" for "label".
+std::optional<size_t> NamesOfNumbers(std::span<const std::string> names, size_t numbers) {
+  const std::string key = NameKey(names[numbers]);
+  for (const std::string_view stem : {std::string_view(key), absl::StripSuffix(key, "s")}) {
+    for (const char* ending : {"text", "name", "names", "str", "string"}) {
+      if (const auto found = ColumnNamed(names, absl::StrCat(stem, ending))) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+// The columns that fit best: one, unless the file leaves it open.
+std::vector<size_t> Candidates(std::span<const std::string> names, std::string_view given,
+                               const Role& role, std::optional<size_t> taken) {
+  if (const auto position = ColumnPosition(given)) {
+    return *position < names.size() && position != taken ? std::vector{*position}
+                                                         : std::vector<size_t>();
+  }
+  const bool usual_label = &role == &kLabel && given.empty();
+  // Prodigy and Label Studio pass on the columns that were imported, beside what was annotated.
+  if (usual_label) {
+    for (const auto& [sign, label] : {std::pair("answer", "accept"), {"wascancelled", "choices"}}) {
+      const std::optional<size_t> found = ColumnNamed(names, label);
+      if (found && ColumnNamed(names, sign)) return {*found};
+    }
+  }
+  const Fit top = usual_label && ColumnNamed(names, "annotationid") ? kToolName : kOwnName;
+  std::array<std::vector<size_t>, kOwnName + 1> by_fit;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i != taken) by_fit[std::min(top, FitOf(names[i], given, role))].push_back(i);
+  }
+  int best = kOwnName;
+  while (best > kToolName && by_fit[best].empty()) --best;
+  std::vector<size_t>& found = by_fit[best];
+  if (usual_label && found.size() == 2) {
+    if (NamesOfNumbers(names, found[0]) == found[1]) return {found[0]};
+    if (NamesOfNumbers(names, found[1]) == found[0]) return {found[1]};
+  }
+  return found;
+}
+
+absl::StatusOr<std::optional<size_t>> Find(std::span<const std::string> names,
+                                           std::string_view given, const Role& role,
+                                           std::optional<size_t> taken, bool required) {
+  const std::vector<size_t> found = Candidates(names, given, role, taken);
+  if (found.size() == 1) return found.front();
+  if (found.size() > 1) {
+    return Refuse("both ", Quoted(names[found[0]]), " and ", Quoted(names[found[1]]),
+                  " could be the ", role.own, " column; name or number one with --", role.own,
+                  "-column");
+  }
+  if (!required && given.empty()) return std::nullopt;
+  return Refuse("no ", role.own, " column ", given.empty() ? "" : Quoted(given) + " ", "among ",
+                ListedQuoted(names, 20), "; name one with --", role.own, "-column");
+}
+
+}  // namespace
 
 std::string NameKey(std::string_view name) {
   std::string key = SpellingKey(name);
   std::erase_if(key, [](char c) { return c == '_' || c == '-' || c == ':' || c == '#'; });
   return key;
 }
-
-bool Names(std::string_view name, std::string_view given, Synonyms synonyms) {
-  constexpr size_t kLongestName = 100;  // Spares a file's texts the work of a key.
-  if (name.size() > kLongestName) return name == given;
-  const std::string key = NameKey(name);
-  if (given.empty() || ColumnPosition(given)) return std::ranges::count(synonyms, key) > 0;
-  return name == given || (!key.empty() && key == NameKey(given));
-}
-
-// The columns that fit best: one, unless the file leaves it open.
-std::vector<size_t> Candidates(std::span<const std::string> names, std::string_view given,
-                               Synonyms synonyms, std::optional<size_t> taken) {
-  if (const auto position = ColumnPosition(given)) {
-    return *position < names.size() && position != taken ? std::vector{*position}
-                                                         : std::vector<size_t>();
-  }
-  std::vector<size_t> exact;
-  std::vector<size_t> near;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (i == taken || !Names(names[i], given, synonyms)) continue;
-    const bool own = given.empty() ? NameKey(names[i]) == synonyms.front() : names[i] == given;
-    (own ? exact : near).push_back(i);
-  }
-  return exact.empty() ? near : exact;
-}
-
-absl::StatusOr<std::optional<size_t>> Find(std::span<const std::string> names,
-                                           std::string_view given, Synonyms synonyms,
-                                           std::optional<size_t> taken, bool required) {
-  const std::string_view role = synonyms.front();
-  const std::vector<size_t> found = Candidates(names, given, synonyms, taken);
-  if (found.size() == 1) return found.front();
-  if (found.size() > 1) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "both ", Quoted(names[found[0]]), " and ", Quoted(names[found[1]]), " could be the ", role,
-        " column; name or number one with --", role, "-column"));
-  }
-  if (!required && given.empty()) return std::nullopt;
-  return absl::InvalidArgumentError(
-      absl::StrCat("no ", role, " column ", given.empty() ? "" : Quoted(given) + " ", "among ",
-                   ListedQuoted(names, 20), "; name one with --", role, "-column"));
-}
-
-}  // namespace
 
 std::optional<size_t> ColumnPosition(std::string_view number) {
   size_t value = 0;
@@ -79,11 +123,11 @@ std::optional<size_t> ColumnPosition(std::string_view number) {
 }
 
 bool NamesText(std::string_view name, const RowFormat& format) {
-  return Names(name, format.text_column, kTextNames);
+  return FitOf(name, format.text_column, kText) != kNoFit;
 }
 
 bool NamesLabel(std::string_view name, const RowFormat& format) {
-  return Names(name, format.label_column, kLabelNames);
+  return FitOf(name, format.label_column, kLabel) != kNoFit;
 }
 
 bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& format) {
@@ -92,22 +136,24 @@ bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& form
 }
 
 absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format) {
-  Columns columns;
   ASSIGN_OR_RETURN(const std::optional<size_t> text,
-                   Find(names, format.text_column, kTextNames, std::nullopt, /*required=*/true));
-  columns.text = *text;
-  if (format.labels != RowFormat::Labels::kIgnored) {
-    ASSIGN_OR_RETURN(columns.label, Find(names, format.label_column, kLabelNames, text,
-                                         format.labels == RowFormat::Labels::kRequired));
-  }
-  const auto named = [&](std::string_view key) -> std::optional<size_t> {
-    const auto found = std::ranges::find(names, key, NameKey);
-    if (found == names.end()) return std::nullopt;
-    return found - names.begin();
+                   Find(names, format.text_column, kText, std::nullopt, /*required=*/true));
+  Columns columns{.text = *text, .id = ColumnNamed(names, "id")};
+  if (format.labels == RowFormat::Labels::kIgnored) return columns;
+  ASSIGN_OR_RETURN(columns.label, Find(names, format.label_column, kLabel, text,
+                                       format.labels == RowFormat::Labels::kRequired));
+  const auto other = [&](std::optional<size_t> column) {
+    return column == text || column == columns.label ? std::nullopt : column;
   };
-  columns.id = named("id");
-  if (named("changed") != columns.label) columns.changed = named("changed");
-  if (named("stalelabel") != columns.label) columns.stale_label = named("stalelabel");
+  if (columns.label && format.label_column.empty()) {
+    columns.label_name = other(NamesOfNumbers(names, *columns.label));
+  }
+  columns.changed = other(ColumnNamed(names, "changed"));
+  columns.stale_label = other(ColumnNamed(names, "stalelabel"));
+  columns.cancelled = other(ColumnNamed(names, "wascancelled"));
+  // Prodigy's answers can be the labels too, in a task with two classes.
+  const std::optional<size_t> answer = ColumnNamed(names, "answer");
+  columns.answer = ColumnNamed(names, "taskhash") ? answer : other(answer);
   return columns;
 }
 

@@ -14,10 +14,16 @@ namespace noflip {
 struct Columns {
   size_t text = 0;
   std::optional<size_t> label;
+  std::optional<size_t> label_name;  // Such as "label_text", for where the label is a number.
   std::optional<size_t> id;
   std::optional<size_t> changed;
   std::optional<size_t> stale_label;
+  std::optional<size_t> answer;     // Prodigy's "accept", "reject" or "ignore".
+  std::optional<size_t> cancelled;  // Label Studio's "was_cancelled".
 };
+
+// Equal for names that differ only in case, spaces and punctuation such as "_".
+std::string NameKey(std::string_view name);
 
 // The position that a column's number, such as "2", stands for.
 std::optional<size_t> ColumnPosition(std::string_view number);

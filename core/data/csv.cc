@@ -1,8 +1,6 @@
 #include "core/data/csv.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -26,62 +24,68 @@ void SkipPadding(std::string_view& text) {
 }
 
 // Takes a cell from its opening quote to what follows the closing one, if it is well formed.
-std::optional<std::string> TakeQuoted(std::string_view& text, char delimiter) {
+bool TakeQuoted(std::string_view& text, char delimiter, Quoting quoting, std::string& cell) {
+  const char escape = quoting == Quoting::kBackslash ? '\\' : '"';
   std::string_view rest = text.substr(1);
-  std::string cell;
   while (true) {
-    const size_t quote = rest.find('"');
-    if (quote == rest.npos) return std::nullopt;
-    cell += rest.substr(0, quote);
-    rest.remove_prefix(quote + 1);
-    if (!absl::ConsumePrefix(&rest, "\"")) break;
-    cell += '"';
+    const auto mark = std::ranges::find_if(rest, [&](char c) { return c == '"' || c == escape; });
+    if (mark == rest.end()) return false;
+    cell.append(rest.begin(), mark);
+    rest = {mark + 1, rest.end()};
+    if (*mark == escape && (rest.starts_with('"') || rest.starts_with(escape))) {
+      cell += rest.front();
+      rest.remove_prefix(1);
+    } else if (*mark == '"') {
+      break;
+    } else {
+      cell += *mark;
+    }
   }
   SkipPadding(rest);
   while (delimiter != '\t' && absl::ConsumePrefix(&rest, "\t")) SkipPadding(rest);
-  if (!rest.empty() && rest.front() != delimiter && rest.front() != '\n') return std::nullopt;
+  if (!rest.empty() && rest.front() != delimiter && rest.front() != '\n') return false;
   text = rest;
-  return cell;
+  return true;
 }
 
-std::optional<std::string> TakeCell(std::string_view& text, char delimiter) {
+bool TakeCell(std::string_view& text, char delimiter, Quoting quoting, std::string& cell) {
   SkipPadding(text);
-  if (text.starts_with('"')) {
-    std::optional<std::string> cell = TakeQuoted(text, delimiter);
-    if (cell || delimiter != '\t') return cell;
+  if (text.starts_with('"') && quoting != Quoting::kNone) {
+    if (TakeQuoted(text, delimiter, quoting, cell)) return true;
+    if (quoting != Quoting::kLoose) return false;
   }
   const auto end = std::ranges::find_if(text, [&](char c) { return c == delimiter || c == '\n'; });
-  const std::string_view cell(text.begin(), end);
-  text.remove_prefix(cell.size());
-  return std::string(absl::StripAsciiWhitespace(cell));
+  cell = absl::StripAsciiWhitespace({text.begin(), end});
+  text = {end, text.end()};
+  return true;
 }
 
 }  // namespace
 
-absl::Status SplitRecords(std::string_view text, char delimiter, std::vector<TableRecord>& records,
-                          size_t most) {
-  constexpr size_t kMaxCells = 16384;  // As in Excel.
-  for (int line = 1; !text.empty() && records.size() < most; ++line) {
-    TableRecord record{.line = line};
+absl::Status SplitRecords(std::string_view text, char delimiter, Quoting quoting,
+                          absl::FunctionRef<bool(const Record&)> take) {
+  Record record;
+  for (int line = 1; !text.empty(); ++line) {
+    record.line = line;
+    record.cells.clear();
+    const std::string_view start = text;
     do {
-      std::optional<std::string> cell = TakeCell(text, delimiter);
-      if (!cell) {
+      std::string& cell = record.cells.emplace_back();
+      if (!TakeCell(text, delimiter, quoting, cell)) {
         return ErrorAtLine(line,
                            "a cell starts with a quote and does not end with one; put the whole "
                            "cell in quotes, and double the quotes inside it");
       }
-      line += static_cast<int>(std::ranges::count(*cell, '\n'));
-      if (cell->starts_with('\'') && LooksLikeFormula(*cell)) cell->erase(0, 1);
-      record.cells.push_back(*std::move(cell));
+      line += static_cast<int>(std::ranges::count(cell, '\n'));
+      if (cell.starts_with('\'') && LooksLikeFormula(cell)) cell.erase(0, 1);
       if (record.cells.size() > kMaxCells) {
         return ErrorAtLine(record.line, "more than ", kMaxCells, " cells; put one row on a line");
       }
     } while (absl::ConsumePrefix(&text, {&delimiter, 1}));
+    record.source = start.substr(0, start.size() - text.size());
     absl::ConsumePrefix(&text, "\n");
-    while (!record.cells.empty() && absl::StripAsciiWhitespace(record.cells.back()).empty()) {
-      record.cells.pop_back();
-    }
-    if (!record.cells.empty()) records.push_back(std::move(record));
+    record.Trim();
+    if (!record.cells.empty() && !take(record)) break;
   }
   return absl::OkStatus();
 }

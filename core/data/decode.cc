@@ -1,19 +1,15 @@
 #include "core/data/decode.h"
 
 #include <iconv.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstdio>
-#include <string_view>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -21,168 +17,95 @@
 namespace noflip {
 namespace {
 
-constexpr std::string_view kGzipMark = "\x1f\x8b";
+using std::string_view_literals::operator""sv;
 
-absl::Status TooLarge(size_t max_bytes) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("holds more than ", max_bytes >> 20, " MiB of text; split it"));
+std::string EncodingOf(std::string_view bytes, const RowFormat& format) {
+  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "UTF-16";
+  return bytes.starts_with("\ufeff") ? "" : format.encoding;
 }
 
-// Joined gzip files are one. Not gzread, which drops whatever else follows them without a word.
-absl::StatusOr<std::string> Gunzip(std::string bytes, size_t max_bytes) {
-  z_stream stream{};
-  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
-  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_in = bytes.size();
+absl::Status NotValid(int line, std::string_view encoding) {
+  return ErrorAtLine(line, "not valid ", encoding,
+                     "; save the file as UTF-8, or name its encoding, as in --encoding "
+                     "windows-1252 (or windows-1251, shift_jis, gb18030, utf-16le)");
+}
+
+absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encoding,
+                                   const RowFormat& format) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return Refuse("there is no encoding ", Quoted(encoding),
+                  "; --encoding takes the names that `iconv -l` lists, such as windows-1252");
+  }
+  const absl::Cleanup close = [converter] { iconv_close(converter); };
   std::string text;
   std::array<char, 1 << 16> buffer;
-  while (true) {
-    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream.avail_out = buffer.size();
-    const int result = inflate(&stream, Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END) {
-      return absl::DataLossError("its gzip data is damaged or cut short; copy or fetch it again");
-    }
-    text.append(buffer.data(), buffer.size() - stream.avail_out);
-    if (text.size() > max_bytes) return TooLarge(max_bytes);
-    if (result == Z_OK) continue;
-    const auto rest = std::string_view(bytes).substr(bytes.size() - stream.avail_in);
-    if (rest.find_first_not_of('\0') == rest.npos) return text;
-    if (!rest.starts_with(kGzipMark)) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "has ", Counted(rest.size(), "byte"), " after its gzip data; unpack before joining"));
-    }
-    inflateReset(&stream);
-  }
-}
-
-absl::Status RefuseBinaryFormats(std::string_view bytes) {
-  const auto refuse = [](std::string_view format, std::string_view way_out) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("is ", format, ", which noflip does not read; ", way_out));
-  };
-  constexpr std::string_view kSaveAsCsv = "in the spreadsheet, save the sheet as \"CSV UTF-8\"";
-  if (bytes.starts_with("PAR1") && bytes.ends_with("PAR1")) {
-    return refuse("a Parquet file",
-                  "convert it with pandas.read_parquet(FILE).to_csv(\"rows.csv\", index=False)");
-  }
-  if (bytes.starts_with("PK\x03\x04")) {
-    return refuse("an xlsx or ods workbook, or a zip archive",
-                  absl::StrCat(kSaveAsCsv, ", or unpack the archive"));
-  }
-  if (bytes.starts_with("\xd0\xcf\x11\xe0")) return refuse("an xls workbook", kSaveAsCsv);
-  const bool bzip2 = bytes.starts_with("BZh") && bytes.find("1AY&SY") == 4;
-  if (bzip2 || bytes.starts_with("\xfd\x37zXZ") || bytes.starts_with("\x28\xb5\x2f\xfd")) {
-    return refuse("a bzip2, xz or zstd archive", "unpack it, or pack it with gzip");
-  }
-  if (bytes.starts_with("version https://git-lfs")) {
-    return refuse("a Git LFS pointer", "fetch the file itself with `git lfs pull`");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status LineError(std::string_view before, std::string_view cause) {
-  return absl::InvalidArgumentError(absl::StrCat("line ", std::ranges::count(before, '\n') + 1,
-                                                 ": ", cause, "; save the file as UTF-8"));
-}
-
-absl::StatusOr<std::string> Convert(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return absl::UnimplementedError(
-        absl::StrCat("this system cannot convert ", encoding, "; save the file as UTF-8"));
-  }
-  std::string text(bytes.size() * 3, '\0');
   char* in = bytes.data();
-  char* out = text.data();
   size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  if (in_left > 0) return LineError(text, absl::StrCat("not valid UTF-8 or ", encoding));
+  for (bool last = false; !last;) {
+    last = in_left == 0;  // A call without input gives out a letter that waits for its accent.
+    char* out = buffer.data();
+    size_t out_left = buffer.size();
+    const bool stuck =
+        iconv(converter, last ? nullptr : &in, &in_left, &out, &out_left) == SIZE_MAX &&
+        errno != E2BIG;
+    text.append(buffer.data(), out);
+    if (stuck) return NotValid(static_cast<int>(std::ranges::count(text, '\n')) + 1, encoding);
+    RETURN_IF_ERROR(CheckByteCount(text.size(), format));
+  }
+  // The flag holds for every file of a command, and some of those may be UTF-8.
+  if (text != bytes && !std::ranges::all_of(bytes, absl::ascii_isascii) && IsValidUtf8(bytes)) {
+    return Refuse("is UTF-8, which --encoding ", encoding,
+                  " would garble; save the command's other files as UTF-8, and drop the flag");
+  }
   return text;
 }
 
-// Windows-1252 would garble the lines of a file that are in UTF-8.
-absl::Status RefuseMixedEncodings(std::string_view bytes) {
-  bool has_utf8 = false;
-  const char* invalid = nullptr;
-  for (const std::string_view line : absl::StrSplit(bytes, '\n')) {
-    if (std::ranges::all_of(line, absl::ascii_isascii)) continue;
-    if (IsValidUtf8(line)) {
-      has_utf8 = true;
-    } else if (invalid == nullptr) {
-      invalid = line.data();
-    }
+// In place, so that a large file is not held twice. `to` is no longer than `from`.
+void Shorten(std::string& text, std::string_view from, std::string_view to) {
+  size_t read = text.find(from);
+  if (read == text.npos) return;
+  char* end = text.data() + read;
+  while (read < text.size()) {
+    read += from.size();
+    const size_t next = std::min(text.find(from, read), text.size());
+    end = std::ranges::copy(to, end).out;
+    end = std::copy(text.data() + read, text.data() + next, end);
+    read = next;
   }
-  if (!has_utf8) return absl::OkStatus();
-  return LineError(bytes.substr(0, invalid - bytes.data()), "not UTF-8, although other lines are");
+  text.resize(end - text.data());
 }
 
 // Where a file has other line ends throughout, those inside its quotes were converted too. Excel
 // for the Mac ends rows with CR and breaks lines in a cell with LF, so the first end decides.
 void UnifyLineEnds(std::string& text) {
-  const size_t first = text.find_first_of("\r\n");
-  if (first == text.npos) return;
-  if (text.find_first_not_of('\r', first) != text.find('\n') || text.find('\n') == text.npos) {
-    absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
-    return;
-  }
+  const size_t first = text.find('\r');
+  const size_t feed = text.find('\n');
+  if (first == text.npos || feed < first) return;
+  const bool mac = feed == text.npos || text.find_first_not_of('\r', first) != feed;
   ptrdiff_t pairs = 0;
   for (size_t at = 0; (at = text.find("\r\n", at)) != text.npos; at += 2) ++pairs;
-  if (pairs == std::ranges::count(text, '\n')) absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
-}
-
-// Joined files keep their marks, each at the start of a line.
-void DropByteOrderMarks(std::string& text) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  size_t start = 0;
-  while (text.compare(start, kMark.size(), kMark) == 0) start += kMark.size();
-  text.erase(0, start);
-  absl::StrReplaceAll({{"\n\xef\xbb\xbf", "\n"}}, &text);
+  if (mac || pairs == std::ranges::count(text, '\n')) Shorten(text, "\r\n", "\n");
+  if (mac) std::ranges::replace(text, '\r', '\n');
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadFileBytes(const std::string& path) {
-  std::FILE* file = path == "-" ? stdin : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
-  const absl::Cleanup close = [file] {
-    if (file != stdin) std::fclose(file);
-  };
-  std::string bytes;
-  std::array<char, 1 << 16> buffer;
-  while (const size_t size = std::fread(buffer.data(), 1, buffer.size(), file)) {
-    if (bytes.size() + size > kMaxTextFileBytes) return TooLarge(kMaxTextFileBytes);
-    bytes.append(buffer.data(), size);
-  }
-  if (std::ferror(file) != 0) return absl::ErrnoToStatus(errno, "cannot read it");
-  return bytes;
-}
-
-absl::StatusOr<std::string> DecodeText(std::string bytes, std::vector<std::string>& warnings,
-                                       size_t max_bytes) {
+absl::StatusOr<std::string> DecodeText(std::string bytes, const RowFormat& format) {
   std::string text = std::move(bytes);
-  if (text.size() > max_bytes) return TooLarge(max_bytes);
-  if (text.starts_with(kGzipMark)) {
-    ASSIGN_OR_RETURN(text, Gunzip(std::move(text), max_bytes));
-  }
-  RETURN_IF_ERROR(RefuseBinaryFormats(text));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    ASSIGN_OR_RETURN(text, Convert(std::move(text), "UTF-16"));
+  if (const std::string encoding = EncodingOf(text, format); !encoding.empty()) {
+    ASSIGN_OR_RETURN(text, ToUtf8(std::move(text), encoding, format));
   }
   UnifyLineEnds(text);
-  if (const size_t zero = text.find('\0'); zero != std::string::npos) {
-    return LineError(std::string_view(text).substr(0, zero),
-                     "has a NUL byte, as binary files do, and UTF-16 without a byte order mark");
-  }
-  DropByteOrderMarks(text);
-  if (!IsValidUtf8(text)) {
-    RETURN_IF_ERROR(RefuseMixedEncodings(text));
-    ASSIGN_OR_RETURN(text, Convert(std::move(text), "WINDOWS-1252"));
-    warnings.emplace_back("is not UTF-8, and was read as Windows-1252");
+  while (text.starts_with("\ufeff")) text.erase(0, 3);
+  Shorten(text, "\n\ufeff", "\n");  // Joined files keep their marks.
+  int number = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (std::ranges::all_of(line, [](char c) { return static_cast<int8_t>(c) > 0; })) continue;
+    if (!IsValidUtf8(line)) return NotValid(number, "UTF-8");
+    if (absl::StrContains(line, '\0')) return NotValid(number, "text, for it has a NUL byte");
   }
   return text;
 }

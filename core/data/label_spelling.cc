@@ -84,10 +84,9 @@ std::string SpellingKey(std::string_view name) {
   return CleanLabel(key);
 }
 
-void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
+void UnifyLabels(std::span<FileRow> rows, Warnings& warnings) {
   std::map<std::string, Spelling> spellings;
-  for (RawRow& row : rows) {
-    row.label = CleanLabel(row.label);
+  for (const FileRow& row : rows) {
     if (LooksLikeTree(row.label)) continue;  // Its words are its own text's.
     ++spellings.try_emplace(row.label, Spelling{0, row.line}).first->second.rows;
   }
@@ -107,7 +106,7 @@ void UnifyLabels(std::span<RawRow> rows, Warnings& warnings) {
         absl::StrCat(Quoted(label), " (line ", spelling.first_line, ") as ", Quoted(best)));
   }
   if (changes.empty()) return;
-  for (RawRow& row : rows) {
+  for (FileRow& row : rows) {
     if (const auto found = respelled.find(row.label); found != respelled.end()) {
       row.label = found->second;
     }

@@ -18,7 +18,7 @@ std::string CleanLabel(std::string_view label);
 // Equal for names that differ only in case, spaces, Unicode form or how a whole number is spelled.
 std::string SpellingKey(std::string_view name);
 
-// Cleans every label, and gives those with one key their commonest spelling, with a warning.
-void UnifyLabels(std::span<RawRow> rows, Warnings& warnings);
+// Gives clean labels with one key their commonest spelling, with a warning.
+void UnifyLabels(std::span<FileRow> rows, Warnings& warnings);
 
 }  // namespace noflip

@@ -2,130 +2,99 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <filesystem>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
-#include "core/base/wording.h"
-#include "core/data/csv.h"
 #include "core/data/decode.h"
-#include "core/data/json_rows.h"
-#include "core/data/label_spelling.h"
-#include "core/data/table_rows.h"
-#include "core/data/words.h"
+#include "core/data/file_bytes.h"
+#include "core/data/formats/formats.h"
 
 namespace noflip {
 namespace {
 
-std::optional<char> DelimiterByName(std::string_view path) {
-  if (absl::EndsWithIgnoreCase(path, ".csv")) return ',';
-  if (absl::EndsWithIgnoreCase(path, ".tsv")) return '\t';
-  return std::nullopt;
-}
+// A file has a format if it starts with `start` and passes `test`, where those are set.
+struct FileFormat {
+  std::string_view name;
+  bool binary = false;  // It is recognised and read before any decoding.
+  std::string_view start;
+  bool (*test)(const Source&) = nullptr;
+  absl::Status (*read)(const Source&, RowBuilder&) = nullptr;
+  std::string_view way_out;  // For a format that is not read.
+};
 
-absl::Status DropRowsWithoutText(std::vector<RawRow>& rows, Warnings& warnings) {
-  const auto empty = [](const RawRow& row) { return TrimSpaces(row.text).empty(); };
-  std::vector<std::string> lines;
-  for (const RawRow& row : rows) {
-    if (empty(row)) lines.push_back(absl::StrCat(row.line));
-  }
-  if (lines.empty()) return absl::OkStatus();
-  if (lines.size() == rows.size()) {
-    return ErrorAtLine(rows.front().line,
-                       "no row from here on has a text; check for a stray quote,",
-                       " or name the column with --text-column");
-  }
-  std::erase_if(rows, empty);
-  warnings.push_back(absl::StrCat("skipped ", Counted(lines.size(), "row"),
-                                  " with no text, on line", lines.size() > 1 ? "s " : " ",
-                                  Listed(lines)));
-  return absl::OkStatus();
-}
+constexpr std::string_view kUnpack = "unpack it, or pack it with gzip";
+constexpr std::string_view kToCsv = "convert it to CSV or JSON Lines";
 
-absl::Status RequireLabels(const std::vector<RawRow>& rows) {
-  const auto unlabelled = [](const RawRow& row) { return row.label.empty(); };
-  const auto first = std::ranges::find_if(rows, unlabelled);
-  if (first == rows.end()) return absl::OkStatus();
-  const auto others = std::ranges::count_if(rows, unlabelled) - 1;
-  return ErrorAtLine(first->line, Quoted(first->text), " has no label",
-                     others > 0 ? absl::StrCat(" (", Counted(others + 1, "such row"), ")") : "",
-                     "; label or remove it");
-}
+// The first that fits is taken.
+constexpr auto kFileFormats = std::to_array<FileFormat>({
+    {.name = "xlsx", .binary = true, .start = "PK\x03\x04", .read = ReadXlsx},
+    {.name = "an xls workbook, or one with a password",
+     .binary = true,
+     .start = "\xd0\xcf\x11\xe0",
+     .way_out = "save it as xlsx without a password, or as CSV UTF-8"},
+    {.name = "a Parquet file",
+     .binary = true,
+     .start = "PAR1",
+     .test = [](const Source& source) { return source.content.ends_with("PAR1"); },
+     .way_out = R"(convert it with pandas.read_parquet(FILE).to_csv("rows.csv", index=False))"},
+    {.name = "an Arrow file", .binary = true, .start = "ARROW1", .way_out = kToCsv},
+    {.name = "an Arrow stream", .binary = true, .start = "\xff\xff\xff\xff", .way_out = kToCsv},
+    {.name = "a bzip2 archive",
+     .binary = true,
+     .start = "BZh",
+     .test = [](const Source& source) { return source.content.find("1AY&SY") == 4; },
+     .way_out = kUnpack},
+    {.name = "an xz archive", .binary = true, .start = "\xfd\x37zXZ", .way_out = kUnpack},
+    {.name = "a zstd archive", .binary = true, .start = "\x28\xb5\x2f\xfd", .way_out = kUnpack},
+    {.name = "a Git LFS pointer",
+     .start = "version https://git-lfs",
+     .way_out = "fetch the file itself with `git lfs pull`"},
+    {.name = "XML", .start = "<?xml", .way_out = kToCsv},
+    {.name = "a web page", .start = "<!DOCTYPE", .way_out = "download the file itself"},
+    {.name = "Rasa's Markdown",
+     .start = "## ",
+     .test = [](const Source& source) { return absl::StrContains(source.content, "## intent:"); },
+     .way_out = "convert it to YAML with Rasa 2's `rasa data convert nlu`"},
+    {.name = "JSON", .test = IsJson, .read = ReadJson},
+    {.name = "Rasa YAML", .test = IsYaml, .read = ReadRasa},
+    {.name = "table", .test = IsTableWithHeader, .read = ReadDelimited},
+    {.name = "fastText", .test = IsFastText, .read = ReadFastText},
+    {.name = "table", .test = IsTable, .read = ReadDelimited},
+    {.name = "either a table with no header or a text a line",
+     .test = MayBeTable,
+     .way_out = "for a table add a header or give --text-column, and for texts use a JSON array"},
+    {.name = "plain text", .read = ReadPlainText},
+});
 
-std::optional<bool> YesOrNo(std::string_view cell) {
-  bool yes = false;
-  if (!absl::SimpleAtob(CleanLabel(cell), &yes)) return std::nullopt;
-  return yes;
-}
-
-// An export from a database may have a date under that name.
-void DropOtherChangedColumn(std::vector<RawRow>& rows, Warnings& warnings) {
-  const auto other = std::ranges::find_if(rows, [](const RawRow& row) {
-    return !TrimSpaces(row.changed).empty() && !YesOrNo(row.changed);
-  });
-  if (other == rows.end()) return;
-  warnings.push_back(
-      absl::StrCat("line ", other->line, ": ", Quoted(other->changed),
-                   " is neither true nor false, so the column \"changed\" is not read"));
-  for (RawRow& row : rows) row.changed.clear();
-}
-
-absl::StatusOr<v1::Rows> Parse(std::string bytes, const std::string& path, const RowFormat& format,
-                               Warnings& warnings) {
-  ASSIGN_OR_RETURN(std::string text, DecodeText(std::move(bytes), warnings));
-  const bool named_as_table = DelimiterByName(absl::StripSuffix(path, ".gz")).has_value();
-  ASSIGN_OR_RETURN(std::vector<RawRow> rows,
-                   LooksLikeJson(text)
-                       ? ParseJsonRows(text, format)
-                       : ParseTableRows(std::move(text), format, named_as_table, warnings));
-  if (format.labels != RowFormat::Labels::kIgnored) {
-    RETURN_IF_ERROR(DropRowsWithoutText(rows, warnings));
-    UnifyLabels(rows, warnings);
-  }
-  if (format.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels(rows));
-  if (rows.empty()) return absl::InvalidArgumentError("has no rows");
-  if (format.labels != RowFormat::Labels::kIgnored) DropOtherChangedColumn(rows, warnings);
-  v1::Rows result;
-  for (RawRow& row : rows) {
-    v1::Row& added = *result.add_rows();
-    if (format.labels == RowFormat::Labels::kRequired) {
-      const absl::Status tree = PlainAnswer(row.text, row.label).status();
-      if (!tree.ok()) return ErrorAtLine(row.line, tree.message());
-    }
-    added.set_id(std::move(row.id));
-    added.set_text(std::move(row.text));
-    if (format.labels == RowFormat::Labels::kIgnored) continue;
-    added.set_label(std::move(row.label));
-    added.set_stale_label(CleanLabel(row.stale_label));
-    if (const std::optional<bool> changed = YesOrNo(row.changed)) added.set_changed(*changed);
-  }
-  return result;
-}
-
-// The columns after the label are there only where some row has them.
-std::string AsTable(const v1::Rows& rows, char delimiter) {
-  const bool changed = std::ranges::any_of(rows.rows(), &v1::Row::has_changed);
-  const bool stale = std::ranges::any_of(
-      rows.rows(), [](const v1::Row& row) { return !row.stale_label().empty(); });
-  const auto line = [&](const std::array<std::string_view, 6>& all) {
-    std::vector cells(all.begin(), all.begin() + 3);
-    if (changed) cells.push_back(all[3]);
-    if (stale) cells.insert(cells.end(), all.begin() + 4, all.end());
-    return JoinRecord(cells, delimiter);
+absl::StatusOr<FileRows> ReadAnyFormat(std::string content, const std::string& path,
+                                       const RowFormat& format) {
+  ASSIGN_OR_RETURN(content, Gunzip(std::move(content), format));
+  const std::string extension =
+      std::filesystem::path(absl::StripSuffix(absl::AsciiStrToLower(path), ".gz")).extension();
+  const auto find = [&](bool binary) {
+    return std::ranges::find_if(kFileFormats, [&](const FileFormat& known) {
+      return known.binary == binary && content.starts_with(known.start) &&
+             (known.test == nullptr || known.test({content, extension, format}));
+    });
   };
-  std::string table = line({"id", "text", "label", "changed", "stale_label", "confidence"});
-  for (const v1::Row& row : rows.rows()) {
-    const std::string_view answer = row.changed() ? "true" : "false";
-    table += line({row.id(), row.text(), row.label(), row.has_changed() ? answer : "",
-                   row.stale_label(), row.has_confidence() ? absl::StrCat(row.confidence()) : ""});
+  const FileFormat* found = find(/*binary=*/true);
+  if (found == kFileFormats.end()) {
+    ASSIGN_OR_RETURN(content, DecodeText(std::move(content), format));
+    found = find(/*binary=*/false);
   }
-  return table;
+  if (found->read == nullptr) return Refuse("is ", found->name, "; ", found->way_out);
+  RowBuilder builder(format);
+  RETURN_IF_ERROR(found->read({content, extension, format}, builder));
+  ASSIGN_OR_RETURN(FileRows result, std::move(builder).Finish());
+  result.summary.file = RowFileName(path);
+  result.summary.format = found->name;
+  for (std::string& warning : result.warnings) warning.insert(0, result.summary.file + ": ");
+  return result;
 }
 
 }  // namespace
@@ -134,36 +103,18 @@ std::string RowFileName(const std::string& path) {
   return path == "-" ? "standard input" : Printable(path);
 }
 
-absl::StatusOr<v1::Rows> ReadRowFile(const std::string& path, const RowFormat& format,
-                                     Warnings& warnings) {
-  absl::StatusOr<std::string> bytes = CatchExceptions([&] { return ReadFileBytes(path); });
+absl::StatusOr<FileRows> ReadRowFile(const std::string& path, const RowFormat& format) {
+  absl::StatusOr<std::string> bytes = CatchExceptions([&] { return ReadFileBytes(path, format); });
   RETURN_IF_ERROR(About(RowFileName(path), bytes.status()));
-  return ParseRowFile(*std::move(bytes), path, format, warnings);
+  return ParseRowFile(*std::move(bytes), path, format);
 }
 
-absl::StatusOr<v1::Rows> ParseRowFile(std::string bytes, const std::string& path,
-                                      const RowFormat& format, Warnings& warnings) {
-  Warnings own;
-  absl::StatusOr<v1::Rows> rows =
-      CatchExceptions([&] { return Parse(std::move(bytes), path, format, own); });
+absl::StatusOr<FileRows> ParseRowFile(std::string bytes, const std::string& path,
+                                      const RowFormat& format) {
+  absl::StatusOr<FileRows> rows =
+      CatchExceptions([&] { return ReadAnyFormat(std::move(bytes), path, format); });
   RETURN_IF_ERROR(About(RowFileName(path), rows.status()));
-  for (const std::string& warning : own) {
-    warnings.push_back(absl::StrCat(RowFileName(path), ": ", warning));
-  }
   return rows;
-}
-
-std::string FormatRowFile(const v1::Rows& rows, std::string_view path) {
-  const std::optional<char> delimiter = DelimiterByName(path);
-  std::string content;
-  if (delimiter) {
-    content = AsTable(rows, *delimiter);
-  } else {
-    for (const v1::Row& row : rows.rows()) content += JsonLine(row);
-  }
-  // Without the mark, Excel reads UTF-8 as Windows-1252.
-  if (delimiter && !std::ranges::all_of(content, absl::ascii_isascii)) content.insert(0, "\ufeff");
-  return content;
 }
 
 }  // namespace noflip

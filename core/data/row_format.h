@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstddef>
+#include <map>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 
+// What goes into the reading of a file of rows, and what comes out.
 namespace noflip {
 
 // What the caller knows of a file of rows, and wants from it.
@@ -17,23 +20,56 @@ struct RowFormat {
   // A column's name, or its number from 1. Empty means one with a usual name.
   std::string text_column;
   std::string label_column;
+  std::string encoding;         // As iconv names it. Empty means UTF-8.
+  bool literal_labels = false;  // "NA", "-1" and "a|b" are labels like any other.
+  size_t max_rows = 5'000'000;  // The server takes no larger set of rows.
+  size_t max_bytes = 1 << 30;   // Of text, after decompression.
 };
 
-// A row as its file spells it.
-struct RawRow {
+struct FileRow {
   int line = 0;
+  std::optional<bool> changed;
   std::string id;
   std::string text;
   std::string label;
-  std::string changed;
   std::string stale_label;
+};
+
+struct RowSummary {
+  std::string file;
+  std::string format;
+  // Empty where the format has no columns, or no label was read.
+  std::string text_column;
+  std::string label_column;
+  size_t rows = 0;
+  size_t labelled_rows = 0;
+  size_t labels = 0;
+  std::map<std::string, size_t> left_out;  // By a noun, such as "rejected row".
 };
 
 using Warnings = std::vector<std::string>;
 
+struct FileRows {
+  std::vector<FileRow> rows;
+  RowSummary summary;
+  Warnings warnings;
+};
+
 template <typename... Parts>
 absl::Status ErrorAtLine(int line, const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat("line ", line, ": ", parts...));
+}
+
+inline absl::Status CheckRowCount(size_t rows, const RowFormat& format) {
+  if (rows <= format.max_rows) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("has more than ", format.max_rows, " rows; split it, or take a sample"));
+}
+
+inline absl::Status CheckByteCount(size_t bytes, const RowFormat& format) {
+  if (bytes <= format.max_bytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("holds more than ", format.max_bytes >> 20, " MiB of text; split it"));
 }
 
 }  // namespace noflip

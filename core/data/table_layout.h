@@ -2,27 +2,17 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "core/data/columns.h"
-#include "core/data/csv.h"
+#include "core/data/record.h"
 #include "core/data/row_format.h"
 
-// Works out how a table is laid out from its content alone.
+// Finds a table's header and columns.
 namespace noflip {
 
-struct Dialect {
-  char delimiter = ',';
-  // Whether it is a table beyond doubt, and not lines of prose that happen to have commas.
-  bool certain = false;
-  bool even = false;  // Its first lines have the same number of cells, two or more.
-};
-
-Dialect SniffDialect(std::string_view text, const RowFormat& format);
-
-// Whether the first record's cell in `column`, which it must have, comes again, as a label would.
-bool Recurs(std::span<const TableRecord> records, size_t column);
+// A header is looked for among this many records, and a delimiter is judged by as many.
+inline constexpr size_t kSampleRecords = 50;
 
 struct TableLayout {
   size_t first = 0;  // The header, or without one the first row. Records before it are titles.
@@ -31,8 +21,15 @@ struct TableLayout {
   Columns columns;
 };
 
-// `records` is not empty. Refuses to guess where a table without a header leaves doubt.
-absl::StatusOr<TableLayout> FindLayout(std::span<const TableRecord> records,
-                                       const RowFormat& format);
+size_t CommonestWidth(std::span<const Record> records);
+
+// Whether a different record has the same cell in `column`, as labels do and headers do not.
+bool Recurs(const Record& record, size_t column, std::span<const Record> records);
+
+// The position of the record that names the columns, where that is clear.
+std::optional<size_t> FindHeader(std::span<const Record> records, const RowFormat& format);
+
+// Refuses to guess where a table without a header leaves doubt.
+absl::StatusOr<TableLayout> FindLayout(std::span<const Record> records, const RowFormat& format);
 
 }  // namespace noflip

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <span>
 
-#include "absl/status/statusor.h"
-#include "core/data/row_format.h"
+#include "absl/status/status.h"
+#include "core/data/record.h"
+#include "core/data/row_builder.h"
+#include "core/data/table_layout.h"
 
 namespace noflip {
 
-// The rows of delimited text, as DecodeText gives it. Where labels are not required, text that is
-// not clearly a table, by its content or because it is `named_as_table`, is read as one text a
-// line.
-absl::StatusOr<std::vector<RawRow>> ParseTableRows(std::string text, const RowFormat& format,
-                                                   bool named_as_table, Warnings& warnings);
+// Adds the records that are rows, and leaves out titles and headers.
+absl::Status AddTable(std::span<const Record> records, const TableLayout& layout, RowBuilder& rows);
 
 }  // namespace noflip

@@ -1,0 +1,71 @@
+#include "core/data/csv_faults.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "core/data/tree.h"
+
+namespace noflip {
+
+bool IsTight(std::string_view text, char delimiter) {
+  return !absl::StrContains(text, std::string{delimiter, ' '}) &&
+         !absl::StrContains(text, std::string{delimiter, '\n'});
+}
+
+std::optional<int> FindStrayQuote(std::span<const Record> records, const TableLayout& layout,
+                                  char delimiter, RowBuilder& rows) {
+  const std::vector<std::string>& names = records[layout.first].cells;
+  const auto is_label = [&](const std::string& name) { return NamesLabel(name, rows.format()); };
+  const size_t label =
+      layout.columns.label.value_or(std::ranges::find_if(names, is_label) - names.begin());
+  const bool labelled = label < layout.width;
+  std::set<std::string_view> labels;
+  for (const Record& record : records) labels.insert(record.Cell(label));
+  labels.erase("");
+  bool warned = false;
+  for (const Record& record : records.subspan(layout.first)) {
+    if (layout.width < 2 || !absl::StrContains(record.source, '\n')) continue;
+    bool wide = true;
+    int with_label = 0;
+    for (const auto line : absl::StrSplit(record.source, '\n', absl::SkipWhitespace())) {
+      const std::vector<std::string_view> cells = absl::StrSplit(line, delimiter);
+      wide = wide && cells.size() >= layout.width;
+      if (!wide || !labelled) continue;
+      with_label += std::ranges::any_of(
+          std::array{cells[label], cells[label + cells.size() - layout.width]},
+          [&](std::string_view cell) { return labels.contains(cell) || LooksLikeTree(cell); });
+    }
+    if (!wide) continue;
+    if (with_label > 1 || (delimiter == '\t' && !labelled)) return record.line;
+    if (IsTight(record.source, delimiter) && !std::exchange(warned, true)) {
+      rows.Warn(absl::StrCat("line ", record.line,
+                             ": a quoted text runs over lines that could be rows; check it for a "
+                             "stray quote"));
+    }
+  }
+  return std::nullopt;
+}
+
+absl::Status RefuseShiftedCells(std::span<const Record> records, const TableLayout& layout,
+                                char delimiter) {
+  const size_t last = layout.width - 1;
+  if (last == layout.columns.label || last == layout.columns.text) return absl::OkStatus();
+  const auto overflows = [&](const Record& record) {
+    return record.cells.size() == layout.width && record.source.ends_with(delimiter);
+  };
+  const auto is_short = [&](const Record& record) { return record.cells.size() < layout.width; };
+  records = records.subspan(layout.first);
+  const auto found = std::ranges::find_if(records, overflows);
+  if (found == records.end() || found == records.begin() ||
+      std::ranges::none_of(records, is_short)) {
+    return absl::OkStatus();
+  }
+  return ErrorAtLine(found->line, "one cell more than the table has columns; put quotes around a ",
+                     "text that holds the delimiter, or remove the one at the line's end");
+}
+
+}  // namespace noflip

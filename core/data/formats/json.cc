@@ -1,0 +1,156 @@
+// Finds the rows in JSON: one a line, in an array, in an array under some key, or in columns.
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/base/wording.h"
+#include "core/data/formats/formats.h"
+#include "core/data/formats/json_row.h"
+
+namespace noflip {
+namespace {
+
+// What follows the opening bracket of an array or an object.
+std::string_view Inside(std::string_view value) {
+  return absl::StripLeadingAsciiWhitespace(value.substr(1));
+}
+
+// The values of `text` are rows, or arrays of rows. An array of strings holds texts if it is alone,
+// and is a text with its label if others follow.
+absl::Status ForEachRow(JsonText& json, std::string_view text, JsonText::Visitor visit) {
+  bool first = true;
+  for (JsonText::SkipGap(text); !text.empty(); JsonText::SkipGap(text), first = false) {
+    if (IsJsonArray(text) && !IsJsonScalar(Inside(text))) {
+      RETURN_IF_ERROR(json.TakeMembers(text, visit));
+      continue;
+    }
+    ASSIGN_OR_RETURN(std::string_view value, json.TakeValue(text));
+    JsonText::SkipGap(text);
+    const bool texts = first && text.empty() && IsJsonArray(value);
+    RETURN_IF_ERROR(texts ? json.TakeMembers(value, visit) : visit("", value));
+  }
+  return absl::OkStatus();
+}
+
+// Whether `members` have a text, and where `labelled`, a label too.
+bool IsRow(const JsonMembers& members, bool labelled, const RowFormat& format) {
+  const auto text = [&](const auto& m) { return IsJsonScalar(m.value) && NamesText(m.key, format); };
+  const auto label = [&](const JsonMember& member) { return NamesLabel(member.key, format); };
+  return IsLabelStudioTask(members) || IsJsonObject(ValueOf(members, "row")) ||
+         (std::ranges::any_of(members, text) && (!labelled || std::ranges::any_of(members, label)));
+}
+
+// Collects the arrays of objects or arrays below `members`, each with its path as jq spells it.
+absl::Status FindLists(JsonText& json, const JsonMembers& members, const std::string& path,
+                       JsonMembers& lists) {
+  for (const JsonMember& member : members) {
+    const std::string own = absl::StrCat(path, ".", member.key);
+    if (IsJsonObject(member.value)) {
+      ASSIGN_OR_RETURN(const JsonMembers inner, json.Members(member.value));
+      RETURN_IF_ERROR(FindLists(json, inner, own, lists));
+    } else if (IsJsonArray(member.value) && !IsJsonScalar(Inside(member.value))) {
+      lists.push_back({own, member.value});
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The one array of rows in a document, or "" if it has no arrays to choose from.
+absl::StatusOr<std::string_view> FindRows(JsonText& json, const JsonMembers& document,
+                                          const RowFormat& format) {
+  JsonMembers lists;
+  RETURN_IF_ERROR(FindLists(json, document, "", lists));
+  if (lists.size() < 2) return lists.empty() ? "" : lists[0].value;
+  JsonMembers of_rows;
+  for (const JsonMember& list : lists) {
+    std::string_view rest = Inside(list.value);
+    ASSIGN_OR_RETURN(const std::string_view first, json.TakeValue(rest));
+    ASSIGN_OR_RETURN(const JsonMembers members, json.Members(first));
+    if (IsJsonArray(first) || IsRow(members, /*labelled=*/true, format)) of_rows.push_back(list);
+  }
+  if (of_rows.size() == 1) return of_rows[0].value;
+  std::vector<std::string> paths;
+  for (const JsonMember& list : of_rows.empty() ? lists : of_rows) paths.push_back(list.key);
+  return Refuse("cannot tell which of ", ListedQuoted(paths), " holds the rows; take them out, as ",
+                "with: jq ", ShellWord(paths[0]), " FILE > rows.json");
+}
+
+// pandas writes {"text": {"0": "a"}, ...} by default, and datasets {"text": ["a"], ...}.
+absl::Status AddColumns(JsonText& json, const JsonMembers& document, JsonRowReader& reader,
+                        const RowFormat& format) {
+  std::vector<JsonMembers> columns;
+  for (const JsonMember& column : document) {
+    ASSIGN_OR_RETURN(columns.emplace_back(), json.Members(column.value));
+    RETURN_IF_ERROR(CheckRowCount(columns.back().size(), format));
+    if (!std::ranges::equal(columns.back(), columns[0], {}, &JsonMember::key, &JsonMember::key)) {
+      return ErrorAtLine(json.LineOf(column.value), "the column ", Quoted(column.key),
+                         " has other rows than ", Quoted(document[0].key),
+                         "; write one object for each row");
+    }
+  }
+  JsonMembers row = document;
+  for (size_t i = 0; i < columns[0].size(); ++i) {
+    for (size_t c = 0; c < row.size(); ++c) row[c].value = columns[c][i].value;
+    RETURN_IF_ERROR(reader.AddObject(json.LineOf(row[0].value), row));
+  }
+  return absl::OkStatus();
+}
+
+// The members of the one object that `text` is, unless that is a row itself.
+absl::StatusOr<JsonMembers> DocumentIn(JsonText& json, std::string_view text,
+                                       const RowFormat& format) {
+  if (!IsJsonObject(text)) return JsonMembers();
+  ASSIGN_OR_RETURN(const std::string_view value, json.TakeValue(text));
+  JsonText::SkipGap(text);
+  if (!text.empty()) return JsonMembers();
+  ASSIGN_OR_RETURN(JsonMembers members, json.Members(value));
+  const bool plain = ValueOf(members, "text").starts_with('"') || !format.text_column.empty();
+  return IsRow(members, /*labelled=*/!plain, format) ? JsonMembers() : members;
+}
+
+}  // namespace
+
+bool IsJson(const Source& source) {
+  std::string_view text = absl::StripLeadingAsciiWhitespace(source.content);
+  // JSON under a comment or a Markdown fence is refused as JSON, which names that line.
+  if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
+    text = absl::StripLeadingAsciiWhitespace(text.substr(std::min(text.find('\n'), text.size())));
+  }
+  if (IsJsonScalar(text) || Inside(text).empty()) return false;
+  const std::string_view line = text.substr(0, text.find('\n'));
+  const bool number_first = IsJsonArray(text) && absl::ascii_isdigit(text[1]) &&
+                            absl::StripTrailingAsciiWhitespace(line).ends_with("\"]");
+  return number_first || absl::StrContains(IsJsonArray(text) ? "{[\"]" : "\"'}", Inside(text)[0]);
+}
+
+absl::Status ReadJson(const Source& source, RowBuilder& rows) {
+  JsonText json(source.content);
+  JsonRowReader reader(json, rows);
+  std::string_view text = absl::StripLeadingAsciiWhitespace(source.content);
+  ASSIGN_OR_RETURN(const JsonMembers document, DocumentIn(json, text, source.format));
+  if (std::ranges::any_of(document, [&](const JsonMember& member) {
+        return !IsJsonScalar(member.value) && NamesText(member.key, source.format) &&
+               member.key != "data" && IsJsonScalar(Inside(member.value)) &&
+               !Inside(member.value).starts_with(']');
+      })) {
+    return AddColumns(json, document, reader, source.format);
+  }
+  ASSIGN_OR_RETURN(const std::string_view nested, FindRows(json, document, source.format));
+  if (!nested.empty()) text = nested;
+
+  size_t count = 0;
+  RETURN_IF_ERROR(
+      ForEachRow(json, text, [&](auto, auto) { return CheckRowCount(++count, source.format); }));
+  // pandas' orient="split" has the header apart from the rows.
+  if (const std::string_view header = ValueOf(document, "columns");
+      !nested.empty() && IsJsonArray(header) && IsJsonArray(Inside(nested))) {
+    RETURN_IF_ERROR(reader.Add(header));
+  }
+  RETURN_IF_ERROR(ForEachRow(json, text, [&](auto, auto row) { return reader.Add(row); }));
+  return reader.Finish();
+}
+
+}  // namespace noflip

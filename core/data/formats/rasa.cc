@@ -1,0 +1,126 @@
+// Rasa's training data in YAML: under "nlu", intents with their examples.
+
+#include <yaml-cpp/yaml.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/data/formats/formats.h"
+
+namespace noflip {
+namespace {
+
+int LineOfNode(const YAML::Node& node) { return node.Mark().line + 1; }
+
+// "to [Paris](city)", "to [Paris]{...}" and "to [Paris][{...}]" all become "to Paris".
+std::string WithoutEntityMarks(std::string_view example) {
+  std::string text;
+  for (size_t close = 0; (close = example.find(']')) != example.npos;) {
+    const std::string_view before = example.substr(0, close);
+    const std::string_view after = example.substr(close + 1);
+    const size_t open = before.rfind('[');
+    const char closer = after.starts_with('(')    ? ')'
+                        : after.starts_with('{')  ? '}'
+                        : after.starts_with("[{") ? ']'
+                                                  : '\0';
+    const size_t end = open == before.npos || closer == '\0' ? after.npos : after.find(closer);
+    if (end == after.npos) {
+      absl::StrAppend(&text, before, "]");
+      example = after;
+    } else {
+      absl::StrAppend(&text, before.substr(0, open), before.substr(open + 1));
+      example = after.substr(end + 1);
+    }
+  }
+  return absl::StrCat(text, example);
+}
+
+absl::Status AddExample(int line, std::string_view example, const std::string& intent,
+                        RowBuilder& rows) {
+  if (!IsValidUtf8(example) || !IsValidUtf8(intent)) {
+    return ErrorAtLine(line, "an escape gives no valid character; write the character itself");
+  }
+  return rows.Add(line, WithoutEntityMarks(absl::StripAsciiWhitespace(example)), intent);
+}
+
+absl::Status AddIntent(const YAML::Node& entry, RowBuilder& rows) {
+  const std::string intent = entry["intent"].Scalar();
+  const YAML::Node examples = entry["examples"];
+  if (!examples || examples.IsNull()) {
+    rows.LeaveOut("empty intent", LineOfNode(entry));
+    return absl::OkStatus();
+  }
+  const auto refuse = [](int line) {
+    return ErrorAtLine(line, R"(not an example; under "examples: |", start each line with "- ")");
+  };
+  if (examples.IsMap()) return refuse(LineOfNode(examples));
+  for (const YAML::Node& example : examples) {  // Examples with metadata are a list.
+    const YAML::Node text = example.IsMap() ? example["text"] : example;
+    if (!text || !text.IsScalar()) return refuse(LineOfNode(example));
+    RETURN_IF_ERROR(AddExample(LineOfNode(example), text.Scalar(), intent, rows));
+  }
+  int line = LineOfNode(examples);
+  for (std::string_view example : absl::StrSplit(examples.Scalar(), '\n')) {
+    ++line;
+    example = absl::StripAsciiWhitespace(example);
+    if (example.empty() || example.starts_with('#')) continue;
+    if (!absl::ConsumePrefix(&example, "-")) return refuse(line);
+    RETURN_IF_ERROR(AddExample(line, example, intent, rows));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddDocument(const YAML::Node& document, RowBuilder& rows) {
+  bool found = false;
+  for (const auto& section : document.IsMap() ? document : YAML::Node()) {
+    if (section.first.Scalar() != "nlu" || !section.second.IsSequence()) continue;
+    found = true;
+    for (const YAML::Node& entry : section.second) {
+      const size_t keys = entry.IsMap() ? entry.size() : 0;
+      if (keys > 0 && (entry["synonym"] || entry["regex"] || entry["lookup"]) && !entry["intent"]) {
+        rows.LeaveOut("entity list", LineOfNode(entry));
+      } else if (keys > 0 && entry["intent"] && keys <= 2U + entry["metadata"].IsDefined()) {
+        RETURN_IF_ERROR(AddIntent(entry, rows));
+      } else {
+        return ErrorAtLine(LineOfNode(entry), R"(an entry of "nlu" has one "intent" and one )",
+                           R"("examples"; check its dashes and its indentation)");
+      }
+    }
+  }
+  if (found) return absl::OkStatus();
+  return Refuse(R"(is YAML without Rasa's list "nlu"; give the file that has the intents' )",
+                "examples, such as data/nlu.yml");
+}
+
+}  // namespace
+
+bool IsYaml(const Source& source) {
+  for (const std::string_view line : absl::StrSplit(source.content, '\n', absl::SkipWhitespace())) {
+    if (line.starts_with('#') || line.starts_with("---") || line.starts_with("%YAML")) continue;
+    const std::string_view key = line.substr(0, line.find(':'));
+    if (key == line || key.find_first_of(",;\t") != key.npos) return false;
+    if (source.extension == ".yml" || source.extension == ".yaml") return true;
+    const bool is_key = !absl::StrContains(key, ' ');
+    return is_key && (key == "nlu" || absl::StrContains(source.content, "\nnlu:"));
+  }
+  return false;
+}
+
+absl::Status ReadRasa(const Source& source, RowBuilder& rows) {
+  RETURN_IF_ERROR(CheckLineCount(source));
+  const size_t second = source.content.find("\n---", source.content.find("nlu:"));
+  if (second != std::string_view::npos && source.content.find(':', second) != std::string::npos) {
+    return Refuse(R"(holds several YAML documents; remove the lines "---" between them)");
+  }
+  try {
+    return AddDocument(YAML::Load(std::string(source.content)), rows);
+  } catch (const YAML::Exception& error) {
+    return ErrorAtLine(error.mark.line + 1, "not valid YAML: ", Printable(error.msg),
+                       "; check its indentation and its quotes");
+  }
+}
+
+}  // namespace noflip

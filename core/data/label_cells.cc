@@ -1,0 +1,126 @@
+#include "core/data/label_cells.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "core/data/columns.h"
+#include "core/data/label_spelling.h"
+#include "core/data/tree.h"
+
+namespace noflip {
+namespace {
+
+using LabelKeys = std::set<std::string, std::less<>>;
+
+constexpr auto kMissingValues = std::to_array<std::string_view>(
+    {"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "(null)", "\\N", "#N/A",
+     "#NA", "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"});
+
+// The items of a list as JSON, Python, NumPy, R, Spark, PostgreSQL or Label Studio prints it.
+std::optional<std::vector<std::string>> ItemsOfList(std::string_view cell) {
+  if (absl::ConsumePrefix(&cell, R"({"choices":)") || absl::ConsumePrefix(&cell, "{'choices':")) {
+    cell = TrimSpaces(absl::StripSuffix(cell, "}"));
+  }
+  if (cell.starts_with("c(")) cell.remove_prefix(1);
+  const size_t bracket = cell.empty() ? cell.npos : std::string_view("[{(").find(cell.front());
+  if (bracket == cell.npos || cell.back() != "]})"[bracket]) return std::nullopt;
+  std::string_view inside = TrimSpaces(cell.substr(1, cell.size() - 2));
+  if (!inside.starts_with('"') && !inside.starts_with('\'')) {
+    // One word in brackets, such as "[other]", is a label as it stands.
+    const bool numbers = inside.find_first_not_of("0123456789 ") == inside.npos;
+    if (!absl::StrContains(inside, ',') && !(numbers && bracket == 0)) return std::nullopt;
+    return absl::StrSplit(inside, numbers ? ' ' : ',', absl::SkipWhitespace());
+  }
+  std::vector<std::string> items;
+  while (!inside.empty()) {
+    const size_t end = std::min(inside.find(inside.front(), 1), inside.size());
+    items.emplace_back(inside.substr(1, end - 1));
+    inside.remove_prefix(std::min(inside.find_first_of("\"'", end + 1), inside.size()));
+  }
+  return items;
+}
+
+bool IsNegativeNumber(std::string_view label) {
+  int number = 0;
+  return absl::SimpleAtoi(label, &number) && number < 0;
+}
+
+// Hugging Face datasets mark a row without a label as -1, and Python prints "None". But -1 is also
+// usual beside 0 and 1 or on a scale, and "None" is the usual name for no intent.
+bool MayMeanNoLabel(std::string_view label, const LabelKeys& all, std::string_view column) {
+  if (label == "None") return !column.empty() && !absl::StrContains(NameKey(column), "intent");
+  if (label == "?" || label == "-") return !all.contains("+") && !all.contains("!");
+  if (!IsNegativeNumber(label)) return false;
+  const size_t signs = all.count("-1") + all.count("0") + all.count("1") + all.count("+1");
+  if (label == "-1" && signs == all.size()) return signs == 1;
+  const auto negative = [&](const std::string& key) { return key != label && IsNegativeNumber(key); };
+  return std::none_of(all.lower_bound("-"), all.lower_bound("."), negative);
+}
+
+// doccano joins labels with "#". The signs of the second kind are common within one label too, so
+// they count only between two of the file's labels.
+bool MayJoinLabels(std::string_view label, const LabelKeys& all) {
+  const auto joins = [&](std::string_view signs, ptrdiff_t known) {
+    const std::vector<std::string_view> parts =
+        absl::StrSplit(label, absl::ByAnyChar(signs), absl::SkipWhitespace());
+    return parts.size() > 1 && std::ranges::count_if(parts, [&](std::string_view part) {
+                                 return all.contains(SpellingKey(part));
+                               }) >= known;
+  };
+  return joins("#|;,\n", 1) || joins("+/&", 2);
+}
+
+}  // namespace
+
+bool MarksMissingValue(std::string_view label) {
+  return std::ranges::find(kMissingValues, label) != kMissingValues.end();
+}
+
+absl::StatusOr<std::string> OnlyLabel(std::span<const std::string> labels, int line) {
+  if (labels.size() < 2) return labels.empty() ? "" : labels.front();
+  return ErrorAtLine(line, "the row has ", labels.size(), " labels, ", ListedQuoted(labels, 5),
+                     ", and a model gives a text one; keep one, or remove the row");
+}
+
+absl::StatusOr<std::string> LabelInCell(std::string cell, int line) {
+  const auto items = LooksLikeTree(cell) ? std::nullopt : ItemsOfList(cell);
+  if (!items) return cell;
+  const absl::StatusOr<std::string> label = OnlyLabel(*items, line);
+  if (label.ok() && !absl::StrContains(*label, '\\')) return CleanLabel(*label);
+  if (label.ok()) return ErrorAtLine(line, Quoted(cell), " is a list; write the label alone");
+  return absl::InvalidArgumentError(absl::StrCat(
+      label.status().message(), "; if the whole cell is one label, give --literal-labels"));
+}
+
+absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_view column) {
+  std::set<std::string_view> seen = {""};
+  std::vector<const FileRow*> firsts;
+  LabelKeys all;
+  for (const FileRow& row : rows) {
+    if (LooksLikeTree(row.label) || !seen.insert(row.label).second) continue;
+    firsts.push_back(&row);
+    all.insert(SpellingKey(row.label));
+  }
+  for (const FileRow* row : firsts) {
+    const bool none = MayMeanNoLabel(row->label, all, column);
+    if (!none && !MayJoinLabels(row->label, all)) continue;
+    return ErrorAtLine(row->line, Quoted(row->label),
+                       none ? " may be a label, or mean that the row has none"
+                            : " may be one label, or several",
+                       "; give each such row one label or remove it, or give --literal-labels if "
+                       "it is a label");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace noflip

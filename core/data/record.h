@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+
+namespace noflip {
+
+inline constexpr size_t kMaxCells = 16384;  // In a record, as in Excel.
+
+// A line of a table, whether that comes as delimited text, as a sheet or as JSON arrays.
+struct Record {
+  int line = 0;  // Where it starts, from 1.
+  std::vector<std::string> cells;
+  std::string_view source;  // In delimited text, what the cells were split from.
+
+  // Empty where there is no such cell.
+  std::string_view Cell(std::optional<size_t> column) const {
+    return column && *column < cells.size() ? cells[*column] : std::string_view();
+  }
+
+  // Takes the empty cells off the end. A table's records have at least one left.
+  void Trim() {
+    while (!cells.empty() && absl::StripAsciiWhitespace(cells.back()).empty()) cells.pop_back();
+  }
+};
+
+}  // namespace noflip

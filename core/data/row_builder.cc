@@ -1,0 +1,187 @@
+#include "core/data/row_builder.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/base/wording.h"
+#include "core/data/label_cells.h"
+#include "core/data/label_spelling.h"
+#include "core/data/votes.h"
+#include "core/data/words.h"
+
+namespace noflip {
+namespace {
+
+constexpr const char* kEmptyText = "empty text";
+
+absl::StatusOr<std::string> CellAt(RowBuilder::Cells cells, std::optional<size_t> column) {
+  return column ? cells(*column) : std::string();
+}
+
+std::optional<bool> YesOrNo(std::string_view cell) {
+  bool yes = false;
+  if (!absl::SimpleAtob(CleanLabel(cell), &yes)) return std::nullopt;
+  return yes;
+}
+
+// Why an annotation tool does not stand by a record's label, or "".
+std::string_view ReasonToLeaveOut(RowBuilder::Cells cells, const Columns& columns) {
+  const std::string answer = CellAt(cells, columns.answer).value_or("");
+  if (answer == "reject" && columns.answer != columns.label) return "rejected row";
+  if (answer == "ignore") return "ignored row";
+  const bool cancelled = columns.cancelled && YesOrNo(cells(*columns.cancelled).value_or("")) == true;
+  return cancelled ? "cancelled annotation" : "";
+}
+
+std::string OnLines(std::span<const int> lines) {
+  std::vector<std::string> numbers(lines.size());
+  std::ranges::transform(lines, numbers.begin(), [](int line) { return absl::StrCat(line); });
+  return absl::StrCat(lines.size() > 1 ? "on lines " : "on line ", Listed(numbers));
+}
+
+}  // namespace
+
+void RowBuilder::SetColumns(const Columns& columns, std::vector<std::string> names) {
+  columns_ = columns;
+  names_ = std::move(names);
+}
+
+std::string RowBuilder::ColumnName(size_t column) const {
+  return column < names_.size() ? names_[column] : absl::StrCat(column + 1);
+}
+
+absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view label) {
+  return Add(line, [&](size_t column) { return std::string(column == 0 ? text : label); });
+}
+
+absl::Status RowBuilder::Add(int line, Cells cells) {
+  FileRow row{.line = line, .id = CellAt(cells, columns_.id).value_or("")};
+  ASSIGN_OR_RETURN(row.text, cells(columns_.text));
+  // Without labels every record stays, so that answers line up with the file.
+  if (format_.labels != RowFormat::Labels::kIgnored) {
+    const std::string_view reason =
+        TrimSpaces(row.text).empty() ? kEmptyText : ReasonToLeaveOut(cells, columns_);
+    if (!reason.empty()) {
+      LeaveOut(std::string(reason), line);
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(ReadLabel(cells, row));
+    ReadChanged(CellAt(cells, columns_.changed).value_or("?"), row);
+    row.stale_label = CleanLabel(CellAt(cells, columns_.stale_label).value_or(""));
+  }
+  if (result_.rows.empty()) result_.summary.text_column = ColumnName(columns_.text);
+  RETURN_IF_ERROR(CheckByteCount(bytes_ += row.text.size() + row.label.size(), format_));
+  result_.rows.push_back(std::move(row));
+  return CheckRowCount(result_.rows.size(), format_);
+}
+
+absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
+  for (const std::optional<size_t> column : {columns_.label, columns_.label_name}) {
+    if (!column) break;
+    ASSIGN_OR_RETURN(const std::string cell, cells(*column));
+    row.label = CleanLabel(cell);
+    if (!format_.literal_labels) {
+      ASSIGN_OR_RETURN(row.label, LabelInCell(std::move(row.label), row.line));
+    }
+    if (!row.label.empty()) result_.summary.label_column = ColumnName(*column);
+    if (int number = 0; !row.label.empty() && !absl::SimpleAtoi(row.label, &number)) break;
+  }
+  if (!format_.literal_labels && MarksMissingValue(row.label)) {
+    missing_values_[row.line] = std::exchange(row.label, "");
+  }
+  return absl::OkStatus();
+}
+
+// An export from a database may have a date under that name.
+void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
+  if (changed_is_other_ || TrimSpaces(cell).empty() || MarksMissingValue(cell)) return;
+  row.changed = YesOrNo(cell);
+  if (row.changed.has_value()) return;
+  changed_is_other_ = true;
+  for (FileRow& earlier : result_.rows) earlier.changed.reset();
+  Warn(absl::StrCat("line ", row.line, ": ", Quoted(cell),
+                    " is neither true nor false, so the column \"changed\" is not read"));
+}
+
+void RowBuilder::DropOutvotedRows() {
+  std::vector<FileRow>& rows = result_.rows;
+  const std::vector<Vote> votes = CountVotes(rows, result_.warnings);
+  size_t kept = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (votes[i] == Vote::kStands) {
+      std::swap(rows[kept++], rows[i]);
+    } else {
+      LeaveOut(votes[i] == Vote::kOutvoted ? "outvoted row" : "repeated row", rows[i].line);
+    }
+  }
+  rows.resize(kept);
+}
+
+absl::Status RowBuilder::RequireLabels() const {
+  const auto unlabelled = [](const FileRow& row) { return row.label.empty(); };
+  for (const FileRow& row : result_.rows) {
+    if (const absl::Status tree = PlainAnswer(row.text, row.label).status(); !tree.ok()) {
+      return ErrorAtLine(row.line, tree.message());
+    }
+    if (!unlabelled(row)) continue;
+    const size_t count = std::ranges::count_if(result_.rows, unlabelled);
+    const auto marker = missing_values_.find(row.line);
+    return ErrorAtLine(row.line, Quoted(row.text), " has no label",
+                       count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
+                       "; label or remove it",
+                       marker == missing_values_.end()
+                           ? ""
+                           : ", or give --literal-labels if " + Quoted(marker->second) +
+                                 " is a label and marks no missing value");
+  }
+  return absl::OkStatus();
+}
+
+void RowBuilder::Summarise() {
+  RowSummary& summary = result_.summary;
+  std::set<std::string_view> answers;
+  std::set<std::string> labels;
+  for (const FileRow& row : result_.rows) {
+    if (row.label.empty()) continue;
+    ++summary.labelled_rows;
+    if (!answers.insert(row.label).second) continue;
+    for (std::string& label : LabelsIn(row.label)) labels.insert(std::move(label));
+  }
+  summary.rows = result_.rows.size();
+  summary.labels = labels.size();
+  for (const auto& [noun, lines] : left_out_) {
+    summary.left_out[noun] = lines.size();
+    Warn(absl::StrCat("skipped ", Counted(lines.size(), noun), ", ", OnLines(lines)));
+  }
+  if (missing_values_.empty()) return;
+  const auto& [line, marker] = *missing_values_.begin();
+  Warn(absl::StrCat("read ", Counted(missing_values_.size(), "missing value"),
+                    " as no label, such as ", Quoted(marker), " on line ", line,
+                    "; if that is a label, give --literal-labels"));
+}
+
+absl::StatusOr<FileRows> RowBuilder::Finish() && {
+  if (result_.rows.empty()) {
+    if (left_out_.contains(kEmptyText)) {
+      return ErrorAtLine(left_out_[kEmptyText].front(),
+                         "no row from here on has a text; check for a stray quote, or name the "
+                         "column with --text-column");
+    }
+    Summarise();
+    return Refuse("has no rows", result_.warnings.empty() ? "" : "; " + result_.warnings.back());
+  }
+  UnifyLabels(result_.rows, result_.warnings);
+  if (!format_.literal_labels) {
+    RETURN_IF_ERROR(RefuseAmbiguousLabels(result_.rows, result_.summary.label_column));
+  }
+  if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels());
+  DropOutvotedRows();
+  Summarise();
+  return std::move(result_);
+}
+
+}  // namespace noflip
