@@ -39,8 +39,10 @@ foreach(folder ${entries})
   endforeach()
 endforeach()
 
-# These three span the folders of core.
 find_package(ZLIB REQUIRED)
+target_link_libraries(data_test PRIVATE ZLIB::ZLIB)
+
+# These three span the folders of core.
 set(rest_of_core noflip_traffic noflip_data ZLIB::ZLIB absl::log_globals)
 foreach(folder fuzz properties stress)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -56,4 +58,15 @@ if(NOFLIP_SANITIZE STREQUAL "address")
                       ../server/message_cost.cc)
   target_link_libraries(fuzzer PRIVATE ${rest_of_core})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+
+  # The readers of files of rows alone. They need no protobuf, so CI can afford to build them.
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../core/data/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/row_export\\.cc$")
+  add_executable(row_fuzzer EXCLUDE_FROM_ALL ${sources} ../core/base/printable.cc
+                 ../core/base/wording.cc fuzz/entry.cc fuzz/row_targets.cc)
+  set_target_properties(row_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  target_include_directories(row_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(row_fuzzer PRIVATE NOFLIP_ROW_TARGETS_ONLY)
+  target_link_libraries(row_fuzzer PRIVATE noflip_file_libraries ${NOFLIP_ABSL} absl::log_globals)
+  target_link_options(row_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -23,8 +23,7 @@ absl::Status Import(Invocation& run) {
   v1::ImportCheckpointRequest request;
   request.set_model(run.model());
   RETURN_IF_ERROR(ReadTags(arguments, *request.mutable_tags()));
-  if (arguments.Has("--labels"))
-    RETURN_IF_ERROR(ReadLabelNames(arguments, request));
+  if (arguments.Has("--labels")) RETURN_IF_ERROR(ReadLabelNames(arguments, request));
   ASSIGN_OR_RETURN(*request.mutable_train(), SendRows(run, "--train"));
   ASSIGN_OR_RETURN(*request.mutable_dev(), SendRows(run, "--dev"));
   ASSIGN_OR_RETURN(*request.mutable_source(), SendModel(run.server(), arguments.Text("SOURCE")));

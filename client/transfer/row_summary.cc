@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/console.h"
 #include "core/base/printable.h"
@@ -19,13 +21,18 @@ std::string FromColumn(std::string_view role, const std::string& column) {
                       ColumnPosition(column) ? "column " + column : Quoted(column));
 }
 
+std::string JsonString(const std::string& text) {
+  google::protobuf::Value value;
+  value.set_string_value(text);
+  return ToJson(value, /*indented=*/false);
+}
+
 }  // namespace
 
 std::string DescribeSummary(const RowSummary& summary) {
-  std::string line = absl::StrCat("Read ", summary.file, " (", summary.format,
-                                  FromColumn("text", summary.text_column),
-                                  FromColumn("label", summary.label_column), "): ",
-                                  Counted(summary.rows, "row"));
+  std::string line = absl::StrCat(
+      "Read ", summary.file, " (", summary.format, FromColumn("text", summary.text_column),
+      FromColumn("label", summary.label_column), "): ", Counted(summary.rows, "row"));
   if (summary.labelled_rows > 0 && summary.labelled_rows < summary.rows) {
     absl::StrAppend(&line, " (", summary.labelled_rows, " labelled)");
   }
@@ -37,21 +44,17 @@ std::string DescribeSummary(const RowSummary& summary) {
 }
 
 std::string SummaryAsJson(const RowSummary& summary) {
-  google::protobuf::Struct object;
-  auto& fields = *object.mutable_fields();
-  fields["file"].set_string_value(summary.file);
-  fields["format"].set_string_value(summary.format);
-  fields["text_column"].set_string_value(summary.text_column);
-  fields["label_column"].set_string_value(summary.label_column);
-  fields["rows"].set_number_value(static_cast<double>(summary.rows));
-  fields["labelled_rows"].set_number_value(static_cast<double>(summary.labelled_rows));
-  fields["labels"].set_number_value(static_cast<double>(summary.labels));
-  auto& left_out = *fields["left_out"].mutable_struct_value()->mutable_fields();
+  std::vector<std::string> left_out;
+  left_out.reserve(summary.left_out.size());
   for (const auto& [noun, count] : summary.left_out) {
-    left_out[absl::StrReplaceAll(noun, {{" ", "_"}}) + "s"].set_number_value(
-        static_cast<double>(count));
+    left_out.push_back(absl::StrCat("\"", absl::StrReplaceAll(noun, {{" ", "_"}}), "s\": ", count));
   }
-  return ToJson(object, /*indented=*/false);
+  return absl::StrFormat(
+      R"({"file": %s, "format": %s, "text_column": %s, "label_column": %s, "rows": %d, )"
+      R"("labelled_rows": %d, "labels": %d, "left_out": {%s}})",
+      JsonString(summary.file), JsonString(summary.format), JsonString(summary.text_column),
+      JsonString(summary.label_column), summary.rows, summary.labelled_rows, summary.labels,
+      absl::StrJoin(left_out, ", "));
 }
 
 }  // namespace noflip::client

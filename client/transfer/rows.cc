@@ -44,8 +44,9 @@ v1::Rows AsMessage(std::vector<FileRow> rows) {
 }  // namespace
 
 Parameters TextFlags() {
-  return {Flag("--text-column", "NAME", "The files' text column, by name or number"),
-          Flag("--encoding", "NAME", "The files' encoding, such as windows-1252; by default UTF-8")};
+  return {
+      Flag("--text-column", "NAME", "The files' text column, by name or number"),
+      Flag("--encoding", "NAME", "The files' encoding, such as windows-1252; by default UTF-8")};
 }
 
 Parameters ColumnFlags() {

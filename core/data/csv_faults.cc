@@ -1,7 +1,6 @@
 #include "core/data/csv_faults.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <utility>
 
@@ -10,6 +9,18 @@
 #include "core/data/tree.h"
 
 namespace noflip {
+namespace {
+
+bool IsLabelCell(std::span<const std::string_view> cells, size_t column,
+                 const std::set<std::string_view>& labels) {
+  // The 3 of "3,000 euros" is no label.
+  const std::string_view next = column + 1 < cells.size() ? cells[column + 1] : "";
+  const bool thousands = std::ranges::find_if_not(next, absl::ascii_isdigit) - next.begin() == 3 &&
+                         std::ranges::all_of(cells[column], absl::ascii_isdigit);
+  return (labels.contains(cells[column]) && !thousands) || LooksLikeTree(cells[column]);
+}
+
+}  // namespace
 
 bool IsTight(std::string_view text, char delimiter) {
   return !absl::StrContains(text, std::string{delimiter, ' '}) &&
@@ -23,24 +34,31 @@ std::optional<int> FindStrayQuote(std::span<const Record> records, const TableLa
   const size_t label =
       layout.columns.label.value_or(std::ranges::find_if(names, is_label) - names.begin());
   const bool labelled = label < layout.width;
+  const auto multiline = [](const Record& record) {
+    return absl::StrContains(record.source, '\n');
+  };
+  if (layout.width < 2 || std::ranges::none_of(records, multiline)) return std::nullopt;
   std::set<std::string_view> labels;
   for (const Record& record : records) labels.insert(record.Cell(label));
   labels.erase("");
   bool warned = false;
   for (const Record& record : records.subspan(layout.first)) {
-    if (layout.width < 2 || !absl::StrContains(record.source, '\n')) continue;
-    bool wide = true;
+    if (!multiline(record)) continue;
+    int lines = 0;
+    int wide = 0;
     int with_label = 0;
     for (const auto line : absl::StrSplit(record.source, '\n', absl::SkipWhitespace())) {
       const std::vector<std::string_view> cells = absl::StrSplit(line, delimiter);
-      wide = wide && cells.size() >= layout.width;
-      if (!wide || !labelled) continue;
-      with_label += std::ranges::any_of(
-          std::array{cells[label], cells[label + cells.size() - layout.width]},
-          [&](std::string_view cell) { return labels.contains(cell) || LooksLikeTree(cell); });
+      lines += line != "\"";
+      wide += cells.size() >= layout.width;
+      with_label += labelled && cells.size() >= layout.width &&
+                    (IsLabelCell(cells, label, labels) ||
+                     IsLabelCell(cells, label + cells.size() - layout.width, labels));
     }
-    if (!wide) continue;
-    if (with_label > 1 || (delimiter == '\t' && !labelled)) return record.line;
+    if (wide < 2 || 3 * wide < 2 * lines) continue;
+    if ((with_label > 1 && 2 * with_label >= wide) || (delimiter == '\t' && !labelled)) {
+      return record.line;
+    }
     if (IsTight(record.source, delimiter) && !std::exchange(warned, true)) {
       rows.Warn(absl::StrCat("line ", record.line,
                              ": a quoted text runs over lines that could be rows; check it for a "

@@ -14,7 +14,7 @@ namespace noflip {
 bool IsTight(std::string_view text, char delimiter);
 
 // Two stray quotes make one valid cell of all the rows between them. Returns the line of the first
-// record whose lines are all as wide as rows, and have the table's labels where rows have them.
+// record whose lines are mostly as wide as rows, and have the table's labels where rows have them.
 std::optional<int> FindStrayQuote(std::span<const Record> records, const TableLayout& layout,
                                   char delimiter, RowBuilder& rows);
 

@@ -8,12 +8,12 @@
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
-#include "core/data/row_format.h"
 
 namespace noflip {
 namespace {
 
 constexpr int kMaxJsonDepth = 64;
+constexpr size_t kLargeValueBytes = 1 << 20;
 
 // The length of the string that `text` starts with, or 0 if it does not end on its line.
 size_t StringLength(std::string_view text) {
@@ -113,6 +113,11 @@ absl::Status JsonText::TakeMembers(std::string_view& rest, Visitor visit) {
 absl::StatusOr<JsonMembers> JsonText::Members(std::string_view value) {
   JsonMembers members;
   if (IsJsonScalar(value)) return members;
+  // A large value is counted first, so that refusing it takes no memory.
+  if (std::string_view rest = value; value.size() > kLargeValueBytes) {
+    size_t count = 0;
+    RETURN_IF_ERROR(TakeMembers(rest, [&](auto, auto) { return CheckRowCount(++count, format_); }));
+  }
   RETURN_IF_ERROR(TakeMembers(value, [&](std::string_view key, std::string_view member) {
     absl::StatusOr<std::string> name = key.empty() ? std::string() : Scalar(key);
     if (name.ok()) members.push_back({*std::move(name), member});

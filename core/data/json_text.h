@@ -6,6 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/data/row_format.h"
 
 namespace noflip {
 
@@ -17,12 +18,14 @@ using JsonMembers = std::vector<JsonMember>;
 
 // Cuts JSON into its values without building a tree, and leaves strings and numbers to the JSON
 // library. So each value has a line, rows are counted in no memory, and a value that is not read
-// may be Python's NaN. All views are parts of the text, which must outlive this.
+// may be Python's NaN. All views are parts of the text, which must outlive this, as must the
+// format.
 class JsonText {
  public:
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
 
-  explicit JsonText(std::string_view text) : counted_(text.data()) {}
+  JsonText(std::string_view text, const RowFormat& format)
+      : format_(format), counted_(text.data()) {}
 
   int LineOf(std::string_view part);
   absl::Status Invalid(std::string_view at);
@@ -40,6 +43,7 @@ class JsonText {
   absl::StatusOr<std::string> Scalar(std::string_view value);
 
  private:
+  const RowFormat& format_;
   const char* counted_;  // The place that is on `line_`.
   int line_ = 1;
 };

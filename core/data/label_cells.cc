@@ -23,8 +23,8 @@ namespace {
 using LabelKeys = std::set<std::string, std::less<>>;
 
 constexpr auto kMissingValues = std::to_array<std::string_view>(
-    {"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "(null)", "\\N", "#N/A",
-     "#NA", "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"});
+    {"NA",     "N/A", "n/a",  "<NA>", "NaN",    "nan",   "NAN",     "NULL",   "null",    "Null",
+     "(null)", "\\N", "#N/A", "#NA",  "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"});
 
 // The items of a list as JSON, Python, NumPy, R, Spark, PostgreSQL or Label Studio prints it.
 std::optional<std::vector<std::string>> ItemsOfList(std::string_view cell) {
@@ -63,7 +63,9 @@ bool MayMeanNoLabel(std::string_view label, const LabelKeys& all, std::string_vi
   if (!IsNegativeNumber(label)) return false;
   const size_t signs = all.count("-1") + all.count("0") + all.count("1") + all.count("+1");
   if (label == "-1" && signs == all.size()) return signs == 1;
-  const auto negative = [&](const std::string& key) { return key != label && IsNegativeNumber(key); };
+  const auto negative = [&](const std::string& key) {
+    return key != label && IsNegativeNumber(key);
+  };
   return std::none_of(all.lower_bound("-"), all.lower_bound("."), negative);
 }
 
@@ -114,11 +116,11 @@ absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_vi
   for (const FileRow* row : firsts) {
     const bool none = MayMeanNoLabel(row->label, all, column);
     if (!none && !MayJoinLabels(row->label, all)) continue;
-    return ErrorAtLine(row->line, Quoted(row->label),
-                       none ? " may be a label, or mean that the row has none"
-                            : " may be one label, or several",
-                       "; give each such row one label or remove it, or give --literal-labels if "
-                       "it is a label");
+    return ErrorAtLine(
+        row->line, Quoted(row->label),
+        none ? " may be a label, or mean that the row has none" : " may be one label, or several",
+        "; give each such row one label or remove it, or give --literal-labels if "
+        "it is a label");
   }
   return absl::OkStatus();
 }

@@ -33,7 +33,8 @@ std::string_view ReasonToLeaveOut(RowBuilder::Cells cells, const Columns& column
   const std::string answer = CellAt(cells, columns.answer).value_or("");
   if (answer == "reject" && columns.answer != columns.label) return "rejected row";
   if (answer == "ignore") return "ignored row";
-  const bool cancelled = columns.cancelled && YesOrNo(cells(*columns.cancelled).value_or("")) == true;
+  const bool cancelled =
+      columns.cancelled && YesOrNo(cells(*columns.cancelled).value_or("")) == true;
   return cancelled ? "cancelled annotation" : "";
 }
 
@@ -80,15 +81,23 @@ absl::Status RowBuilder::Add(int line, Cells cells) {
 }
 
 absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
-  for (const std::optional<size_t> column : {columns_.label, columns_.label_name}) {
-    if (!column) break;
-    ASSIGN_OR_RETURN(const std::string cell, cells(*column));
-    row.label = CleanLabel(cell);
-    if (!format_.literal_labels) {
-      ASSIGN_OR_RETURN(row.label, LabelInCell(std::move(row.label), row.line));
+  const auto read = [&](size_t column) -> absl::StatusOr<std::string> {
+    ASSIGN_OR_RETURN(const std::string cell, cells(column));
+    return format_.literal_labels ? CleanLabel(cell) : LabelInCell(CleanLabel(cell), row.line);
+  };
+  if (!columns_.label) return absl::OkStatus();
+  ASSIGN_OR_RETURN(row.label, read(*columns_.label));
+  if (result_.summary.label_column.empty()) {
+    result_.summary.label_column = ColumnName(*columns_.label);
+  }
+  if (int number = 0; columns_.label_name && absl::SimpleAtoi(row.label, &number)) {
+    ASSIGN_OR_RETURN(row.label, read(*columns_.label_name));
+    result_.summary.label_column = ColumnName(*columns_.label_name);
+    if (row.label.empty() && number >= 0) {
+      return ErrorAtLine(row.line, "the label ", number, " has no name in ",
+                         Quoted(ColumnName(*columns_.label_name)),
+                         "; fill that in, or choose a column with --label-column");
     }
-    if (!row.label.empty()) result_.summary.label_column = ColumnName(*column);
-    if (int number = 0; !row.label.empty() && !absl::SimpleAtoi(row.label, &number)) break;
   }
   if (!format_.literal_labels && MarksMissingValue(row.label)) {
     missing_values_[row.line] = std::exchange(row.label, "");

@@ -16,7 +16,8 @@ namespace noflip {
 // about that is decided here, so a format's reader knows only its own syntax.
 class RowBuilder {
  public:
-  // Gives a record's cell by its position, as valid UTF-8. Only cells that are needed are asked for.
+  // Gives a record's cell by its position, as valid UTF-8. Only cells that are needed are asked
+  // for.
   using Cells = absl::FunctionRef<absl::StatusOr<std::string>(size_t column)>;
 
   // `format` must outlive the builder.

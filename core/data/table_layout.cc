@@ -114,9 +114,9 @@ size_t CommonestWidth(Records records) {
 }
 
 bool Recurs(const Record& record, size_t column, Records records) {
-  const std::string value = SpellingKey(record.Cell(column));
+  const std::string value = CleanLabel(record.Cell(column));
   return !value.empty() && std::ranges::any_of(records, [&](const Record& other) {
-    return other.cells != record.cells && SpellingKey(other.Cell(column)) == value;
+    return CleanLabel(other.Cell(column)) == value && other.cells != record.cells;
   });
 }
 

@@ -56,7 +56,8 @@ void WarnOfMissingHeader(std::span<const Record> records, const TableLayout& lay
 
 }  // namespace
 
-absl::Status AddTable(std::span<const Record> records, const TableLayout& layout, RowBuilder& rows) {
+absl::Status AddTable(std::span<const Record> records, const TableLayout& layout,
+                      RowBuilder& rows) {
   RETURN_IF_ERROR(CheckEnds(records, layout));
   if (!layout.has_header) WarnOfMissingHeader(records, layout, rows);
   const Record& first = records[layout.first];
@@ -77,9 +78,10 @@ absl::Status AddTable(std::span<const Record> records, const TableLayout& layout
                          " looks like another table's header; keep each table in its own file");
     }
     if (record.cells.size() > layout.width) {
-      return ErrorAtLine(record.line, record.cells.size(), " cells, where the table has ",
-                         Counted(layout.width, "column"),
-                         "; put quotes around a text that holds the delimiter, or name every column");
+      return ErrorAtLine(
+          record.line, record.cells.size(), " cells, where the table has ",
+          Counted(layout.width, "column"),
+          "; put quotes around a text that holds the delimiter, or name every column");
     }
     RETURN_IF_ERROR(
         rows.Add(record.line, [&](size_t column) { return std::string(record.Cell(column)); }));

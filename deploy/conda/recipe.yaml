@@ -35,6 +35,9 @@ outputs:
         - zlib
         - libutf8proc
         - libiconv
+        - yaml-cpp 0.8.*
+        - minizip 4.*
+        - libboost-headers
         - cli11 2.7.*
         - nlohmann_json
     tests:
@@ -70,6 +73,8 @@ outputs:
         - pcre2
         - libutf8proc
         - libiconv
+        - yaml-cpp 0.8.*
+        - minizip 4.*
         - libhwy 1.4.*
         - libboost-headers
         - cli11 2.7.*

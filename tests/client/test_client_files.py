@@ -1,8 +1,10 @@
 """Rows and folders on their way to and from the server."""
 
 import base64
+import functools
 import json
 import os
+import resource
 from pathlib import Path
 
 import pytest
@@ -93,3 +95,51 @@ def test_an_exported_dataset_reads_back_and_is_not_overwritten(server, name):
     server.run("datasets", "add", "m", name)
     assert server.requests("CreateDataset")[0]["sources"][0]["rows"]["rows"] == rows
     assert "exists" in server.run("datasets", "export", "d1", name, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["update", "m", "--train"], ["feedback", "m", "--file"], ["datasets", "add", "m"]],
+)
+def test_what_was_read_is_said_in_one_line_and_in_the_json(server, words):
+    server.replies["TrainUpdate"] = done(update={"id": "u1"})
+    Path("log.csv").write_text("query,intent,answer\na,x,accept\nb,y,accept\nc,y,reject\n")
+    result = server.run("--json", *words, "log.csv")
+    assert result.stderr.splitlines()[0] == (
+        'Read log.csv (table, text from "query", label from "intent"): '
+        "2 rows, 2 labels; left out 1 rejected row"
+    )
+    assert json.loads(result.stdout)["files_read"] == [
+        {
+            "file": "log.csv",
+            "format": "table",
+            "text_column": "query",
+            "label_column": "intent",
+            "rows": 2,
+            "labelled_rows": 2,
+            "labels": 2,
+            "left_out": {"rejected_rows": 1},
+        }
+    ]
+
+
+def test_the_flags_settle_an_encoding_and_a_label_that_looks_missing(server):
+    Path("old.csv").write_bytes("text,label\nпривет,NA\n".encode("cp1251"))
+    assert (
+        "line 2: not valid UTF-8" in server.run("predict", "m", "--file", "old.csv", code=1).stderr
+    )
+    server.run("predict", "m", "--file", "old.csv", "--encoding", "windows-1251")
+    assert server.requests("Predict")[0]["texts"] == ["привет"]
+    server.run("datasets", "add", "m", "old.csv", "--encoding", "cp1251", "--literal-labels")
+    rows = server.requests("CreateDataset")[0]["sources"][0]["rows"]["rows"]
+    assert rows == [{"text": "привет", "label": "NA"}]
+
+
+def test_a_file_past_a_limit_is_refused_in_little_memory(server):
+    Path("long.csv").write_text("text,label\n" + "a,b\n" * 5_000_001)
+    with open("large.csv", "wb") as sparse:
+        sparse.truncate((1 << 30) + 1)
+    for name, cause in [("long.csv", "more than 5000000 rows"), ("large.csv", "1024 MiB")]:
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_DATA, (256 << 20,) * 2)
+        assert cause in server.run("update", "m", "--train", name, code=1, preexec_fn=limit).stderr
+    assert server.calls == []

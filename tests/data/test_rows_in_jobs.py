@@ -14,7 +14,7 @@ def test_a_piped_export_with_its_own_names_counts_as_the_clean_file(world, pendi
     columns = ["--text-column", "anfrage", "--label-column", "team"]
     with export.open("rb") as piped:
         done = pending.run("datasets", "add", "m", "-", *columns, stdin=piped)
-    assert "standard input: skipped 1 title row before line 4" in done.stderr
+    assert "standard input: skipped 1 title row, on line 2" in done.stderr
     dataset = pending.json("datasets", "list", "m")["datasets"][0]["id"]
     clean, saved = (pending.json("sweep", "m", "--data", rows) for rows in (world.test, dataset))
     assert saved["points"] == clean["points"]

@@ -1,12 +1,16 @@
 // What libFuzzer calls. NOFLIP_FUZZ_TARGET names the target; without it, the names are printed.
 // The target's seeds are written to the folder NOFLIP_FUZZ_CORPUS, if that is set.
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
 
+#include "absl/log/check.h"
 #include "absl/log/globals.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/printable.h"
 #include "tests/fuzz/targets.h"
 
 namespace noflip {
@@ -25,12 +29,18 @@ void WriteSeeds(const FuzzTarget& target, const char* folder) {
 
 }  // namespace
 
+void CheckPrintable(std::string_view message) {
+  CHECK(IsValidUtf8(message) && std::ranges::none_of(message, absl::ascii_iscntrl)) << message;
+}
+
 std::vector<FuzzTarget> AllTargets() {
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);  // Protobuf logs each invalid string.
-  std::vector<FuzzTarget> all;
+  std::vector<FuzzTarget> all = RowTargets();
+#ifndef NOFLIP_ROW_TARGETS_ONLY
   for (const auto& some : {InputTargets(), ModelTargets(), StoredTargets()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
+#endif
   return all;
 }
 

@@ -1,6 +1,5 @@
-// The parsers of what users, the hub and the system send.
+// The parsers of what the hub and the system send, and the printing of any text.
 
-#include <algorithm>
 #include <fstream>
 
 #include "absl/log/check.h"
@@ -8,88 +7,17 @@
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
-#include "core/data/json_rows.h"
-#include "core/data/row_file.h"
-#include "core/data/words.h"
 #include "core/hub/model_cache.h"
 #include "core/hub/model_files.h"
 #include "core/hub/remote_file.h"
 #include "core/kernels/cpu_count.h"
 #include "tests/fuzz/targets.h"
-#include "tests/support/gzip.h"
 #include "tests/support/scratch.h"
 
 namespace noflip {
 namespace {
 
 namespace fs = std::filesystem;
-
-void CheckPrintable(std::string_view message) {
-  CHECK(IsValidUtf8(message) && std::ranges::none_of(message, absl::ascii_iscntrl)) << message;
-}
-
-// The first byte chooses the file's name and the format.
-bool RowFile(std::string_view input) {
-  if (input.empty()) return false;
-  const unsigned choice = static_cast<unsigned char>(input[0]);
-  const RowFormat format = {.labels = static_cast<RowFormat::Labels>(choice % 3),
-                            .text_column = std::array{"", "", "2", "q"}[choice / 6 % 4],
-                            .label_column = std::array{"", "", "", "1", "a"}[choice / 24 % 5]};
-  const std::string name = choice / 3 % 2 == 0 ? "a.csv" : "a";
-  Warnings said;
-  const auto rows = ParseRowFile(std::string(input.substr(1)), name, format, said);
-  if (!rows.ok()) said.emplace_back(rows.status().message());
-  for (const std::string& message : said) {
-    CHECK(message.starts_with(name + ": ")) << message;
-    CheckPrintable(message);
-  }
-  CHECK(!absl::IsInternal(rows.status())) << rows.status();
-  if (!rows.ok()) return false;
-  for (const v1::Row& row : rows->rows()) {
-    CHECK(IsValidUtf8(row.id()) && IsValidUtf8(row.text()) && IsValidUtf8(row.label()));
-    CHECK(format.labels != RowFormat::Labels::kRequired || !row.label().empty());
-  }
-  CHECK_GT(rows->rows_size(), 0);
-  return true;
-}
-
-std::vector<std::string> RowFileSeeds() {
-  const std::string table = "id,Text,label\r\n1,\"a, \"\"b\"\"\nc\",3.0\r\n2,'=é,A b\r\n3,d,ab\r\n";
-  std::vector<std::string> seeds;
-  for (const std::string& file : std::vector<std::string>{
-           table, Gzipped(table), "\ufeffsep=;\nTitle\nintent;utt\nx;a\nintent;utt\n1e+2;Total",
-           "wake me up\tx\nplay caf\xe9\tx\n", R"([{"text": "a", "label": 1}])",
-           std::string("\xff\xfe"
-                       "a\0 \0b\0 \0c\0,\0x\0",
-                       16)}) {
-    for (const char choice : {'\0', '\4'}) seeds.push_back(choice + file);
-  }
-  return seeds;
-}
-
-bool JsonRows(std::string_view input) {
-  const RowFormat format = {.labels = RowFormat::Labels::kOptional};
-  const auto rows = ParseJsonRows(input, format);
-  if (!rows.ok()) return false;
-  for (const RawRow& row : *rows) {
-    v1::Row message;
-    message.set_id(row.id);
-    message.set_text(row.text);
-    message.set_label(row.label);
-    const RawRow again = ParseJsonRows(JsonLine(message), format).value().at(0);
-    CHECK(again.id == row.id && again.text == row.text && again.label == row.label);
-  }
-  return true;
-}
-
-bool Trees(std::string_view input) {
-  const auto [text, answer] = PartsOf<2>(input);
-  const absl::StatusOr<std::string> plain = PlainAnswer(text, answer);
-  if (!plain.ok() || !LooksLikeTree(answer)) return false;
-  CHECK_EQ(WriteTree(ParseTree(*plain).value()), *plain);
-  CHECK_OK(PlainAnswer(text, *plain).status());
-  return true;
-}
 
 bool Messages(std::string_view input) {
   CheckPrintable(Printable(input));
@@ -179,16 +107,7 @@ bool CpuQuota(std::string_view input) {
 
 std::vector<FuzzTarget> InputTargets() {
   const std::string commit(40, 'a');
-  return {{"row_file", RowFile, RowFileSeeds()},
-          {"json_rows",
-           JsonRows,
-           {R"([{"id": 1, "text": "\ud83d\ude00\n", "label": 3.0, "a": [{"b": "]"}]}, "b"])",
-            "{\"Utterance\": \"a\", \"intent\": null}\n\ufeff{\"text\": true}\n"}},
-          {"tree",
-           Trees,
-           {absl::StrCat("to Ann's [é]", kNextPart,
-                         "[IN:GO to [SL:TO [IN:HOME [SL:OF ann ] ] ] [SL:X \\[é ] ]")}},
-          {"messages", Messages, {"it's é\x1b[2J\u202e\xff $(a)"}},
+  return {{"messages", Messages, {"it's é\x1b[2J\u202e\xff $(a)"}},
           {"hub_name", HubName, {"bert-base", "a/b.c@refs/pr/3"}},
           {"hub_reply",
            HubReply,

@@ -18,10 +18,14 @@ struct FuzzTarget {
   std::vector<std::string> findings;  // Inputs that once went wrong.
 };
 
+std::vector<FuzzTarget> RowTargets();
 std::vector<FuzzTarget> InputTargets();
 std::vector<FuzzTarget> ModelTargets();
 std::vector<FuzzTarget> StoredTargets();
 std::vector<FuzzTarget> AllTargets();
+
+// Aborts unless `message` is safe to print in a terminal.
+void CheckPrintable(std::string_view message);
 
 // Stands between the files of an input that has several.
 inline constexpr std::string_view kNextPart = "\n--8<--\n";

@@ -37,7 +37,8 @@ Dialect TryDelimiter(std::string_view text, char delimiter, const RowFormat& for
   }).IgnoreError();  // The reading of the whole text reports it.
   const size_t width = CommonestWidth(sample);
   const auto even = std::ranges::count(sample, width, [](const auto& r) { return r.cells.size(); });
-  if (width > 1) dialect.even_share = static_cast<double>(even) / static_cast<double>(sample.size());
+  if (width > 1)
+    dialect.even_share = static_cast<double>(even) / static_cast<double>(sample.size());
   dialect.header = FindHeader(sample, format);
   return dialect;
 }
@@ -114,7 +115,8 @@ bool MayBeTable(const Source& source) {
   const Dialect dialect = SniffDialect(source);
   return dialect.even_share > 0.9 && dialect.sample.size() > 1 &&
          std::ranges::all_of(dialect.sample, [&](const Record& record) {
-           return IsTight(record.source, dialect.delimiter) || absl::StrContains(record.source, '"');
+           return IsTight(record.source, dialect.delimiter) ||
+                  absl::StrContains(record.source, '"');
          });
 }
 

@@ -1,4 +1,5 @@
-// fastText's lines: "__label__alarm wake me at seven". The label may stand anywhere among the words.
+// fastText's lines: "__label__alarm wake me at seven". The label may stand anywhere among the
+// words.
 
 #include <vector>
 
@@ -14,6 +15,8 @@
 namespace noflip {
 namespace {
 
+constexpr std::string_view kLabelPrefix = "__label__";
+
 struct LabelledLine {
   std::string text;
   std::vector<std::string> labels;
@@ -23,9 +26,16 @@ LabelledLine SplitLabels(std::string_view line) {
   LabelledLine split;
   while (!line.empty()) {
     std::string_view word = line.substr(0, line.find_first_of(" \t\r"));
-    const std::string_view with_space = line.substr(0, word.size() + 1);
+    size_t space = 1;
+    // A label that was pasted or typed in another script may end at a wider space.
+    for (const std::string_view wide : {"\u00a0", "\u3000"}) {
+      if (!word.starts_with(kLabelPrefix) || !absl::StrContains(word, wide)) continue;
+      word = word.substr(0, word.find(wide));
+      space = wide.size();
+    }
+    const std::string_view with_space = line.substr(0, word.size() + space);
     line.remove_prefix(with_space.size());
-    if (absl::ConsumePrefix(&word, "__label__")) {
+    if (absl::ConsumePrefix(&word, kLabelPrefix)) {
       split.labels.emplace_back(absl::StripSuffix(word, ","));
       absl::ConsumePrefix(&line, ", ");  // fastText's own examples have "__label__3 , text".
     } else {
@@ -42,7 +52,7 @@ bool IsFastText(const Source& source) {
   size_t seen = 0;
   for (const std::string_view line : absl::StrSplit(source.content, '\n', absl::SkipEmpty())) {
     if (++seen > kSampleRecords) break;
-    if (!absl::StrContains(line, "__label__")) continue;
+    if (!absl::StrContains(line, kLabelPrefix)) continue;
     const LabelledLine split = SplitLabels(line);
     if (split.labels.empty() || split.text.empty()) continue;
     // In "__label__alarm,wake me", the label is a cell of a table.

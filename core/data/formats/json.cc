@@ -37,7 +37,9 @@ absl::Status ForEachRow(JsonText& json, std::string_view text, JsonText::Visitor
 
 // Whether `members` have a text, and where `labelled`, a label too.
 bool IsRow(const JsonMembers& members, bool labelled, const RowFormat& format) {
-  const auto text = [&](const auto& m) { return IsJsonScalar(m.value) && NamesText(m.key, format); };
+  const auto text = [&](const auto& m) {
+    return IsJsonScalar(m.value) && NamesText(m.key, format);
+  };
   const auto label = [&](const JsonMember& member) { return NamesLabel(member.key, format); };
   return IsLabelStudioTask(members) || IsJsonObject(ValueOf(members, "row")) ||
          (std::ranges::any_of(members, text) && (!labelled || std::ranges::any_of(members, label)));
@@ -76,6 +78,17 @@ absl::StatusOr<std::string_view> FindRows(JsonText& json, const JsonMembers& doc
   for (const JsonMember& list : of_rows.empty() ? lists : of_rows) paths.push_back(list.key);
   return Refuse("cannot tell which of ", ListedQuoted(paths), " holds the rows; take them out, as ",
                 "with: jq ", ShellWord(paths[0]), " FILE > rows.json");
+}
+
+bool IsNumberedObject(const JsonMember& member) {
+  return IsJsonObject(member.value) && std::ranges::all_of(member.key, absl::ascii_isdigit);
+}
+
+bool IsColumnOfTexts(const JsonMember& member, const RowFormat& format) {
+  if (IsJsonScalar(member.value) || !NamesText(member.key, format)) return false;
+  const std::string_view first = Inside(member.value);
+  const bool wrapper = member.key == "data" && IsJsonObject(member.value);
+  return !wrapper && IsJsonScalar(first) && !first.starts_with(']');
 }
 
 // pandas writes {"text": {"0": "a"}, ...} by default, and datasets {"text": ["a"], ...}.
@@ -127,23 +140,25 @@ bool IsJson(const Source& source) {
 }
 
 absl::Status ReadJson(const Source& source, RowBuilder& rows) {
-  JsonText json(source.content);
+  const RowFormat& format = source.format;
+  JsonText json(source.content, format);
   JsonRowReader reader(json, rows);
   std::string_view text = absl::StripLeadingAsciiWhitespace(source.content);
-  ASSIGN_OR_RETURN(const JsonMembers document, DocumentIn(json, text, source.format));
-  if (std::ranges::any_of(document, [&](const JsonMember& member) {
-        return !IsJsonScalar(member.value) && NamesText(member.key, source.format) &&
-               member.key != "data" && IsJsonScalar(Inside(member.value)) &&
-               !Inside(member.value).starts_with(']');
-      })) {
-    return AddColumns(json, document, reader, source.format);
+  ASSIGN_OR_RETURN(const JsonMembers document, DocumentIn(json, text, format));
+  if (std::ranges::any_of(document, [&](const auto& m) { return IsColumnOfTexts(m, format); })) {
+    return AddColumns(json, document, reader, format);
   }
-  ASSIGN_OR_RETURN(const std::string_view nested, FindRows(json, document, source.format));
+  // pandas' orient="index" has each row under its number.
+  if (!document.empty() && std::ranges::all_of(document, IsNumberedObject)) {
+    for (const JsonMember& row : document) RETURN_IF_ERROR(reader.Add(row.value));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const std::string_view nested, FindRows(json, document, format));
   if (!nested.empty()) text = nested;
 
   size_t count = 0;
   RETURN_IF_ERROR(
-      ForEachRow(json, text, [&](auto, auto) { return CheckRowCount(++count, source.format); }));
+      ForEachRow(json, text, [&](auto, auto) { return CheckRowCount(++count, format); }));
   // pandas' orient="split" has the header apart from the rows.
   if (const std::string_view header = ValueOf(document, "columns");
       !nested.empty() && IsJsonArray(header) && IsJsonArray(Inside(nested))) {

@@ -17,9 +17,10 @@ absl::Status CheckLineCount(const Source& source) {
 
 absl::Status ReadPlainText(const Source& source, RowBuilder& rows) {
   RETURN_IF_ERROR(CheckLineCount(source));
+  const std::string_view text = absl::StripTrailingAsciiWhitespace(source.content);
+  if (text.empty()) return absl::OkStatus();
   int number = 0;
-  for (const std::string_view line :
-       absl::StrSplit(absl::StripTrailingAsciiWhitespace(source.content), '\n')) {
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     if (TrimSpaces(line).empty()) {
       rows.LeaveOut("empty line", number);

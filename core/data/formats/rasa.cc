@@ -79,10 +79,10 @@ absl::Status AddDocument(const YAML::Node& document, RowBuilder& rows) {
     if (section.first.Scalar() != "nlu" || !section.second.IsSequence()) continue;
     found = true;
     for (const YAML::Node& entry : section.second) {
-      const size_t keys = entry.IsMap() ? entry.size() : 0;
-      if (keys > 0 && (entry["synonym"] || entry["regex"] || entry["lookup"]) && !entry["intent"]) {
+      const auto has = [&](const char* key) { return entry.IsMap() && entry[key].IsDefined(); };
+      if (!has("intent") && (has("synonym") || has("regex") || has("lookup"))) {
         rows.LeaveOut("entity list", LineOfNode(entry));
-      } else if (keys > 0 && entry["intent"] && keys <= 2U + entry["metadata"].IsDefined()) {
+      } else if (has("intent") && entry.size() == 1U + has("examples") + has("metadata")) {
         RETURN_IF_ERROR(AddIntent(entry, rows));
       } else {
         return ErrorAtLine(LineOfNode(entry), R"(an entry of "nlu" has one "intent" and one )",
@@ -99,12 +99,12 @@ absl::Status AddDocument(const YAML::Node& document, RowBuilder& rows) {
 
 bool IsYaml(const Source& source) {
   for (const std::string_view line : absl::StrSplit(source.content, '\n', absl::SkipWhitespace())) {
-    if (line.starts_with('#') || line.starts_with("---") || line.starts_with("%YAML")) continue;
-    const std::string_view key = line.substr(0, line.find(':'));
-    if (key == line || key.find_first_of(",;\t") != key.npos) return false;
-    if (source.extension == ".yml" || source.extension == ".yaml") return true;
-    const bool is_key = !absl::StrContains(key, ' ');
-    return is_key && (key == "nlu" || absl::StrContains(source.content, "\nnlu:"));
+    if (line.starts_with('#')) continue;
+    // A table or JSON may have any name, and may quote YAML.
+    if (line.substr(0, line.find(':')).find_first_of(",;\t|") != line.npos) return false;
+    return source.extension == ".yml" || source.extension == ".yaml" ||
+           ((line.starts_with("nlu:") || absl::StrContains(source.content, "\nnlu:")) &&
+            absl::StrContains(source.content, "intent:"));
   }
   return false;
 }

@@ -23,7 +23,8 @@ namespace noflip {
 namespace {
 
 absl::Status DamagedWorkbook(std::string_view cause) {
-  return Refuse("the workbook is damaged (", cause, "); open it and save it again, or as CSV UTF-8");
+  return Refuse("the workbook is damaged (", cause,
+                "); open it and save it again, or as CSV UTF-8");
 }
 
 // A string that is formatted in parts has a run for each. Its phonetic guides are not text.
@@ -48,8 +49,13 @@ absl::StatusOr<std::string> CellValue(const XmlElement& cell, std::span<const st
     value = shared[index];
   }
   if (!IsValidUtf8(value)) return DamagedWorkbook("a cell is not UTF-8");
-  absl::StrReplaceAll({{"_x000D_\r\n", "\n"}, {"_x000D_\n", "\n"}, {"\r\n", "\n"},
-                       {"_x000D_", "\r"}, {"_x000A_", "\n"}, {"_x0009_", "\t"}, {"_x005F_", "_"}},
+  absl::StrReplaceAll({{"_x000D_\r\n", "\n"},
+                       {"_x000D_\n", "\n"},
+                       {"\r\n", "\n"},
+                       {"_x000D_", "\r"},
+                       {"_x000A_", "\n"},
+                       {"_x0009_", "\t"},
+                       {"_x005F_", "_"}},
                       &value);
   return std::string(absl::StripAsciiWhitespace(value));
 }
@@ -163,7 +169,8 @@ absl::Status ReadXlsx(const Source& source, RowBuilder& rows) {
   const absl::Cleanup close = [&zip] { mz_zip_reader_delete(&zip); };
   // minizip only reads the buffer.
   auto* bytes = reinterpret_cast<uint8_t*>(const_cast<char*>(source.content.data()));
-  if (mz_zip_reader_open_buffer(zip, bytes, static_cast<int32_t>(source.content.size()), 0) != MZ_OK) {
+  if (mz_zip_reader_open_buffer(zip, bytes, static_cast<int32_t>(source.content.size()), 0) !=
+      MZ_OK) {
     return Refuse("its zip data is damaged or cut short; copy or fetch it again");
   }
   if (mz_zip_reader_locate_entry(zip, "xl/workbook.xml", /*ignore_case=*/1) != MZ_OK) {
@@ -180,7 +187,8 @@ absl::Status ReadXlsx(const Source& source, RowBuilder& rows) {
     RETURN_IF_ERROR(CheckByteCount(entry->uncompressed_size, source.format));
     RETURN_IF_ERROR(CheckByteCount(unpacked += entry->uncompressed_size, source.format));
     std::string text(entry->uncompressed_size, '\0');
-    if (mz_zip_reader_entry_save_buffer(zip, text.data(), static_cast<int32_t>(text.size())) != MZ_OK) {
+    if (mz_zip_reader_entry_save_buffer(zip, text.data(), static_cast<int32_t>(text.size())) !=
+        MZ_OK) {
       return DamagedWorkbook("it cannot be unpacked");
     }
     return text;

@@ -1,0 +1,230 @@
+// What annotation tools, data frames and databases export: their formats, and their labels.
+
+#include "tests/data/row_file_fixture.h"
+
+namespace noflip {
+namespace {
+
+using ::testing::Pair;
+
+TEST_F(RowFileTest, EachToolsShapeGivesTheSameRows) {
+  const Lines exports = {
+      // doccano, now and before version 1.6.
+      R"({"id": 1, "text": "wake me", "label": ["alarm"], "Comments": []}
+         {"id": 2, "text": "hi, you", "label": ["greet"]} {"text": "wake us", "label": ["alarm"]})",
+      "id,data,label\n1,wake me,alarm\n2,\"hi, you\",greet\n3,wake us,alarm\n",
+      // Prodigy's choices, over a label that came with the task.
+      R"({"text": "wake me", "label": "greet", "accept": ["alarm"], "answer": "accept"}
+         {"text": "hi, you", "options": [{"id": "a"}], "accept": ["greet"], "answer": "accept"}
+         {"text": "hm", "accept": ["alarm", "greet"], "answer": "reject"}
+         {"text": "wake us", "accept": ["alarm"], "answer": "accept"})",
+      // Label Studio's JSON-MIN.
+      R"([{"text": "wake me", "choice": "alarm"}, {"text": "hi, you", "choice": "greet"},
+          {"text": "wake us", "choice": {"choices": ["alarm"]}}])",
+      // spaCy's categories, in objects and in pairs.
+      R"({"text": "wake me", "cats": {"alarm": 1.0, "greet": 0.0}}
+         {"text": "hi, you", "cats": {"alarm": false, "greet": true}}
+         {"text": "wake us", "cats": {"alarm": 1}})",
+      R"([["wake me", {"cats": {"alarm": 1}}], ["hi, you", {"cats": {"alarm": 0, "greet": 1}}],
+          ["wake us", {"cats": {"alarm": 1}}]])",
+      "[\"alarm\", \"wake me\"]\n[\"greet\", \"hi, you\"]\n[\"alarm\", \"wake us\"]\n",
+      // LUIS, and Rasa's JSON.
+      R"({"intents": [{"name": "alarm"}], "patterns": [{"pattern": "wake {x}", "intent": "alarm"}],
+          "utterances": [{"text": "wake me", "intent": "alarm", "entities": [{"entity": "x"}]},
+          {"text": "hi, you", "intent": "greet"}, {"text": "wake us", "intent": "alarm"}]})",
+      R"({"rasa_nlu_data": {"common_examples": [{"text": "wake me", "intent": "alarm"},
+          {"text": "hi, you", "intent": "greet"}, {"text": "wake us", "intent": "alarm"}]}})",
+      // pandas' default and two of its other layouts, a list in a cell, and Python's NaN.
+      R"({"text": {"0": "wake me", "1": "hi, you", "2": "wake us"},
+          "label": {"0": "alarm", "1": "greet", "2": "alarm"}})",
+      R"({"columns": ["n", "label", "text"], "index": [0, 1, 2],
+          "data": [[1, "alarm", "wake me"], [2, "greet", "hi, you"], [3, "alarm", "wake us"]]})",
+      R"({"0": {"text": "wake me", "label": "alarm"}, "1": {"text": "hi, you", "label": "greet"},
+          "2": {"text": "wake us", "label": "alarm"}})",
+      ",text,labels\n0,wake me,['alarm']\n1,\"hi, you\",['greet']\n2,wake us,['alarm']\n",
+      R"({"text": "wake me", "label": "alarm", "p": NaN} {"text": "hi, you", "label": "greet"}
+         {"text": "wake us", "label": "alarm", "p": [-Infinity]})",
+      // Hugging Face: numbers beside names, columns, and the viewer's rows.
+      "text,label,label_text\nwake me,0,alarm\n\"hi, you\",1,greet\nwake us,0,alarm\n",
+      "query,intent_name,intent\nwake me,alarm,0\n\"hi, you\",greet,1\nwake us,alarm,0\n",
+      R"({"text": ["wake me", "hi, you", "wake us"], "label": ["alarm", "greet", "alarm"]})",
+      R"({"features": [{"name": "text"}], "rows": [{"row": {"text": "wake me", "label": "alarm"}},
+          {"row": {"text": "hi, you", "label": "greet"}},
+          {"row": {"text": "wake us", "label": "alarm"}}]})",
+      "__label__alarm\u00a0wake me\nhi, you __label__greet\n\n__label__alarm , wake us\n",
+      R"(version: "3.1"
+nlu:
+- intent: alarm
+  examples: |
+    - wake [me](person)
+- synonym: me
+  examples: |
+    - myself
+- intent: greet
+  metadata: {mood: good}
+  examples:
+  - text: |
+      hi, [you]{"entity": "person", "role": "bot"}
+    metadata: {mood: good}
+- intent: alarm
+  examples: |
+    - wake [us][{"entity": "person"}, {"entity": "group"}]
+)"};
+  for (const std::string& content : exports) {
+    for (const Labels labels : {Labels::kRequired, Labels::kOptional}) {
+      format_.labels = labels;
+      EXPECT_THAT(Show(content, "export"),
+                  ElementsAre("wake me|alarm", "hi, you|greet", "wake us|alarm"))
+          << content;
+    }
+    format_.labels = Labels::kIgnored;
+    EXPECT_THAT(Show(content, "export"),
+                testing::IsSupersetOf({"wake me|", "hi, you|", "wake us|"}))
+        << content;
+    EXPECT_LE(summary_.rows, 4) << content;
+  }
+}
+
+TEST_F(RowFileTest, ShapesThatLeaveDoubtAreRefusedWithTheWayOut) {
+  format_.labels = Labels::kOptional;
+  const std::vector<std::pair<std::string, std::string>> forms = {
+      {R"({"train": [["a b", "x"]], "test": [["c d", "x"]]})", "jq .train FILE"},
+      {R"({"intents": [{"intent": "x", "examples": []}], "counterexamples": [{"text": "a"}]})",
+       "cannot tell which of"},
+      {R"({"text": ["a", "b"], "label": ["x"]})", R"(the column "label" has other rows)"},
+      {R"([{"text": ["a", "b"], "label": "x"}])", "and not one text"},
+      {R"({"text": "a", "cats": {"x": 0.7, "y": 0.3}})", "is no label"},
+      {R"({"text": "a", "cats": {"x": 1, "y": 1}})", R"(2 labels, "x" and "y")"},
+      {R"({"text": "a", "label": [[0, 1, "PERSON"]]})", "is no label"},
+      {"[\"a b\", \"x\"]\n[\"c d\", \"x\"]\n[\"e\", \"x\", \"y\"]", "line 3: 3 cells"},
+      {"annotation_id,label,sentiment,text\n1,x,y,a\n", R"(both "label" and "sentiment")"},
+      {"text,label,label_text\na,1,x\nb,2,\n", R"(line 3: the label 2 has no name in)"},
+      {"```yaml\nnlu:\n- intent: x\n  examples: |\n    - a\n```\n", "not valid YAML"},
+      {"__label__x a\n__label__x __label__y b\n", "line 2: the row has 2 labels"},
+      {"nlu:\n- intent: x\n  examples: |\n    - a\n    b\n", "line 5: not an example"},
+      {"nlu:\n- intent: x\n  example: |\n    - a\n", "line 2: an entry"},
+      {"nlu:\n- intent: x\n  examples: |\n    - a\n---\nnlu: []\n", "several YAML documents"},
+      {"nlu:\n- intent: [x\n", "not valid YAML"}};
+  for (const auto& [form, words] : forms) EXPECT_THAT(Read(form, "a"), Fails(kInvalid, words));
+  EXPECT_THAT(Read("intents:\n- greet\n", "domain.yml"), Fails(kInvalid, "without Rasa's list"));
+}
+
+TEST_F(RowFileTest, RejectedAndIgnoredRowsAreLeftOutAndCounted) {
+  const std::string answers = R"({"text": "a", "label": "x", "_task_hash": 1, "answer": "accept"}
+      {"text": "b", "label": "x", "_task_hash": 2, "answer": "reject"}
+      {"text": "c", "label": "x", "_task_hash": 3, "answer": "ignore"})";
+  EXPECT_THAT(Show(answers), ElementsAre("a|x"));
+  EXPECT_THAT(summary_.left_out, ElementsAre(Pair("ignored row", 1), Pair("rejected row", 1)));
+  EXPECT_THAT(Show("text,label,answer\na,x,accept\nb,x,reject\n"), ElementsAre("a|x"));
+  EXPECT_THAT(Read("text,label,answer\nb,x,reject\n"), Fails(kInvalid, "skipped 1 rejected row"));
+  format_.label_column = "answer";
+  EXPECT_THAT(Show(answers), ElementsAre("a|accept", "b|reject"));
+}
+
+TEST_F(RowFileTest, LabelStudiosAnnotationsVoteAndItsPredictionsDoNot) {
+  const auto chose = [](std::string_view name, std::string_view label) {
+    return absl::StrCat(R"({"result": [{"from_name": ")", name, R"(", "value": {"choices": [")",
+                        label, R"("]}}]})");
+  };
+  const auto task = [&](std::string_view text, std::string_view annotations) {
+    return absl::StrCat(R"({"id": 1, "data": {"text": ")", text, R"(", "label": "old"}, )",
+                        R"("predictions": [)", chose("team", "z"), R"(], "annotations": [)",
+                        annotations, "]}\n");
+  };
+  format_.labels = Labels::kOptional;
+  const std::string x = chose("team", "x");
+  EXPECT_THAT(Show(task("a", absl::StrCat(x, ",", x, ",", chose("team", "y"))) +
+                   task("b", R"({"result": [], "was_cancelled": true})") + task("c", "")),
+              ElementsAre("a|x", "c|"));
+  EXPECT_THAT(summary_.left_out, ElementsAre(Pair("cancelled annotation", 1),
+                                             Pair("outvoted row", 1), Pair("repeated row", 1)));
+  const std::string two_questions = task("a", x) + task("b", chose("mood", "y"));
+  EXPECT_THAT(Read(two_questions), Fails(kInvalid, R"(line 2: both "team" and "mood")"));
+  format_.label_column = "mood";
+  EXPECT_THAT(Show(two_questions), ElementsAre("a|", "b|y"));
+}
+
+TEST_F(RowFileTest, AMissingValueIsNoLabelUnlessLabelsAreLiteral) {
+  for (const std::string marker : {"NA", "#N/A", "\\N", "NULL", "nan", "<NA>", "#REF!"}) {
+    const std::string table = "text,label\na,x\nb," + marker + "\n";
+    format_ = {};
+    EXPECT_THAT(Read(table), Fails(kInvalid, R"(line 3: "b" has no label)"));
+    EXPECT_THAT(Read(table), Fails(kInvalid, "--literal-labels"));
+    format_.labels = Labels::kOptional;
+    EXPECT_THAT(Show(table), ElementsAre("a|x", "b|"));
+    EXPECT_THAT(warnings_, ElementsAre(HasSubstr("1 missing value")));
+    format_.literal_labels = true;
+    EXPECT_THAT(Show(table), ElementsAre("a|x", "b|" + marker));
+  }
+}
+
+// A row for each label, between tabs.
+std::string TableOf(const Lines& labels) {
+  std::string table = "text\tlabel\n";
+  for (const std::string& label : labels) absl::StrAppend(&table, table.size(), "\t", label, "\n");
+  return table;
+}
+
+TEST_F(RowFileTest, WhatMayBeNoLabelOrSeveralIsRefusedUnlessLabelsAreLiteral) {
+  for (const Lines& labels : std::vector<Lines>{{"-1", "0", "1", "2"},
+                                                {"-1"},
+                                                {"-1.0", "a"},
+                                                {"-100", "0", "1"},
+                                                {"None", "a"},
+                                                {"a#b", "a"},
+                                                {"a|b", "b"},
+                                                {"a, B", "a", "b"},
+                                                {"a+b", "a", "b"},
+                                                {"['a', 'b']"},
+                                                {"['a' 'b']"},
+                                                {"[0, 2]"},
+                                                {"{a,b}"},
+                                                {R"(c("a", "b"))"},
+                                                {R"({"choices": ["a", "b"]})"}}) {
+    format_.literal_labels = false;
+    EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "line 2: ")) << labels[0];
+    EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "--literal-labels")) << labels[0];
+    format_.literal_labels = true;
+    EXPECT_OK(Read(TableOf(labels)));
+    EXPECT_EQ(summary_.labels, labels.size());
+  }
+}
+
+TEST_F(RowFileTest, LabelsThatOnlyLookOddStay) {
+  for (const Lines& labels : std::vector<Lines>{{"-1", "0", "1"},
+                                                {"-1", "1"},
+                                                {"-2", "-1", "0", "1", "2"},
+                                                {"+", "-"},
+                                                {"none", "na"},
+                                                {"C", "C#", "C++"},
+                                                {"Sci/Tech", "Tech"},
+                                                {"Toys, Games", "[other]", "(none of these)"}}) {
+    ASSERT_OK_AND_ASSIGN(const FileRows file, Read(TableOf(labels)));
+    for (size_t i = 0; i < labels.size(); ++i) EXPECT_EQ(file.rows.at(i).label, labels[i]);
+  }
+  EXPECT_THAT(Show("text,intent\na,None\n"), ElementsAre("a|None"));
+}
+
+TEST_F(RowFileTest, NamesReplaceOnlyNumbersAndOnlyUnlessAColumnIsNamed) {
+  EXPECT_THAT(Show("text,label,label_text\na,x,About x\n"), ElementsAre("a|x"));
+  const std::string both = "text,label,label_text\na,3,x\n";
+  EXPECT_THAT(Show(both), ElementsAre("a|x"));
+  EXPECT_EQ(summary_.label_column, "label_text");
+  format_.label_column = "label";
+  EXPECT_THAT(Show(both), ElementsAre("a|3"));
+}
+
+TEST_F(RowFileTest, TheCommonestLabelWinsAndATieIsNamed) {
+  EXPECT_THAT(Show("id,text,label\n1,a,x\n1,a,X\n1,a,y\n2,b,x\n2,b,y\n"),
+              ElementsAre("a|x", "b|x", "b|y"));
+  EXPECT_THAT(warnings_,
+              testing::Contains(HasSubstr(R"("b" between "x" (line 5) and "y" (line 6))")));
+}
+
+TEST_F(RowFileTest, HalfOfAnEmojiBecomesTheReplacementCharacter) {
+  EXPECT_THAT(Show(R"({"text": "\ud83d\ude00 \\ud83d \ud83d", "label": "x"})"),
+              ElementsAre("😀 \\ud83d \ufffd|x"));
+}
+
+}  // namespace
+}  // namespace noflip
