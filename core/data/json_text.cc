@@ -120,7 +120,7 @@ absl::StatusOr<JsonMembers> JsonText::Members(std::string_view value) {
   }
   RETURN_IF_ERROR(TakeMembers(value, [&](std::string_view key, std::string_view member) {
     absl::StatusOr<std::string> name = key.empty() ? std::string() : Scalar(key);
-    if (name.ok()) members.push_back({*std::move(name), member});
+    if (name.ok()) members.push_back({std::move(*name), member});
     return name.status();
   }));
   if (!value.empty()) return Invalid(value);

@@ -79,7 +79,7 @@ bool MayJoinLabels(std::string_view label, const LabelKeys& all) {
                                  return all.contains(SpellingKey(part));
                                }) >= known;
   };
-  return joins("#|;,\n", 1) || joins("+/&", 2);
+  return joins("#|;,\n", 1) || joins("+/& ", 2);
 }
 
 }  // namespace

@@ -173,7 +173,7 @@ void RowBuilder::Summarise() {
                     "; if that is a label, give --literal-labels"));
 }
 
-absl::StatusOr<FileRows> RowBuilder::Finish() && {
+absl::StatusOr<FileRows> RowBuilder::Finish() {
   if (result_.rows.empty()) {
     if (left_out_.contains(kEmptyText)) {
       return ErrorAtLine(left_out_[kEmptyText].front(),

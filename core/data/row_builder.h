@@ -36,8 +36,8 @@ class RowBuilder {
   void LeaveOut(const std::string& noun, int line) { left_out_[noun].push_back(line); }
   void Warn(std::string warning) { result_.warnings.push_back(std::move(warning)); }
 
-  // At least one row, with all of the summary but the file and its format.
-  absl::StatusOr<FileRows> Finish() &&;
+  // At least one row, with all of the summary but the file and its format. Call it once.
+  absl::StatusOr<FileRows> Finish();
 
  private:
   std::string ColumnName(size_t column) const;

@@ -90,7 +90,7 @@ absl::StatusOr<FileRows> ReadAnyFormat(std::string content, const std::string& p
   if (found->read == nullptr) return Refuse("is ", found->name, "; ", found->way_out);
   RowBuilder builder(format);
   RETURN_IF_ERROR(found->read({content, extension, format}, builder));
-  ASSIGN_OR_RETURN(FileRows result, std::move(builder).Finish());
+  ASSIGN_OR_RETURN(FileRows result, builder.Finish());
   result.summary.file = RowFileName(path);
   result.summary.format = found->name;
   for (std::string& warning : result.warnings) warning.insert(0, result.summary.file + ": ");

@@ -175,6 +175,7 @@ TEST_F(RowFileTest, WhatMayBeNoLabelOrSeveralIsRefusedUnlessLabelsAreLiteral) {
                                                 {"a|b", "b"},
                                                 {"a, B", "a", "b"},
                                                 {"a+b", "a", "b"},
+                                                {"a b", "a", "b"},
                                                 {"['a', 'b']"},
                                                 {"['a' 'b']"},
                                                 {"[0, 2]"},

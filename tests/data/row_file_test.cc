@@ -14,8 +14,9 @@ namespace {
 constexpr std::string_view kClean =
     "text,label\nwake me at seven,alarm\n\"café, then \"\"home\"\"\",route\nset an alarm,alarm\n";
 
-const Lines kCleanRows = {"wake me at seven|alarm", "café, then \"home\"|route",
-                          "set an alarm|alarm"};
+Lines CleanRows() {
+  return {"wake me at seven|alarm", "café, then \"home\"|route", "set an alarm|alarm"};
+}
 
 std::string Changed(std::string_view from, std::string_view to) {
   return absl::StrReplaceAll(kClean, {{from, to}});
@@ -52,7 +53,7 @@ TEST_F(RowFileTest, FormsThatLeaveNoDoubtReadAsTheCleanFileWithoutWarnings) {
           {"text": "set an alarm", "label": "alarm"}])"};
   for (const std::string& form : forms) {
     for (const std::string_view name : {"rows.csv", "rows.tsv", "rows.jsonl", "rows"}) {
-      EXPECT_EQ(Show(form, name), kCleanRows) << form;
+      EXPECT_EQ(Show(form, name), CleanRows()) << form;
       EXPECT_THAT(warnings_, IsEmpty()) << form;
     }
   }
@@ -69,7 +70,7 @@ TEST_F(RowFileTest, WhatIsSkippedIsSaid) {
       {Changed("set an", " ,route\nset an"), "skipped 1 empty text, on line 4"},
       {Changed("an alarm,alarm", "an alarm,A larm"), R"("A larm" (line 4) as "alarm")"}};
   for (const auto& [form, warning] : forms) {
-    EXPECT_EQ(Show(form), kCleanRows) << form;
+    EXPECT_EQ(Show(form), CleanRows()) << form;
     EXPECT_THAT(warnings_, ElementsAre(HasSubstr(warning)));
   }
 }
@@ -125,8 +126,8 @@ TEST_F(RowFileTest, ReadsUtf16InBothByteOrders) {
     little += {latin, '\0'};
     big += {'\0', latin};
   }
-  EXPECT_EQ(Show(little), kCleanRows);
-  EXPECT_EQ(Show(big), kCleanRows);
+  EXPECT_EQ(Show(little), CleanRows());
+  EXPECT_EQ(Show(big), CleanRows());
 }
 
 TEST_F(RowFileTest, AnotherEncodingIsReadOnlyWhereItIsNamed) {
@@ -135,14 +136,14 @@ TEST_F(RowFileTest, AnotherEncodingIsReadOnlyWhereItIsNamed) {
   EXPECT_THAT(Read(cyrillic), Fails(kInvalid, "--encoding"));
   format_.encoding = "windows-1251";
   EXPECT_THAT(Show(cyrillic), ElementsAre("hi|x", "да|x"));
-  EXPECT_EQ(Show(absl::StrCat("\ufeff", kClean)), kCleanRows);
+  EXPECT_EQ(Show(absl::StrCat("\ufeff", kClean)), CleanRows());
   EXPECT_THAT(Read(kClean),
               Fails(kInvalid, "is UTF-8, which --encoding windows-1251 would garble"));
   format_.encoding = "shift_jis";
   EXPECT_THAT(Show("text,label\n\x94\x4c,x\n"), ElementsAre("猫|x"));
   EXPECT_THAT(Read("text,label\na,x\n\x94"), Fails(kInvalid, "line 3: not valid shift_jis"));
   format_.encoding = "utf-8";
-  EXPECT_EQ(Show(kClean), kCleanRows);
+  EXPECT_EQ(Show(kClean), CleanRows());
   format_.encoding = "klingon";
   EXPECT_THAT(Read(kClean), Fails(kInvalid, R"(there is no encoding "klingon")"));
 }
@@ -167,7 +168,7 @@ TEST_F(RowFileTest, ALimitIsReachedAndNotPassed) {
     EXPECT_THAT(Read(three, "rows"), Fails(kTooLarge, "has more than 2 rows; split it")) << three;
   }
   format_ = {.max_bytes = kClean.size()};
-  EXPECT_EQ(Show(Gzipped(std::string(kClean))), kCleanRows);
+  EXPECT_EQ(Show(Gzipped(std::string(kClean))), CleanRows());
   EXPECT_THAT(Read(Gzipped(absl::StrCat(kClean, "\n"))), Fails(kTooLarge, "split it"));
 }
 
@@ -197,6 +198,8 @@ TEST_F(RowFileTest, WithoutLabelsATableIsNeverTakenForProseInSilence) {
   format_.labels = Labels::kOptional;
   EXPECT_THAT(Show("text,label\na,\nb,\nc,x\nd,\n", "piped"), ElementsAre("a|", "b|", "c|x", "d|"));
   EXPECT_THAT(Read("wake me;x\nwake us;x\n", "piped"), Fails(kInvalid, "a table with no header"));
+  EXPECT_THAT(Read("wake me, x\nwake us, x\nget up, x\n", "piped"),
+              Fails(kInvalid, "a table with no header"));
   EXPECT_THAT(Show("message,hello\nhi there,hello\nwake me,x\n"),
               ElementsAre("message|hello", "hi there|hello", "wake me|x"));
   EXPECT_THAT(Read("message,sms\nwake me,x\nwake us,x\n"), Fails(kInvalid, "a header or a row"));

@@ -53,8 +53,7 @@ bool AnyRowFile(std::string_view input) {
 }
 
 bool CheckBuilt(const absl::Status& read, RowBuilder& rows) {
-  const RowFormat& format = rows.format();
-  return CheckFileRows(read.ok() ? std::move(rows).Finish() : read, format);
+  return CheckFileRows(read.ok() ? rows.Finish() : read, rows.format());
 }
 
 // One reader, whether or not the input would be taken for its format.

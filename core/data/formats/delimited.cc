@@ -1,6 +1,7 @@
 // CSV, TSV and their relatives: finds the delimiter and the quoting.
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -113,8 +114,14 @@ bool IsTable(const Source& source) {
 
 bool MayBeTable(const Source& source) {
   const Dialect dialect = SniffDialect(source);
-  return dialect.even_share > 0.9 && dialect.sample.size() > 1 &&
-         std::ranges::all_of(dialect.sample, [&](const Record& record) {
+  const std::vector<Record>& sample = dialect.sample;
+  // Prose often has a comma, and seldom the other delimiters.
+  const double least_share = dialect.delimiter == ',' ? 0.9 : 0.5;
+  if (dialect.even_share <= least_share || sample.size() < 2) return false;
+  std::set<std::string_view> ends;
+  for (const Record& record : sample) ends.insert(record.cells.back());
+  const bool ends_repeat = dialect.even_share == 1 && 2 * ends.size() < sample.size();
+  return ends_repeat || std::ranges::all_of(sample, [&](const Record& record) {
            return IsTight(record.source, dialect.delimiter) ||
                   absl::StrContains(record.source, '"');
          });
@@ -126,7 +133,7 @@ absl::Status ReadDelimited(const Source& source, RowBuilder& rows) {
                    SplitAll(dialect, FindQuoting(dialect), source.format));
   ASSIGN_OR_RETURN(TableLayout layout, FindLayout(records, source.format));
   if (const std::optional<int> line = FindStrayQuote(records, layout, dialect.delimiter, rows)) {
-    const absl::Status refusal = ErrorAtLine(
+    absl::Status refusal = ErrorAtLine(
         *line, "a quote opens here and runs over lines that look like rows; remove it, or put ",
         "its cell in quotes and double it; for a text that has such lines, use JSON Lines");
     if (dialect.delimiter != '\t') return refusal;

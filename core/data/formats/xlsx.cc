@@ -104,7 +104,7 @@ absl::StatusOr<std::vector<Sheet>> ReadSheets(WorkbookParts part, const RowForma
   const auto parse = [&](const std::string& path) -> absl::StatusOr<XmlElement> {
     ASSIGN_OR_RETURN(std::string text, part(path));
     if (text.empty()) return DamagedWorkbook("it lacks " + Quoted(path));
-    const absl::StatusOr<XmlElement> root = document.Parse(std::move(text));
+    absl::StatusOr<XmlElement> root = document.Parse(std::move(text));
     if (!root.ok()) return DamagedWorkbook(root.status().message());
     return root;
   };
@@ -148,7 +148,7 @@ absl::Status ReadWorkbook(WorkbookParts part, RowBuilder& rows) {
   // Beside the rows, a workbook often has a sheet of instructions or the list of labels.
   std::erase_if(sheets, [&](const Sheet& sheet) {
     const absl::StatusOr<TableLayout> layout = FindLayout(sheet.records, rows.format());
-    return names.size() > 1 && !(layout.ok() && layout->has_header);
+    return names.size() > 1 && !(layout.ok() && (layout->has_header || layout->columns.label));
   });
   if (sheets.size() != 1) {
     return Refuse("cannot tell which of the sheets ", ListedQuoted(names),
