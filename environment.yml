@@ -26,5 +26,5 @@ dependencies:
   - libboost-headers=1.91
   - libiconv=1.18
   - yaml-cpp=0.8
-  - freexl=2.0
+  - minizip=4
   - libhwy=1.4

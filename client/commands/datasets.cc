@@ -8,7 +8,7 @@
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
-#include "core/data/row_file.h"
+#include "core/data/row_export.h"
 
 namespace noflip::client {
 namespace {

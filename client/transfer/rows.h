@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "client/cli/invocation.h"
-#include "core/data/row_export.h"
 #include "core/data/row_format.h"
 #include "noflip/v1/dataset.pb.h"
 
