@@ -24,7 +24,7 @@ struct Role {
 constexpr auto kTextNames = std::to_array<std::string_view>(
     {"texts", "utterance", "utterances", "utt", "sentence", "query", "question", "message", "input",
      "content", "body", "phrase", "review", "comment", "tweet", "prompt"});
-constexpr auto kToolTextNames = std::to_array<std::string_view>({"data"});
+constexpr auto kToolTextNames = std::to_array<std::string_view>({"data", "examples", "patterns"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"labels", "intent", "category", "class", "target", "topic", "tag", "sentiment", "labeltext",
      "labelname", "intentname", "tree", "parse", "semanticparse"});
@@ -63,6 +63,33 @@ std::optional<size_t> NamesOfNumbers(std::span<const std::string> names, size_t 
   return std::nullopt;
 }
 
+// Such as "category", "class_name" or "label_desc".
+bool MayHoldLabels(std::string_view name) {
+  const std::string key = NameKey(name);
+  const auto starts = [&](std::string_view label) { return key.starts_with(label); };
+  return starts(kLabel.own) || std::ranges::any_of(kLabelNames, starts) ||
+         FitOf(name, "", kLabel) != kNoFit;
+}
+
+// Whether `other` may be a second person's labels, as "label_2" or pandas' "label.1" beside
+// "label".
+bool IsNumberedCopy(std::string_view other, std::string_view label) {
+  const std::string key = NameKey(other);
+  std::string_view number = key;
+  return absl::ConsumePrefix(&number, NameKey(label)) && !number.empty() &&
+         number.find_first_not_of(".0123456789") == number.npos;
+}
+
+// Label Studio exports what was imported beside the answers, so a "label" may be either. Any column
+// that is not its own may then be the question.
+bool MayBeQuestionBesideLabel(std::span<const std::string> names, size_t other, size_t label) {
+  constexpr auto kOwn = std::to_array<std::string_view>(
+      {"", "id", "annotationid", "annotator", "agreement", "createdat", "updatedat", "leadtime",
+       "wascancelled", "changed", "stalelabel"});
+  return ColumnNamed(names, "annotationid") && NameKey(names[label]) == kLabel.own &&
+         std::ranges::count(kOwn, NameKey(names[other])) == 0;
+}
+
 // The columns that fit best: one, unless the file leaves it open.
 std::vector<size_t> Candidates(std::span<const std::string> names, std::string_view given,
                                const Role& role, std::optional<size_t> taken) {
@@ -90,6 +117,12 @@ std::vector<size_t> Candidates(std::span<const std::string> names, std::string_v
     if (NamesOfNumbers(names, found[0]) == found[1]) return {found[0]};
     if (NamesOfNumbers(names, found[1]) == found[0]) return {found[1]};
   }
+  for (size_t i = 0; usual_label && found.size() == 1 && i < names.size(); ++i) {
+    if (i == taken || i == found[0]) continue;
+    if (IsNumberedCopy(names[i], names[found[0]]) || MayBeQuestionBesideLabel(names, i, found[0])) {
+      found.push_back(i);
+    }
+  }
   return found;
 }
 
@@ -101,7 +134,10 @@ absl::StatusOr<std::optional<size_t>> Find(std::span<const std::string> names,
   if (found.size() > 1) {
     return Refuse("both ", Quoted(names[found[0]]), " and ", Quoted(names[found[1]]),
                   " could be the ", role.own, " column; name or number one with --", role.own,
-                  "-column");
+                  "-column",
+                  IsNumberedCopy(names[found[1]], names[found[0]])
+                      ? ", or give each person's label a row of its own, so that the commonest wins"
+                      : "");
   }
   if (!required && given.empty()) return std::nullopt;
   return Refuse("no ", role.own, " column ", given.empty() ? "" : Quoted(given) + " ", "among ",
@@ -136,6 +172,11 @@ bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& form
 }
 
 absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format) {
+  // pandas names columns 0 and 1, but 1 would be taken for a position.
+  if ((format.text_column == "0" && ColumnPosition(format.label_column)) ||
+      (format.label_column == "0" && ColumnPosition(format.text_column))) {
+    return Refuse("--text-column and --label-column count columns from 1, so 0 is none");
+  }
   ASSIGN_OR_RETURN(const std::optional<size_t> text,
                    Find(names, format.text_column, kText, std::nullopt, /*required=*/true));
   Columns columns{.text = *text, .id = ColumnNamed(names, "id")};
@@ -147,6 +188,9 @@ absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const Ro
   };
   if (columns.label && format.label_column.empty()) {
     columns.label_name = other(NamesOfNumbers(names, *columns.label));
+    for (size_t i = 0; i < names.size() && !columns.label_name; ++i) {
+      if (other(i) && MayHoldLabels(names[i])) columns.rivals.push_back(i);
+    }
   }
   columns.changed = other(ColumnNamed(names, "changed"));
   columns.stale_label = other(ColumnNamed(names, "stalelabel"));

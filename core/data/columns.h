@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/data/row_format.h"
@@ -20,6 +21,7 @@ struct Columns {
   std::optional<size_t> stale_label;
   std::optional<size_t> answer;     // Prodigy's "accept", "reject" or "ignore".
   std::optional<size_t> cancelled;  // Label Studio's "was_cancelled".
+  std::vector<size_t> rivals;       // Others with a name that a column of labels may have.
 };
 
 // Equal for names that differ only in case, spaces and punctuation such as "_".

@@ -63,8 +63,8 @@ bool TakeCell(std::string_view& text, char delimiter, Quoting quoting, std::stri
 }  // namespace
 
 absl::Status SplitRecords(std::string_view text, char delimiter, Quoting quoting,
-                          absl::FunctionRef<bool(const Record&)> take) {
-  Record record;
+                          absl::FunctionRef<bool(const TableRecord&)> take) {
+  TableRecord record;
   for (int line = 1; !text.empty(); ++line) {
     record.line = line;
     record.cells.clear();

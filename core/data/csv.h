@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "core/data/record.h"
+#include "core/data/table_record.h"
 
 // The syntax of CSV and its relatives, with no idea of what the columns mean.
 namespace noflip {
@@ -21,7 +21,7 @@ enum class Quoting {
 // Gives `take` each record that is not empty, until it returns false. Cells outside quotes are
 // trimmed.
 absl::Status SplitRecords(std::string_view text, char delimiter, Quoting quoting,
-                          absl::FunctionRef<bool(const Record&)> take);
+                          absl::FunctionRef<bool(const TableRecord&)> take);
 
 // One line. A cell that a spreadsheet would take for a formula gets an apostrophe before it, which
 // SplitRecords takes off again.

@@ -1,6 +1,7 @@
 #include "core/data/csv_faults.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -20,6 +21,30 @@ bool IsLabelCell(std::span<const std::string_view> cells, size_t column,
   return (labels.contains(cells[column]) && !thousands) || LooksLikeTree(cells[column]);
 }
 
+// A row whose label is found nowhere else, follows a delimiter and a space as in prose, and has a
+// real label after it.
+const TableRecord* FindShiftedLabel(std::span<const TableRecord> records, const Columns& columns,
+                                    char delimiter) {
+  if (!columns.label || *columns.label < columns.text) return nullptr;
+  std::map<std::string_view, int> counts;
+  for (const TableRecord& record : records) ++counts[record.Cell(columns.label)];
+  counts.erase("");
+  if (!IsTight(records.front().source, delimiter)) return nullptr;
+  for (const TableRecord& record : records) {
+    const std::string_view label = record.Cell(columns.label);
+    if (label.empty() || counts[label] > 1) continue;
+    const bool prose =
+        absl::StrContains(record.source, absl::StrCat(std::string{delimiter, ' '}, label));
+    const auto later = std::span(record.cells).subspan(*columns.label + 1);
+    if (prose && std::ranges::any_of(later, [&](const std::string& cell) {
+          return cell != label && counts.contains(cell);
+        })) {
+      return &record;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool IsTight(std::string_view text, char delimiter) {
@@ -27,22 +52,22 @@ bool IsTight(std::string_view text, char delimiter) {
          !absl::StrContains(text, std::string{delimiter, '\n'});
 }
 
-std::optional<int> FindStrayQuote(std::span<const Record> records, const TableLayout& layout,
+std::optional<int> FindStrayQuote(std::span<const TableRecord> records, const TableLayout& layout,
                                   char delimiter, RowBuilder& rows) {
   const std::vector<std::string>& names = records[layout.first].cells;
   const auto is_label = [&](const std::string& name) { return NamesLabel(name, rows.format()); };
   const size_t label =
       layout.columns.label.value_or(std::ranges::find_if(names, is_label) - names.begin());
   const bool labelled = label < layout.width;
-  const auto multiline = [](const Record& record) {
+  const auto multiline = [](const TableRecord& record) {
     return absl::StrContains(record.source, '\n');
   };
   if (layout.width < 2 || std::ranges::none_of(records, multiline)) return std::nullopt;
   std::set<std::string_view> labels;
-  for (const Record& record : records) labels.insert(record.Cell(label));
+  for (const TableRecord& record : records) labels.insert(record.Cell(label));
   labels.erase("");
   bool warned = false;
-  for (const Record& record : records.subspan(layout.first)) {
+  for (const TableRecord& record : records.subspan(layout.first)) {
     if (!multiline(record)) continue;
     int lines = 0;
     int wide = 0;
@@ -68,15 +93,22 @@ std::optional<int> FindStrayQuote(std::span<const Record> records, const TableLa
   return std::nullopt;
 }
 
-absl::Status RefuseShiftedCells(std::span<const Record> records, const TableLayout& layout,
+absl::Status RefuseShiftedCells(std::span<const TableRecord> records, const TableLayout& layout,
                                 char delimiter) {
   const size_t last = layout.width - 1;
   if (last == layout.columns.label || last == layout.columns.text) return absl::OkStatus();
-  const auto overflows = [&](const Record& record) {
+  records = records.subspan(layout.first);
+  if (const TableRecord* shifted = FindShiftedLabel(records, layout.columns, delimiter)) {
+    return ErrorAtLine(shifted->line, Quoted(shifted->Cell(layout.columns.label)),
+                       " would be the label, but looks like part of the text; put quotes around a ",
+                       "text that holds the delimiter");
+  }
+  const auto overflows = [&](const TableRecord& record) {
     return record.cells.size() == layout.width && record.source.ends_with(delimiter);
   };
-  const auto is_short = [&](const Record& record) { return record.cells.size() < layout.width; };
-  records = records.subspan(layout.first);
+  const auto is_short = [&](const TableRecord& record) {
+    return record.cells.size() < layout.width;
+  };
   const auto found = std::ranges::find_if(records, overflows);
   if (found == records.end() || found == records.begin() ||
       std::ranges::none_of(records, is_short)) {

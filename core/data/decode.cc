@@ -28,7 +28,7 @@ std::string EncodingOf(std::string_view bytes, const RowFormat& format) {
 absl::Status NotValid(int line, std::string_view encoding) {
   return ErrorAtLine(line, "not valid ", encoding,
                      "; save the file as UTF-8, or name its encoding, as in --encoding "
-                     "windows-1252 (or windows-1251, shift_jis, gb18030, utf-16le)");
+                     "windows-1252 (or windows-1251, cp932, gb18030, utf-16le)");
 }
 
 absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encoding,

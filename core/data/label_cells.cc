@@ -23,8 +23,9 @@ namespace {
 using LabelKeys = std::set<std::string, std::less<>>;
 
 constexpr auto kMissingValues = std::to_array<std::string_view>(
-    {"NA",     "N/A", "n/a",  "<NA>", "NaN",    "nan",   "NAN",     "NULL",   "null",    "Null",
-     "(null)", "\\N", "#N/A", "#NA",  "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"});
+    {"NA",   "N/A", "n/a",  "N/a",     "<NA>",         "NaN",      "nan",
+     "NAN",  "NaT", "NULL", "null",    "Null",         "(null)",   "\\N",
+     "#N/A", "#NA", "#NV",  "(blank)", "character(0)", "undefined"});
 
 // The items of a list as JSON, Python, NumPy, R, Spark, PostgreSQL or Label Studio prints it.
 std::optional<std::vector<std::string>> ItemsOfList(std::string_view cell) {
@@ -59,42 +60,62 @@ bool IsNegativeNumber(std::string_view label) {
 // usual beside 0 and 1 or on a scale, and "None" is the usual name for no intent.
 bool MayMeanNoLabel(std::string_view label, const LabelKeys& all, std::string_view column) {
   if (label == "None") return !column.empty() && !absl::StrContains(NameKey(column), "intent");
-  if (label == "?" || label == "-") return !all.contains("+") && !all.contains("!");
-  if (!IsNegativeNumber(label)) return false;
+  for (const std::string_view sign : {"?", "??", "???", "-", "--", "---", "–", "—", "."}) {
+    if (label == sign) return !all.contains("+") && !all.contains("!");
+  }
+  int number = 0;
+  if (!absl::SimpleAtoi(label, &number) || number >= 0) return false;
   const size_t signs = all.count("-1") + all.count("0") + all.count("1") + all.count("+1");
   if (label == "-1" && signs == all.size()) return signs == 1;
   const auto negative = [&](const std::string& key) {
     return key != label && IsNegativeNumber(key);
   };
-  return std::none_of(all.lower_bound("-"), all.lower_bound("."), negative);
+  const bool off_the_scale = number < -2 * std::ssize(all);
+  return off_the_scale || std::none_of(all.lower_bound("-"), all.lower_bound("."), negative);
 }
 
-// doccano joins labels with "#". The signs of the second kind are common within one label too, so
-// they count only between two of the file's labels.
-bool MayJoinLabels(std::string_view label, const LabelKeys& all) {
-  const auto joins = [&](std::string_view signs, ptrdiff_t known) {
+// doccano joins labels with "#". A sign may stand within one label too, so it counts only beside a
+// label of the file, and not in a phrase such as "Other, please specify". The signs of the second
+// kind are so common that they count only between two labels.
+bool MayJoinLabels(std::string_view label, const LabelKeys& all, bool bars_are_rare) {
+  const auto joins = [&](std::string_view signs, ptrdiff_t least) {
+    ptrdiff_t known = 0;
+    bool phrase = false;
     const std::vector<std::string_view> parts =
         absl::StrSplit(label, absl::ByAnyChar(signs), absl::SkipWhitespace());
-    return parts.size() > 1 && std::ranges::count_if(parts, [&](std::string_view part) {
-                                 return all.contains(SpellingKey(part));
-                               }) >= known;
+    for (const std::string_view part : parts) {
+      const bool is_label = all.contains(SpellingKey(part));
+      known += is_label;
+      phrase |= !is_label && part.starts_with(' ') && absl::StrContains(TrimSpaces(part), ' ');
+    }
+    return parts.size() > 1 && known >= least + phrase;
   };
-  return joins("#|;,\n", 1) || joins("+/& ", 2);
+  return joins("#|;,+\n", 1) || joins("/& ", 2) || (bars_are_rare && joins("|", 0));
 }
 
 }  // namespace
 
 bool MarksMissingValue(std::string_view label) {
-  return std::ranges::find(kMissingValues, label) != kMissingValues.end();
+  // A spreadsheet's errors, in any of its languages, look like "#REF!" and "#NAME?".
+  const bool error = label.size() > 3 && label.starts_with('#') &&
+                     (label.ends_with('!') || label.ends_with('?')) &&
+                     std::ranges::none_of(label, absl::ascii_islower);
+  return error || std::ranges::count(kMissingValues, label) > 0;
 }
 
 absl::StatusOr<std::string> OnlyLabel(std::span<const std::string> labels, int line) {
-  if (labels.size() < 2) return labels.empty() ? "" : labels.front();
+  if (labels.empty()) return "";
+  if (std::ranges::count(labels, labels.front()) == std::ssize(labels)) return labels.front();
   return ErrorAtLine(line, "the row has ", labels.size(), " labels, ", ListedQuoted(labels, 5),
                      ", and a model gives a text one; keep one, or remove the row");
 }
 
 absl::StatusOr<std::string> LabelInCell(std::string cell, int line) {
+  if (cell.starts_with(kFastTextPrefix)) {
+    if (cell.find(kFastTextPrefix, 1) == cell.npos) return cell.substr(kFastTextPrefix.size());
+    const std::vector<std::string> labels = absl::StrSplit(cell, ' ', absl::SkipEmpty());
+    return OnlyLabel(labels, line);
+  }
   const auto items = LooksLikeTree(cell) ? std::nullopt : ItemsOfList(cell);
   if (!items) return cell;
   const absl::StatusOr<std::string> label = OnlyLabel(*items, line);
@@ -113,9 +134,12 @@ absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_vi
     firsts.push_back(&row);
     all.insert(SpellingKey(row.label));
   }
+  // Where most labels have a bar, it parts their levels.
+  const auto has_bar = [](const std::string& key) { return absl::StrContains(key, '|'); };
+  const bool bars_are_rare = 2 * std::ranges::count_if(all, has_bar) <= std::ssize(all);
   for (const FileRow* row : firsts) {
     const bool none = MayMeanNoLabel(row->label, all, column);
-    if (!none && !MayJoinLabels(row->label, all)) continue;
+    if (!none && !MayJoinLabels(row->label, all, bars_are_rare)) continue;
     return ErrorAtLine(
         row->line, Quoted(row->label),
         none ? " may be a label, or mean that the row has none" : " may be one label, or several",

@@ -10,13 +10,14 @@
 #include "core/base/wording.h"
 #include "core/data/label_cells.h"
 #include "core/data/label_spelling.h"
-#include "core/data/votes.h"
 #include "core/data/words.h"
 
 namespace noflip {
 namespace {
 
 constexpr const char* kEmptyText = "empty text";
+constexpr const char* kRejectedRow = "rejected row";
+constexpr const char* kIgnoredRow = "ignored row";
 
 absl::StatusOr<std::string> CellAt(RowBuilder::Cells cells, std::optional<size_t> column) {
   return column ? cells(*column) : std::string();
@@ -26,16 +27,6 @@ std::optional<bool> YesOrNo(std::string_view cell) {
   bool yes = false;
   if (!absl::SimpleAtob(CleanLabel(cell), &yes)) return std::nullopt;
   return yes;
-}
-
-// Why an annotation tool does not stand by a record's label, or "".
-std::string_view ReasonToLeaveOut(RowBuilder::Cells cells, const Columns& columns) {
-  const std::string answer = CellAt(cells, columns.answer).value_or("");
-  if (answer == "reject" && columns.answer != columns.label) return "rejected row";
-  if (answer == "ignore") return "ignored row";
-  const bool cancelled =
-      columns.cancelled && YesOrNo(cells(*columns.cancelled).value_or("")) == true;
-  return cancelled ? "cancelled annotation" : "";
 }
 
 std::string OnLines(std::span<const int> lines) {
@@ -49,10 +40,55 @@ std::string OnLines(std::span<const int> lines) {
 void RowBuilder::SetColumns(const Columns& columns, std::vector<std::string> names) {
   columns_ = columns;
   names_ = std::move(names);
+  texts_.last = labels_.last = std::nullopt;
 }
 
 std::string RowBuilder::ColumnName(size_t column) const {
   return column < names_.size() ? names_[column] : absl::StrCat(column + 1);
+}
+
+// JSON's keys may differ from row to row. Two that never meet are two names of one column, but one
+// that stands beside another in some rows cannot stand in for it in the rest.
+absl::Status RowBuilder::NoteSource(Sources& sources, size_t column, int line) const {
+  if (names_.empty() || std::exchange(sources.last, column) == column) return absl::OkStatus();
+  const std::string& taken = names_[column];
+  if (sources.taken.empty()) sources.first = taken;
+  sources.taken.insert(taken);
+  std::string_view rival =
+      sources.passed_over.contains(taken) ? std::string_view(sources.first) : "";
+  for (const std::string& name : names_) {
+    if (name == taken) continue;
+    sources.passed_over.insert(name);
+    if (sources.taken.contains(name)) rival = name;
+  }
+  if (rival.empty()) return absl::OkStatus();
+  return ErrorAtLine(line, "the ", sources.role, " would come from ", Quoted(taken),
+                     ", and that of earlier rows from ", Quoted(rival), "; name one with --",
+                     sources.role, "-column");
+}
+
+// Why a record gives no row, or "".
+absl::StatusOr<std::string> RowBuilder::ReasonToLeaveOut(Cells cells, const FileRow& row) {
+  if (TrimSpaces(row.text).empty()) return kEmptyText;
+  if (YesOrNo(CellAt(cells, columns_.cancelled).value_or("")) == true)
+    return "cancelled annotation";
+  const std::string answer = answer_is_other_ ? "" : CellAt(cells, columns_.answer).value_or("");
+  if (answer == "ignore") return kIgnoredRow;
+  if (answer.empty() || answer == "accept" || columns_.answer == columns_.label) return "";
+  if (answer == "reject") {
+    const auto label = columns_.label ? LabelAt(cells, *columns_.label, row.line).value_or("") : "";
+    if (!label.empty()) ++rejections_[{row.text, label}];
+    return kRejectedRow;
+  }
+  answer_is_other_ = true;
+  if (!left_out_.contains(kIgnoredRow) && !left_out_.contains(kRejectedRow)) return "";
+  return ErrorAtLine(row.line, Quoted(answer), R"( is in the column "answer", where "reject" and )",
+                     R"("ignore" leave a row out; if these are not verdicts, rename the column)");
+}
+
+absl::StatusOr<std::string> RowBuilder::LabelAt(Cells cells, size_t column, int line) const {
+  ASSIGN_OR_RETURN(const std::string cell, cells(column));
+  return format_.literal_labels ? CleanLabel(cell) : LabelInCell(CleanLabel(cell), line);
 }
 
 absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view label) {
@@ -64,10 +100,9 @@ absl::Status RowBuilder::Add(int line, Cells cells) {
   ASSIGN_OR_RETURN(row.text, cells(columns_.text));
   // Without labels every record stays, so that answers line up with the file.
   if (format_.labels != RowFormat::Labels::kIgnored) {
-    const std::string_view reason =
-        TrimSpaces(row.text).empty() ? kEmptyText : ReasonToLeaveOut(cells, columns_);
+    ASSIGN_OR_RETURN(const std::string reason, ReasonToLeaveOut(cells, row));
     if (!reason.empty()) {
-      LeaveOut(std::string(reason), line);
+      LeaveOut(reason, line);
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(ReadLabel(cells, row));
@@ -75,34 +110,36 @@ absl::Status RowBuilder::Add(int line, Cells cells) {
     row.stale_label = CleanLabel(CellAt(cells, columns_.stale_label).value_or(""));
   }
   if (result_.rows.empty()) result_.summary.text_column = ColumnName(columns_.text);
+  RETURN_IF_ERROR(NoteSource(texts_, columns_.text, line));
+
   RETURN_IF_ERROR(CheckByteCount(bytes_ += row.text.size() + row.label.size(), format_));
   result_.rows.push_back(std::move(row));
   return CheckRowCount(result_.rows.size(), format_);
 }
 
 absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
-  const auto read = [&](size_t column) -> absl::StatusOr<std::string> {
-    ASSIGN_OR_RETURN(const std::string cell, cells(column));
-    return format_.literal_labels ? CleanLabel(cell) : LabelInCell(CleanLabel(cell), row.line);
-  };
   if (!columns_.label) return absl::OkStatus();
-  ASSIGN_OR_RETURN(row.label, read(*columns_.label));
-  if (result_.summary.label_column.empty()) {
-    result_.summary.label_column = ColumnName(*columns_.label);
-  }
+  size_t column = *columns_.label;
+  ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
   if (int number = 0; columns_.label_name && absl::SimpleAtoi(row.label, &number)) {
-    ASSIGN_OR_RETURN(row.label, read(*columns_.label_name));
-    result_.summary.label_column = ColumnName(*columns_.label_name);
+    column = *columns_.label_name;
+    ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
     if (row.label.empty() && number >= 0) {
       return ErrorAtLine(row.line, "the label ", number, " has no name in ",
-                         Quoted(ColumnName(*columns_.label_name)),
+                         Quoted(ColumnName(column)),
                          "; fill that in, or choose a column with --label-column");
     }
   }
   if (!format_.literal_labels && MarksMissingValue(row.label)) {
     missing_values_[row.line] = std::exchange(row.label, "");
   }
-  return absl::OkStatus();
+  for (const size_t rival : columns_.rivals) {
+    if (rivals_.settled()) break;
+    rivals_.Add(row.line, row.label, ColumnName(rival), CleanLabel(cells(rival).value_or("")));
+  }
+  if (labels_.taken.empty()) result_.summary.label_column = ColumnName(column);
+  if (row.label.empty()) return absl::OkStatus();
+  return NoteSource(labels_, column, row.line);
 }
 
 // An export from a database may have a date under that name.
@@ -116,15 +153,17 @@ void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
                     " is neither true nor false, so the column \"changed\" is not read"));
 }
 
-void RowBuilder::DropOutvotedRows() {
+void RowBuilder::KeepThoseThatStand(const std::vector<Vote>& votes) {
   std::vector<FileRow>& rows = result_.rows;
-  const std::vector<Vote> votes = CountVotes(rows, result_.warnings);
   size_t kept = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (votes[i] == Vote::kStands) {
       std::swap(rows[kept++], rows[i]);
     } else {
-      LeaveOut(votes[i] == Vote::kOutvoted ? "outvoted row" : "repeated row", rows[i].line);
+      LeaveOut(votes[i] == Vote::kOutvoted   ? "outvoted row"
+               : votes[i] == Vote::kRepeated ? "repeated row"
+                                             : "unlabelled repeat",
+               rows[i].line);
     }
   }
   rows.resize(kept);
@@ -174,6 +213,7 @@ void RowBuilder::Summarise() {
 }
 
 absl::StatusOr<FileRows> RowBuilder::Finish() {
+  KeepThoseThatStand(CountRejections(result_.rows, rejections_, result_.warnings));
   if (result_.rows.empty()) {
     if (left_out_.contains(kEmptyText)) {
       return ErrorAtLine(left_out_[kEmptyText].front(),
@@ -183,12 +223,13 @@ absl::StatusOr<FileRows> RowBuilder::Finish() {
     Summarise();
     return Refuse("has no rows", result_.warnings.empty() ? "" : "; " + result_.warnings.back());
   }
+  RETURN_IF_ERROR(rivals_.Check(result_.summary.label_column));
   UnifyLabels(result_.rows, result_.warnings);
   if (!format_.literal_labels) {
     RETURN_IF_ERROR(RefuseAmbiguousLabels(result_.rows, result_.summary.label_column));
   }
+  KeepThoseThatStand(CountVotes(result_.rows, result_.warnings));
   if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels());
-  DropOutvotedRows();
   Summarise();
   return std::move(result_);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,7 +10,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/data/columns.h"
+#include "core/data/rival_columns.h"
 #include "core/data/row_format.h"
+#include "core/data/votes.h"
 
 namespace noflip {
 
@@ -40,10 +44,23 @@ class RowBuilder {
   absl::StatusOr<FileRows> Finish();
 
  private:
+  // The names of the columns that have given the texts, or the labels.
+  struct Sources {
+    std::string_view role;
+    std::optional<size_t> last;  // Among the present names.
+    std::string first;
+    std::set<std::string> taken;
+    std::set<std::string> passed_over;
+  };
+
+  absl::Status NoteSource(Sources& sources, size_t column, int line) const;
+
   std::string ColumnName(size_t column) const;
+  absl::StatusOr<std::string> ReasonToLeaveOut(Cells cells, const FileRow& row);
+  absl::StatusOr<std::string> LabelAt(Cells cells, size_t column, int line) const;
   absl::Status ReadLabel(Cells cells, FileRow& row);
   void ReadChanged(const std::string& cell, FileRow& row);
-  void DropOutvotedRows();
+  void KeepThoseThatStand(const std::vector<Vote>& votes);
   absl::Status RequireLabels() const;
   void Summarise();
 
@@ -54,7 +71,14 @@ class RowBuilder {
   size_t bytes_ = 0;
   std::map<std::string, std::vector<int>> left_out_;
   std::map<int, std::string> missing_values_;  // By line.
-  bool changed_is_other_ = false;              // The column "changed" holds more than yes and no.
+  Rejections rejections_;
+  RivalColumns rivals_;
+
+  Sources texts_ = {.role = "text"};
+  Sources labels_ = {.role = "label"};
+
+  bool answer_is_other_ = false;   // The column "answer" is not Prodigy's.
+  bool changed_is_other_ = false;  // The column "changed" holds more than yes and no.
 };
 
 }  // namespace noflip

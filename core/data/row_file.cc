@@ -67,7 +67,8 @@ constexpr auto kFileFormats = std::to_array<FileFormat>({
     {.name = "table", .test = IsTable, .read = ReadDelimited},
     {.name = "either a table with no header or a text a line",
      .test = MayBeTable,
-     .way_out = "for a table add a header or give --text-column, and for texts use a JSON array"},
+     .way_out = "for a table add a header, or give --text-column and --label-column; "
+                "for texts use a JSON array"},
     {.name = "plain text", .read = ReadPlainText},
 });
 

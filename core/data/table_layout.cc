@@ -14,7 +14,7 @@
 namespace noflip {
 namespace {
 
-using Records = std::span<const Record>;
+using Records = std::span<const TableRecord>;
 
 constexpr std::string_view kChooseColumns =
     "add the header \"text,label\", or give names or numbers with --text-column and --label-column";
@@ -23,13 +23,41 @@ constexpr std::string_view kChooseColumns =
 size_t FirstOfTable(Records records) {
   if (records[0].cells.size() == 1 && NameKey(records[0].cells[0]) == "text") return 0;
   const size_t width = CommonestWidth(records);
-  return std::ranges::find_if(records, [&](const Record& r) { return r.cells.size() >= width; }) -
+  return std::ranges::find_if(records,
+                              [&](const TableRecord& r) { return r.cells.size() >= width; }) -
          records.begin();
 }
 
 bool IsName(std::string_view column) { return !column.empty() && !ColumnPosition(column); }
 
-absl::Status HeaderOrRow(const Record& first, size_t text) {
+// pandas names the columns of a frame that has no names 0, 1 and so on, after that of its index.
+bool IsNumberedHeader(const TableRecord& record) {
+  if (record.cells.size() < 3 || !record.cells[0].empty()) return false;
+  for (size_t i = 1; i < record.cells.size(); ++i) {
+    if (record.cells[i] != absl::StrCat(i - 1)) return false;
+  }
+  return true;
+}
+
+// A column "comment" or "review" holds the texts in some tables, and a labeller's notes in others.
+absl::Status RefuseNotesAsTexts(Records table, const Columns& columns) {
+  const std::vector<std::string>& names = table.front().cells;
+  const std::string key = NameKey(names[columns.text]);
+  if (key != "comment" && key != "review") return absl::OkStatus();
+  std::vector<ptrdiff_t> spaces(names.size());
+  for (const TableRecord& row : table.first(std::min(table.size(), kSampleRecords)).subspan(1)) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (i != columns.label) spaces[i] += std::ranges::count(row.Cell(i), ' ');
+    }
+  }
+  const size_t wordiest = std::ranges::max_element(spaces) - spaces.begin();
+  if (spaces[wordiest] == spaces[columns.text]) return absl::OkStatus();
+  return ErrorAtLine(table.front().line, "both ", Quoted(names[wordiest]), " and ",
+                     Quoted(names[columns.text]),
+                     " could be the text column; name one with --text-column");
+}
+
+absl::Status HeaderOrRow(const TableRecord& first, size_t text) {
   const auto flags = [](std::string_view text, std::string_view label) {
     return absl::StrCat("--text-column ", ShellWord(Cut(text, 80)), " --label-column ",
                         ShellWord(Cut(label, 80)));
@@ -46,7 +74,7 @@ absl::Status HeaderOrRow(const Record& first, size_t text) {
 absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   std::array<std::set<std::string_view>, 2> values;
   std::array<ptrdiff_t, 2> spaces{};
-  for (const Record& row : rows) {
+  for (const TableRecord& row : rows) {
     for (const size_t i : {0, 1}) {
       values[i].insert(row.Cell(i));
       spaces[i] += std::ranges::count(row.Cell(i), ' ');
@@ -55,7 +83,7 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   const auto is_text = [&](size_t a, size_t b) {
     return spaces[a] >= spaces[b] && values[a].size() > values[b].size();
   };
-  const Record& first = rows.front();
+  const TableRecord& first = rows.front();
   if (!is_text(0, 1) && !is_text(1, 0)) {
     return ErrorAtLine(first.line, "cannot tell the text from the label in ",
                        ListedQuoted(first.cells), "; ", kChooseColumns);
@@ -72,7 +100,7 @@ std::optional<Columns> ColumnsBesideTrees(Records rows, size_t width) {
   const size_t tree = std::ranges::find_if(first, LooksLikeTree) - first.begin();
   if (width < 2 || tree >= std::min(width, first.size())) return std::nullopt;
   std::vector<size_t> spaces(width);
-  for (const Record& row : rows) {
+  for (const TableRecord& row : rows) {
     for (size_t i = 0; i < width; ++i) {
       spaces[i] += i == tree ? 0 : std::ranges::count(row.Cell(i), ' ');
     }
@@ -83,7 +111,7 @@ std::optional<Columns> ColumnsBesideTrees(Records rows, size_t width) {
 }
 
 absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const RowFormat& format) {
-  const Record& first = rows.front();
+  const TableRecord& first = rows.front();
   if (!format.text_column.empty() || !format.label_column.empty()) {
     const absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
     if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
@@ -104,7 +132,7 @@ absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const R
 
 size_t CommonestWidth(Records records) {
   std::map<size_t, int> counts;
-  for (const Record& record : records) ++counts[record.cells.size()];
+  for (const TableRecord& record : records) ++counts[record.cells.size()];
   size_t best = 0;
   int most = 0;
   for (const auto& [width, count] : counts) {
@@ -113,9 +141,9 @@ size_t CommonestWidth(Records records) {
   return best;
 }
 
-bool Recurs(const Record& record, size_t column, Records records) {
+bool Recurs(const TableRecord& record, size_t column, Records records) {
   const std::string value = CleanLabel(record.Cell(column));
-  return !value.empty() && std::ranges::any_of(records, [&](const Record& other) {
+  return !value.empty() && std::ranges::any_of(records, [&](const TableRecord& other) {
     return CleanLabel(other.Cell(column)) == value && other.cells != record.cells;
   });
 }
@@ -125,9 +153,11 @@ std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
     if (NamesTextAndLabel(records[i].cells, format)) return i;
   }
   if (records.empty()) return std::nullopt;
+  if (IsNumberedHeader(records[0])) return 0;
+
   // One usual name makes a header, unless it is just as much a row: "question,ask_human".
   const size_t first = FirstOfTable(records);
-  const Record& record = records[first];
+  const TableRecord& record = records[first];
   if (std::ranges::any_of(record.cells, LooksLikeTree)) return std::nullopt;
   for (size_t i = 0; i < record.cells.size(); ++i) {
     if (!NamesText(record.cells[i], format) && !NamesLabel(record.cells[i], format)) continue;
@@ -143,7 +173,7 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
   TableLayout layout{
       .first = header ? *header : FirstOfTable(records),
       .has_header = header || IsName(format.text_column) || IsName(format.label_column)};
-  const Record& first = records[layout.first];
+  const TableRecord& first = records[layout.first];
   if (!layout.has_header) {
     layout.width = CommonestWidth(records);
     ASSIGN_OR_RETURN(layout.columns,
@@ -154,6 +184,10 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
   if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
   layout.width = first.cells.size();
   layout.columns = *columns;
+  if (format.text_column.empty()) {
+    RETURN_IF_ERROR(RefuseNotesAsTexts(records.subspan(layout.first), *columns));
+  }
+
   // Taking a row for this header would drop a whole column of labels.
   if (format.labels == RowFormat::Labels::kOptional && format.text_column.empty() &&
       layout.width == 2 && !columns->label && !columns->id &&

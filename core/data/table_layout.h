@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/columns.h"
-#include "core/data/record.h"
 #include "core/data/row_format.h"
+#include "core/data/table_record.h"
 
 // Finds a table's header and columns.
 namespace noflip {
@@ -21,15 +21,16 @@ struct TableLayout {
   Columns columns;
 };
 
-size_t CommonestWidth(std::span<const Record> records);
+size_t CommonestWidth(std::span<const TableRecord> records);
 
 // Whether a different record has the same cell in `column`, as labels do and headers do not.
-bool Recurs(const Record& record, size_t column, std::span<const Record> records);
+bool Recurs(const TableRecord& record, size_t column, std::span<const TableRecord> records);
 
 // The position of the record that names the columns, where that is clear.
-std::optional<size_t> FindHeader(std::span<const Record> records, const RowFormat& format);
+std::optional<size_t> FindHeader(std::span<const TableRecord> records, const RowFormat& format);
 
 // Refuses to guess where a table without a header leaves doubt.
-absl::StatusOr<TableLayout> FindLayout(std::span<const Record> records, const RowFormat& format);
+absl::StatusOr<TableLayout> FindLayout(std::span<const TableRecord> records,
+                                       const RowFormat& format);
 
 }  // namespace noflip

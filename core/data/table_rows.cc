@@ -1,6 +1,7 @@
 #include "core/data/table_rows.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -11,7 +12,7 @@ namespace noflip {
 namespace {
 
 // Excel's "sep=" of a joined file, and Markdown's fences and rules.
-bool IsDecoration(const Record& record) {
+bool IsDecoration(const TableRecord& record) {
   if (record.cells.size() == 1) return record.cells[0] == "sep=" || record.cells[0] == "```";
   return record.cells.back().size() > 2 && std::ranges::all_of(record.cells, [](const auto& cell) {
            return cell.empty() || (cell.size() > 2 && cell.find_first_not_of("-:") == cell.npos);
@@ -19,34 +20,49 @@ bool IsDecoration(const Record& record) {
 }
 
 // Refuses the records that would give a row and are none, and the reverse.
-absl::Status CheckEnds(std::span<const Record> records, const TableLayout& layout) {
+absl::Status CheckEnds(std::span<const TableRecord> records, const TableLayout& layout) {
   if (!layout.columns.label) return absl::OkStatus();
   const size_t label = *layout.columns.label;
-  const std::span<const Record> below = records.subspan(layout.first + layout.has_header);
-  for (const Record& title : records.first(std::min(layout.first, kSampleRecords))) {
+  const std::span<const TableRecord> below = records.subspan(layout.first + layout.has_header);
+  for (const TableRecord& title : records.first(std::min(layout.first, kSampleRecords))) {
     if (title.Cell(layout.columns.text).empty() || !Recurs(title, label, below)) continue;
     return ErrorAtLine(title.line, ListedQuoted(title.cells), " looks like a row, but line ",
                        records[layout.first].line,
                        " like the header; put the header \"text,label\" above all rows");
   }
-  const Record& last = records.back();
-  if (NameKey(last.Cell(layout.columns.text)) == "total" && !Recurs(last, label, below) &&
-      last.Cell(label).find_first_not_of("0123456789., ") == std::string_view::npos) {
-    return ErrorAtLine(last.line, "looks like a total; remove it, or move it up if it is a row");
+  // Totals and counts stand below the rows, with a number where the label would be.
+  const auto has_number = [&](const TableRecord& record) {
+    return record.Cell(label).find_first_not_of("0123456789., %") == std::string_view::npos;
+  };
+  const auto footer = std::find_if_not(below.rbegin(), below.rend(), has_number).base();
+  if (footer == below.end()) return absl::OkStatus();
+  std::set<std::string_view> names;
+  for (const TableRecord& row : std::span(below.begin(), footer)) names.insert(row.Cell(label));
+  // Where all labels are numbers, only a last row with a number of its own can be told.
+  if (names.empty() && Recurs(below.back(), label, below)) return absl::OkStatus();
+  for (const TableRecord& record :
+       std::span(names.empty() ? below.end() - 1 : footer, below.end())) {
+    const std::string_view text = record.Cell(layout.columns.text);
+    const std::string key = NameKey(text);
+    const bool count = !text.empty() && !record.Cell(label).empty() && names.contains(text);
+    if (count || key == "total" || key == "grandtotal") {
+      return ErrorAtLine(record.line,
+                         "looks like a total; remove it, or move it up if it is a row");
+    }
   }
   return absl::OkStatus();
 }
 
 // A row can have a text's and a label's name by chance, as in "question,topic", but then its label
 // comes again.
-bool IsOtherHeader(const Record& names, std::span<const Record> records,
+bool IsOtherHeader(const TableRecord& names, std::span<const TableRecord> records,
                    const TableLayout& layout) {
   return !Recurs(names, layout.columns.label.value_or(layout.width - 1), records);
 }
 
-void WarnOfMissingHeader(std::span<const Record> records, const TableLayout& layout,
+void WarnOfMissingHeader(std::span<const TableRecord> records, const TableLayout& layout,
                          RowBuilder& rows) {
-  const Record& first = records[layout.first];
+  const TableRecord& first = records[layout.first];
   const std::optional<size_t> label = layout.columns.label;
   if (LooksLikeTree(first.Cell(label)) || !label || Recurs(first, *label, records)) return;
   rows.Warn(absl::StrCat("line ", first.line, ": ", ListedQuoted(first.cells),
@@ -56,15 +72,15 @@ void WarnOfMissingHeader(std::span<const Record> records, const TableLayout& lay
 
 }  // namespace
 
-absl::Status AddTable(std::span<const Record> records, const TableLayout& layout,
+absl::Status AddTable(std::span<const TableRecord> records, const TableLayout& layout,
                       RowBuilder& rows) {
   RETURN_IF_ERROR(CheckEnds(records, layout));
   if (!layout.has_header) WarnOfMissingHeader(records, layout, rows);
-  const Record& first = records[layout.first];
+  const TableRecord& first = records[layout.first];
   rows.SetColumns(layout.columns, layout.has_header ? first.cells : std::vector<std::string>());
   for (size_t i = 0; i < layout.first; ++i) rows.LeaveOut("title row", records[i].line);
 
-  for (const Record& record : records.subspan(layout.first + layout.has_header)) {
+  for (const TableRecord& record : records.subspan(layout.first + layout.has_header)) {
     if (IsDecoration(record)) continue;
     const bool names = NamesTextAndLabel(record.cells, rows.format());
     if (layout.has_header &&

@@ -12,12 +12,11 @@
 namespace noflip {
 namespace {
 
-// The positions of the labelled rows of each text that has several, by the first of them.
+// The positions of the rows of each text that has several, by the first of them.
 std::map<size_t, std::vector<size_t>> GroupByText(std::span<const FileRow> rows) {
   std::unordered_map<std::string_view, size_t> firsts(rows.size());
   std::map<size_t, std::vector<size_t>> groups;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].label.empty()) continue;
     const size_t first = firsts.try_emplace(rows[i].text, i).first->second;
     if (first != i) groups.try_emplace(first, 1, first).first->second.push_back(i);
   }
@@ -26,19 +25,44 @@ std::map<size_t, std::vector<size_t>> GroupByText(std::span<const FileRow> rows)
 
 }  // namespace
 
+std::vector<Vote> CountRejections(std::span<const FileRow> rows, const Rejections& rejections,
+                                  Warnings& warnings) {
+  std::vector<Vote> votes(rows.size(), Vote::kStands);
+  std::map<const Rejections::value_type*, std::vector<size_t>> accepted;
+  for (size_t i = 0; i < rows.size() && !rejections.empty(); ++i) {
+    const auto found = rejections.find({rows[i].text, rows[i].label});
+    if (found != rejections.end()) accepted[&*found].push_back(i);
+  }
+  std::vector<std::string> ties;
+  for (const auto& rejection : rejections) {
+    const std::vector<size_t>& group = accepted[&rejection];
+    if (std::ssize(group) == rejection.second) {
+      ties.push_back(
+          absl::StrCat(Quoted(rows[group[0]].text), " (line ", rows[group[0]].line, ")"));
+    }
+    if (std::ssize(group) >= rejection.second) continue;
+    for (const size_t i : group) votes[i] = Vote::kOutvoted;
+  }
+  if (ties.empty()) return votes;
+  warnings.push_back(absl::StrCat("accepted as often as rejected, and kept: ", Listed(ties, 5)));
+  return votes;
+}
+
 std::vector<Vote> CountVotes(std::span<const FileRow> rows, Warnings& warnings) {
   std::vector<Vote> votes(rows.size(), Vote::kStands);
+  if (std::ranges::all_of(rows, [](const FileRow& row) { return row.label.empty(); })) return votes;
   std::vector<std::string> ties;
   for (const auto& [first, group] : GroupByText(rows)) {
     std::map<std::string_view, int> counts;
-    for (const size_t i : group) ++counts[rows[i].label];
+    for (const size_t i : group) counts[rows[i].label] += !rows[i].label.empty();
     const int most = std::ranges::max(counts | std::views::values);
+    if (most == 0) continue;
     std::map<std::string_view, int> winners;  // With their last lines.
     std::map<std::string_view, std::string_view> labels_by_id;
     for (const size_t i : group) {
       const FileRow& row = rows[i];
       if (counts[row.label] < most) {
-        votes[i] = Vote::kOutvoted;
+        votes[i] = row.label.empty() ? Vote::kAbstained : Vote::kOutvoted;
         continue;
       }
       winners[row.label] = row.line;

@@ -46,6 +46,38 @@ def test_two_sheets_of_rows_are_refused_until_one_is_hidden(server, tmp_path):
     assert rows_in(server, tmp_path / "book.xlsx") == ROWS[:1]
 
 
+def test_a_guide_to_the_labels_is_not_taken_for_the_rows(server, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("Ticket", "Label"), *ROWS]:
+        book.active.append(row)
+    guide = book.create_sheet("Guide")
+    for row in [("Label", "Comment"), ("alarm", "anything about waking up")]:
+        guide.append(row)
+    book.save(tmp_path / "book.xlsx")
+    refusal = server.run("datasets", "add", "m", tmp_path / "book.xlsx", code=1).stderr
+    assert "which of the sheets" in refusal
+
+
+def test_a_merged_cell_stands_in_each_of_its_rows(server, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("label", "text"), ("alarm", "a"), (None, "b"), ("x", "c"), ("y",), ("y",)]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("B4:B6")
+    book.save(tmp_path / "book.xlsx")
+    expected = [("a", "alarm"), ("b", "alarm"), ("c", "y"), ("c", "y")]
+    assert rows_in(server, tmp_path / "book.xlsx") == expected
+
+
+def test_a_formula_that_was_never_worked_out_is_refused(server, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("text", "label"), ("wake me", '=LOWER("ALARM")')]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    refusal = server.run("datasets", "add", "m", tmp_path / "book.xlsx", code=1).stderr
+    assert 'the formula in "B2" has no saved value' in refusal
+
+
 def test_shared_strings_formulas_and_truth_values_read_as_excel_shows_them(server, tmp_path):
     strings = ["<t>text</t>", "<t>label</t>", "<t>東京</t><rPh><t>トウキョウ</t></rPh>"]
     strings += ["<t>a_x000D_\nb</t>", "<t>c</t>"]

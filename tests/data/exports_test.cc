@@ -28,6 +28,20 @@ TEST_F(RowFileTest, EachToolsShapeGivesTheSameRows) {
       R"([["wake me", {"cats": {"alarm": 1}}], ["hi, you", {"cats": {"alarm": 0, "greet": 1}}],
           ["wake us", {"cats": {"alarm": 1}}]])",
       "[\"alarm\", \"wake me\"]\n[\"greet\", \"hi, you\"]\n[\"alarm\", \"wake us\"]\n",
+      // Prodigy's numbered options, Watson Assistant's skill, and intents with their patterns.
+      R"({"text": "wake me", "options": [{"id": 0, "text": "alarm"}], "accept": [0], "answer": "accept"}
+         {"text": "hi, you", "options": [{"id": 0}, {"id": 1, "text": "greet"}], "accept": [1], "answer": "accept"}
+         {"text": "wake us", "options": [{"id": 0, "text": "alarm"}], "accept": [0], "answer": "accept"})",
+      R"({"entities": [{"entity": "x"}], "intents": [
+          {"intent": "alarm", "examples": [{"text": "wake me"}]},
+          {"intent": "greet", "examples": [{"text": "hi, you"}]},
+          {"intent": "alarm", "examples": [{"text": "wake us"}]}]})",
+      R"([{"tag": "alarm", "patterns": ["wake me"]}, {"tag": "greet", "patterns": ["hi, you"]},
+          {"tag": "alarm", "patterns": ["wake us"]}])",
+      // fastText's lines as pandas writes them.
+      "__label__alarm \"wake me\"\n__label__greet \"hi, you\"\n__label__alarm \"wake us\"\n",
+      "__label__alarm wake me\n\"__label__greet hi, you\"\n__label__alarm wake us\n",
+      "label,text\n__label__alarm,wake me\n__label__greet,\"hi, you\"\n__label__alarm,wake us\n",
       // LUIS, and Rasa's JSON.
       R"({"intents": [{"name": "alarm"}], "patterns": [{"pattern": "wake {x}", "intent": "alarm"}],
           "utterances": [{"text": "wake me", "intent": "alarm", "entities": [{"entity": "x"}]},
@@ -89,8 +103,25 @@ TEST_F(RowFileTest, ShapesThatLeaveDoubtAreRefusedWithTheWayOut) {
   format_.labels = Labels::kOptional;
   const std::vector<std::pair<std::string, std::string>> forms = {
       {R"({"train": [["a b", "x"]], "test": [["c d", "x"]]})", "jq .train FILE"},
-      {R"({"intents": [{"intent": "x", "examples": []}], "counterexamples": [{"text": "a"}]})",
-       "cannot tell which of"},
+      {R"({"text": "a", "label": "x", "topic": "web"} {"text": "b", "topic": "web"})",
+       R"(the label would come from "topic")"},
+      {R"({"text": "a", "comment": "c", "label": "x"} {"comment": "b", "label": "x"})",
+       R"(the text would come from "comment")"},
+      {R"({"text": "a", "label": 0, "label_text": "x"} {"text": "b", "label": 1})",
+       R"(the label would come from "label")"},
+      {R"({"text": "a", "cats": ["x"], "label": []})", R"("cats" is filled in, unlike "label")"},
+      {"text,label,class_name\na,0,x\nb,1,y\nc,0,x\n", "has a name for each number"},
+      {"text,label,label.1\na,x,y\n", "give each person's label a row"},
+      {"annotation_id,label,queue,text\n1,x,y,a\n", R"(both "label" and "queue")"},
+      {"Ticket,Label,Comment\nit is late again,x,ok\n", R"(both "Ticket" and "Comment")"},
+      {"text,label,note\na,x,n\nwell, is it late,x\n", R"(line 3: "is it late" would be)"},
+      {"text,label,answer\na,x,reject\nb,x,maybe\n", "rename the column"},
+      {"text,label\na,x\nb,y\nGrand Total,2\n", "line 4: looks like a total"},
+      {"text,label\na,x\nb,y\n\nx,1\ny,1\n", "line 5: looks like a total"},
+      {R"({"data": {"text": "a"}, "annotations": [{"result": [{"from_name": "stars",
+          "value": {"rating": 3}}]}]})",
+       R"(answer "stars", and none is a choice)"},
+      {"nlu:\n- intent: x\n  examples: >\n    - a\n    - b\n", "line 3: not an example"},
       {R"({"text": ["a", "b"], "label": ["x"]})", R"(the column "label" has other rows)"},
       {R"([{"text": ["a", "b"], "label": "x"}])", "and not one text"},
       {R"({"text": "a", "cats": {"x": 0.7, "y": 0.3}})", "is no label"},
@@ -121,6 +152,46 @@ TEST_F(RowFileTest, RejectedAndIgnoredRowsAreLeftOutAndCounted) {
   EXPECT_THAT(Show(answers), ElementsAre("a|accept", "b|reject"));
 }
 
+TEST_F(RowFileTest, AColumnOfOtherAnswersLeavesNoRowOut) {
+  EXPECT_THAT(Show("question,answer,label\na,at nine,x\nb,reject,x\n"), ElementsAre("a|x", "b|x"));
+}
+
+TEST_F(RowFileTest, RejectionsVoteAgainstTheirLabel) {
+  EXPECT_THAT(Show("text,label,answer\na,x,accept\na,x,reject\na,x,reject\na,y,accept\n"
+                   "b,x,accept\nb,x,reject\n"),
+              ElementsAre("a|y", "b|x"));
+  EXPECT_THAT(warnings_, testing::Contains(HasSubstr(R"(as rejected, and kept: "b" (line 6))")));
+}
+
+TEST_F(RowFileTest, ARowWithoutALabelGivesWayToOneWithIt) {
+  EXPECT_THAT(Show("text,label\na,\na,NA\na,x\n"), ElementsAre("a|x"));
+  EXPECT_THAT(summary_.left_out, ElementsAre(Pair("unlabelled repeat", 2)));
+}
+
+TEST_F(RowFileTest, ANamedKeyMayBeMissingFromSomeRowsButNotFromAll) {
+  const std::string rows = R"({"text": "a", "topic": "web"} {"text": "b", "team": "x"})";
+  format_ = {.labels = Labels::kOptional, .label_column = "team"};
+  EXPECT_THAT(Show(rows), ElementsAre("a|", "b|x"));
+  format_.label_column = "taem";
+  EXPECT_THAT(Read(rows), Fails(kInvalid, R"(line 1: no label column "taem")"));
+}
+
+TEST_F(RowFileTest, PandasNumberedHeaderIsNoRow) {
+  const std::string table = ",0,1\n0,wake me,alarm\n";
+  format_ = {.text_column = "2", .label_column = "3"};
+  EXPECT_THAT(Show(table), ElementsAre("wake me|alarm"));
+  format_ = {.text_column = "0", .label_column = "1"};
+  EXPECT_THAT(Read(table), Fails(kInvalid, "count columns from 1"));
+}
+
+TEST_F(RowFileTest, LabelStudiosGroundTruthBeatsItsOtherAnnotations) {
+  EXPECT_THAT(Show(R"({"data": {"text": "a", "label": "old"}, "completions": [
+      {"result": [{"from_name": "q", "value": {"choices": ["x"]}}]},
+      {"result": [{"from_name": "q", "value": {"choices": ["x"]}}]},
+      {"result": [{"from_name": "q", "value": {"choices": ["y"]}}], "ground_truth": true}]})"),
+              ElementsAre("a|y"));
+}
+
 TEST_F(RowFileTest, LabelStudiosAnnotationsVoteAndItsPredictionsDoNot) {
   const auto chose = [](std::string_view name, std::string_view label) {
     return absl::StrCat(R"({"result": [{"from_name": ")", name, R"(", "value": {"choices": [")",
@@ -145,7 +216,8 @@ TEST_F(RowFileTest, LabelStudiosAnnotationsVoteAndItsPredictionsDoNot) {
 }
 
 TEST_F(RowFileTest, AMissingValueIsNoLabelUnlessLabelsAreLiteral) {
-  for (const std::string marker : {"NA", "#N/A", "\\N", "NULL", "nan", "<NA>", "#REF!"}) {
+  for (const std::string marker :
+       {"NA", "#N/A", "\\N", "NULL", "nan", "<NA>", "#REF!", "#SPILL!", "NaT"}) {
     const std::string table = "text,label\na,x\nb," + marker + "\n";
     format_ = {};
     EXPECT_THAT(Read(table), Fails(kInvalid, R"(line 3: "b" has no label)"));
@@ -170,6 +242,10 @@ TEST_F(RowFileTest, WhatMayBeNoLabelOrSeveralIsRefusedUnlessLabelsAreLiteral) {
                                                 {"-1"},
                                                 {"-1.0", "a"},
                                                 {"-100", "0", "1"},
+                                                {"-100", "-1", "0", "1", "2"},
+                                                {"—", "a"},
+                                                {"c|d", "a"},
+                                                {"a+c", "a"},
                                                 {"None", "a"},
                                                 {"a#b", "a"},
                                                 {"a|b", "b"},
@@ -198,6 +274,8 @@ TEST_F(RowFileTest, LabelsThatOnlyLookOddStay) {
                                                 {"+", "-"},
                                                 {"none", "na"},
                                                 {"C", "C#", "C++"},
+                                                {"Other", "Other, please specify"},
+                                                {"a|b", "a|c"},
                                                 {"Sci/Tech", "Tech"},
                                                 {"Toys, Games", "[other]", "(none of these)"}}) {
     ASSERT_OK_AND_ASSIGN(const FileRows file, Read(TableOf(labels)));
@@ -208,6 +286,7 @@ TEST_F(RowFileTest, LabelsThatOnlyLookOddStay) {
 
 TEST_F(RowFileTest, NamesReplaceOnlyNumbersAndOnlyUnlessAColumnIsNamed) {
   EXPECT_THAT(Show("text,label,label_text\na,x,About x\n"), ElementsAre("a|x"));
+  EXPECT_THAT(Show("text,label,topic\na,0,x\nb,1,x\n"), ElementsAre("a|0", "b|1"));
   const std::string both = "text,label,label_text\na,3,x\n";
   EXPECT_THAT(Show(both), ElementsAre("a|x"));
   EXPECT_EQ(summary_.label_column, "label_text");

@@ -103,7 +103,7 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"0,1\nwake me,1\nplay it,0\nwake us,1\n", "may be a header or a row"},
       {"wake me,alarm\nreview,topic\nwake us,alarm\n", "line 1: \"wake me\" and \"alarm\" looks"},
       {"text,label\na,1\nb,1\nTotal,2\n", "line 4: looks like a total"},
-      {"text,label,note\na,x,\nyes, please,x,\n", "line 3: one cell more"},
+      {"text,label,note\na,x,\nyes,please,x,\n", "line 3: one cell more"},
       {"## intent:greet\n- hi\n", "rasa data convert"},
       {"{\"text\": \"a\", \"label\": 1}\n{\"text\": \"b\", \n", "line 2: not valid JSON"},
       {"[\n{\"text\": \"a\", \"label\": 1},\n", "the file is cut short"},

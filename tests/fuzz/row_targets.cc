@@ -79,7 +79,7 @@ bool WorkbookXml(std::string_view input) {
 bool CsvCells(std::string_view input) {
   const auto split = [](std::string_view text) {
     std::vector<std::string> cells;
-    SplitRecords(text, ',', Quoting::kDoubled, [&](const Record& record) {
+    SplitRecords(text, ',', Quoting::kDoubled, [&](const TableRecord& record) {
       cells = record.cells;
       return false;
     }).IgnoreError();

@@ -19,7 +19,7 @@ struct Dialect {
   std::string_view text;  // Without Excel's line "sep=;".
   char delimiter = ',';
   bool declared = false;
-  std::vector<Record> sample;
+  std::vector<TableRecord> sample;
   std::optional<size_t> header;
   double even_share = 0;  // Of the sample, the records with the commonest width, if that is not 1.
 };
@@ -31,8 +31,8 @@ Quoting UsualQuoting(char delimiter) {
 
 Dialect TryDelimiter(std::string_view text, char delimiter, const RowFormat& format) {
   Dialect dialect{.text = text, .delimiter = delimiter};
-  std::vector<Record>& sample = dialect.sample;
-  SplitRecords(text, delimiter, Quoting::kLoose, [&](const Record& record) {
+  std::vector<TableRecord>& sample = dialect.sample;
+  SplitRecords(text, delimiter, Quoting::kLoose, [&](const TableRecord& record) {
     sample.push_back(record);
     return sample.size() < kSampleRecords;
   }).IgnoreError();  // The reading of the whole text reports it.
@@ -75,20 +75,21 @@ Quoting FindQuoting(const Dialect& dialect) {
   return backslash ? Quoting::kBackslash : UsualQuoting(dialect.delimiter);
 }
 
-absl::StatusOr<std::vector<Record>> SplitAll(const Dialect& dialect, Quoting quoting,
-                                             const RowFormat& format) {
+absl::StatusOr<std::vector<TableRecord>> SplitAll(const Dialect& dialect, Quoting quoting,
+                                                  const RowFormat& format) {
   // The first pass only counts, so that a file with too many rows takes no more memory.
   const size_t above = dialect.header ? *dialect.header + 1 : 0;
   size_t count = 0;
   RETURN_IF_ERROR(SplitRecords(dialect.text, dialect.delimiter, quoting,
                                [&](auto&) { return ++count <= format.max_rows + above; }));
   RETURN_IF_ERROR(CheckRowCount(count - std::min(count, above), format));
-  std::vector<Record> records;
+  std::vector<TableRecord> records;
   records.reserve(count);
-  RETURN_IF_ERROR(SplitRecords(dialect.text, dialect.delimiter, quoting, [&](const Record& record) {
-    records.push_back(record);
-    return true;
-  }));
+  RETURN_IF_ERROR(
+      SplitRecords(dialect.text, dialect.delimiter, quoting, [&](const TableRecord& record) {
+        records.push_back(record);
+        return true;
+      }));
   return records;
 }
 
@@ -114,14 +115,14 @@ bool IsTable(const Source& source) {
 
 bool MayBeTable(const Source& source) {
   const Dialect dialect = SniffDialect(source);
-  const std::vector<Record>& sample = dialect.sample;
+  const std::vector<TableRecord>& sample = dialect.sample;
   // Prose often has a comma, and seldom the other delimiters.
   const double least_share = dialect.delimiter == ',' ? 0.9 : 0.5;
   if (dialect.even_share <= least_share || sample.size() < 2) return false;
   std::set<std::string_view> ends;
-  for (const Record& record : sample) ends.insert(record.cells.back());
+  for (const TableRecord& record : sample) ends.insert(record.cells.back());
   const bool ends_repeat = dialect.even_share == 1 && 2 * ends.size() < sample.size();
-  return ends_repeat || std::ranges::all_of(sample, [&](const Record& record) {
+  return ends_repeat || std::ranges::all_of(sample, [&](const TableRecord& record) {
            return IsTight(record.source, dialect.delimiter) ||
                   absl::StrContains(record.source, '"');
          });
@@ -129,7 +130,7 @@ bool MayBeTable(const Source& source) {
 
 absl::Status ReadDelimited(const Source& source, RowBuilder& rows) {
   const Dialect dialect = SniffDialect(source);
-  ASSIGN_OR_RETURN(std::vector<Record> records,
+  ASSIGN_OR_RETURN(std::vector<TableRecord> records,
                    SplitAll(dialect, FindQuoting(dialect), source.format));
   ASSIGN_OR_RETURN(TableLayout layout, FindLayout(records, source.format));
   if (const std::optional<int> line = FindStrayQuote(records, layout, dialect.delimiter, rows)) {
@@ -140,7 +141,7 @@ absl::Status ReadDelimited(const Source& source, RowBuilder& rows) {
     // The table's writer does not quote, if every line is then a whole row.
     ASSIGN_OR_RETURN(records, SplitAll(dialect, Quoting::kNone, source.format));
     ASSIGN_OR_RETURN(layout, FindLayout(records, source.format));
-    for (const Record& record : std::span(records).subspan(layout.first)) {
+    for (const TableRecord& record : std::span(records).subspan(layout.first)) {
       if (std::cmp_less(std::ranges::count(record.source, '\t') + 1, layout.width)) return refusal;
     }
   }

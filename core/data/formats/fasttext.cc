@@ -1,10 +1,12 @@
 // fastText's lines: "__label__alarm wake me at seven". The label may stand anywhere among the
 // words.
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
@@ -15,27 +17,38 @@
 namespace noflip {
 namespace {
 
-constexpr std::string_view kLabelPrefix = "__label__";
-
 struct LabelledLine {
   std::string text;
   std::vector<std::string> labels;
 };
 
-LabelledLine SplitLabels(std::string_view line) {
+// Takes off the quotes that pandas puts around a text or a line, and undoes those that it doubles.
+std::string Unquoted(std::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) return std::string(text);
+  const std::string_view inside = text.substr(1, text.size() - 2);
+  if (absl::StrContains(absl::StrReplaceAll(inside, {{R"("")", ""}}), '"'))
+    return std::string(text);
+  return absl::StrReplaceAll(inside, {{R"("")", R"(")"}});
+}
+
+LabelledLine SplitLabels(std::string_view whole) {
   LabelledLine split;
+  const std::string unquoted =
+      whole.starts_with("\"__label__") ? Unquoted(whole) : std::string(whole);
+  std::string_view line = unquoted;
   while (!line.empty()) {
     std::string_view word = line.substr(0, line.find_first_of(" \t\r"));
     size_t space = 1;
     // A label that was pasted or typed in another script may end at a wider space.
     for (const std::string_view wide : {"\u00a0", "\u3000"}) {
-      if (!word.starts_with(kLabelPrefix) || !absl::StrContains(word, wide)) continue;
+      if (!word.starts_with(kFastTextPrefix) || !absl::StrContains(word, wide)) continue;
       word = word.substr(0, word.find(wide));
       space = wide.size();
     }
     const std::string_view with_space = line.substr(0, word.size() + space);
     line.remove_prefix(with_space.size());
-    if (absl::ConsumePrefix(&word, kLabelPrefix)) {
+    if (absl::ConsumePrefix(&word, kFastTextPrefix)) {
       split.labels.emplace_back(absl::StripSuffix(word, ","));
       absl::ConsumePrefix(&line, ", ");  // fastText's own examples have "__label__3 , text".
     } else {
@@ -52,7 +65,7 @@ bool IsFastText(const Source& source) {
   size_t seen = 0;
   for (const std::string_view line : absl::StrSplit(source.content, '\n', absl::SkipEmpty())) {
     if (++seen > kSampleRecords) break;
-    if (!absl::StrContains(line, kLabelPrefix)) continue;
+    if (!absl::StrContains(line, kFastTextPrefix)) continue;
     const LabelledLine split = SplitLabels(line);
     if (split.labels.empty() || split.text.empty()) continue;
     // In "__label__alarm,wake me", the label is a cell of a table.
@@ -63,14 +76,20 @@ bool IsFastText(const Source& source) {
 
 absl::Status ReadFastText(const Source& source, RowBuilder& rows) {
   RETURN_IF_ERROR(CheckLineCount(source));
+  // pandas, with a space for its delimiter, quotes every text of several words. People do not.
+  const auto lines = absl::StrSplit(source.content, '\n');
+  const bool quoted = std::all_of(lines.begin(), lines.end(), [](std::string_view line) {
+    const LabelledLine split = SplitLabels(line);
+    return !absl::StrContains(split.text, ' ') || Unquoted(split.text) != split.text;
+  });
   int number = 0;
-  for (const std::string_view line : absl::StrSplit(source.content, '\n')) {
+  for (const std::string_view line : lines) {
     ++number;
     LabelledLine split = SplitLabels(line);
     if (split.text.empty() && split.labels.empty()) continue;
     if (source.format.labels == RowFormat::Labels::kIgnored) split.labels.clear();
     ASSIGN_OR_RETURN(const std::string label, OnlyLabel(split.labels, number));
-    RETURN_IF_ERROR(rows.Add(number, split.text, label));
+    RETURN_IF_ERROR(rows.Add(number, quoted ? Unquoted(split.text) : split.text, label));
   }
   return absl::OkStatus();
 }

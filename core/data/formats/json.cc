@@ -38,7 +38,7 @@ absl::Status ForEachRow(JsonText& json, std::string_view text, JsonText::Visitor
 // Whether `members` have a text, and where `labelled`, a label too.
 bool IsRow(const JsonMembers& members, bool labelled, const RowFormat& format) {
   const auto text = [&](const auto& m) {
-    return IsJsonScalar(m.value) && NamesText(m.key, format);
+    return (IsJsonScalar(m.value) || IsListOfExamples(m)) && NamesText(m.key, format);
   };
   const auto label = [&](const JsonMember& member) { return NamesLabel(member.key, format); };
   return IsLabelStudioTask(members) || IsJsonObject(ValueOf(members, "row")) ||
@@ -109,7 +109,7 @@ absl::Status AddColumns(JsonText& json, const JsonMembers& document, JsonRowRead
     for (size_t c = 0; c < row.size(); ++c) row[c].value = columns[c][i].value;
     RETURN_IF_ERROR(reader.AddObject(json.LineOf(row[0].value), row));
   }
-  return absl::OkStatus();
+  return reader.Finish();
 }
 
 // The members of the one object that `text` is, unless that is a row itself.
@@ -151,7 +151,7 @@ absl::Status ReadJson(const Source& source, RowBuilder& rows) {
   // pandas' orient="index" has each row under its number.
   if (!document.empty() && std::ranges::all_of(document, IsNumberedObject)) {
     for (const JsonMember& row : document) RETURN_IF_ERROR(reader.Add(row.value));
-    return absl::OkStatus();
+    return reader.Finish();
   }
   ASSIGN_OR_RETURN(const std::string_view nested, FindRows(json, document, format));
   if (!nested.empty()) text = nested;

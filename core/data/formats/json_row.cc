@@ -3,8 +3,10 @@
 #include "core/data/formats/json_row.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -13,8 +15,22 @@
 
 namespace noflip {
 
+namespace {
+
+// Label Studio's older exports call them completions.
+std::string_view AnnotationsOf(const JsonMembers& task) {
+  const std::string_view annotations = ValueOf(task, "annotations");
+  return annotations.empty() ? ValueOf(task, "completions") : annotations;
+}
+
+}  // namespace
+
 bool IsLabelStudioTask(const JsonMembers& members) {
-  return IsJsonObject(ValueOf(members, "data")) && IsJsonArray(ValueOf(members, "annotations"));
+  return IsJsonObject(ValueOf(members, "data")) && IsJsonArray(AnnotationsOf(members));
+}
+
+bool IsListOfExamples(const JsonMember& member) {
+  return (member.key == "examples" || member.key == "patterns") && IsJsonArray(member.value);
 }
 
 // A label may come as ["a"], {"choices": ["a"]} or, from spaCy, {"cats": {"a": 1, "b": 0}}.
@@ -41,31 +57,81 @@ absl::StatusOr<std::string> JsonRowReader::Cell(std::string_view value, int line
   return OnlyLabel(labels, line);
 }
 
-absl::Status JsonRowReader::AddObject(int line, const JsonMembers& members) {
-  has_objects_ = true;
-  if (!std::ranges::equal(members, keys_, {}, &JsonMember::key) || members.empty()) {
-    keys_.clear();
-    std::set<std::string_view> seen;
-    for (const JsonMember& member : members) {
-      keys_.push_back(member.key);
-      if (seen.insert(member.key).second) continue;
-      return ErrorAtLine(line, "the key ", Quoted(member.key),
-                         " comes twice; give each row its own braces");
+absl::Status JsonRowReader::TakeKeys(int line, const JsonMembers& members) {
+  const RowFormat& format = rows_.format();
+  keys_.clear();
+  std::set<std::string_view> seen;
+  for (const JsonMember& member : members) {
+    keys_.push_back(member.key);
+    if (seen.insert(member.key).second) continue;
+    return ErrorAtLine(line, "the key ", Quoted(member.key),
+                       " comes twice; give each row its own braces");
+  }
+  absl::StatusOr<Columns> columns = FindColumns(keys_, format);
+  std::vector<std::string> names = keys_;
+  if (columns.ok()) {
+    columns_found_ = absl::OkStatus();
+  } else {
+    if (!columns_found_) columns_found_ = ErrorAtLine(line, columns.status().message());
+    // Spark and Label Studio leave out a key whose value is null, so a named one may be missing.
+    for (const auto& [name, is_named] :
+         {std::pair(format.text_column, &NamesText), std::pair(format.label_column, &NamesLabel)}) {
+      const auto is_it = [&](const std::string& key) { return is_named(key, format); };
+      if (!name.empty() && !ColumnPosition(name) && std::ranges::none_of(keys_, is_it)) {
+        names.push_back(name);
+      }
     }
-    const absl::StatusOr<Columns> columns = FindColumns(keys_, rows_.format());
+    columns = FindColumns(names, format);
     if (!columns.ok()) return ErrorAtLine(line, columns.status().message());
-    rows_.SetColumns(*columns, keys_);
-    text_ = columns->text;
   }
-  if (!IsJsonScalar(members[text_].value)) {
-    return ErrorAtLine(line, Quoted(keys_[text_]), " holds ", Quoted(members[text_].value),
-                       " and not one text; give each text a row, or name another key with "
-                       "--text-column");
-  }
-  return rows_.Add(line, [&](size_t column) { return Cell(members[column].value, line); });
+  rows_.SetColumns(*columns, std::move(names));
+  text_ = columns->text;
+  return absl::OkStatus();
 }
 
-// Gives a row for each annotation, so that the commonest label wins. Predictions are not labels.
+absl::Status JsonRowReader::AddObject(int line, const JsonMembers& members) {
+  if (!std::ranges::equal(members, keys_, {}, &JsonMember::key) || members.empty()) {
+    RETURN_IF_ERROR(TakeKeys(line, members));
+  }
+  const auto add = [&](int at, std::string_view text) {
+    if (!IsJsonScalar(text)) {
+      return ErrorAtLine(at, Quoted(keys_[text_]), " holds ", Quoted(text),
+                         " and not one text; give each text a row, or name another key with "
+                         "--text-column");
+    }
+    return rows_.Add(at, [&](size_t column) -> absl::StatusOr<std::string> {
+      if (column >= members.size()) return "";
+      return Cell(column == text_ ? text : members[column].value, at);
+    });
+  };
+  if (text_ >= members.size()) return add(line, "null");
+  if (!IsListOfExamples(members[text_])) return add(line, members[text_].value);
+  ASSIGN_OR_RETURN(const JsonMembers examples, json_.Members(members[text_].value));
+  for (const JsonMember& example : examples) {
+    ASSIGN_OR_RETURN(const JsonMembers fields, json_.Members(example.value));
+    const std::string_view text = ValueOf(fields, "text");
+    RETURN_IF_ERROR(add(json_.LineOf(example.value), text.empty() ? example.value : text));
+  }
+  return absl::OkStatus();
+}
+
+// Prodigy's choices may be the numbers of options, which have their names beside them.
+absl::Status JsonRowReader::NameAcceptedOption(JsonMembers& row) {
+  ASSIGN_OR_RETURN(const JsonMembers accepted, json_.Members(ValueOf(row, "accept")));
+  if (accepted.size() != 1 || !absl::ascii_isdigit(accepted[0].value[0])) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const JsonMembers options, json_.Members(ValueOf(row, "options")));
+  for (const JsonMember& option : options) {
+    ASSIGN_OR_RETURN(const JsonMembers fields, json_.Members(option.value));
+    const std::string_view name = ValueOf(fields, "text");
+    if (ValueOf(fields, "id") != accepted[0].value || name.empty()) continue;
+    std::ranges::find(row, "accept", &JsonMember::key)->value = name;
+    break;
+  }
+  return absl::OkStatus();
+}
+
+// Gives a row for each annotation, so that the commonest label wins, unless one is marked as the
+// ground truth. Predictions are not labels.
 absl::Status JsonRowReader::AddLabelStudioTask(int line, const JsonMembers& task) {
   const RowFormat& format = rows_.format();
   const std::string column = format.label_column.empty() ? "choices" : format.label_column;
@@ -74,7 +140,12 @@ absl::Status JsonRowReader::AddLabelStudioTask(int line, const JsonMembers& task
   if (ValueOf(row, "id").empty()) row.push_back({"id", ValueOf(task, "id")});
   row.push_back({"was_cancelled", "false"});
   row.push_back({column, "null"});
-  ASSIGN_OR_RETURN(const JsonMembers annotations, json_.Members(ValueOf(task, "annotations")));
+  ASSIGN_OR_RETURN(JsonMembers annotations, json_.Members(AnnotationsOf(task)));
+  const auto is_truth = [&](const JsonMember& entry) {
+    return ValueOf(json_.Members(entry.value).value_or(JsonMembers()), "ground_truth") == "true";
+  };
+  if (std::ranges::any_of(annotations, is_truth)) std::erase_if(annotations, std::not_fn(is_truth));
+
   if (annotations.empty() || format.labels == RowFormat::Labels::kIgnored) {
     return AddObject(line, row);
   }
@@ -87,6 +158,7 @@ absl::Status JsonRowReader::AddLabelStudioTask(int line, const JsonMembers& task
       ASSIGN_OR_RETURN(const JsonMembers result, json_.Members(item.value));
       ASSIGN_OR_RETURN(const JsonMembers value, json_.Members(ValueOf(result, "value")));
       ASSIGN_OR_RETURN(const std::string name, json_.Scalar(ValueOf(result, "from_name")));
+      if (!first_answer_) first_answer_ = {line, name};
       const bool of_span = !ValueOf(value, "start").empty();
       if (ValueOf(value, "choices").empty() || of_span) continue;
       if (!format.label_column.empty() && NameKey(name) != NameKey(column)) continue;
@@ -112,7 +184,7 @@ absl::Status JsonRowReader::Add(std::string_view row) {
   if (IsJsonScalar(row)) return json_.Invalid(row);
   ASSIGN_OR_RETURN(JsonMembers members, json_.Members(row));
   if (IsJsonArray(row)) {
-    Record record{.line = line};
+    TableRecord record{.line = line};
     for (const JsonMember& member : members) {
       ASSIGN_OR_RETURN(record.cells.emplace_back(), Cell(member.value, line));
     }
@@ -133,12 +205,22 @@ absl::Status JsonRowReader::Add(std::string_view row) {
     std::erase_if(members, [&](const auto& outer) { return !ValueOf(inner, outer.key).empty(); });
     members.insert(members.begin(), inner.begin(), inner.end());
   }
+  RETURN_IF_ERROR(NameAcceptedOption(members));
+
   return AddObject(line, members);
 }
 
 absl::Status JsonRowReader::Finish() {
+  RETURN_IF_ERROR(columns_found_.value_or(absl::OkStatus()));
+  if (first_answer_ && question_.empty()) {
+    const std::string& named = rows_.format().label_column;
+    return ErrorAtLine(first_answer_->first, "the annotations answer ",
+                       Quoted(first_answer_->second), ", and none is a choice",
+                       named.empty() ? "" : " of " + Quoted(named),
+                       "; export them as CSV, and name the label with --label-column");
+  }
   if (arrays_.empty()) return absl::OkStatus();
-  if (has_objects_) {
+  if (columns_found_) {
     return ErrorAtLine(arrays_.front().line, "an array among rows that are objects; give all ",
                        "rows one shape");
   }

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "core/data/json_text.h"
-#include "core/data/record.h"
 #include "core/data/row_builder.h"
+#include "core/data/table_record.h"
 
 namespace noflip {
 
@@ -19,22 +21,29 @@ class JsonRowReader {
   // An object, a string for a text alone, or an array, which is a line of a table.
   absl::Status Add(std::string_view row);
   absl::Status AddObject(int line, const JsonMembers& members);
-  // Adds the arrays, whose columns can only be told once all are there.
+  // Makes the checks that need all rows, and adds the arrays, whose columns can only be told then.
   absl::Status Finish();
 
  private:
   absl::StatusOr<std::string> Cell(std::string_view value, int line);
+  absl::Status TakeKeys(int line, const JsonMembers& members);
+  absl::Status NameAcceptedOption(JsonMembers& row);
   absl::Status AddLabelStudioTask(int line, const JsonMembers& task);
 
   JsonText& json_;
   RowBuilder& rows_;
   std::vector<std::string> keys_;  // Of the last object. The columns hold while they stay the same.
   size_t text_ = 0;                // The text's position among them.
-  std::vector<Record> arrays_;
-  bool has_objects_ = false;
+  std::vector<TableRecord> arrays_;
+  // Unset before the first object, and an error until one has all the columns that were named.
+  std::optional<absl::Status> columns_found_;
+  std::optional<std::pair<int, std::string>> first_answer_;  // Its line, and its control's name.
+
   std::string question_;  // The name of Label Studio's control that gives the labels.
 };
 
 bool IsLabelStudioTask(const JsonMembers& members);
+// Whether the member lists the texts of one intent, as in Watson Assistant's skills.
+bool IsListOfExamples(const JsonMember& member);
 
 }  // namespace noflip

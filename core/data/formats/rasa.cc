@@ -46,7 +46,7 @@ absl::Status AddExample(int line, std::string_view example, const std::string& i
   return rows.Add(line, WithoutEntityMarks(absl::StripAsciiWhitespace(example)), intent);
 }
 
-absl::Status AddIntent(const YAML::Node& entry, RowBuilder& rows) {
+absl::Status AddIntent(const YAML::Node& entry, std::string_view content, RowBuilder& rows) {
   const std::string intent = entry["intent"].Scalar();
   const YAML::Node examples = entry["examples"];
   if (!examples || examples.IsNull()) {
@@ -63,6 +63,13 @@ absl::Status AddIntent(const YAML::Node& entry, RowBuilder& rows) {
     RETURN_IF_ERROR(AddExample(LineOfNode(example), text.Scalar(), intent, rows));
   }
   int line = LineOfNode(examples);
+  // Without the bar, YAML joins the lines into one.
+  const size_t start = std::min<size_t>(examples.Mark().pos, content.size());
+  if (absl::StrContains(examples.Scalar(), " - ") && !absl::StrContains(examples.Scalar(), "\n-") &&
+      !content.substr(start).starts_with('|')) {
+    return refuse(line);
+  }
+
   for (std::string_view example : absl::StrSplit(examples.Scalar(), '\n')) {
     ++line;
     example = absl::StripAsciiWhitespace(example);
@@ -73,7 +80,8 @@ absl::Status AddIntent(const YAML::Node& entry, RowBuilder& rows) {
   return absl::OkStatus();
 }
 
-absl::Status AddDocument(const YAML::Node& document, RowBuilder& rows) {
+absl::Status AddDocument(std::string_view content, RowBuilder& rows) {
+  const YAML::Node document = YAML::Load(std::string(content));
   bool found = false;
   for (const auto& section : document.IsMap() ? document : YAML::Node()) {
     if (section.first.Scalar() != "nlu" || !section.second.IsSequence()) continue;
@@ -83,7 +91,7 @@ absl::Status AddDocument(const YAML::Node& document, RowBuilder& rows) {
       if (!has("intent") && (has("synonym") || has("regex") || has("lookup"))) {
         rows.LeaveOut("entity list", LineOfNode(entry));
       } else if (has("intent") && entry.size() == 1U + has("examples") + has("metadata")) {
-        RETURN_IF_ERROR(AddIntent(entry, rows));
+        RETURN_IF_ERROR(AddIntent(entry, content, rows));
       } else {
         return ErrorAtLine(LineOfNode(entry), R"(an entry of "nlu" has one "intent" and one )",
                            R"("examples"; check its dashes and its indentation)");
@@ -116,7 +124,7 @@ absl::Status ReadRasa(const Source& source, RowBuilder& rows) {
     return Refuse(R"(holds several YAML documents; remove the lines "---" between them)");
   }
   try {
-    return AddDocument(YAML::Load(std::string(source.content)), rows);
+    return AddDocument(source.content, rows);
   } catch (const YAML::Exception& error) {
     return ErrorAtLine(error.mark.line + 1, "not valid YAML: ", Printable(error.msg),
                        "; check its indentation and its quotes");

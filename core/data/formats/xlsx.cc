@@ -7,11 +7,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
@@ -37,7 +39,12 @@ std::string StringIn(const XmlElement& item) {
 absl::StatusOr<std::string> CellValue(const XmlElement& cell, std::span<const std::string> shared) {
   const std::string_view type = cell.Attribute("t");
   std::string value = type == "inlineStr" ? StringIn(cell.Child("is")) : cell.Child("v").Text();
+  if (value.empty() && type != "str" && !cell.Children("f").empty()) {
+    return Refuse("the formula in ", Quoted(cell.Attribute("r")),
+                  " has no saved value; open the workbook in a spreadsheet, and save it again");
+  }
   if (value.empty()) return value;
+
   if (type == "b") return value == "1" ? "TRUE" : "FALSE";
   if (double number = 0; (type.empty() || type == "n") && absl::SimpleAtod(value, &number)) {
     return absl::StrFormat("%.15g", number);  // Excel shows 15 digits, and stores 17.
@@ -69,14 +76,38 @@ size_t ColumnNumber(std::string_view reference) {
   return number;
 }
 
-absl::StatusOr<std::vector<Record>> RecordsOfSheet(const XmlElement& sheet,
-                                                   std::span<const std::string> shared,
-                                                   const RowFormat& format, size_t& bytes) {
-  std::vector<Record> records;
+// A cell that is merged with those below it shows its value in all of their rows.
+absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& records,
+                             const RowFormat& format, size_t& bytes) {
+  const auto row_of = [](std::string_view reference) {
+    int row = 0;
+    const size_t digits = std::min(reference.find_first_of("0123456789"), reference.size());
+    return absl::SimpleAtoi(reference.substr(digits), &row) ? row : 0;
+  };
+  for (const XmlElement& merged : sheet.Child("mergeCells").Children("mergeCell")) {
+    const std::pair<std::string_view, std::string_view> range =
+        absl::StrSplit(merged.Attribute("ref"), ':');
+    const size_t column = ColumnNumber(range.first);
+    auto record = std::ranges::lower_bound(records, row_of(range.first), {}, &TableRecord::line);
+    if (record == records.end() || record->line != row_of(range.first)) continue;
+    const std::string value(record->Cell(column - 1));
+    while (!value.empty() && ++record != records.end() && record->line <= row_of(range.second)) {
+      RETURN_IF_ERROR(CheckByteCount(bytes += value.size() + column * sizeof(std::string), format));
+      record->cells.resize(std::max(column, record->cells.size()));
+      record->cells[column - 1] = value;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<TableRecord>> RecordsOfSheet(const XmlElement& sheet,
+                                                        std::span<const std::string> shared,
+                                                        const RowFormat& format, size_t& bytes) {
+  std::vector<TableRecord> records;
   uint32_t line = 0;
   for (const XmlElement& row : sheet.Child("sheetData").Children("row")) {
     if (const uint32_t next = line + 1; !absl::SimpleAtoi(row.Attribute("r"), &line)) line = next;
-    Record record{.line = static_cast<int>(line)};
+    TableRecord record{.line = static_cast<int>(line)};
     size_t column = 0;
     for (const XmlElement& cell : row.Children("c")) {
       column = std::max(column + 1, ColumnNumber(cell.Attribute("r")));
@@ -90,13 +121,30 @@ absl::StatusOr<std::vector<Record>> RecordsOfSheet(const XmlElement& sheet,
     }
     if (!record.cells.empty()) records.push_back(std::move(record));
   }
+  RETURN_IF_ERROR(FillMergedCells(sheet, records, format, bytes));
   return records;
 }
 
 struct Sheet {
   std::string name;
-  std::vector<Record> records;
+  std::vector<TableRecord> records;
 };
+
+// Beside the rows, a workbook often has a sheet of instructions or the list of labels. Those have
+// no text and label that can be told, and no column whose values come again as labels do.
+bool MayHoldRows(const Sheet& sheet, const RowFormat& format) {
+  const absl::StatusOr<TableLayout> layout = FindLayout(sheet.records, format);
+  if (layout.ok() && (layout->has_header || layout->columns.label)) return true;
+  std::set<std::pair<size_t, std::string_view>> seen;
+  for (const TableRecord& record : sheet.records) {
+    const auto filled = [](const std::string& cell) { return !cell.empty(); };
+    if (std::ranges::count_if(record.cells, filled) < 2) continue;
+    for (size_t i = 0; i < record.cells.size(); ++i) {
+      if (filled(record.cells[i]) && !seen.emplace(i, record.cells[i]).second) return true;
+    }
+  }
+  return false;
+}
 
 // The sheets that are neither hidden nor empty.
 absl::StatusOr<std::vector<Sheet>> ReadSheets(WorkbookParts part, const RowFormat& format) {
@@ -132,7 +180,8 @@ absl::StatusOr<std::vector<Sheet>> ReadSheets(WorkbookParts part, const RowForma
   size_t bytes = 0;
   for (const auto& [name, path] : visible) {
     ASSIGN_OR_RETURN(const XmlElement sheet, parse(path));
-    ASSIGN_OR_RETURN(std::vector<Record> records, RecordsOfSheet(sheet, shared, format, bytes));
+    ASSIGN_OR_RETURN(std::vector<TableRecord> records,
+                     RecordsOfSheet(sheet, shared, format, bytes));
     if (!records.empty()) sheets.push_back({name, std::move(records)});
   }
   return sheets;
@@ -145,11 +194,9 @@ absl::Status ReadWorkbook(WorkbookParts part, RowBuilder& rows) {
   if (sheets.empty()) return Refuse("has no rows");
   std::vector<std::string> names(sheets.size());
   std::ranges::transform(sheets, names.begin(), &Sheet::name);
-  // Beside the rows, a workbook often has a sheet of instructions or the list of labels.
-  std::erase_if(sheets, [&](const Sheet& sheet) {
-    const absl::StatusOr<TableLayout> layout = FindLayout(sheet.records, rows.format());
-    return names.size() > 1 && !(layout.ok() && (layout->has_header || layout->columns.label));
-  });
+  if (sheets.size() > 1) {
+    std::erase_if(sheets, [&](const Sheet& sheet) { return !MayHoldRows(sheet, rows.format()); });
+  }
   if (sheets.size() != 1) {
     return Refuse("cannot tell which of the sheets ", ListedQuoted(names),
                   " holds the rows; hide the others, or save that one as CSV UTF-8");

@@ -12,7 +12,7 @@ namespace noflip {
 inline constexpr size_t kMaxCells = 16384;  // In a record, as in Excel.
 
 // A line of a table, whether that comes as delimited text, as a sheet or as JSON arrays.
-struct Record {
+struct TableRecord {
   int line = 0;  // Where it starts, from 1.
   std::vector<std::string> cells;
   std::string_view source;  // In delimited text, what the cells were split from.
