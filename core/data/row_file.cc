@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -72,6 +73,16 @@ constexpr auto kFileFormats = std::to_array<FileFormat>({
     {.name = "plain text", .read = ReadPlainText},
 });
 
+// Whether a first text is a header that was not split, as where a spreadsheet has quoted each whole
+// line, or R has written spaces between the cells.
+bool IsUnsplitHeader(const FileRow& first) {
+  const std::vector<std::string> words =
+      absl::StrSplit(first.text, absl::ByAnyChar(",;|\t \""), absl::SkipEmpty());
+  const bool prose = words.size() > 2 && first.text.find_first_of(",;|\t\"") == std::string::npos;
+  return first.line == 1 && first.label.empty() && !prose && words.size() < 6 &&
+         std::ranges::count(words, "text", NameKey) > 0 && NamesTextAndLabel(words, {});
+}
+
 absl::StatusOr<FileRows> ReadAnyFormat(std::string content, const std::string& path,
                                        const RowFormat& format) {
   ASSIGN_OR_RETURN(content, Gunzip(std::move(content), format));
@@ -92,6 +103,11 @@ absl::StatusOr<FileRows> ReadAnyFormat(std::string content, const std::string& p
   RowBuilder builder(format);
   RETURN_IF_ERROR(found->read({content, extension, format}, builder));
   ASSIGN_OR_RETURN(FileRows result, builder.Finish());
+  if (found->read != ReadJson && IsUnsplitHeader(result.rows.front())) {
+    return ErrorAtLine(1, Quoted(result.rows.front().text),
+                       " looks like a header in one cell; save ",
+                       "the file as CSV with a column for each name, or remove the line");
+  }
   result.summary.file = RowFileName(path);
   result.summary.format = found->name;
   for (std::string& warning : result.warnings) warning.insert(0, result.summary.file + ": ");

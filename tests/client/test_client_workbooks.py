@@ -69,6 +69,17 @@ def test_a_merged_cell_stands_in_each_of_its_rows(server, tmp_path):
     assert rows_in(server, tmp_path / "book.xlsx") == expected
 
 
+def test_a_label_header_that_is_merged_over_two_people_is_refused(server, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("text", "label"), (None, "first", "second"), ("wake me", "alarm", "timer")]:
+        book.active.append(row)
+    book.active.merge_cells("A1:A2")
+    book.active.merge_cells("B1:C1")
+    book.save(tmp_path / "book.xlsx")
+    refusal = server.run("datasets", "add", "m", tmp_path / "book.xlsx", code=1).stderr
+    assert 'line 1: "label" is merged over several columns' in refusal
+
+
 def test_a_formula_that_was_never_worked_out_is_refused(server, tmp_path):
     book = openpyxl.Workbook()
     for row in [("text", "label"), ("wake me", '=LOWER("ALARM")')]:

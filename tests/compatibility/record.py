@@ -33,7 +33,7 @@ READS = [
 
 
 def record_others(server, folder):
-    """A Fisher blend with a change of meaning and a merge of labels, a parser, and a deleted model."""
+    """A Fisher blend with a change of meaning and merged labels, a parser, and a deleted model."""
     old, new = write_rows(folder / "merged.jsonl", OLD), write_rows(folder / "split.jsonl", NEW)
     server.json("train", "s", "--base", "./base", "--train", old)
     flags = ["--affected", "email", "--rename", "billing=music", "--blend", "fisher"]

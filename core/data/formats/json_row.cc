@@ -54,6 +54,10 @@ absl::StatusOr<std::string> JsonRowReader::Cell(std::string_view value, int line
       labels.push_back(member.key);
     }
   }
+  if (labels.empty() && IsJsonObject(value) && members.size() == 1 && members[0].value != "null") {
+    return ErrorAtLine(line, Quoted(value), " says only what the text is not; add a category for ",
+                       "the other texts, and set it to 1");
+  }
   return OnlyLabel(labels, line);
 }
 

@@ -76,7 +76,8 @@ size_t ColumnNumber(std::string_view reference) {
   return number;
 }
 
-// A cell that is merged with those below it shows its value in all of their rows.
+// A cell that is merged with those below it shows its value in all of their rows, unless it is
+// in the header.
 absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& records,
                              const RowFormat& format, size_t& bytes) {
   const auto row_of = [](std::string_view reference) {
@@ -91,6 +92,15 @@ absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& 
     auto record = std::ranges::lower_bound(records, row_of(range.first), {}, &TableRecord::line);
     if (record == records.end() || record->line != row_of(range.first)) continue;
     const std::string value(record->Cell(column - 1));
+    if (NamesTextAndLabel(record->cells, format)) {
+      if (ColumnNumber(range.second) == column || !NamesLabel(value, format) ||
+          !format.label_column.empty())
+        continue;
+      return ErrorAtLine(record->line, Quoted(value),
+                         " is merged over several columns; number one ",
+                         "with --label-column, or give each label a row");
+    }
+
     while (!value.empty() && ++record != records.end() && record->line <= row_of(range.second)) {
       RETURN_IF_ERROR(CheckByteCount(bytes += value.size() + column * sizeof(std::string), format));
       record->cells.resize(std::max(column, record->cells.size()));
