@@ -101,7 +101,8 @@ absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& 
                          "with --label-column, or give each label a row");
     }
 
-    while (!value.empty() && ++record != records.end() && record->line <= row_of(range.second)) {
+    if (value.empty()) continue;
+    for (++record; record != records.end() && record->line <= row_of(range.second); ++record) {
       RETURN_IF_ERROR(CheckByteCount(bytes += value.size() + column * sizeof(std::string), format));
       record->cells.resize(std::max(column, record->cells.size()));
       record->cells[column - 1] = value;
