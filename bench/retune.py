@@ -20,11 +20,12 @@ CLIENTS = 8
 
 def time_commands(server: Server, follower: Server | None) -> list[str]:
     """From the start of the CLI to its exit, or on until the follower answers with the release."""
-    retunes: list[list[object]] = [["retune", "m", "--alpha", 0.11 + i / 10] for i in range(8)]
+    on_grid: list[list[object]] = [["retune", "m", "--alpha", i / 10] for i in range(1, 9)]
+    off_grid: list[list[object]] = [["retune", "m", "--alpha", 0.11 + i / 10] for i in range(8)]
     rollbacks: list[list[object]] = [["rollback", "m"]] * 8
     release_of_follower = watcher(follower or server)
     figures = []
-    for commands in (retunes, rollbacks):
+    for commands in (on_grid, rollbacks, off_grid):
         seconds = []
         for words in commands:
             start = time.perf_counter()
@@ -79,7 +80,7 @@ def main() -> None:
         lines = [["idle", *time_commands(server, follower)]]
         with load_on(follower or server):
             lines.append([f"{CLIENTS} clients without pause", *time_commands(server, follower)])
-    text = table(["median, and longest", "`retune`", "`rollback`"], *lines)
+    text = table(["median, and longest", "`retune`", "`rollback`", "`retune` off the grid"], *lines)
     print(text)
     write_tables(PAGE, {"replicas" if follower else "retune": lambda: text})
 

@@ -143,7 +143,8 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
     traffic.kept_texts().Flush();
     // What is left unneeded now would be set aside at the next start.
     if (!registry->shared()) registry->Collect();
-    if (!stopped) std::_Exit(0);  // A job can be cut off anywhere, and goes on at the next start.
+    // A job or a measurement can be cut off anywhere, and goes on at the next start.
+    if (!stopped || runtime.measurer.busy()) std::_Exit(0);
   };
   metrics->ReportHealthy();
   LOG(INFO) << "noflip-server " << Version() << " is listening on "

@@ -21,7 +21,9 @@ void Worker::Run(const std::stop_token& stop) {
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();
+    busy_ = true;
     task();
+    busy_ = false;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -17,10 +18,13 @@ class Worker {
   // False, and the task is dropped, when `capacity` tasks are already waiting.
   bool Post(std::function<void()> task);
 
+  bool busy() const { return busy_; }
+
  private:
   void Run(const std::stop_token& stop);
 
   const size_t capacity_;
+  std::atomic<bool> busy_ = false;
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::deque<std::function<void()>> tasks_;

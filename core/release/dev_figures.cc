@@ -1,6 +1,9 @@
 #include "core/release/dev_figures.h"
 
 #include <array>
+#include <chrono>
+#include <future>
+#include <memory>
 
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
@@ -67,6 +70,19 @@ absl::Status MeasureLiveRelease(Runtime& runtime, const std::string& model) {
   }));
   runtime.live.Refresh(model);
   return answers.status();
+}
+
+absl::Status MeasureLiveReleaseSoon(Runtime& runtime, const std::string& model) {
+  const auto done = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> result = done->get_future();
+  const bool posted = runtime.measurer.Post([&runtime, model, done] {
+    done->set_value(CatchExceptions([&] { return MeasureLiveRelease(runtime, model); }));
+  });
+  if (posted && result.wait_for(std::chrono::seconds(1)) == std::future_status::ready) {
+    return result.get();
+  }
+  return absl::DeadlineExceededError(
+      "they are being measured, and the model's status will show them");
 }
 
 }  // namespace noflip

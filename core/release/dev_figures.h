@@ -21,4 +21,8 @@ void SetDevFigures(const AnswerTable& dev, const Target& served, v1::Release& re
 // loss of their file. Repeatable.
 absl::Status MeasureLiveRelease(Runtime& runtime, const std::string& model);
 
+// The same in the background, since a pass over the dev rows of a large model on a busy server
+// takes many seconds. Waits a second for it, and then says that it goes on.
+absl::Status MeasureLiveReleaseSoon(Runtime& runtime, const std::string& model);
+
 }  // namespace noflip

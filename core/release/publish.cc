@@ -139,13 +139,13 @@ absl::StatusOr<v1::Release> Publish(Runtime& runtime, const Call& call, Plan pla
   LOG(INFO) << release.model() << " serves " << release.id() << ": " << plan.to.Name();
   const absl::Status reviewed = ReviewPins(runtime, release.model());
   const absl::Status measured =
-      plan.dev ? absl::OkStatus() : MeasureLiveRelease(runtime, release.model());
+      plan.dev ? absl::OkStatus() : MeasureLiveReleaseSoon(runtime, release.model());
   release = runtime.registry.Get<v1::Release>(release.model(), release.id()).value_or(release);
   if (!reviewed.ok()) {
     release.add_warnings(
         absl::StrCat("it is live, but its pins are unchecked: ", reviewed.message()));
   }
-  if (!measured.ok()) {
+  if (!measured.ok() && !release.has_dev()) {
     release.add_warnings(
         absl::StrCat("it is live, but has no dev figures yet: ", measured.message()));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/worker.h"
 #include "core/flips/answer_table.h"
 #include "core/serving/batcher.h"
 #include "core/serving/blend_cache.h"
@@ -37,6 +38,7 @@ struct Runtime {
   Batcher batcher;
   LiveModels live;
   SharedCache<AnswerTable> paged_answers{1};  // By digest: those that were last listed.
+  Worker measurer{256};  // Of releases that went live without figures. Last, so that it ends first.
 };
 
 }  // namespace noflip
