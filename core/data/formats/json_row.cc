@@ -1,9 +1,8 @@
-// A row in JSON, with the shapes that doccano, spaCy, Prodigy and Label Studio give it.
+// A row in JSON, with the shapes that doccano, spaCy and Prodigy give it.
 
 #include "core/data/formats/json_row.h"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -14,20 +13,6 @@
 #include "core/data/table_rows.h"
 
 namespace noflip {
-
-namespace {
-
-// Label Studio's older exports call them completions.
-std::string_view AnnotationsOf(const JsonMembers& task) {
-  const std::string_view annotations = ValueOf(task, "annotations");
-  return annotations.empty() ? ValueOf(task, "completions") : annotations;
-}
-
-}  // namespace
-
-bool IsLabelStudioTask(const JsonMembers& members) {
-  return IsJsonObject(ValueOf(members, "data")) && IsJsonArray(AnnotationsOf(members));
-}
 
 bool IsListOfExamples(const JsonMember& member) {
   return (member.key == "examples" || member.key == "patterns") && IsJsonArray(member.value);
@@ -134,50 +119,6 @@ absl::Status JsonRowReader::NameAcceptedOption(JsonMembers& row) {
   return absl::OkStatus();
 }
 
-// Gives a row for each annotation, so that the commonest label wins, unless one is marked as the
-// ground truth. Predictions are not labels.
-absl::Status JsonRowReader::AddLabelStudioTask(int line, const JsonMembers& task) {
-  const RowFormat& format = rows_.format();
-  const std::string column = format.label_column.empty() ? "choices" : format.label_column;
-  ASSIGN_OR_RETURN(JsonMembers row, json_.Members(ValueOf(task, "data")));
-  std::erase_if(row, [&](const JsonMember& member) { return member.key == column; });
-  if (ValueOf(row, "id").empty()) row.push_back({"id", ValueOf(task, "id")});
-  row.push_back({"was_cancelled", "false"});
-  row.push_back({column, "null"});
-  ASSIGN_OR_RETURN(JsonMembers annotations, json_.Members(AnnotationsOf(task)));
-  const auto is_truth = [&](const JsonMember& entry) {
-    return ValueOf(json_.Members(entry.value).value_or(JsonMembers()), "ground_truth") == "true";
-  };
-  if (std::ranges::any_of(annotations, is_truth)) std::erase_if(annotations, std::not_fn(is_truth));
-
-  if (annotations.empty() || format.labels == RowFormat::Labels::kIgnored) {
-    return AddObject(line, row);
-  }
-  for (const JsonMember& entry : annotations) {
-    ASSIGN_OR_RETURN(const JsonMembers annotation, json_.Members(entry.value));
-    ASSIGN_OR_RETURN(const JsonMembers results, json_.Members(ValueOf(annotation, "result")));
-    row.end()[-2].value = ValueOf(annotation, "was_cancelled");
-    row.back().value = "null";
-    for (const JsonMember& item : results) {
-      ASSIGN_OR_RETURN(const JsonMembers result, json_.Members(item.value));
-      ASSIGN_OR_RETURN(const JsonMembers value, json_.Members(ValueOf(result, "value")));
-      ASSIGN_OR_RETURN(const std::string name, json_.Scalar(ValueOf(result, "from_name")));
-      if (!first_answer_) first_answer_ = {line, name};
-      const bool of_span = !ValueOf(value, "start").empty();
-      if (ValueOf(value, "choices").empty() || of_span) continue;
-      if (!format.label_column.empty() && NameKey(name) != NameKey(column)) continue;
-      if (question_.empty()) question_ = name;
-      if (name != question_) {
-        return ErrorAtLine(line, "both ", Quoted(question_), " and ", Quoted(name),
-                           " could be the label; name one with --label-column");
-      }
-      row.back().value = ValueOf(value, "choices");
-    }
-    RETURN_IF_ERROR(AddObject(line, row));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status JsonRowReader::Add(std::string_view row) {
   const int line = json_.LineOf(row);
   if (row.starts_with('"')) {
@@ -196,7 +137,8 @@ absl::Status JsonRowReader::Add(std::string_view row) {
     if (!record.cells.empty()) arrays_.push_back(std::move(record));
     return absl::OkStatus();
   }
-  if (IsLabelStudioTask(members)) return AddLabelStudioTask(line, members);
+  if (IsLabelStudioTask(members))
+    return tasks_.Add(line, members, [&](const JsonMembers& one) { return AddObject(line, one); });
   // Hugging Face's viewer wraps each row in "row", and Label Studio's tasks wrap it in "data".
   const auto wrapper = std::ranges::find_if(members, [](const JsonMember& member) {
     return (member.key == "row" || member.key == "data") && IsJsonObject(member.value);
@@ -210,19 +152,12 @@ absl::Status JsonRowReader::Add(std::string_view row) {
     members.insert(members.begin(), inner.begin(), inner.end());
   }
   RETURN_IF_ERROR(NameAcceptedOption(members));
-
   return AddObject(line, members);
 }
 
 absl::Status JsonRowReader::Finish() {
   RETURN_IF_ERROR(columns_found_.value_or(absl::OkStatus()));
-  if (first_answer_ && question_.empty()) {
-    const std::string& named = rows_.format().label_column;
-    return ErrorAtLine(first_answer_->first, "the annotations answer ",
-                       Quoted(first_answer_->second), ", and none is a choice",
-                       named.empty() ? "" : " of " + Quoted(named),
-                       "; export them as CSV, and name the label with --label-column");
-  }
+  RETURN_IF_ERROR(tasks_.Finish());
   if (arrays_.empty()) return absl::OkStatus();
   if (columns_found_) {
     return ErrorAtLine(arrays_.front().line, "an array among rows that are objects; give all ",

@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "core/data/formats/label_studio.h"
 #include "core/data/json_text.h"
 #include "core/data/row_builder.h"
 #include "core/data/table_record.h"
@@ -28,7 +28,6 @@ class JsonRowReader {
   absl::StatusOr<std::string> Cell(std::string_view value, int line);
   absl::Status TakeKeys(int line, const JsonMembers& members);
   absl::Status NameAcceptedOption(JsonMembers& row);
-  absl::Status AddLabelStudioTask(int line, const JsonMembers& task);
 
   JsonText& json_;
   RowBuilder& rows_;
@@ -37,12 +36,9 @@ class JsonRowReader {
   std::vector<TableRecord> arrays_;
   // Unset before the first object, and an error until one has all the columns that were named.
   std::optional<absl::Status> columns_found_;
-  std::optional<std::pair<int, std::string>> first_answer_;  // Its line, and its control's name.
-
-  std::string question_;  // The name of Label Studio's control that gives the labels.
+  LabelStudioTasks tasks_{json_, rows_.format()};
 };
 
-bool IsLabelStudioTask(const JsonMembers& members);
 // Whether the member lists the texts of one intent, as in Watson Assistant's skills.
 bool IsListOfExamples(const JsonMember& member);
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/data/json_text.h"
+
+namespace noflip {
+
+bool IsLabelStudioTask(const JsonMembers& members);
+
+// Flattens the tasks of Label Studio's full JSON export into rows. Both arguments must outlive it.
+class LabelStudioTasks {
+ public:
+  using AddRow = absl::FunctionRef<absl::Status(const JsonMembers& row)>;
+
+  LabelStudioTasks(JsonText& json, const RowFormat& format) : json_(json), format_(format) {}
+
+  // Gives a row for each annotation, so that the commonest label wins, unless one is marked as the
+  // ground truth. Predictions are not labels.
+  absl::Status Add(int line, const JsonMembers& task, AddRow add);
+  // Refuses annotations of which none gave a label.
+  absl::Status Finish() const;
+
+ private:
+  JsonText& json_;
+  const RowFormat& format_;
+  std::optional<std::pair<int, std::string>> first_answer_;  // Its line, and its control's name.
+  std::string question_;  // The name of the control that gives the labels.
+};
+
+}  // namespace noflip
