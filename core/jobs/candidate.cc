@@ -139,9 +139,10 @@ absl::Status TrainCandidate(const Request& request, JobContext& job, UpdateRows&
   ASSIGN_OR_RETURN(const NetworkPtr trained, TrainRuns(job, course, taught.dev));
   if (resolution) {
     RETURN_IF_ERROR(RecordConflicts(job, trained, rows.pins, *resolution, update));
+    const Texts pinned = TextSet(rows.pins);
     for (Rows* some :
          {&taught.train, &taught.dev, &rows.merged.splits.train, &rows.merged.splits.dev}) {
-      resolution->Apply(*some, TextSet(rows.pins));
+      resolution->Apply(*some, pinned);
       NoteOverruled(rows, *some);
     }
   }

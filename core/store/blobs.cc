@@ -303,12 +303,12 @@ void Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& 
 
 bool Blobs::HoldToWrite(const std::string& name, const std::string& digest, HeldBlobs& held) {
   Hold(name, digest, held);
-  if (!shared_ && !Has(digest)) {
-    const fs::path mark = folder_ / absl::StrCat(kUnrecordedPrefix, digest);
-    std::ofstream(mark).close();
-    held.holds_.emplace_back(nullptr, [mark](void*) { unlink(mark.c_str()); });
-  }
   if (!shared_) {
+    if (!Has(digest)) {
+      const fs::path mark = folder_ / absl::StrCat(kUnrecordedPrefix, digest);
+      std::ofstream(mark).close();
+      held.holds_.emplace_back(nullptr, [mark](void*) { unlink(mark.c_str()); });
+    }
     const std::lock_guard lock(mutex_);
     known_.insert(digest);
   }
