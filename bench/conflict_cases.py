@@ -1,13 +1,9 @@
 """The rows of the updates in which labels change their meaning."""
 
-import gzip
 import random
-import sys
 from dataclasses import dataclass, replace
 
-from inputs import DATA, read_rows
-
-Rows = list[dict[str, str]]
+from inputs import DataFolder, Rows
 
 PARTS = ("changed", "unchanged", "trivially_unchanged")
 TOP_UPDATES = ("arrival", "home", "obstruction", "traffic", "update")
@@ -54,36 +50,27 @@ class Case:
         return replace(self, old=[row for row in self.old if row["text"] not in self.truth])
 
 
-def read_trees(update: str, name: str) -> Rows:
-    path = DATA / "top" / update / name
-    if not path.exists():
-        sys.exit(f"{path} is missing; docs/conflict-results.md says which data this needs")
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    fields = (line.split("\t") for line in data.decode().rstrip("\n").split("\n"))
-    return [{"text": text, "label": tree} for text, _, tree in fields]
-
-
-def top(update: str) -> Case:
+def top(folder: DataFolder, update: str) -> Case:
     """The first 50 new rows are changed, and the other 50 are not."""
     return Case(
-        old=read_trees(update, "v1_train.tsv.gz"),
-        new=read_trees(update, "v2_train.tsv"),
-        truth={r["text"]: r["label"] for r in read_trees(update, "oracle_relabelled.tsv.gz")},
-        tests={part: read_trees(update, f"test_{part}.tsv") for part in PARTS},
+        old=folder.trees(update, "v1_train.tsv.gz"),
+        new=folder.trees(update, "v2_train.tsv"),
+        truth={r["text"]: r["label"] for r in folder.trees(update, "oracle_relabelled.tsv.gz")},
+        tests={part: folder.trees(update, f"test_{part}.tsv") for part in PARTS},
         parses=True,
     )
 
 
-def massive_split() -> Case:
-    rows = read_rows("massive/updated/train") + read_rows("massive/updated/dev")
+def massive_split(folder: DataFolder) -> Case:
+    rows = folder.rows("massive/updated/train") + folder.rows("massive/updated/dev")
     known = {row["text"] for row in rows}
-    traffic = [row for row in read_rows("massive/traffic") if row["text"] not in known]
+    traffic = [row for row in folder.rows("massive/traffic") if row["text"] not in known]
     sides = [[row for row in traffic if row["label"] == s] for s in [*MERGED, *MERGED.values()]]
 
     def part_of(label: str) -> str:
         return PARTS[0 if label in MERGED else 1 if label in MERGED.values() else 2]
 
-    test = read_rows("massive/test")
+    test = folder.rows("massive/test")
     return Case(
         old=[row | {"label": MERGED.get(row["label"], row["label"])} for row in rows],
         new=[row for side in sides for row in side[:ROWS_A_SIDE]],

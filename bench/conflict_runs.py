@@ -4,8 +4,8 @@ import json
 from functools import cached_property
 from pathlib import Path
 
-from conflict_cases import PARTS, Case, Rows
-from inputs import MINILM
+from conflict_cases import PARTS, Case
+from inputs import MINILM, Rows
 from method_lab import STORES, Lab, Record
 from programs import Server
 

@@ -1,4 +1,4 @@
-"""The tables of docs/conflict-results.md, from whatever results there are."""
+"""The tables on changes of meaning in docs/benchmarks.md, from whatever results there are."""
 
 import statistics
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Updates that change what a label means. Writes the tables of docs/conflict-results.md.
+"""Updates that change what a label means. Writes their tables in docs/benchmarks.md.
 
 It takes two hours. Results go to bench/results as they come, and a run that has one there is
 skipped. Delete a line there to have that run done again.
@@ -12,6 +12,7 @@ from dataclasses import replace
 import conflict_cases as cases
 from conflict_runs import Model
 from conflict_tables import CURVE, STRATEGIES, TABLES
+from inputs import DataFolder, add_data_flag
 from method_lab import Lab
 from pages import write_tables
 
@@ -38,9 +39,8 @@ def curve(lab: Lab, case: cases.Case) -> None:
         model.update(f"default {count}", old.repeated() + case.few_stale() + new)
 
 
-def fill(name: str) -> None:
-    lab = Lab("minilm", f"conflicts-{name}", 1, computes=True)
-    case = cases.massive_split() if name == "massive" else cases.top(name)
+def fill(folder: DataFolder, name: str, case: cases.Case) -> None:
+    lab = Lab("minilm", f"conflicts-{name}", 1, folder)
     model = Model(lab, "all", case)
     try:
         main_runs(model)
@@ -54,12 +54,21 @@ def fill(name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    add_data_flag(parser, required=False)
     parser.add_argument("--cases", nargs="*", choices=NAMES, default=NAMES, help="none: only write")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
+    folder = options.data
+    if options.cases and not folder:
+        parser.error("--data is required, unless an empty --cases asks only to write the tables")
+    chosen = {
+        name: cases.massive_split(folder) if name == "massive" else cases.top(folder, name)
+        for name in options.cases
+    }
     with ThreadPoolExecutor(options.jobs) as pool:
-        list(pool.map(fill, options.cases))
-    write_tables("conflict-results.md", TABLES)
+        for done in [pool.submit(fill, folder, name, case) for name, case in chosen.items()]:
+            done.result()
+    write_tables(TABLES)
 
 
 if __name__ == "__main__":

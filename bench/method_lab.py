@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from inputs import MINILM, ROBERTA, data_file, read_rows, rows_flags
+from inputs import MINILM, ROBERTA, DataFolder
 from programs import ROOT, Server, api
 
 RESULTS = ROOT / "bench" / "results"
@@ -27,24 +27,33 @@ Record = dict[str, Any]
 
 
 class MissingResultError(Exception):
-    """A lab that may not compute was asked for what it does not have."""
+    """A lab without a data folder was asked for what it does not have."""
 
 
 class Lab:
     """One encoder, data set and seed: a file of results, and a store to get missing ones from.
 
+    Without a data folder it computes nothing, and only reads its results.
     Its server has one thread, so that processor time measures the work even on a busy machine.
     """
 
-    def __init__(self, encoder: str, data: str, seed: int, computes: bool = False) -> None:
-        self.encoder, self.data, self.seed, self.computes = encoder, data, seed, computes
+    def __init__(
+        self, encoder: str, data: str, seed: int, folder: DataFolder | None = None
+    ) -> None:
+        self.encoder, self.data, self.seed, self.folder = encoder, data, seed, folder
         self.name = f"{encoder}-{data}-{seed}"
         self.file = RESULTS / f"{self.name}.json"
         self.results: Record = json.loads(self.file.read_text()) if self.file.exists() else {}
 
+    @property
+    def inputs(self) -> DataFolder:
+        if not self.folder:
+            raise MissingResultError
+        return self.folder
+
     @cached_property
     def server(self) -> Server:
-        if not self.computes:
+        if not self.folder:
             raise MissingResultError
         return Server(STORES / self.name, "--threads", 1, "--keep", 50, "--save-every", 300)
 
@@ -98,7 +107,7 @@ class Case:
             if not job["done"]:  # Nobody timed its first part.
                 server.json("jobs", "cancel", job["id"])
         if server.run("status", self.scenario).returncode != 0:
-            rows = rows_flags(f"{lab.data}/{SCENARIOS[self.scenario]}")
+            rows = lab.inputs.train_flags(f"{lab.data}/{SCENARIOS[self.scenario]}")
             server.json(
                 "train", self.scenario, *rows, "--seed", lab.seed, *FIRST_FLAGS[lab.encoder]
             )
@@ -113,9 +122,9 @@ class Case:
         """For each test row, whether it gets its label."""
         split = f"{self.lab.data}/test"
         reply = self.server.json(
-            "predict", model or self.scenario, "--file", data_file(split), *which
+            "predict", model or self.scenario, "--file", self.lab.inputs.file(split), *which
         )
-        rows = zip(reply["predictions"], read_rows(split), strict=True)
+        rows = zip(reply["predictions"], self.lab.inputs.rows(split), strict=True)
         return [answer["label"] == row["label"] for answer, row in rows]
 
     @cached_property
@@ -126,7 +135,7 @@ class Case:
     def added(self) -> list[bool]:
         """For each test row, whether old lacks its label."""
         labels = self.server.json("checkpoints", "show", self.scenario, "v1")["labels"]
-        return [row["label"] not in labels for row in read_rows(f"{self.lab.data}/test")]
+        return [row["label"] not in labels for row in self.lab.inputs.rows(f"{self.lab.data}/test")]
 
     def count(self, right: Sequence[bool]) -> Record:
         return {
@@ -162,9 +171,9 @@ class Run:
             command = ["pair", case.scenario, "v1", self.pairs.update["new_checkpoint"]]
         else:
             command = ["update", case.scenario, "--seed", lab.seed]
-            command += ["--dev", data_file(f"{lab.data}/updated/dev")]
+            command += ["--dev", lab.inputs.file(f"{lab.data}/updated/dev")]
             if "--train" not in self.flags:
-                command += ["--train", data_file(f"{lab.data}/updated/train")]
+                command += ["--train", lab.inputs.file(f"{lab.data}/updated/train")]
         started = server.json(*command, *self.flags, "--tag", f"run={self.name}", "--detach")
         job, seconds = lab.await_job(started["id"])
         update = server.json("updates", "show", case.scenario, job.update.id)

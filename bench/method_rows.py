@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from inputs import data_file, read_rows
 from method_lab import PAPER_RATES, STORES, Case, Lab, Record, Run
 
 # From the weakest hold on old to the strongest. Those without a strength have rates to try.
@@ -51,8 +50,8 @@ def varied(case: Case) -> Run:
 
 
 def self_trained(case: Case) -> Run:
-    flags = ["--method", "varied", "--unlabelled", data_file("massive/traffic")]
-    return run_of(case, "varied, self-trained", *flags)
+    traffic = case.lab.folder and case.lab.folder.file("massive/traffic")
+    return run_of(case, "varied, self-trained", "--method", "varied", "--unlabelled", traffic)
 
 
 def fisher(case: Case) -> Run:
@@ -65,9 +64,11 @@ def soup(case: Case, size: int) -> Run:
 
 def only(case: Case) -> Run:
     file = STORES / f"{case.lab.name}-new-rows.jsonl"
-    if case.lab.computes:
-        had = {row["text"] for row in read_rows(f"{case.lab.data}/old_less_data/train")}
-        new = [row for row in read_rows(f"{case.lab.data}/updated/train") if row["text"] not in had]
+    if folder := case.lab.folder:
+        had = set(folder.texts(f"{case.lab.data}/old_less_data/train"))
+        new = [
+            row for row in folder.rows(f"{case.lab.data}/updated/train") if row["text"] not in had
+        ]
         STORES.mkdir(parents=True, exist_ok=True)
         file.write_text("".join(json.dumps(row) + "\n" for row in new))
     return run_of(case, "only", "--method", "finetune", "--only", "--train", file)

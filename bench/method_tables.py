@@ -1,4 +1,4 @@
-"""The tables of docs/methods.md, from whatever results there are."""
+"""The tables on training methods in docs/benchmarks.md, from whatever results there are."""
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence

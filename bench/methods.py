@@ -1,4 +1,4 @@
-"""Every method of updating, on three data sets. Writes the tables of docs/methods.md.
+"""Every method of updating, on three data sets. Writes their tables in docs/benchmarks.md.
 
 It takes hours. Results go to bench/results as they come, and a run that has one there is skipped,
 so it can be stopped and started again. Delete a line there to have that run done again.
@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 
 import method_tables as tables
+from inputs import add_data_flag
 from method_lab import SCENARIOS, Lab
 from method_rows import case_of
 from pages import write_tables
@@ -41,20 +42,35 @@ def fill(lab: Lab, parts: list[str]) -> None:
         lab.close(discard=complete)
 
 
+def check_data(lab: Lab) -> None:
+    folders = (*SCENARIOS.values(), "updated")
+    splits = ["test", *(f"{folder}/{side}" for folder in folders for side in ("train", "dev"))]
+    if lab.data == "massive":
+        splits.append("traffic")
+    lab.inputs.check(*(f"{lab.data}/{split}" for split in splits))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labs", nargs="*", default=["*"], help="such as minilm-massive-1, or '*-1'")
+    add_data_flag(parser, required=False)
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none: only write")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    labs = [Lab("roberta", "massive", 1, computes=True)]
-    labs += [Lab("minilm", data, seed, True) for seed in tables.SEEDS for data in tables.DATA]
+    folder = options.data
+    if options.parts and not folder:
+        parser.error("--data is required, unless an empty --parts asks only to write the tables")
+    labs = [Lab("roberta", "massive", 1, folder)]
+    labs += [Lab("minilm", data, seed, folder) for seed in tables.SEEDS for data in tables.DATA]
     labs = [lab for lab in labs if any(fnmatch(lab.name, wanted) for wanted in options.labs)]
+    if options.parts:
+        for lab in labs:
+            check_data(lab)
     api()  # It is generated once, and not by several threads.
     with ThreadPoolExecutor(options.jobs) as pool:
         for done in [pool.submit(fill, lab, list(options.parts)) for lab in labs]:
             done.result()
-    write_tables("methods.md", tables.TABLES)
+    write_tables(tables.TABLES)
 
 
 if __name__ == "__main__":

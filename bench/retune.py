@@ -11,9 +11,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import grpc
+from inputs import add_data_flag
 from pages import table, write_tables
 from programs import BIN, Server, api
-from speed_lab import PAGE, in_requests, scratch_folder, send, serve, texts_of
+from speed_lab import in_requests, scratch_folder, send, serve, trained
 
 CLIENTS = 8
 
@@ -44,9 +45,9 @@ def watcher(server: Server) -> Callable[[], str]:
 
 
 @contextmanager
-def load_on(server: Server) -> Iterator[None]:
+def load_on(server: Server, texts: list[str]) -> Iterator[None]:
     """A request that fails is an error."""
-    stop, requests = threading.Event(), in_requests(texts_of("massive/traffic")[:100])
+    stop, requests = threading.Event(), in_requests(texts)
 
     def call() -> None:
         while not stop.is_set():
@@ -63,12 +64,14 @@ def load_on(server: Server) -> Iterator[None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    add_data_flag(parser)
     parser.add_argument("--database", help="with --blobs, an unused store for two replicas")
     parser.add_argument("--blobs")
     options = parser.parse_args()
+    texts = options.data.texts("massive/traffic")[:100]
     with scratch_folder() as name, ExitStack() as stack:
         scratch, follower = Path(name), None
-        with serve("roberta-base", scratch / "store") as server:
+        with serve(trained(options.data, "roberta-base"), scratch / "store") as server:
             server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")
         flags = ["--max-wait", "60"]
         if options.database:
@@ -78,11 +81,11 @@ def main() -> None:
             follower = stack.enter_context(Server(scratch / "follower", *flags))
         server = stack.enter_context(Server(scratch / ("first" if follower else "store"), *flags))
         lines = [["idle", *time_commands(server, follower)]]
-        with load_on(follower or server):
+        with load_on(follower or server, texts):
             lines.append([f"{CLIENTS} clients without pause", *time_commands(server, follower)])
     text = table(["median, and longest", "`retune`", "`rollback`", "`retune` off the grid"], *lines)
     print(text)
-    write_tables(PAGE, {"replicas" if follower else "retune": lambda: text})
+    write_tables({"replicas" if follower else "retune": lambda: text})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 from made_up import made_up_rows, random_encoder, write_rows
 from pages import table, write_tables
 from programs import Server
-from speed_lab import PAGE, send
+from speed_lab import send
 
 ROWS = (10_000, 100_000)
 REQUESTS = 20_000
@@ -59,7 +59,6 @@ def main() -> None:
                     memory = random_alphas(server)
     counts = [f"{REQUESTS * turn:,}" for turn in range(1, TURNS + 1)]
     write_tables(
-        PAGE,
         {
             "rows": lambda: table(["", "`train`", "`update`", "`evaluate`", "peak memory"], *lines),
             "alphas": lambda: table(["requests, each at a new alpha", *counts], memory),

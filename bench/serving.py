@@ -7,19 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from inputs import rows_flags
+from inputs import DataFolder
 from pages import table, write_tables
 from programs import Server
 from speed_lab import (
     MODELS,
-    PAGE,
-    chosen_models,
     in_requests,
+    parse_arguments,
     ratio,
     scratch_folder,
     send,
     serve,
-    texts_of,
     trained,
 )
 
@@ -81,10 +79,12 @@ def new_alphas(server: Server, texts: list[str], weight_bytes: int) -> dict[str,
     }
 
 
-def while_training(server: Server, model: str, texts: list[str]) -> dict[str, str]:
+def while_training(
+    server: Server, data: DataFolder, model: str, texts: list[str]
+) -> dict[str, str]:
     count, pause = LIGHT_LOAD[model]
     idle = send(server, in_requests(texts[:count]), pause=pause)["calls"]
-    flags = ["--base", MODELS[model][0], *rows_flags("massive/updated"), "--epochs", 50]
+    flags = ["--base", MODELS[model][0], *data.train_flags("massive/updated"), "--epochs", 50]
     job = server.json("train", "other", *flags, "--detach")["id"]
     while server.json("jobs", "show", job).get("progress", {}).get("stage") != "training":
         time.sleep(0.2)
@@ -96,31 +96,34 @@ def while_training(server: Server, model: str, texts: list[str]) -> dict[str, st
     } | {"ratio of the two p99": f"{percentile(busy, 99) / percentile(idle, 99):.1f}"}
 
 
-def measure(model: str) -> dict[str, str]:
-    texts = texts_of("massive/traffic")[: TEXTS[model]]
+def measure(data: DataFolder, model: str) -> dict[str, str]:
+    texts = data.texts("massive/traffic")[: TEXTS[model]]
+    folder = trained(data, model)
     with (
         scratch_folder() as scratch,
-        serve(model, Path(scratch) / "store") as server,
+        serve(folder, Path(scratch) / "store") as server,
     ):
         server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")
         figures = many_clients(server, texts)
-        figures |= new_alphas(server, texts, dense_bytes(model))
-        return figures | while_training(server, model, texts)
+        figures |= new_alphas(server, texts, dense_bytes(folder))
+        return figures | while_training(server, data, model, texts)
 
 
-def dense_bytes(model: str) -> int:
+def dense_bytes(folder: Path) -> int:
     """Of the weights but for the embeddings."""
     from safetensors.numpy import load_file
 
-    tensors = load_file(trained(model) / "v1" / "model.safetensors")
+    tensors = load_file(folder / "v1" / "model.safetensors")
     return sum(t.nbytes for name, t in tensors.items() if "_embeddings" not in name)
 
 
 def main() -> None:
-    columns = {model: measure(model) for model in chosen_models(__doc__)}
+    data, models = parse_arguments(__doc__)
+    data.check("massive/updated/train", "massive/updated/dev")
+    columns = {model: measure(data, model) for model in models}
     lines = [[name, *(c[name] for c in columns.values())] for name in next(iter(columns.values()))]
     print(table(["", *columns], *lines))
-    write_tables(PAGE, {"serving": lambda: table(["", *columns], *lines)})
+    write_tables({"serving": lambda: table(["", *columns], *lines)})
 
 
 if __name__ == "__main__":

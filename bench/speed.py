@@ -11,21 +11,19 @@ from functools import partial
 from pathlib import Path
 
 from engines import ENGINES
-from inputs import read_rows
+from inputs import DataFolder
 from pages import table, write_tables
 from peers import Peer, tokens_of
 from programs import Server
 from speed_lab import (
-    PAGE,
     THREADS,
-    chosen_models,
     in_requests,
     limits,
+    parse_arguments,
     ratio,
     scratch_folder,
     send,
     serve,
-    texts_of,
     trained,
 )
 
@@ -37,7 +35,7 @@ Answer = Callable[[list[str]], tuple[float, list[str]]]
 @dataclass(frozen=True)
 class Cell:
     name: str
-    data: str
+    split: str
     texts: dict[str, int]  # In a round, by model.
     batches: tuple[int, ...]  # The sizes that a peer tries.
 
@@ -81,10 +79,10 @@ def least_seconds(folder: Path, texts: list[str], one_at_a_time: bool) -> float:
 
 
 def measure(
-    cell: Cell, model: str, servers: dict[str, Server], peers: list[Peer]
+    data: DataFolder, cell: Cell, model: str, servers: dict[str, Server], peers: list[Peer]
 ) -> dict[str, list[float]]:
     """For each side and for the machine's limit, the milliseconds a text in each round."""
-    texts = texts_of(cell.data)[: cell.texts[model]]
+    texts = data.texts(cell.split)[: cell.texts[model]]
     alone = cell.batches == (1,)
     sides: dict[str, Answer] = {
         name: partial(ours, server, 1 if alone else len(texts)) for name, server in servers.items()
@@ -103,13 +101,13 @@ def measure(
             if "bf16" not in name and labels != expected:
                 raise RuntimeError(f"{name} answers otherwise than noflip")
         times["limit"].append(
-            1000 * least_seconds(trained(model) / "v1", texts, alone) / len(texts)
+            1000 * least_seconds(trained(data, model) / "v1", texts, alone) / len(texts)
         )
     return times
 
 
-def changed_answers(servers: dict[str, Server]) -> str:
-    rows = read_rows("massive/traffic")
+def changed_answers(data: DataFolder, servers: dict[str, Server]) -> str:
+    rows = data.rows("massive/traffic")
     full, half = (ours(s, 1000, [row["text"] for row in rows])[1] for s in servers.values())
     changed = [(a, row["label"]) for a, b, row in zip(full, half, rows, strict=True) if a != b]
     broken = sum(a == label for a, label in changed)
@@ -117,25 +115,28 @@ def changed_answers(servers: dict[str, Server]) -> str:
 
 
 def main() -> None:
+    data, models = parse_arguments(__doc__)
+    data.check(*(cell.split for cell in CELLS))
     fp32, bf16, changes = [], [], []
-    for model in chosen_models(__doc__):
-        folder = trained(model) / "v1"
+    for model in models:
+        folder = trained(data, model)
         with scratch_folder() as scratch, ExitStack() as stack:
             servers = {
                 "noflip": stack.enter_context(
-                    serve(model, Path(scratch) / "full", "--device", "cpu")
+                    serve(folder, Path(scratch) / "full", "--device", "cpu")
                 )
             }
             try:
                 half = serve(
-                    model, Path(scratch) / "half", "--device", "cpu", "--precision", "bf16"
+                    folder, Path(scratch) / "half", "--device", "cpu", "--precision", "bf16"
                 )
                 servers["noflip bf16"] = stack.enter_context(half)
             except RuntimeError as error:
                 print(f"bf16 is skipped: {error}")
-            peers = [Peer(name, folder) for name in (ENGINES if len(servers) > 1 else FP32_PEERS)]
+            names = ENGINES if len(servers) > 1 else FP32_PEERS
+            peers = [Peer(name, folder / "v1") for name in names]
             for cell in CELLS:
-                times = measure(cell, model, servers, peers)
+                times = measure(data, cell, model, servers, peers)
                 median = {name: statistics.median(rounds) for name, rounds in times.items()}
                 best = min(FP32_PEERS, key=median.__getitem__)
                 limit = min(times["limit"])  # A neighbour can only make the peak look lower.
@@ -159,7 +160,7 @@ def main() -> None:
                     bf16.append([title, f"{median['noflip bf16']:.2f}", *against])
                     print(bf16[-1], flush=True)
             if len(servers) > 1:
-                changes.append([model, changed_answers(servers)])
+                changes.append([model, changed_answers(data, servers)])
             for peer in peers:
                 peer.process.shutdown()
     head = [
@@ -174,7 +175,7 @@ def main() -> None:
     if bf16:
         tables["bf16"] = table(["", "ms a text", "ratio to our fp32", "to OpenVINO's bf16"], *bf16)
         tables["bf16 answers"] = table(["", "answers that bf16 changes"], *changes)
-    write_tables(PAGE, {name: partial(str, text) for name, text in tables.items()})
+    write_tables({name: partial(str, text) for name, text in tables.items()})
 
 
 if __name__ == "__main__":

@@ -11,36 +11,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from inputs import MINILM, ROBERTA, read_rows, rows_flags
+from inputs import MINILM, ROBERTA, DataFolder, add_data_flag
 from method_lab import STORES
 from programs import ROOT, Server
 
 MODELS = {"MiniLM": (MINILM, 10), "roberta-base": (ROBERTA, 4)}  # With their epochs.
 THREADS = len(os.sched_getaffinity(0))
-PAGE = "performance.md"
 
 
-def chosen_models(description: str | None) -> list[str]:
+def parse_arguments(description: str | None) -> tuple[DataFolder, list[str]]:
+    """The data folder, and the models to measure."""
     parser = argparse.ArgumentParser(description=description)
+    add_data_flag(parser)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    return list(parser.parse_args().models)
+    options = parser.parse_args()
+    return options.data, list(options.models)
 
 
-def texts_of(name: str) -> list[str]:
-    return [row["text"] for row in read_rows(name)]
-
-
-def trained(model: str) -> Path:
+def trained(data: DataFolder, model: str) -> Path:
     """A folder with `store`, where "m" serves v1 and u1 waits, and with v1 exported as `v1`."""
     folder = STORES / f"speed-{model}"
     if not (folder / "v1").exists():
         shutil.rmtree(folder, ignore_errors=True)
         base, epochs = MODELS[model]
-        rows = rows_flags("massive/old_less_data")
+        rows = data.train_flags("massive/old_less_data")
         with Server(folder / "store") as server:
             server.json("train", "m", "--base", base, *rows, "--epochs", epochs)
             few = folder / "few.jsonl"  # Only the size of the update's weights matters.
-            few.write_text("".join(json.dumps(r) + "\n" for r in read_rows("massive/traffic")[:40]))
+            few.write_text("".join(json.dumps(r) + "\n" for r in data.rows("massive/traffic")[:40]))
             flags = ["--only", "--epochs", 1, "--method", "finetune"]
             server.json("update", "m", "--train", few, *flags)
             server.json("export", "m", folder / "v1")
@@ -53,9 +51,9 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(dir=STORES)
 
 
-def serve(model: str, scratch: Path, *flags: object) -> Server:
-    """On a copy of the model's store."""
-    shutil.copytree(trained(model) / "store", scratch, copy_function=_link_blobs)
+def serve(folder: Path, scratch: Path, *flags: object) -> Server:
+    """Starts a server on a copy of the store in a folder that `trained` made."""
+    shutil.copytree(folder / "store", scratch, copy_function=_link_blobs)
     server = Server(scratch, "--threads", THREADS, "--max-wait", 60, *flags)
     server.json("models", "set", "m", "--shadow-share", 0)
     return server

@@ -3,7 +3,7 @@ name: noflip
 
 services:
   noflip:
-    build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
+    build: {context: .., target: cpu}
     environment:
       # It listens on the project's own network, where only the two services below are.
       NOFLIP_INSECURE: "1"

@@ -13,7 +13,7 @@ from support.needs import BUILD, ROOT
 from support.server import Server
 
 DEPLOY = ROOT / "deploy"
-DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
 def load(path):
@@ -82,6 +82,7 @@ def test_compose_publishes_on_loopback_and_mounts_what_exists():
         assert all(port.startswith("127.0.0.1:") for port in service["ports"])
         for source in (volume.split(":")[0] for volume in service["volumes"]):
             assert source in compose["volumes"] or (DEPLOY / source).is_file()
+    assert (DEPLOY / compose["services"]["noflip"]["build"]["context"] / "Dockerfile").is_file()
     for name in ("compose.yml", "compose.cuda.yml"):
         target = load(DEPLOY / name)["services"]["noflip"]["build"]["target"]
         assert f"FROM runtime AS {target}\n" in DOCKERFILE

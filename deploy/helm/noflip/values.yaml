@@ -4,7 +4,7 @@
 mode: embedded
 
 image:
-  # Required. Build it from deploy/Dockerfile, and push it to a registry of yours.
+  # Required. Build it from noflip's Dockerfile, and push it to a registry of yours.
   repository: ""
   # Empty means the chart's appVersion. A pod with GPUs takes that with -cuda, or else cudaTag.
   tag: ""

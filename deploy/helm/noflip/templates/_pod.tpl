@@ -44,7 +44,7 @@ spec:
   {{- end }}
   containers:
     - name: noflip
-      image: {{ printf "%s:%s" (required "set image.repository to an image built from deploy/Dockerfile" $values.image.repository) $tag | quote }}
+      image: {{ printf "%s:%s" (required "set image.repository to an image built from noflip's Dockerfile" $values.image.repository) $tag | quote }}
       imagePullPolicy: {{ $values.image.pullPolicy }}
       env:
         {{- include "noflip.env" (dict "values" $values "own" $own "role" .role) | trim | nindent 8 }}

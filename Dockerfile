@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile --target cpu|cuda -t noflip .
+# From the repository's root: docker build --target cpu|cuda -t noflip .
 
 FROM debian:bookworm-slim AS base
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates \
