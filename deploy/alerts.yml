@@ -1,5 +1,5 @@
-# Prometheus alert rules for noflip. docs/metrics.md explains the thresholds, and docs/runbook.md
-# the commands. Only NoflipServerDown depends on the scrape job's name.
+# Prometheus alert rules for noflip. docs/on-call.md explains the thresholds and what to do.
+# Only NoflipServerDown depends on the scrape job's name.
 groups:
   - name: noflip-answers
     rules:

@@ -1,4 +1,4 @@
-# noflip with Prometheus and Grafana, reachable from this machine only. See docs/containers.md.
+# noflip with Prometheus and Grafana, reachable from this machine only. See docs/deploying.md.
 name: noflip
 
 services:

@@ -1,7 +1,7 @@
 """Updates a model, gates the update on test rows, and releases it, through the gRPC API alone.
 
 Exits with 0 once the update is live, 3 when a check says no, and 1 on a failure. Run again with the
-same --run-id, it picks up where it was. docs/pipelines.md says how to generate the stubs.
+same --run-id, it picks up where it was. docs/updating.md says how to generate the stubs.
 A server with an access file wants a token with the role operate, in NOFLIP_TOKEN.
 """
 

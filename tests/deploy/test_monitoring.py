@@ -19,7 +19,8 @@ from support.world import read_rows
 
 DEPLOY = ROOT / "deploy"
 CASES = Path(__file__).with_name("alert_cases.yml")
-REFERENCE = (ROOT / "docs" / "metrics.md").read_text()
+REFERENCE = (ROOT / "docs" / "reference" / "metrics.md").read_text()
+ON_CALL = (ROOT / "docs" / "on-call.md").read_text()
 DASHBOARD = json.loads((DEPLOY / "grafana" / "noflip.json").read_text())
 GROUPS = yaml.safe_load((DEPLOY / "alerts.yml").read_text())["groups"]
 ALERTS = {rule["alert"]: rule for group in GROUPS for rule in group["rules"]}
@@ -111,9 +112,12 @@ def test_alerts_fire_when_they_should_and_only_then():
     promtool("test", "rules", CASES)
 
 
-def test_every_alert_has_a_case_a_hint_and_a_line_in_the_reference():
+def test_every_alert_has_a_case_a_hint_and_a_line_in_the_manual():
     assert set(re.findall(r"Noflip\w+", CASES.read_text())) == set(ALERTS)
-    assert set(re.findall(r"^\| `(Noflip\w+)`", REFERENCE, re.M)) == set(ALERTS)
+    rows = re.findall(r"^\| `(Noflip\w+)`( †)?", ON_CALL, re.M)
+    assert {name: "critical" if mark else "warning" for name, mark in rows} == {
+        name: rule["labels"]["severity"] for name, rule in ALERTS.items()
+    }
     assert all("`noflip " in rule["annotations"]["runbook"] for rule in ALERTS.values())
 
 

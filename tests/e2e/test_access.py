@@ -49,7 +49,7 @@ def server(world, tmp_path_factory):
 
 
 def test_every_rpc_takes_the_role_that_the_manual_gives(server):
-    manual = (ROOT / "docs" / "access.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "server.md").read_text()
     rows = dict(re.findall(r"^\| `(predict|operate|admin)` \|.*\|(.*)\|$", manual, re.M))
     least = {name: role for role, cell in rows.items() for name in re.findall(r"`(\w+)`", cell)}
     methods = [method for method in every_method() if not method.startswith("/grpc.health.")]

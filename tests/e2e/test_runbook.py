@@ -6,7 +6,7 @@ from programs import BIN, ROOT
 
 
 def test_every_command_of_the_runbook_works(world, released, tmp_path):
-    page = (ROOT / "docs" / "runbook.md").read_text()
+    page = (ROOT / "docs" / "on-call.md").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
     script += "\n".join(re.findall(r"`(noflip [^`]*)`", page))
     flipped = released.json("evaluate", "m", "--data", world.test)["negative_flip_rows"][0]

@@ -1,4 +1,4 @@
-"""Runs each section of docs/pipelines.md as it is written, with the tiny encoder and its rows."""
+"""Runs each pipeline of docs/updating.md as it is written, with the tiny encoder and its rows."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from programs import BIN
 from support.needs import ROOT
 from support.world import ADDED_LABEL, read_rows
 
-_, *PARTS = re.split(r"^#+ (.*)$", (ROOT / "docs" / "pipelines.md").read_text(), flags=re.M)
+_, *PARTS = re.split(r"^#+ (.*)$", (ROOT / "docs" / "updating.md").read_text(), flags=re.M)
 SECTIONS = {
     title: "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
     for title, text in zip(PARTS[::2], PARTS[1::2], strict=True)
@@ -61,7 +61,7 @@ def test_a_retried_update_starts_no_second_job(reader):
 
 
 def test_gates_let_a_good_update_through(reader):
-    reader.run(SECTIONS["Gates"])
+    reader.run(SECTIONS["Gating a release"])
     model = reader.model()
     assert (model["release"], model["update"], model["min_score"]) == ("r2", "u1", 0.5)
 

@@ -1,4 +1,7 @@
-"""An exported parser in PyTorch, written from docs/parsing.md. It takes plain, lower-case texts."""
+"""An exported parser in PyTorch, written from docs/reference/checkpoints.md.
+
+It takes plain, lower-case texts.
+"""
 
 import json
 

@@ -1,4 +1,4 @@
-# docs/deployment.md explains these, and how to size them.
+# docs/deploying.md explains these, and how to size them.
 
 # embedded: one pod with a volume. cluster: serving replicas and workers, on PostgreSQL and S3.
 mode: embedded
