@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/advice.h"
 #include "client/cli/invocation.h"
 #include "client/commands/commands.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 
 namespace noflip::client {
 namespace {
@@ -47,7 +48,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 int ExitCode(const absl::Status& status) {
   if (status.ok()) return 0;
   if (IsUsageError(status)) return 2;
-  return RefusalReason(status).empty() ? 1 : 3;
+  return IsRefusal(status) ? 3 : 1;
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ int main(int argc, char** argv) {
     client::WatchForInterrupts();
     return client::Run({argv + 1, argv + argc});
   });
-  if (!status.ok()) client::Note(absl::StrCat("noflip: ", status.message()));
+  if (!status.ok()) client::Note("noflip: " + client::DescribeError(status));
   // All output is flushed, and gRPC's threads may still use what a normal exit destroys.
   std::_Exit(client::ExitCode(status));
 }

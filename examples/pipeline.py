@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 from noflip.v1.dataset_pb2 import Row, RowSource
 from noflip.v1.evaluation_pb2 import Gate
 from noflip.v1.inference_service_pb2_grpc import InferenceServiceStub
@@ -26,6 +28,7 @@ from noflip.v1.model_service_pb2_grpc import ModelServiceStub
 from noflip.v1.prediction_pb2 import PredictRequest
 from noflip.v1.release_pb2 import CreateReleaseRequest
 
+CHECKS = ("GATE", "STALE", "PINS", "BARRIER", "UNCONFIRMED")  # Any other reason is a failure.
 ROWS_A_MESSAGE = 500
 RESTART_SECONDS = 300
 CALLER = [("noflip-caller", "pipeline")]  # Who the history names, unless a token says.
@@ -75,12 +78,20 @@ def wait(jobs: JobServiceStub, job: Job) -> Job:
     return job
 
 
+def reason_of(error: grpc.RpcError) -> str:
+    """The reason in the error's google.rpc.ErrorInfo, read without the package grpcio-status."""
+    data = dict(error.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
+    for number in (3, 2, 1):  # Status.details, Any.value and ErrorInfo.reason.
+        fields = UnknownFieldSet(Empty.FromString(data))
+        data = next((field.data for field in fields if field.field_number == number), b"")
+    return str(data, "utf-8")
+
+
 def release(models: ModelServiceStub, request: CreateReleaseRequest) -> Any:
     try:
         return models.CreateRelease(request, metadata=CALLER)
     except grpc.RpcError as error:
-        # Only a check's refusal has details: a google.rpc.ErrorInfo that names the check.
-        if "grpc-status-details-bin" in dict(error.trailing_metadata() or ()):
+        if reason_of(error) in CHECKS:
             raise Refused(error.details()) from error
         raise
 

@@ -11,37 +11,13 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/printable.h"
-#include "core/base/refusal.h"
 #include "core/base/status.h"
-#include "core/base/wording.h"
-#include "noflip/wire/v1/error_details.pb.h"
+#include "server/grpc/status.h"
 #include "server/grpc_exchange.h"
 #include "server/rules.h"
 
 namespace noflip {
 namespace {
-
-// A status travels in headers, escaped, and clients take 8 KiB of those.
-constexpr size_t kMostStatusBytes = 1900;
-
-grpc::Status ToGrpc(const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  const std::string whole =
-      IsValidUtf8(status.message()) ? std::string(status.message()) : Printable(status.message());
-  const std::string message(Cut(whole, kMostStatusBytes));
-  std::string details;
-  if (const std::string reason = RefusalReason(status); !reason.empty()) {
-    wire::v1::Status rich;
-    rich.set_code(status.raw_code());
-    rich.set_message(message);
-    wire::v1::Detail& detail = *rich.add_details();
-    detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
-    detail.mutable_value()->set_reason(reason);
-    detail.mutable_value()->set_domain("noflip");
-    details = rich.SerializeAsString();
-  }
-  return {static_cast<grpc::StatusCode>(status.code()), message, details};
-}
 
 std::optional<std::string> Metadata(const grpc::ServerContextBase& context, const char* key) {
   const auto found = context.client_metadata().find(key);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "client/cli/advice.h"
 #include "client/rpc/methods.h"
 #include "client/view/comparison.h"
 #include "client/view/conflicts.h"
@@ -12,7 +13,7 @@
 #include "client/view/figures.h"
 #include "client/view/progress_line.h"
 #include "client/view/resources.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 
 namespace noflip::client {
 namespace {
@@ -108,8 +109,8 @@ std::string NextAfter(const Invocation& run, const v1::Update& update) {
 }
 
 absl::Status GateRefusal(std::string_view summary, const v1::GateResult& gate) {
-  return Refusal(kGateRefusal, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
-                                            absl::StrJoin(gate.reasons(), "\n  ")));
+  return Refusal(reasons::kGate, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
+                                              absl::StrJoin(gate.reasons(), "\n  ")));
 }
 
 absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
@@ -150,7 +151,7 @@ absl::StatusOr<v1::Job> AwaitJob(Invocation& run, v1::Job job) {
   if (job.state() == v1::Job::STATE_CANCELLED) {
     return absl::CancelledError(absl::StrCat("job ", job.id(), " was cancelled"));
   }
-  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", job.error().message()));
+  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", DescribeJobError(job)));
 }
 
 absl::Status FollowJob(Invocation& run, v1::Job job) {
@@ -160,6 +161,13 @@ absl::Status FollowJob(Invocation& run, v1::Job job) {
   }
   ASSIGN_OR_RETURN(job, AwaitJob(run, std::move(job)));
   return ShowResult(run, job);
+}
+
+std::string DescribeJobError(const v1::Job& job) {
+  const v1::Job::Error& error = job.error();
+  return DescribeError(
+      WithErrorInfo(absl::UnknownError(error.message()),
+                    {error.reason(), {error.metadata().begin(), error.metadata().end()}}));
 }
 
 std::string DescribeState(const v1::Job& job) {

@@ -23,6 +23,9 @@ absl::Status RunJob(Invocation& run, const Rpc<Request, v1::Job>& rpc, Request r
   return FollowJob(run, std::move(job));
 }
 
+// Why a job failed, with the CLI's advice. Empty if it did not.
+std::string DescribeJobError(const v1::Job& job);
+
 // The stage, share done and time left of a running job, or else its state.
 std::string DescribeState(const v1::Job& job);
 

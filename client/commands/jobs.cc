@@ -12,7 +12,7 @@ std::string Tabulate(const v1::ListJobsResponse& all) {
   Table table({{"job"}, {"model"}, {"kind"}, {"state"}, {"made"}, {"by"}, {"error"}});
   for (const v1::Job& job : all.jobs()) {
     table.Add({job.id(), job.model(), EnumWord(v1::Job::Kind_Name(job.kind())), DescribeState(job),
-               Time(job.create_time()), job.caller(), job.error().message()});
+               Time(job.create_time()), job.caller(), DescribeJobError(job)});
   }
   return table.Render();
 }
@@ -22,7 +22,7 @@ std::string Describe(const v1::Job& job) {
   return absl::StrCat(
       "Job ", job.id(), ": ", EnumWord(v1::Job::Kind_Name(job.kind())), " ", job.model(), "\n",
       Fields({{"state", DescribeState(job)},
-              {"error", job.error().message()},
+              {"error", DescribeJobError(job)},
               {"result", job.has_update() ? job.update().id() : job.checkpoint().id()},
               {"attempt", If(job.attempt() > 1,
                              absl::StrCat(job.attempt(), If(job.resumed_step() > 0, resumed)))},

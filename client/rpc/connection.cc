@@ -9,7 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/address.h"
-#include "core/base/refusal.h"
+#include "core/base/error_info.h"
 #include "noflip/wire/v1/error_details.pb.h"
 
 namespace noflip::client {
@@ -52,18 +52,16 @@ grpc::Status Probe(const std::shared_ptr<grpc::Channel>& channel) {
 }
 
 absl::Status Translate(const grpc::Status& status, const std::string& address) {
-  wire::v1::Status details;
-  if (details.ParseFromString(status.error_details())) {
-    for (const wire::v1::Detail& detail : details.details()) {
-      const std::string& reason = detail.value().reason();
-      if (reason == kGateRefusal || reason == kStaleRefusal || reason == kPinsRefusal ||
-          reason == kBarrierRefusal || reason == kUnconfirmedRefusal) {
-        return Refusal(reason, status.error_message());
-      }
-    }
-  }
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   const std::string cause = status.error_message();
+  if (wire::v1::Status rich; rich.ParseFromString(status.error_details())) {
+    for (const wire::v1::Detail& detail : rich.details()) {
+      const wire::v1::ErrorInfo& info = detail.value();
+      if (info.domain() != "noflip") continue;  // A proxy may add details of its own.
+      return WithErrorInfo({code, cause},
+                           {info.reason(), {info.metadata().begin(), info.metadata().end()}});
+    }
+  }
   if (code == absl::StatusCode::kUnavailable || code == absl::StatusCode::kDeadlineExceeded) {
     return {code, absl::StrCat("the server at ", address, " did not finish the call (", cause,
                                "); if it was to change something, check whether it did")};

@@ -91,6 +91,8 @@ absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_da
                          .literal_labels = arguments.Has("--literal-labels")};
   ASSIGN_OR_RETURN(FileRows file, ReadRowFile(file_or_dataset, format));
   Note(DescribeSummary(file.summary));
+  if (file.warns_of_missing_values)
+    file.warnings.back() += "; if that is a label, give --literal-labels";
   std::ranges::for_each(file.warnings, Warn);
   run.AddFileRead(SummaryAsJson(file.summary));
   return AsMessage(std::move(file.rows));

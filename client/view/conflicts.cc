@@ -1,6 +1,7 @@
 #include "client/view/conflicts.h"
 
 #include "absl/strings/str_cat.h"
+#include "client/cli/advice.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
@@ -54,8 +55,7 @@ std::string ConfirmFlags(const v1::Update& update) {
   std::string flags;
   for (const v1::Change& change : update.conflicts().changes()) {
     if (change.confirmed() || update.released()) continue;
-    absl::StrAppend(&flags, " --confirm", change.label().starts_with('-') ? "=" : " ",
-                    ShellWord(change.label()));
+    flags += ConfirmFlag(change.label());
   }
   return flags;
 }

@@ -35,10 +35,13 @@ absl::Status Refuse(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// `status` with "thing: " before its message. OK stays OK.
+// `status` with "thing: " before its message. It keeps its reason, and OK stays OK.
 inline absl::Status About(std::string_view thing, const absl::Status& status) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(thing, ": ", status.message())};
+  absl::Status about(status.code(), absl::StrCat(thing, ": ", status.message()));
+  status.ForEachPayload(
+      [&](std::string_view name, const absl::Cord& value) { about.SetPayload(name, value); });
+  return about;
 }
 
 // Calls `work`, which returns a Status or StatusOr, and turns what a library throws into an error.

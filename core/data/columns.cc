@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 namespace {
@@ -131,17 +132,18 @@ absl::StatusOr<std::optional<size_t>> Find(std::span<const std::string> names,
                                            std::optional<size_t> taken, bool required) {
   const std::vector<size_t> found = Candidates(names, given, role, taken);
   if (found.size() == 1) return found.front();
+  const ErrorMetadata metadata = {{"role", std::string(role.own)}};
   if (found.size() > 1) {
-    return Refuse("both ", Quoted(names[found[0]]), " and ", Quoted(names[found[1]]),
-                  " could be the ", role.own, " column; name or number one with --", role.own,
-                  "-column",
-                  IsNumberedCopy(names[found[1]], names[found[0]])
-                      ? ", or give each person's label a row of its own, so that the commonest wins"
-                      : "");
+    return WithReason(Refuse("both ", Quoted(names[found[0]]), " and ", Quoted(names[found[1]]),
+                             " could be the ", role.own, " column"),
+                      IsNumberedCopy(names[found[1]], names[found[0]]) ? reasons::kColumnPerPerson
+                                                                       : reasons::kSeveralColumns,
+                      metadata);
   }
   if (!required && given.empty()) return std::nullopt;
-  return Refuse("no ", role.own, " column ", given.empty() ? "" : Quoted(given) + " ", "among ",
-                ListedQuoted(names, 20), "; name one with --", role.own, "-column");
+  return WithReason(Refuse("no ", role.own, " column ", given.empty() ? "" : Quoted(given) + " ",
+                           "among ", ListedQuoted(names, 20)),
+                    reasons::kUnclearColumn, metadata);
 }
 
 }  // namespace
@@ -175,7 +177,7 @@ absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const Ro
   // pandas names columns 0 and 1, but 1 would be taken for a position.
   if ((format.text_column == "0" && ColumnPosition(format.label_column)) ||
       (format.label_column == "0" && ColumnPosition(format.text_column))) {
-    return Refuse("--text-column and --label-column count columns from 1, so 0 is none");
+    return WithReason(Refuse("there is no column 0"), reasons::kColumnZero);
   }
   ASSIGN_OR_RETURN(const std::optional<size_t> text,
                    Find(names, format.text_column, kText, std::nullopt, /*required=*/true));

@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 namespace {
@@ -26,17 +27,14 @@ std::string EncodingOf(std::string_view bytes, const RowFormat& format) {
 }
 
 absl::Status NotValid(int line, std::string_view encoding) {
-  return ErrorAtLine(line, "not valid ", encoding,
-                     "; save the file as UTF-8, or name its encoding, as in --encoding "
-                     "windows-1252 (or windows-1251, cp932, gb18030, utf-16le)");
+  return WithReason(ErrorAtLine(line, "not valid ", encoding), reasons::kWrongEncoding);
 }
 
 absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encoding,
                                    const RowFormat& format) {
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return Refuse("there is no encoding ", Quoted(encoding),
-                  "; --encoding takes the names that `iconv -l` lists, such as windows-1252");
+    return WithReason(Refuse("there is no encoding ", Quoted(encoding)), reasons::kUnknownEncoding);
   }
   const absl::Cleanup close = [converter] { iconv_close(converter); };
   std::string text;
@@ -56,8 +54,8 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encodin
   }
   // The flag holds for every file of a command, and some of those may be UTF-8.
   if (text != bytes && !std::ranges::all_of(bytes, absl::ascii_isascii) && IsValidUtf8(bytes)) {
-    return Refuse("is UTF-8, which --encoding ", encoding,
-                  " would garble; save the command's other files as UTF-8, and drop the flag");
+    return WithReason(Refuse("is UTF-8, which the encoding ", encoding, " would garble"),
+                      reasons::kAlreadyUtf8);
   }
   return text;
 }

@@ -15,6 +15,7 @@
 #include "core/base/wording.h"
 #include "core/data/columns.h"
 #include "core/data/label_spelling.h"
+#include "core/data/row_reasons.h"
 #include "core/data/tree.h"
 
 namespace noflip {
@@ -121,8 +122,7 @@ absl::StatusOr<std::string> LabelInCell(std::string cell, int line) {
   const absl::StatusOr<std::string> label = OnlyLabel(*items, line);
   if (label.ok() && !absl::StrContains(*label, '\\')) return CleanLabel(*label);
   if (label.ok()) return ErrorAtLine(line, Quoted(cell), " is a list; write the label alone");
-  return absl::InvalidArgumentError(absl::StrCat(
-      label.status().message(), "; if the whole cell is one label, give --literal-labels"));
+  return WithReason(label.status(), reasons::kLabelIsList);
 }
 
 absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_view column) {
@@ -140,11 +140,10 @@ absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_vi
   for (const FileRow* row : firsts) {
     const bool none = MayMeanNoLabel(row->label, all, column);
     if (!none && !MayJoinLabels(row->label, all, bars_are_rare)) continue;
-    return ErrorAtLine(
-        row->line, Quoted(row->label),
-        none ? " may be a label, or mean that the row has none" : " may be one label, or several",
-        "; give each such row one label or remove it, or give --literal-labels if "
-        "it is a label");
+    return WithReason(ErrorAtLine(row->line, Quoted(row->label),
+                                  none ? " may be a label, or mean that the row has none"
+                                       : " may be one label, or several"),
+                      reasons::kAmbiguousLabel);
   }
   return absl::OkStatus();
 }

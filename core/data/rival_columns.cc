@@ -6,6 +6,7 @@
 #include "core/base/printable.h"
 #include "core/data/label_cells.h"
 #include "core/data/row_format.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 
@@ -27,9 +28,11 @@ absl::Status RivalColumns::Check(std::string_view label_column) const {
     for (const auto& [number, name] : rival.names) names.insert(name);
     const bool one_each = rival.names_numbers && names.size() == rival.names.size();
     if (settled_ || (labelled_ && !(one_each && names.size() > 1))) continue;
-    return ErrorAtLine(rival.line, Quoted(column),
-                       labelled_ ? " has a name for each number in " : " is filled in, unlike ",
-                       Quoted(label_column), "; say which is the label with --label-column");
+    return WithReason(
+        ErrorAtLine(rival.line, Quoted(column),
+                    labelled_ ? " has a name for each number in " : " is filled in, unlike ",
+                    Quoted(label_column)),
+        reasons::kRivalLabelColumn);
   }
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 #include "core/base/wording.h"
 #include "core/data/label_cells.h"
 #include "core/data/label_spelling.h"
+#include "core/data/row_reasons.h"
 #include "core/data/words.h"
 
 namespace noflip {
@@ -125,9 +126,9 @@ absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
     column = *columns_.label_name;
     ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
     if (row.label.empty() && number >= 0) {
-      return ErrorAtLine(row.line, "the label ", number, " has no name in ",
-                         Quoted(ColumnName(column)),
-                         "; fill that in, or choose a column with --label-column");
+      return WithReason(ErrorAtLine(row.line, "the label ", number, " has no name in ",
+                                    Quoted(ColumnName(column))),
+                        reasons::kUnnamedLabel);
     }
   }
   if (!format_.literal_labels && MarksMissingValue(row.label)) {
@@ -178,13 +179,12 @@ absl::Status RowBuilder::RequireLabels() const {
     if (!unlabelled(row)) continue;
     const size_t count = std::ranges::count_if(result_.rows, unlabelled);
     const auto marker = missing_values_.find(row.line);
-    return ErrorAtLine(row.line, Quoted(row.text), " has no label",
-                       count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
-                       "; label or remove it",
-                       marker == missing_values_.end()
-                           ? ""
-                           : ", or give --literal-labels if " + Quoted(marker->second) +
-                                 " is a label and marks no missing value");
+    const absl::Status cause =
+        ErrorAtLine(row.line, Quoted(row.text), " has no label",
+                    count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
+                    "; label or remove it");
+    if (marker == missing_values_.end()) return cause;
+    return WithReason(cause, reasons::kMissingValue, {{"marker", marker->second}});
   }
   return absl::OkStatus();
 }
@@ -208,17 +208,17 @@ void RowBuilder::Summarise() {
   if (missing_values_.empty()) return;
   const auto& [line, marker] = *missing_values_.begin();
   Warn(absl::StrCat("read ", Counted(missing_values_.size(), "missing value"),
-                    " as no label, such as ", Quoted(marker), " on line ", line,
-                    "; if that is a label, give --literal-labels"));
+                    " as no label, such as ", Quoted(marker), " on line ", line));
+  result_.warns_of_missing_values = true;
 }
 
 absl::StatusOr<FileRows> RowBuilder::Finish() {
   KeepThoseThatStand(CountRejections(result_.rows, rejections_, result_.warnings));
   if (result_.rows.empty()) {
     if (left_out_.contains(kEmptyText)) {
-      return ErrorAtLine(left_out_[kEmptyText].front(),
-                         "no row from here on has a text; check for a stray quote, or name the "
-                         "column with --text-column");
+      return WithReason(
+          ErrorAtLine(left_out_[kEmptyText].front(), "no row from here on has a text"),
+          reasons::kNoTexts);
     }
     Summarise();
     return Refuse("has no rows", result_.warnings.empty() ? "" : "; " + result_.warnings.back());

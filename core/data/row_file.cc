@@ -14,6 +14,7 @@
 #include "core/data/decode.h"
 #include "core/data/file_bytes.h"
 #include "core/data/formats/formats.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 namespace {
@@ -30,6 +31,11 @@ struct FileFormat {
 
 constexpr std::string_view kUnpack = "unpack it, or pack it with gzip";
 constexpr std::string_view kToCsv = "convert it to CSV or JSON Lines";
+
+absl::Status RefuseTableOrTexts(const Source& /*source*/, RowBuilder& /*rows*/) {
+  return WithReason(Refuse("is either a table with no header or a text a line"),
+                    reasons::kTableOrTexts);
+}
 
 // The first that fits is taken.
 constexpr auto kFileFormats = std::to_array<FileFormat>({
@@ -66,10 +72,7 @@ constexpr auto kFileFormats = std::to_array<FileFormat>({
     {.name = "table", .test = IsTableWithHeader, .read = ReadDelimited},
     {.name = "fastText", .test = IsFastText, .read = ReadFastText},
     {.name = "table", .test = IsTable, .read = ReadDelimited},
-    {.name = "either a table with no header or a text a line",
-     .test = MayBeTable,
-     .way_out = "for a table add a header, or give --text-column and --label-column; "
-                "for texts use a JSON array"},
+    {.name = "table or texts", .test = MayBeTable, .read = RefuseTableOrTexts},
     {.name = "plain text", .read = ReadPlainText},
 });
 

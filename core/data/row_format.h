@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/status.h"
 
 // What goes into the reading of a file of rows, and what comes out.
 namespace noflip {
@@ -53,11 +54,17 @@ struct FileRows {
   std::vector<FileRow> rows;
   RowSummary summary;
   Warnings warnings;
+  // Whether the last warning is about cells such as "NA", which `literal_labels` would keep.
+  bool warns_of_missing_values = false;
 };
 
 template <typename... Parts>
 absl::Status ErrorAtLine(int line, const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat("line ", line, ": ", parts...));
+}
+
+inline absl::Status AtLine(int line, const absl::Status& status) {
+  return About(absl::StrCat("line ", line), status);
 }
 
 inline absl::Status CheckRowCount(size_t rows, const RowFormat& format) {

@@ -9,15 +9,13 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
+#include "core/data/row_reasons.h"
 #include "core/data/tree.h"
 
 namespace noflip {
 namespace {
 
 using Records = std::span<const TableRecord>;
-
-constexpr std::string_view kChooseColumns =
-    "add the header \"text,label\", or give names or numbers with --text-column and --label-column";
 
 // Titles are narrower than their table.
 size_t FirstOfTable(Records records) {
@@ -52,22 +50,18 @@ absl::Status RefuseNotesAsTexts(Records table, const Columns& columns) {
   }
   const size_t wordiest = std::ranges::max_element(spaces) - spaces.begin();
   if (spaces[wordiest] == spaces[columns.text]) return absl::OkStatus();
-  return ErrorAtLine(table.front().line, "both ", Quoted(names[wordiest]), " and ",
-                     Quoted(names[columns.text]),
-                     " could be the text column; name one with --text-column");
+  return WithReason(ErrorAtLine(table.front().line, "both ", Quoted(names[wordiest]), " and ",
+                                Quoted(names[columns.text]), " could be the text column"),
+                    reasons::kUnclearColumn, {{"role", "text"}});
 }
 
 absl::Status HeaderOrRow(const TableRecord& first, size_t text) {
-  const auto flags = [](std::string_view text, std::string_view label) {
-    return absl::StrCat("--text-column ", ShellWord(Cut(text, 80)), " --label-column ",
-                        ShellWord(Cut(label, 80)));
-  };
-  const bool numbers = first.cells[0] == "0";
-  return ErrorAtLine(first.line, ListedQuoted(first.cells), " may be a header or a row; ",
-                     numbers ? "if it is a header, change it to \"text,label\""
-                             : "for a header give " + flags(first.Cell(text), first.Cell(1 - text)),
-                     ", and for a row give ",
-                     flags(absl::StrCat(text + 1), absl::StrCat(2 - text)));
+  return WithReason(ErrorAtLine(first.line, ListedQuoted(first.cells), " may be a header or a row"),
+                    first.cells[0] == "0" ? reasons::kNumberedHeaderOrRow : reasons::kHeaderOrRow,
+                    {{"text_name", std::string(Cut(first.Cell(text), 80))},
+                     {"label_name", std::string(Cut(first.Cell(1 - text), 80))},
+                     {"text_number", absl::StrCat(text + 1)},
+                     {"label_number", absl::StrCat(2 - text)}});
 }
 
 // Of two columns, the text has more words and the label repeats more.
@@ -85,8 +79,9 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   };
   const TableRecord& first = rows.front();
   if (!is_text(0, 1) && !is_text(1, 0)) {
-    return ErrorAtLine(first.line, "cannot tell the text from the label in ",
-                       ListedQuoted(first.cells), "; ", kChooseColumns);
+    return WithReason(ErrorAtLine(first.line, "cannot tell the text from the label in ",
+                                  ListedQuoted(first.cells)),
+                      reasons::kNoHeader);
   }
   const size_t text = is_text(0, 1) ? 0 : 1;
   const bool of_pandas = first.Cell(0) == "0" && first.Cell(1) == "1";
@@ -114,14 +109,15 @@ absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const R
   const TableRecord& first = rows.front();
   if (!format.text_column.empty() || !format.label_column.empty()) {
     const absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
-    if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
+    if (!columns.ok()) return AtLine(first.line, columns.status());
     return Columns{.text = columns->text, .label = columns->label};
   }
   if (const std::optional<Columns> columns = ColumnsBesideTrees(rows, width)) return *columns;
   if (width == 2) return GuessTwoColumns(rows);
   if (width > 2) {
-    return ErrorAtLine(first.line, "no text or label column among ", ListedQuoted(first.cells, 20),
-                       "; ", kChooseColumns);
+    return WithReason(
+        ErrorAtLine(first.line, "no text or label column among ", ListedQuoted(first.cells, 20)),
+        reasons::kNoHeader);
   }
   if (format.labels != RowFormat::Labels::kRequired) return Columns{};
   return ErrorAtLine(first.line, "found only one column, in ", ListedQuoted(first.cells),
@@ -181,7 +177,7 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
     return layout;
   }
   const absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
-  if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
+  if (!columns.ok()) return AtLine(first.line, columns.status());
   layout.width = first.cells.size();
   layout.columns = *columns;
   if (format.text_column.empty()) {

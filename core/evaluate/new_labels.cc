@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
@@ -112,11 +113,10 @@ absl::Status CheckNotNumbered(const std::set<std::string>& known, std::span<cons
   for (const v1::Row& row : rows) {
     // Some tools count from 1. A larger number, such as "404", is a name.
     if (index_of(row.label()).value_or(SIZE_MAX) > known.size()) continue;
-    return Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
-                  " for its label, but the model's labels are names (",
-                  ListedQuoted(std::vector(known.begin(), known.end()), 5),
-                  "); put the names in the rows, or if the file has a column of them, name it with "
-                  "--label-column");
+    return WithReason(Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
+                             " for its label, but the model's labels are names (",
+                             ListedQuoted(std::vector(known.begin(), known.end()), 5), ")"),
+                      reasons::kNumberedLabels);
   }
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/flips/count.h"
 #include "core/weights/plane.h"
@@ -74,8 +75,8 @@ absl::Status MeasurePlane(Runtime& runtime, std::span<const Target> checkpoints,
   }
   const Scorer scorer(rows, at_corners, plane.min_score());
   if (!scorer.has_loss()) {
-    return absl::InvalidArgumentError(absl::StrCat("no row has a label that ", Listed(names),
-                                                   " all know; give rows that do with --data"));
+    return WithReason(Refuse("no row has a label that ", Listed(names), " all know"),
+                      reasons::kNoSharedLabels);
   }
   *plane.add_checkpoints() = scorer.Score(0, 0, at_corners[0]);
   *plane.add_checkpoints() = scorer.Score(triangle.second_x, 0, at_corners[1]);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/flips/count.h"
 
@@ -121,24 +122,30 @@ std::vector<v1::Change> UnconfirmedChanges(const v1::Update& update) {
   return changes;
 }
 
-std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
+absl::Status RefuseUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
   std::vector<std::string> names;
-  std::string flags;
+  ErrorMetadata labels;
   for (const v1::Change& change : changes) {
     names.push_back(NameChange(change));
-    absl::StrAppend(&flags, " --confirm", change.label().starts_with('-') ? "=" : " ",
-                    ShellWord(change.label()));
+    labels[absl::StrCat("label_", names.size())] = change.label();
   }
   std::string cost;
   for (const v1::Point& point : update.conflicts().by_given_labels()) {
     if (point.alpha() != update.proposed_alpha()) continue;
-    cost = absl::StrCat(" By the labels that people gave, alpha ", point.alpha(), " breaks ",
+    cost = absl::StrCat(". By the labels that people gave, alpha ", point.alpha(), " breaks ",
                         point.negative_flips(), " of ", Counted(point.rows(), "dev row"), " (",
-                        Percent(point.negative_flip_rate()), ").");
+                        Percent(point.negative_flip_rate()), ")");
   }
-  return absl::StrCat(Listed(names), changes.size() == 1 ? " is a guess" : " are guesses",
-                      " that nobody has confirmed.", cost, " If that is meant, release with", flags,
-                      "; if not, correct the new rows, or update with --conflicts mix");
+  return Refusal(reasons::kUnconfirmed,
+                 absl::StrCat(Listed(names), changes.size() == 1 ? " is a guess" : " are guesses",
+                              " that nobody has confirmed", cost),
+                 labels);
+}
+
+std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
+  return MessageWithAdvice(RefuseUnconfirmed(update, changes),
+                           "If that is meant, confirm it when you release; if not, correct the new "
+                           "rows, or update with the conflict strategy mix");
 }
 
 }  // namespace noflip

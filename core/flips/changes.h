@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "core/flips/answer_table.h"
 #include "noflip/v1/conflicts.pb.h"
 
@@ -35,6 +36,8 @@ std::string SayUndone(const v1::Change& change, Alpha alpha);
 std::vector<v1::Change> UnconfirmedChanges(const v1::Update& update);
 
 // Names them, says what they cost if they are mistakes, and gives the two ways on.
+absl::Status RefuseUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes);
+// The same as a gate's reason, in words that suit both the API and the CLI.
 std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes);
 
 }  // namespace noflip

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/jobs/job_records.h"
 #include "core/store/datasets.h"
 #include "google/protobuf/util/json_util.h"
@@ -80,8 +81,7 @@ absl::StatusOr<Files> ExportUpdate(Runtime& runtime, const v1::ExportUpdateReque
 absl::StatusOr<store::v1::Bundle> ReadBundle(const Files& files, const Attachments& digests) {
   const auto manifest = files.find(kManifest);
   if (manifest == files.end()) {
-    return absl::InvalidArgumentError(
-        "the folder has no update.json; `noflip updates export` writes one that has");
+    return WithReason(Refuse("the folder has no update.json"), reasons::kNotAnExport);
   }
   store::v1::Bundle bundle;
   json::JsonParseOptions options;
@@ -94,7 +94,7 @@ absl::StatusOr<store::v1::Bundle> ReadBundle(const Files& files, const Attachmen
   }
   if (!parsed.ok() || bundle.format_version() < 1) {
     return absl::InvalidArgumentError(
-        absl::StrCat("update.json is not what `noflip updates export` wrote: ",
+        absl::StrCat("update.json is not what an export wrote: ",
                      parsed.ok() ? "it has no format_version" : Printable(parsed.message())));
   }
   for (const auto& [path, digest] : bundle.files()) {

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/evaluate/lineage.h"
 #include "core/hub/repo_name.h"
 #include "core/jobs/conflicts.h"
@@ -28,9 +29,10 @@ absl::StatusOr<std::string> FindPretrained(Catalog& catalog, const std::string& 
       at->source().find('@') != std::string::npos && RepoName::Parse(at->source()).ok()) {
     return at->source();
   }
-  return absl::FailedPreconditionError(
-      absl::StrCat("retrain starts from the pretrained encoder, and ", model,
-                   " was not trained here from one on the hub; name it with --base"));
+  return WithReason(absl::FailedPreconditionError(
+                        absl::StrCat("retrain starts from the pretrained encoder, and ", model,
+                                     " was not trained here from one on the hub")),
+                    reasons::kNoBase);
 }
 
 // Refuses, before the training, an encoder whose result would not blend with old.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/ensembles.h"
 #include "core/evaluate/label_names.h"
@@ -35,20 +36,21 @@ absl::Status ChooseUpdates(Catalog& catalog, v1::CompareRequest& request) {
     if (SameOld(*newest, target)) request.add_updates(update.id());
   }
   if (newest) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(request.model(), " has no update to compare; make some with `noflip update ",
-                   request.model(), " --train FILE`"));
+  return WithReason(absl::FailedPreconditionError(request.model() + " has no update to compare"),
+                    reasons::kNoUpdates, {{"model", request.model()}});
 }
 
 absl::Status CheckSameOld(const Target& first, const Target& other) {
   if (SameOld(first, other)) return absl::OkStatus();
   const v1::Update& a = *first.update;
   const v1::Update& b = *other.update;
-  return absl::InvalidArgumentError(absl::StrCat(
-      a.id(), " starts from ", a.old_checkpoint(), " and ", b.id(), " from ", b.old_checkpoint(),
-      ", so their flips cannot be compared; without retraining, run `noflip pair ", a.model(), " ",
-      a.old_checkpoint(), " ", b.new_checkpoint(), "` and compare the result in place of ",
-      b.id()));
+  return WithReason(Refuse(a.id(), " starts from ", a.old_checkpoint(), " and ", b.id(), " from ",
+                           b.old_checkpoint(), ", so their flips cannot be compared"),
+                    reasons::kOldSidesDiffer,
+                    {{"model", a.model()},
+                     {"old_checkpoint", a.old_checkpoint()},
+                     {"new_checkpoint", b.new_checkpoint()},
+                     {"update", b.id()}});
 }
 
 absl::StatusOr<Rows> ReadComparedRows(JobContext& job, std::span<const Target> updates,
@@ -113,9 +115,9 @@ void MatchAll(const v1::CompareRequest& request, const v1::Update& first, v1::Co
   for (auto& entry : *out.mutable_entries()) Match(out.target_accuracy(), entry);
   for (auto& ensemble : *out.mutable_ensembles()) Match(out.target_accuracy(), ensemble);
   if (out.target_accuracy() > old + kRounding) return;
-  warnings.push_back(absl::StrCat(
-      request.has_accuracy() ? "" : first.id() + " gains nothing on these rows, so ",
-      "old itself reaches the target, with no flips; set a higher one with --accuracy"));
+  warnings.push_back(
+      absl::StrCat(request.has_accuracy() ? "" : first.id() + " gains nothing on these rows, so ",
+                   "old itself reaches the target, with no flips; ask for a higher accuracy"));
 }
 
 }  // namespace

@@ -90,8 +90,7 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
     }
     if (!baseline && gate.has_max_nfr()) {
       result.set_passed(false);
-      result.add_reasons(no_old +
-                         "; name what stands as old with --baseline, or leave out --max-nfr");
+      result.add_reasons(no_old + "; name a release as the baseline, or set no limit on NFR");
     }
   }
   evaluation.mutable_warnings()->Assign(warnings.begin(), warnings.end());

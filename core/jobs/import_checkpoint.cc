@@ -1,3 +1,4 @@
+#include "core/base/reasons.h"
 #include "core/evaluate/new_labels.h"
 #include "core/jobs/job_rows.h"
 #include "core/jobs/model_source.h"
@@ -17,8 +18,9 @@ absl::Status CheckRowsAreItsOwn(const LabelNames& names, const Rows& rows) {
       std::ranges::any_of(rows, [&](const v1::Row& row) { return names.Knows(row.label()); })) {
     return absl::OkStatus();
   }
-  return Refuse("no row has a label of the checkpoint, which ", names.Lacks(rows[0].label()),
-                "; name its outputs as the rows do, with --labels");
+  return WithReason(
+      Refuse("no row has a label of the checkpoint, which ", names.Lacks(rows[0].label())),
+      reasons::kLabelsMismatch);
 }
 
 // Labels go by name, so a new spelling of one that the model has would count as another label.
@@ -51,7 +53,8 @@ absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
   std::vector<std::string> warnings;
   LabelNames names((*network)->labels());
   if (request.labels().empty() && names.Knows("LABEL_0")) {
-    warnings.emplace_back("its labels are LABEL_0, LABEL_1 and so on; name them with --labels");
+    warnings.emplace_back(
+        "its labels are LABEL_0, LABEL_1 and so on; give it labels when you import it");
   }
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
   RETURN_IF_ERROR(CheckAnswersSuit((*network)->config().task == TaskKind::kParse, given));

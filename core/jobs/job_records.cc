@@ -1,8 +1,7 @@
 #include "core/jobs/job_records.h"
 
 #include "absl/strings/ascii.h"
-#include "core/base/printable.h"
-#include "core/base/wording.h"
+#include "core/base/error_info.h"
 
 namespace noflip {
 namespace {
@@ -44,8 +43,10 @@ void EndJob(Catalog& catalog, v1::Job& job, const absl::Status& outcome) {
   } else {
     job.set_state(absl::IsCancelled(outcome) ? v1::Job::STATE_CANCELLED : v1::Job::STATE_FAILED);
     job.mutable_error()->set_code(outcome.raw_code());
-    const std::string_view message = Cut(outcome.message(), 4000);
-    job.mutable_error()->set_message(IsValidUtf8(message) ? message : Printable(message));
+    job.mutable_error()->set_message(MessageWithin(outcome, 4000));
+    const ErrorInfo info = ErrorInfoOf(outcome);
+    job.mutable_error()->set_reason(info.reason);
+    job.mutable_error()->mutable_metadata()->insert(info.metadata.begin(), info.metadata.end());
   }
   v1::Job listed = job;
   listed.clear_result();

@@ -2,7 +2,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/printable.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
@@ -132,7 +132,7 @@ void WarnOfProposal(const Curve& curve, Alpha proposed, const Pins& pins, NewUpd
   }
   if (curve.dev.rows() < kFewDevRows) {
     update.warnings.push_back(absl::StrCat("with only ", Counted(curve.dev.rows(), "dev row"),
-                                           ", the figures are rough; give more with --dev"));
+                                           ", the figures are rough; give more dev rows"));
   }
 }
 
@@ -155,8 +155,9 @@ absl::StatusOr<std::string> AutoRelease(JobContext& job, const UpdateTerms& term
                   .guard = [&](Catalog& catalog) { return job.CheckAttempt(catalog); }};
   absl::Status released = CreateRelease(job.runtime(), call, request).status();
   if (released.ok()) return "";
-  if (RefusalReason(released).empty() && !absl::IsAborted(released)) return released;
-  return std::string(released.message());
+  if (!IsRefusal(released) && !absl::IsAborted(released)) return released;
+  // The advice is for a call of CreateRelease, which the caller did not make.
+  return std::string(CauseOf(released));
 }
 
 }  // namespace
@@ -192,9 +193,8 @@ absl::StatusOr<Target> SettleBase(JobContext& job, const std::vector<Key>& other
 
 absl::Status CheckHasDev(const Rows& dev) {
   if (!dev.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      "there are no dev rows to measure an update on; give rows that were never trained on with "
-      "--dev");
+  return WithReason(absl::FailedPreconditionError("there are no dev rows to measure an update on"),
+                    reasons::kNoDevRows);
 }
 
 absl::Status MeasureUpdate(JobContext& job, const Splits& rows, const Pins& stored_pins,

@@ -150,7 +150,7 @@ absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
     update.warnings.push_back(
         absl::StrCat(old.Name(),
                      " is not what is live, so flips are not counted against what users see, and "
-                     "releasing this needs --allow stale; `live` as the old side avoids both"));
+                     "its release must allow a stale update; `live` as the old side avoids both"));
   }
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
   ASSIGN_OR_RETURN(const MergedRows rows,

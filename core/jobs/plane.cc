@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/evaluate/ensembles.h"
 #include "core/evaluate/label_names.h"
@@ -53,8 +54,9 @@ absl::Status Admit(v1::MapPlaneRequest& request, Admission& admission) {
     admission.needs.push_back(KeyOf(corner.record));
     if (id == request.checkpoints(1) && request.data().empty() &&
         corner.record.dev_dataset().empty()) {
-      return absl::FailedPreconditionError(
-          absl::StrCat(id, " has no dev rows to measure the plane on; give rows with --data"));
+      return WithReason(
+          absl::FailedPreconditionError(id + " has no dev rows to measure the plane on"),
+          reasons::kNoPlaneRows);
     }
   }
   return absl::OkStatus();

@@ -1,3 +1,4 @@
+#include "core/base/reasons.h"
 #include "core/jobs/candidate.h"
 #include "core/jobs/new_update.h"
 #include "core/jobs/renaming.h"
@@ -64,12 +65,11 @@ absl::Status Admit(Request& request, Admission& admission) {
   }
   if (live.train_dataset().empty() &&
       (adds || (request.dev().empty() && live.dev_dataset().empty()))) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        request.model(),
-        " has no train rows to add to: it was imported without them, or they were lost. Give rows "
-        "that it never saw with --dev, and either --replace, if --train is the whole "
-        "set, or --only, to train on "
-        "the new rows alone"));
+    return WithReason(
+        absl::FailedPreconditionError(
+            request.model() +
+            " has no train rows to add to: it was imported without them, or they were lost"),
+        reasons::kNoTrainRows);
   }
   return AdmitCandidate(request, live, admission);
 }

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/conflicts/memory.h"
 #include "core/data/label_spelling.h"
@@ -65,7 +66,7 @@ absl::Status WarnOfRowsLeftOut(JobContext& job, const Target& live, const Rename
     warnings.push_back(
         absl::StrCat("left out: ", Counted(missing, "row"), " of ", update.id(), ", which ",
                      update.released() ? "was rolled back or is at alpha 1" : "was never released",
-                     "; add them with --train ", update.given_dataset()));
+                     "; to add them, train on the dataset ", update.given_dataset()));
   }
   return absl::OkStatus();
 }
@@ -95,10 +96,9 @@ absl::Status CheckNoFormerLabels(const Request& request, const Target& live, con
       return SpellingKey(names.Today(label)) == SpellingKey(label);
     });
     if (former.empty()) continue;
-    return Refuse(
-        "the rows have labels that were renamed or retired: ", ListedQuoted(former),
-        "; for a file with the earlier names, give the same --rename and --retire again, or to "
-        "bring them back, pass --affected or --conflicts");
+    return WithReason(
+        Refuse("the rows have labels that were renamed or retired: ", ListedQuoted(former)),
+        reasons::kFormerLabels);
   }
   return absl::OkStatus();
 }
@@ -111,10 +111,9 @@ absl::Status CheckNoNewSuggestions(const Request& request, const RowMemory& memo
     for (const v1::Row& row : *side) {
       if (!row.has_confidence() || memory.HasLabel(row) || !request.affected_labels().empty())
         continue;
-      return Refuse(
-          Quoted(row.text()), " has the label ", Quoted(row.label()),
-          " only as a model's suggestion; export the rows and send them once a person has checked "
-          "them, or declare the change with --affected");
+      return WithReason(Refuse(Quoted(row.text()), " has the label ", Quoted(row.label()),
+                               " only as a model's suggestion"),
+                        reasons::kSuggestedLabels);
     }
   }
   return absl::OkStatus();

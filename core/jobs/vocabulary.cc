@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 #include "core/data/tree.h"
 #include "core/text/text.h"
@@ -100,14 +101,12 @@ std::string_view OutermostLabel(std::string_view answer) {
 absl::Status RefuseUnreadable(std::string_view which_rows, const VocabularyCoverage& coverage) {
   const double unknown_share = static_cast<double>(coverage.unknown_tokens) /
                                static_cast<double>(std::max<int64_t>(coverage.tokens, 1));
-  return Refuse(
-      "the encoder's vocabulary cannot read ", std::lround(100 * coverage.unreadable_share()),
-      "% of ", which_rows, ", such as ", Quoted(coverage.example), ": ",
-      std::lround(100 * unknown_share),
-      "% of all their tokens are unknown, so the model could not tell such texts apart;"
-      " leave them out, or train a model from a --base that reads them, such as"
-      " sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 for other languages, or"
-      " FacebookAI/roberta-base for emoji");
+  return WithReason(
+      Refuse("the encoder's vocabulary cannot read ",
+             std::lround(100 * coverage.unreadable_share()), "% of ", which_rows, ", such as ",
+             Quoted(coverage.example), ": ", std::lround(100 * unknown_share),
+             "% of all their tokens are unknown, so the model could not tell such texts apart"),
+      reasons::kUnreadableTexts);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_join.h"
 #include "core/base/printable.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 #include "core/data/label_spelling.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/label_names.h"
@@ -32,10 +32,9 @@ absl::Status CheckProposal(const Request& request, const v1::Gate& gate, const T
       to.update->improves() || (!HasLimit(gate) && !to.update->has_gate())) {
     return absl::OkStatus();
   }
-  return Refusal(
-      kGateRefusal,
-      absl::StrCat(to.update->id(), " was not released: its proposal is alpha 1 (",
-                   to.update->proposal(), "); to release it anyway, name an alpha with --alpha"));
+  return Refusal(reasons::kGateProposesOld,
+                 absl::StrCat(to.update->id(), " was not released: its proposal is alpha 1 (",
+                              to.update->proposal(), ")"));
 }
 
 absl::Status CheckFresh(const Start& start, const Target& to) {
@@ -43,21 +42,20 @@ absl::Status CheckFresh(const Start& start, const Target& to) {
   const v1::Update& update = *to.update;
   const v1::Release& live = *start.live.release;
   return Refusal(
-      kStaleRefusal,
+      reasons::kStale,
       absl::StrCat(update.id(), " is stale: it starts from ",
                    update.base_release().empty() ? update.old_checkpoint() : update.base_release(),
                    ", but ", live.id(), " is live (", start.live.Name(), ", by ",
-                   Printable(live.caller()), "), and releasing it would undo that. Without ",
-                   "retraining, run `noflip pair ", update.model(), " live ",
-                   update.new_checkpoint(), " --dev ", update.dev_dataset(),
-                   "` and release the result; or pass --allow stale"));
+                   Printable(live.caller()), "), and releasing it would undo that"),
+      {{"model", update.model()},
+       {"checkpoint", update.new_checkpoint()},
+       {"dataset", update.dev_dataset()}});
 }
 
 absl::Status CheckOutsideBarrier(const Target& to) {
   if (!to.update || !IsInside(to.update->barrier(), to.alpha.value())) return absl::OkStatus();
-  return Refusal(kBarrierRefusal,
-                 absl::StrCat("nothing was released: ", InsideBarrier(*to.update, to.alpha.value()),
-                              "; choose an alpha outside it, or pass --allow barrier"));
+  return Refusal(reasons::kBarrier, absl::StrCat("nothing was released: ",
+                                                 InsideBarrier(*to.update, to.alpha.value())));
 }
 
 // A candidate's weights carry its update's changes of meaning, however they are named or paired.
@@ -81,8 +79,7 @@ absl::Status CheckConfirmed(Catalog& catalog, const Request& request, const Plan
                                 SpellingKey) > 0;
     });
     if (open.empty()) continue;
-    return Refusal(kUnconfirmedRefusal,
-                   absl::StrCat(to.Name(), " was not released: ", SayUnconfirmed(maker, open)));
+    return About(to.Name() + " was not released", RefuseUnconfirmed(maker, open));
   }
   return absl::OkStatus();
 }
@@ -141,17 +138,15 @@ absl::Status CheckLimits(const v1::Gate& gate, const Plan& plan, const GateEvide
   if (!HasLimit(gate)) return absl::OkStatus();
   const std::string refused = absl::StrCat(plan.to.Name(), verdict);
   if (!plan.dev) {
-    return Refusal(
-        kGateRefusal,
-        absl::StrCat(refused, "there are no unseen dev rows to apply the gate on; give some ",
-                     "with `noflip pair ", plan.release.model(), " live ",
-                     plan.release.checkpoint(), " --dev FILE`"));
+    return Refusal(reasons::kGateHasNoDevRows,
+                   absl::StrCat(refused, "there are no unseen dev rows to apply the gate on"),
+                   {{"model", plan.release.model()}, {"checkpoint", plan.release.checkpoint()}});
   }
   const v1::Point point =
       CountFlips(*plan.dev, *plan.dev->Find(plan.to.alpha), plan.from.model.min_score());
   const v1::GateResult result = ApplyGate(gate, point, evidence);
   if (result.passed()) return absl::OkStatus();
-  return Refusal(kGateRefusal,
+  return Refusal(reasons::kGate,
                  absl::StrCat(refused, "on dev, ", absl::StrJoin(result.reasons(), "; ")));
 }
 
@@ -164,10 +159,9 @@ absl::Status CheckHeldPins(Runtime& runtime, const Plan& plan) {
                    CheckPins(runtime.blends, plan.to.key(), held, model.min_score()));
   const Pins broken = HeldOnlyBy(held, then);
   if (broken.empty()) return absl::OkStatus();
-  return Refusal(kPinsRefusal,
+  return Refusal(reasons::kPins,
                  absl::StrCat(plan.to.Name(), " was not released: it would break ",
-                              Counted(broken.size(), "pin"), ": ", NamePins(broken),
-                              "; choose another alpha, delete the pin, or pass --allow pins"));
+                              Counted(broken.size(), "pin"), ": ", NamePins(broken)));
 }
 
 }  // namespace

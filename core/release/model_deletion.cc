@@ -1,5 +1,6 @@
 #include "core/release/model_deletion.h"
 
+#include "core/base/reasons.h"
 #include "core/release/deletion.h"
 #include "core/store/trash.h"
 #include "core/store/uploads.h"
@@ -10,9 +11,9 @@ namespace {
 absl::Status CheckNoJobs(Catalog& catalog, const std::string& name, std::string_view act) {
   for (const v1::Job& job : catalog.List<v1::Job>(name)) {
     if (job.done()) continue;
-    return absl::FailedPreconditionError(
-        absl::StrCat(name, " cannot be ", act, " while job ", job.id(),
-                     " needs it; wait, or run `noflip jobs cancel ", job.id(), "`"));
+    return WithReason(absl::FailedPreconditionError(absl::StrCat(
+                          name, " cannot be ", act, " while job ", job.id(), " needs it")),
+                      reasons::kModelInUse, {{"job", job.id()}});
   }
   return absl::OkStatus();
 }

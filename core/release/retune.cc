@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 #include "core/evaluate/curve.h"
 #include "core/release/publish.h"
 #include "core/release/release.h"
@@ -37,19 +37,18 @@ absl::Status NoAlphaHoldsAll(const std::string& model, const Pins& pins,
     conflicts.resize(11);
   }
   if (!never.empty()) conflicts.push_back(absl::StrCat("no alpha holds ", NamePins(never)));
-  return Refusal(kPinsRefusal,
+  return Refusal(reasons::kPinsConflict,
                  absl::StrCat("no alpha holds every pin, so nothing changed: ",
-                              absl::StrJoin(conflicts, "; "), ". Force one with `noflip pins add ",
-                              model, " TEXT --label L --override`, and try again"));
+                              absl::StrJoin(conflicts, "; ")),
+                 {{"model", std::string(model)}});
 }
 
 absl::StatusOr<Alpha> NearestHoldingPins(Runtime& runtime, const Target& live) {
   const v1::Model& model = live.model;
   ASSIGN_OR_RETURN(Pins pins, runtime.registry.List<v1::Pin>(model.name()));
   if (pins.empty()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(model.name(), " has no pins; add one with `noflip pins add ", model.name(),
-                     " TEXT --label L`"));
+    return WithReason(absl::FailedPreconditionError(model.name() + " has no pins"),
+                      reasons::kNoPins, {{"model", model.name()}});
   }
   std::erase_if(pins, [](const v1::Pin& pin) { return pin.override() || pin.stale(); });
   std::ranges::reverse(pins);
@@ -81,10 +80,10 @@ absl::StatusOr<v1::Release> Retune(Runtime& runtime, const Call& call,
   if (start.earlier) return *start.earlier;
   Target to = start.live;
   if (!to.update) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(request.model(), " serves one checkpoint, ", to.Name(),
-                     ", so it has no alpha to move; release an update first, or step back with "
-                     "`noflip rollback`"));
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(request.model(), " serves one checkpoint, ",
+                                                   to.Name(), ", so it has no alpha to move")),
+        reasons::kNoLiveUpdate);
   }
   const Key update = KeyOf(*to.update);
   ASSIGN_OR_RETURN(to.alpha, request.fix_pins() ? NearestHoldingPins(runtime, start.live) : given);

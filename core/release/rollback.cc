@@ -1,3 +1,4 @@
+#include "core/base/reasons.h"
 #include "core/evaluate/curve.h"
 #include "core/release/publish.h"
 #include "core/release/release.h"
@@ -13,9 +14,10 @@ absl::StatusOr<v1::Release> Rollback(Runtime& runtime, const Call& call,
   const std::string& id =
       request.release().empty() ? start.live.release->rollback_target() : request.release();
   if (id.empty()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "there is nothing further back: ", start.live.release->id(), " serves what ", model,
-        " served first; name any release of `noflip history ", model, "` with --to"));
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat("there is nothing further back: ", start.live.release->id(),
+                                       " serves what ", model, " served first")),
+                      reasons::kNoEarlierRelease, {{"model", model}});
   }
   if (id == start.live.release->id())
     return KeepLive(runtime, call, start, request.validate_only());

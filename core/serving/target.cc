@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/reasons.h"
+
 namespace noflip {
 namespace {
 
@@ -100,10 +102,10 @@ absl::StatusOr<Target> Resolve(Catalog& catalog, std::string_view model, const W
   ASSIGN_OR_RETURN(target.new_side, GetStored(catalog, model, named.checkpoint));
   ASSIGN_OR_RETURN(target.alpha, Alpha::From(named.alpha.value_or(own_alpha)));
   if (!target.update && target.alpha != Alpha::New()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        named.checkpoint, " of ", model,
-        " is one checkpoint, so it has no alpha to set; `noflip update` and `noflip pair` make an "
-        "update, which has one once it is released or named with --update"));
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            named.checkpoint, " of ", model, " is one checkpoint, so it has no alpha to set")),
+        reasons::kCheckpointHasNoAlpha);
   }
   return target;
 }
@@ -113,10 +115,9 @@ absl::StatusOr<Target> ResolveUpdate(Catalog& catalog, std::string_view model,
   ASSIGN_OR_RETURN(Target target,
                    Resolve(catalog, model, {.update = update}, Otherwise::kPendingUpdate));
   if (target.update) return target;
-  return absl::FailedPreconditionError(absl::StrCat(
-      model,
-      " serves one checkpoint and has no update waiting; make one with `noflip update`, or "
-      "name one with --update"));
+  return WithReason(absl::FailedPreconditionError(
+                        absl::StrCat(model, " serves one checkpoint and has no update waiting")),
+                    reasons::kNoPendingUpdate);
 }
 
 bool IsStale(const Target& target, const Target& live) {

@@ -110,7 +110,8 @@ absl::StatusOr<std::unique_ptr<Bucket>> Bucket::Open(const std::string& url) {
   std::string_view path = absl::StripSuffix(url, "/");
   if (!absl::ConsumePrefix(&path, "s3://") || !IsPlain(path)) {
     return absl::InvalidArgumentError(
-        "--blobs must be s3://BUCKET or s3://BUCKET/PREFIX, in letters, digits, \"-\", \"_\" and "
+        "the bucket of the blobs must be s3://BUCKET or s3://BUCKET/PREFIX, in letters, digits, "
+        "\"-\", \"_\" and "
         "\".\"; the endpoint goes in AWS_ENDPOINT_URL");
   }
   auto bucket = std::make_unique<Bucket>();
@@ -126,7 +127,7 @@ absl::StatusOr<std::unique_ptr<Bucket>> Bucket::Open(const std::string& url) {
   if (bucket->region_.empty()) bucket->region_ = "us-east-1";
   if (bucket->key_id_.empty() || bucket->secret_.empty()) {
     return absl::FailedPreconditionError(
-        "--blobs needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+        "a bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
   if (!IsPlain(bucket->region_) ||
       !std::ranges::all_of(bucket->session_token_, absl::ascii_isgraph)) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "core/base/hash.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "noflip/store/v1/stored.pb.h"
 
@@ -109,22 +111,27 @@ std::string Catalog::NextId(const Kind& kind, std::string_view model) {
 
 absl::Status Catalog::NotFound(const Kind& kind, std::string_view model, std::string_view id) {
   const bool is_model = kind.name == kKind<v1::Model>.name;
+  ErrorMetadata metadata = {
+      {"kind", std::string(kind.name)},
+      {"list_method", absl::StrCat("List", absl::AsciiStrToUpper(kind.name.substr(0, 1)),
+                                   kind.name.substr(1), "s")}};
   if (kind.unique_across_models && !is_model) {
-    return absl::NotFoundError(absl::StrCat("there is no ", kind.name, " ", Quoted(id),
-                                            "; see `noflip ", kind.name, "s list`"));
+    return WithReason(absl::NotFoundError(absl::StrCat("there is no ", kind.name, " ", Quoted(id))),
+                      reasons::kUnknownId, metadata);
   }
   if (!is_model && Find<v1::Model>(model, model)) {
-    const std::string command =
-        kind.name == kKind<v1::Release>.name ? "history" : absl::StrCat(kind.name, "s list");
-    return absl::NotFoundError(absl::StrCat(model, " has no ", kind.name, " ", Quoted(id),
-                                            "; see `noflip ", command, " ", model, "`"));
+    metadata["model"] = model;
+    return WithReason(
+        absl::NotFoundError(absl::StrCat(model, " has no ", kind.name, " ", Quoted(id))),
+        kind.name == kKind<v1::Release>.name ? reasons::kUnknownRelease
+                                             : reasons::kUnknownIdInModel,
+        metadata);
   }
   std::vector<std::string> names;
   for (const v1::Model& known : List<v1::Model>(std::nullopt)) names.push_back(known.name());
-  return absl::NotFoundError(absl::StrCat(
-      "there is no model ", Quoted(model),
-      names.empty() ? "; make one with `noflip train` or `noflip import`" : "; this server has ",
-      Listed(names)));
+  const std::string cause = "there is no model " + Quoted(model);
+  if (names.empty()) return WithReason(absl::NotFoundError(cause), reasons::kNoModels);
+  return absl::NotFoundError(absl::StrCat(cause, "; this server has ", Listed(names)));
 }
 
 absl::Status Catalog::Pruned(const Key& key) {
@@ -141,11 +148,12 @@ void PutChanged(Catalog& catalog, v1::Model& model) {
 absl::Status CheckEtag(Catalog& catalog, const v1::Model& model, std::string_view etag) {
   if (etag.empty() || etag == model.etag()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model.name()));
-  return absl::AbortedError(
-      absl::StrCat(model.name(), " has changed in the meantime, so nothing was done: ", live.id(),
-                   " is live at alpha ", live.alpha(), ", made by ", Printable(live.caller()),
-                   live.reason().empty() ? "" : " for " + Quoted(live.reason()),
-                   "; see `noflip history ", model.name(), "`, then try again"));
+  return WithReason(
+      absl::AbortedError(absl::StrCat(
+          model.name(), " has changed in the meantime, so nothing was done: ", live.id(),
+          " is live at alpha ", live.alpha(), ", made by ", Printable(live.caller()),
+          live.reason().empty() ? "" : " for " + Quoted(live.reason()))),
+      reasons::kEtagMismatch, {{"model", model.name()}});
 }
 
 }  // namespace noflip

@@ -26,7 +26,7 @@ std::string_view NameIn(std::string_view mark) { return mark.substr(mark.find('\
 absl::Status Mismatch(const Bucket& bucket) {
   return absl::FailedPreconditionError(
       absl::StrCat(bucket.url(),
-                   " and this database are not one store; check --blobs and --database. A new "
+                   " and this database are not one store; check the URLs of both. A new "
                    "store needs an unused database and an unused prefix"));
 }
 

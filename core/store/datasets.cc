@@ -5,6 +5,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/store/collected_rows.h"
 #include "core/store/uploads.h"
@@ -27,10 +28,10 @@ absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
   ASSIGN_OR_RETURN(Rows rows,
                    ReadCollectedRows(registry, feedback ? kFeedbackKind : kTrafficKind, model));
   if (!rows.empty()) return rows;
-  return absl::FailedPreconditionError(
-      feedback ? absl::StrCat(model, " has had no feedback; send some with `noflip feedback`")
-               : absl::StrCat(model, " has kept no texts; turn that on with `noflip models set ",
-                              model, " --keep-texts N`"));
+  return WithReason(absl::FailedPreconditionError(absl::StrCat(
+                        model, feedback ? " has had no feedback" : " has kept no texts")),
+                    feedback ? reasons::kNoFeedback : reasons::kNoKeptTexts,
+                    {{"model", std::string(model)}});
 }
 
 absl::StatusOr<Rows> ReadSource(Registry& registry, std::string_view model,

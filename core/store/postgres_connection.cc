@@ -70,7 +70,7 @@ absl::StatusOr<std::unique_ptr<PostgresConnection>> PostgresConnection::Open(
   if (parsed == nullptr || (at != url.npos && url.find_first_of("@/", url.find("//") + 2) != at) ||
       !(url.starts_with("postgresql://") || url.starts_with("postgres://"))) {
     return absl::InvalidArgumentError(
-        "--database must be a URL such as postgresql://USER:PASSWORD@HOST/NAME, with any special "
+        "the database must be a URL such as postgresql://USER:PASSWORD@HOST/NAME, with any special "
         "characters percent-encoded");
   }
   // The URL comes last, so what it says wins.

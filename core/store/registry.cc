@@ -26,7 +26,7 @@ absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
   if (flock(file, LOCK_EX | LOCK_NB) == 0) return lock;
   if (errno != EWOULDBLOCK) return absl::ErrnoToStatus(errno, "cannot lock the data folder");
   return absl::FailedPreconditionError(
-      "another noflip-server is using this data folder; stop it, or give another --data");
+      "another noflip-server is using this data folder; stop it, or use another folder");
 }
 
 // Collection would clear out a blobs folder that is someone else's.

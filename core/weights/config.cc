@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 #include "core/text/json_object.h"
 
@@ -175,9 +176,8 @@ absl::Status CheckHeadConfig(std::string_view config_json) {
   if (name.empty() || name == kParserClass || name.ends_with("ForSequenceClassification")) {
     return absl::OkStatus();
   }
-  return RefuseConfig(Quoted(name),
-                      " is not a sequence classifier; to fine-tune it into one, give it to",
-                      " `noflip train` as --base");
+  return WithReason(RefuseConfig(Quoted(name), " is not a sequence classifier"),
+                    reasons::kNotAClassifier);
 }
 
 bool IsStockClassifier(std::string_view class_name) {
@@ -204,8 +204,8 @@ absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_jso
   for (int64_t row = 0; row < count; ++row) {
     const std::string id = absl::StrCat(row);
     if (!names.is_null() && (std::ssize(names) != count || !names.contains(id))) {
-      return RefuseConfig("id2label does not name the head's rows 0 to ", count - 1,
-                          "; correct it, or name them with --labels");
+      return WithReason(RefuseConfig("id2label does not name the head's rows 0 to ", count - 1),
+                        reasons::kIncompleteLabels);
     }
     labels.push_back(names.is_null() ? "LABEL_" + id : TextAt(names, id.c_str()));
   }

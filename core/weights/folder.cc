@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 #include "core/hub/adapter.h"
 #include "core/text/resolve.h"
@@ -68,9 +69,9 @@ absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& c
       if (found == nullptr || !spec.file_name.starts_with(EncoderPrefix(config))) continue;
     }
     if (found == nullptr && spec.in_head) {
-      return Refuse("the weights lack ", spec.file_name, ", so the pooler or head that they were",
-                    " trained with is missing; to fine-tune a new one, give them to",
-                    " `noflip train` as --base");
+      return WithReason(Refuse("the weights lack ", spec.file_name,
+                               ", so the pooler or head that they were trained with is missing"),
+                        reasons::kIncompleteHead);
     }
     if (found == nullptr) {
       return Refuse("the weights lack the tensor ", spec.file_name, ", which config.json implies;",
@@ -94,9 +95,8 @@ absl::StatusOr<std::vector<std::string>> ReadLabels(std::string_view config_json
     return std::vector<std::string>();
   }
   if (head == nullptr || head->shape.empty() || head->shape[0] > std::ssize(head->data)) {
-    return Refuse(
-        "not a sequence classifier: the weights have no classification head; to fine-tune",
-        " them into one, give them to `noflip train` as --base");
+    return WithReason(Refuse("not a sequence classifier: the weights have no classification head"),
+                      reasons::kNoHead);
   }
   const int64_t rows = head->shape[0];
   if (rows < 2) {

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 #include "core/text/json_object.h"
 #include "core/weights/config.h"
@@ -85,17 +86,19 @@ absl::Status CheckProblemType(const json& file) {
 }
 
 absl::Status CheckHeadClass(const json& file) {
-  constexpr std::string_view kWayOut =
-      "; to train a new head on its encoder, give it to `noflip train` as --base";
   for (const char* key : {"auto_map", "custom_pipelines"}) {
     if (!IsTruthy(FieldOf(file, key))) continue;
-    return Refuse(key, " takes the answers from the model's own code, which is never run", kWayOut);
+    return WithReason(
+        Refuse(key, " takes the answers from the model's own code, which is never run"),
+        reasons::kCustomHead);
   }
   for (const json& name : FieldOf(file, "architectures")) {
     if (name.is_string() && IsStockClassifier(name.get_ref<const std::string&>())) continue;
-    return Refuse("architectures names ", Printable(name.dump()), ", which is not a class of",
-                  " transformers for this family and may have another head; if it computes the",
-                  " same as transformers' own classifier, name that class", kWayOut);
+    return WithReason(
+        Refuse("architectures names ", Printable(name.dump()), ", which is not a class of",
+               " transformers for this family and may have another head; if it computes the",
+               " same as transformers' own classifier, name that class"),
+        reasons::kCustomHead);
   }
   return absl::OkStatus();
 }

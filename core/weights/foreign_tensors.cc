@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/status.h"
 
 namespace noflip {
@@ -96,12 +97,12 @@ absl::Status CheckUnusedTensors(const StoredTensors& stored, const Config& confi
     if (IsInert(name, config)) continue;
     const bool in_encoder = StartsWithAny(name, {"embeddings.", "encoder.", "transformer."});
     if (is_base && !in_encoder) continue;
-    return Refuse(
-        "the tensor ", Quoted(full_name), " is no part of a ", FamilyName(config.family),
-        in_encoder ? " encoder" : " classifier",
-        ", so the model was trained to compute something else; remove the tensor if it",
-        " plays no part in an answer",
-        in_encoder ? "" : ", or give the model to `noflip train` as --base for a new head");
+    const absl::Status cause =
+        Refuse("the tensor ", Quoted(full_name), " is no part of a ", FamilyName(config.family),
+               in_encoder ? " encoder" : " classifier",
+               ", so the model was trained to compute something else; remove the tensor if it",
+               " plays no part in an answer");
+    return in_encoder ? cause : WithReason(cause, reasons::kExtraHeadTensor);
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include "core/base/alpha.h"
 #include "core/base/atomic_file.h"
 #include "core/base/bytes.h"
+#include "core/base/error_info.h"
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "tests/support/scratch.h"
@@ -22,6 +23,21 @@ TEST(AlphaTest, GridPointsEqualTheDecimalsThatPeopleType) {
   EXPECT_EQ(Alpha::OnGrid(3).value(), 0.15);
   EXPECT_EQ(Alpha::OnGrid(7).value(), 0.35);
   EXPECT_EQ(Alpha::OnGrid(Alpha::kGridSteps), Alpha::Old());
+}
+
+TEST(ErrorInfoTest, AboutKeepsTheReasonAndTheAdviceCanBeReplaced) {
+  const absl::Status error = About(
+      "m", WithReason(Refuse("no rows"), {"NO_ROWS", "give {what} as `dev`"}, {{"what", "a b"}}));
+  EXPECT_EQ(error.message(), "m: no rows; give 'a b' as `dev`");
+  EXPECT_EQ(ErrorInfoOf(error).reason, "NO_ROWS");
+  EXPECT_EQ(ErrorInfoOf(error).Value("what"), "a b");
+  EXPECT_EQ(MessageWithAdvice(error, "Try later"), "m: no rows. Try later");
+}
+
+TEST(ErrorInfoTest, ALongMessageLosesWholeCharactersOfItsCauseAndKeepsItsAdvice) {
+  const absl::Status error = WithReason(Refuse("ééééé"), {"LONG", "retry"});
+  EXPECT_EQ(MessageWithin(error, 12), "éé; retry");
+  EXPECT_EQ(MessageWithin(Refuse("a\xff"), 12), "a\\xff");
 }
 
 TEST(HashTest, MatchesThePublishedVector) {

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
@@ -44,6 +44,7 @@ class Failure:
     code: str
     message: str
     reason: str = ""
+    metadata: dict = field(default_factory=dict)
 
 
 class MockServer(grpc.GenericRpcHandler):
@@ -113,7 +114,8 @@ class MockServer(grpc.GenericRpcHandler):
 def abort(context, failure):
     if failure.reason:
         status = api().FindMessageTypeByName("noflip.wire.v1.Status")
-        details = encode(status, {"details": [{"value": {"reason": failure.reason}}]})
+        info = {"reason": failure.reason, "domain": "noflip", "metadata": failure.metadata}
+        details = encode(status, {"details": [{"value": info}]})
         context.set_trailing_metadata([("grpc-status-details-bin", details)])
     context.abort(grpc.StatusCode[failure.code], failure.message)
 

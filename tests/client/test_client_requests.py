@@ -207,7 +207,9 @@ def test_a_local_server_is_reached_past_a_proxy(server):
 
 
 @pytest.mark.parametrize(
-    ("reason", "code"), [("GATE", 3), ("STALE", 3), ("PINS", 3), ("BARRIER", 3), ("", 1)]
+    ("reason", "code"),
+    [(check, 3) for check in ("GATE", "STALE", "PINS", "BARRIER", "UNCONFIRMED")]
+    + [("NO_PINS", 1), ("", 1)],
 )
 def test_only_a_check_that_says_no_exits_3(server, reason, code):
     server.replies["CreateRelease"] = Failure("FAILED_PRECONDITION", "no: \x1b[2J", reason)

@@ -224,7 +224,7 @@ TEST_F(RowFileTest, AMissingValueIsNoLabelUnlessLabelsAreLiteral) {
     const std::string table = "text,label\na,x\nb," + marker + "\n";
     format_ = {};
     EXPECT_THAT(Read(table), Fails(kInvalid, R"(line 3: "b" has no label)"));
-    EXPECT_THAT(Read(table), Fails(kInvalid, "--literal-labels"));
+    EXPECT_THAT(Read(table), Fails(kInvalid, "`literal_labels`"));
     format_.labels = Labels::kOptional;
     EXPECT_THAT(Show(table), ElementsAre("a|x", "b|"));
     EXPECT_THAT(warnings_, ElementsAre(HasSubstr("1 missing value")));
@@ -263,7 +263,7 @@ TEST_F(RowFileTest, WhatMayBeNoLabelOrSeveralIsRefusedUnlessLabelsAreLiteral) {
                                                 {R"({"choices": ["a", "b"]})"}}) {
     format_.literal_labels = false;
     EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "line 2: ")) << labels[0];
-    EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "--literal-labels")) << labels[0];
+    EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "`literal_labels`")) << labels[0];
     format_.literal_labels = true;
     EXPECT_OK(Read(TableOf(labels)));
     EXPECT_EQ(summary_.labels, labels.size());

@@ -90,7 +90,7 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
        R"(line 1: the key "text" comes twice)"},
       {"BZh91AY&SY....", "pack it with gzip"},
       {"Anfrage;Abteilung\nwo ist es;a\nwie geht das;a\n", "may be a header or a row"},
-      {"1,wake me,alarm\n2,wake us,alarm\n", "--text-column and --label-column"},
+      {"1,wake me,alarm\n2,wake us,alarm\n", "`text_column` and `label_column`"},
       {"wake me\nwake us\n", "only one column"},
       {"text,label\n", "has no rows"},
       {"", "has no rows"},
@@ -98,8 +98,8 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"text,label\né,a\n\xe9,b\n", "line 3: not valid UTF-8; save the file as UTF-8, or name"},
       {"text,label\na,x\nutterance,intent\nb,x\n", "line 3: \"utterance\" and \"intent\" looks"},
       {"Was der Kunde schrieb;Team\nwo ist es;a\nwie geht das;a\n",
-       "for a header give --text-column 'Was der Kunde schrieb' --label-column Team, and for a row "
-       "give --text-column 1 --label-column 2"},
+       "for a header give `text_column` 'Was der Kunde schrieb' and `label_column` Team, and for a "
+       "row give 1 and 2"},
       {"0,1\nwake me,1\nplay it,0\nwake us,1\n", "may be a header or a row"},
       {"wake me,alarm\nreview,topic\nwake us,alarm\n", "line 1: \"wake me\" and \"alarm\" looks"},
       {"text,label\na,1\nb,1\nTotal,2\n", "line 4: looks like a total"},
@@ -133,12 +133,12 @@ TEST_F(RowFileTest, ReadsUtf16InBothByteOrders) {
 TEST_F(RowFileTest, AnotherEncodingIsReadOnlyWhereItIsNamed) {
   const std::string cyrillic = "text,label\nhi,x\n\xe4\xe0,x\n";
   EXPECT_THAT(Read(cyrillic), Fails(kInvalid, "line 3: not valid UTF-8"));
-  EXPECT_THAT(Read(cyrillic), Fails(kInvalid, "--encoding"));
+  EXPECT_THAT(Read(cyrillic), Fails(kInvalid, "`encoding`"));
   format_.encoding = "windows-1251";
   EXPECT_THAT(Show(cyrillic), ElementsAre("hi|x", "да|x"));
   EXPECT_EQ(Show(absl::StrCat("\ufeff", kClean)), CleanRows());
   EXPECT_THAT(Read(kClean),
-              Fails(kInvalid, "is UTF-8, which --encoding windows-1251 would garble"));
+              Fails(kInvalid, "is UTF-8, which the encoding windows-1251 would garble"));
   format_.encoding = "shift_jis";
   EXPECT_THAT(Show("text,label\n\x94\x4c,x\n"), ElementsAre("猫|x"));
   EXPECT_THAT(Read("text,label\na,x\n\x94"), Fails(kInvalid, "line 3: not valid shift_jis"));

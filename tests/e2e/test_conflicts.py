@@ -157,7 +157,8 @@ def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
 def test_a_guessed_change_is_released_only_once_it_is_confirmed(server, tmp_path):
     file = write_rows(tmp_path / "new.jsonl", NEW)
     made = server.json("update", "m", "--train", file, "--max-nfr", 0.01, "--auto-release", code=3)
-    assert not made["released"] and "--confirm meetings" in made["gate"]["reasons"][-1]
+    assert not made["released"] and "nobody has confirmed" in made["gate"]["reasons"][-1]
+    assert "release with --confirm meetings;" in server.error("release", "m", code=3)
     assert not made["conflicts"]["changes"][0]["confirmed"]
 
     server.json(

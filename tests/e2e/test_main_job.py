@@ -84,7 +84,7 @@ def test_new_rows_alone_and_the_whole_set_give_one_checkpoint(world, pending, tm
 def test_rows_of_an_unreleased_update_are_named_and_can_be_added(world, pending):
     update = pending.json("update", "m", "--train", world.more_train, "--epochs", 1)
     dataset = world.u1["given_dataset"]
-    assert any(f"--train {dataset}" in warning for warning in update["warnings"])
+    assert any(f"train on the dataset {dataset}" in warning for warning in update["warnings"])
     again = pending.json(
         "update", "m", "--train", world.more_train, "--train", dataset, "--epochs", 1
     )

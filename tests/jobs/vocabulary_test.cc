@@ -34,7 +34,7 @@ TEST_F(VocabularyTest, RefusesAnotherScriptWithItsSharesAndABase) {
   Add(1, "abc", "delivery");
   // Each Thai row has one unknown token and two known ones, so 3 of 12 tokens are unknown.
   EXPECT_THAT(Check(), RefusedWith("75% of the rows, such as \"ขอเงินคืน ok\": 25% of all"));
-  EXPECT_THAT(Check(), RefusedWith("--base that reads them, such as sentence-transformers/"));
+  EXPECT_THAT(Check(), RefusedWith("`base` that reads them, such as sentence-transformers/"));
 }
 
 TEST_F(VocabularyTest, AcceptsWordsWithEmojiAndSomeRowsOfEmojiAlone) {

@@ -10,6 +10,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/data/label_cells.h"
+#include "core/data/row_reasons.h"
 #include "core/data/table_rows.h"
 
 namespace noflip {
@@ -61,7 +62,7 @@ absl::Status JsonRowReader::TakeKeys(int line, const JsonMembers& members) {
   if (columns.ok()) {
     columns_found_ = absl::OkStatus();
   } else {
-    if (!columns_found_) columns_found_ = ErrorAtLine(line, columns.status().message());
+    if (!columns_found_) columns_found_ = AtLine(line, columns.status());
     // Spark and Label Studio leave out a key whose value is null, so a named one may be missing.
     for (const auto& [name, is_named] :
          {std::pair(format.text_column, &NamesText), std::pair(format.label_column, &NamesLabel)}) {
@@ -71,7 +72,7 @@ absl::Status JsonRowReader::TakeKeys(int line, const JsonMembers& members) {
       }
     }
     columns = FindColumns(names, format);
-    if (!columns.ok()) return ErrorAtLine(line, columns.status().message());
+    if (!columns.ok()) return AtLine(line, columns.status());
   }
   rows_.SetColumns(*columns, std::move(names));
   text_ = columns->text;
@@ -84,9 +85,9 @@ absl::Status JsonRowReader::AddObject(int line, const JsonMembers& members) {
   }
   const auto add = [&](int at, std::string_view text) {
     if (!IsJsonScalar(text)) {
-      return ErrorAtLine(at, Quoted(keys_[text_]), " holds ", Quoted(text),
-                         " and not one text; give each text a row, or name another key with "
-                         "--text-column");
+      return WithReason(
+          ErrorAtLine(at, Quoted(keys_[text_]), " holds ", Quoted(text), " and not one text"),
+          reasons::kNotOneText);
     }
     return rows_.Add(at, [&](size_t column) -> absl::StatusOr<std::string> {
       if (column >= members.size()) return "";

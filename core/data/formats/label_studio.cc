@@ -6,6 +6,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/data/columns.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 namespace {
@@ -53,8 +54,9 @@ absl::Status LabelStudioTasks::Add(int line, const JsonMembers& task, AddRow add
       if (!format_.label_column.empty() && NameKey(name) != NameKey(column)) continue;
       if (question_.empty()) question_ = name;
       if (NameKey(name) != NameKey(question_)) {
-        return ErrorAtLine(line, "both ", Quoted(question_), " and ", Quoted(name),
-                           " could be the label; name one with --label-column");
+        return WithReason(ErrorAtLine(line, "both ", Quoted(question_), " and ", Quoted(name),
+                                      " could be the label"),
+                          reasons::kUnclearColumn, {{"role", "label"}});
       }
       row.back().value = ValueOf(value, "choices");
     }
@@ -66,10 +68,10 @@ absl::Status LabelStudioTasks::Add(int line, const JsonMembers& task, AddRow add
 absl::Status LabelStudioTasks::Finish() const {
   if (first_answer_ && question_.empty()) {
     const std::string& named = format_.label_column;
-    return ErrorAtLine(first_answer_->first, "the annotations answer ",
-                       Quoted(first_answer_->second), ", and none is a choice",
-                       named.empty() ? "" : " of " + Quoted(named),
-                       "; export them as CSV, and name the label with --label-column");
+    return WithReason(
+        ErrorAtLine(first_answer_->first, "the annotations answer ", Quoted(first_answer_->second),
+                    ", and none is a choice", named.empty() ? "" : " of " + Quoted(named)),
+        reasons::kNoChoices);
   }
   return absl::OkStatus();
 }

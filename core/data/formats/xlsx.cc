@@ -18,6 +18,7 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/formats/formats.h"
+#include "core/data/row_reasons.h"
 #include "core/data/table_rows.h"
 #include "core/data/xml.h"
 
@@ -96,9 +97,8 @@ absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& 
       if (ColumnNumber(range.second) == column || !NamesLabel(value, format) ||
           !format.label_column.empty())
         continue;
-      return ErrorAtLine(record->line, Quoted(value),
-                         " is merged over several columns; number one ",
-                         "with --label-column, or give each label a row");
+      return WithReason(ErrorAtLine(record->line, Quoted(value), " is merged over several columns"),
+                        reasons::kMergedLabelHeader);
     }
 
     if (value.empty()) continue;
