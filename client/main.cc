@@ -11,27 +11,6 @@
 namespace noflip::client {
 namespace {
 
-Command Program() {
-  return {.name = "noflip",
-          .summary =
-              "Updates a live text model, keeping the gain and breaking few of the "
-              "answers that were right. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a "
-              "check said no.",
-          .examples = {"noflip-server --data DIR &",
-                       "noflip train intents --base FacebookAI/roberta-base --train rows.csv",
-                       "noflip update intents --train more.csv", "noflip release intents",
-                       "noflip predict intents 'wake me at seven'",
-                       "noflip retune intents --alpha 0.6"},
-          .parameters = {GlobalFlags()},
-          .subcommands = {
-              TrainCommand(),    ImportCommand(),   UpdateCommand(),  PairCommand(),
-              SweepCommand(),    EvaluateCommand(), CompareCommand(), ReleaseCommand(),
-              RetuneCommand(),   RollbackCommand(), PredictCommand(), ExplainCommand(),
-              FeedbackCommand(), ExportCommand(),   StatusCommand(),  HistoryCommand(),
-              ReportCommand(),   PinsCommand(),     JobsCommand(),    CheckpointsCommand(),
-              UpdatesCommand(),  DatasetsCommand(), ModelsCommand(),  CompletionCommand(Program)}};
-}
-
 absl::Status Run(const std::vector<std::string>& words) {
   const Command program = Program();
   ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(program, words));

@@ -16,28 +16,29 @@
 namespace noflip::client {
 namespace {
 
-// CLI11 reads "[a,b]" as a list and "++" as a command's end, and drops empty words. A user's text
-// passes through it behind this mark, which no command line can hold.
-constexpr std::string_view kShield{"\0", 1};
+// CLI11 reads "[a,b]" as a list and "++" as the end of a command, and drops empty words. To keep it
+// from doing that to a user's text, such a word gets this prefix, which no real argument can
+// contain.
+constexpr std::string_view kLiteralMark{"\0", 1};
 
-// In the reverse order that CLI11 wants.
-std::vector<std::string> Shield(const std::vector<std::string>& words) {
-  std::vector<std::string> shielded;
+// Returns the words with their marks, in reverse order, which is how CLI11 takes them.
+std::vector<std::string> MarkLiterals(const std::vector<std::string>& words) {
+  std::vector<std::string> marked;
   bool only_values = false;
   for (const std::string& word : words) {
     const size_t equals = word.find('=');
     if (only_values || word.empty() || !(absl::ascii_isalnum(word[0]) || word[0] == '-')) {
-      shielded.push_back(absl::StrCat(kShield, word));
+      marked.push_back(absl::StrCat(kLiteralMark, word));
     } else if (word == "--") {
       only_values = true;
     } else {
-      shielded.push_back(word);
+      marked.push_back(word);
       if (word.starts_with("--") && equals != word.npos)
-        shielded.back().insert(equals + 1, kShield);
+        marked.back().insert(equals + 1, kLiteralMark);
     }
   }
-  std::ranges::reverse(shielded);
-  return shielded;
+  std::ranges::reverse(marked);
+  return marked;
 }
 
 void AddParameter(CLI::App& app, const Parameter& parameter, const std::string& group) {
@@ -102,7 +103,7 @@ absl::Status TakeValues(const CLI::App& app, const Command& owner, Arguments& ar
           return UsageError(absl::StrCat(parameter.name, " has no value before ", Quoted(value),
                                          "; if that is the value, join the two with ="));
         }
-        RETURN_IF_ERROR(arguments.Add(parameter, absl::StripPrefix(value, kShield)));
+        RETURN_IF_ERROR(arguments.Add(parameter, absl::StripPrefix(value, kLiteralMark)));
       }
     }
   }
@@ -125,10 +126,10 @@ absl::Status TakeVariables(const Command& program, Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status RefuseExtra(const CLI::App& app, const Command& command) {
+absl::Status CheckNoExtraWords(const CLI::App& app, const Command& command) {
   if (app.remaining_size() == 0) return absl::OkStatus();
   const std::string word = app.remaining().front();
-  const std::string quoted = Quoted(absl::StrReplaceAll(word, {{kShield, ""}}));
+  const std::string quoted = Quoted(absl::StrReplaceAll(word, {{kLiteralMark, ""}}));
   if (word == "--token" || word.starts_with("--token=")) {
     return UsageError(
         "there is no --token, since others can read a command line; use NOFLIP_TOKEN or "
@@ -148,7 +149,7 @@ absl::StatusOr<CommandLine> Collect(const CLI::App& root, const Command& program
   CommandLine line{.command = &program};
   const CLI::App* app = &root;
   while (true) {
-    RETURN_IF_ERROR(RefuseExtra(*app, *line.command));
+    RETURN_IF_ERROR(CheckNoExtraWords(*app, *line.command));
     RETURN_IF_ERROR(TakeValues(*app, program, line.arguments));
     if (line.command->run) break;
     if (app->get_subcommands().empty()) return UsageError("no command given");
@@ -159,7 +160,7 @@ absl::StatusOr<CommandLine> Collect(const CLI::App& root, const Command& program
   RETURN_IF_ERROR(TakeValues(*app, *line.command, line.arguments));
   RETURN_IF_ERROR(TakeVariables(program, line.arguments));
   for (const Parameters& parameters : line.command->parameters) {
-    for (const Parameter& each : parameters) RETURN_IF_ERROR(line.arguments.CheckCompany(each));
+    for (const Parameter& each : parameters) RETURN_IF_ERROR(line.arguments.CheckConstraints(each));
   }
   return line;
 }
@@ -181,7 +182,7 @@ absl::StatusOr<CommandLine> ParseCommandLine(const Command& program,
   std::string path = program.name;
   absl::StatusOr<CommandLine> line;
   try {
-    app.parse(Shield(words));
+    app.parse(MarkLiterals(words));
     line = Collect(app, program, path);
   } catch (const CLI::CallForHelp&) {
     return CommandLine{.answer = app.help()};

@@ -11,20 +11,20 @@ namespace noflip::client {
 
 class Invocation;
 
-// A command, or with `subcommands` in place of `run`, a group of them.
+// A command, which has `run`, or a group of commands, which has `subcommands`.
 struct Command {
   std::string name;
   std::string summary;
   std::vector<std::string> examples;
-  std::vector<Parameters> parameters;  // In lists, so that commands can share some.
+  std::vector<Parameters> parameters;  // Grouped, so that commands can share a group.
   std::function<absl::Status(Invocation&)> run;
   std::vector<Command> subcommands;
 };
 
 struct CommandLine {
-  const Command* command = nullptr;  // Null if `answer` is all there is to do.
+  const Command* command = nullptr;  // Null if the program only has to print `answer`.
   Arguments arguments;
-  std::string answer;  // To --help or --version.
+  std::string answer;  // The text of --help or --version.
 };
 
 // Reads the words after the program's name. The parameters of `program` are global: they may come

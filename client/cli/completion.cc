@@ -32,17 +32,18 @@ const Parameter* FindPositional(const Command& command, size_t index) {
 Completion Complete(const Command& program, std::span<const std::string> words) {
   Completion found;
   const Command* command = &program;
-  const Parameter* awaited = nullptr;  // The flag whose value comes next.
+  const Parameter* open_flag = nullptr;  // The flag whose value comes next.
   bool global = false;
   size_t positionals = 0;
   for (const std::string& word : words.first(words.size() - 1)) {
     const auto child = std::ranges::find(command->subcommands, word, &Command::name);
-    if (awaited != nullptr) {
-      awaited = nullptr;
+    if (open_flag != nullptr) {
+      open_flag = nullptr;
     } else if (word.starts_with("--")) {
       global = FindFlag(program, word) != nullptr;
-      awaited = FindFlag(global ? program : *command, word);
-      if (awaited != nullptr && (awaited->is_switch() || word != awaited->name)) awaited = nullptr;
+      open_flag = FindFlag(global ? program : *command, word);
+      if (open_flag != nullptr && (open_flag->is_switch() || word != open_flag->name))
+        open_flag = nullptr;
     } else {
       global = false;
       if (child != command->subcommands.end()) {
@@ -54,7 +55,7 @@ Completion Complete(const Command& program, std::span<const std::string> words) 
     if (global) found.global_flags.push_back(word);
   }
 
-  if (awaited == nullptr && words.back().starts_with('-')) {
+  if (open_flag == nullptr && words.back().starts_with('-')) {
     for (const Command* owner : {command, &program}) {
       for (const Parameter* parameter : ParametersOf(*owner)) {
         if (parameter->is_flag()) found.words.push_back(parameter->name);
@@ -63,7 +64,7 @@ Completion Complete(const Command& program, std::span<const std::string> words) 
     }
     found.words.emplace_back("--help");
   } else if (const Parameter* value =
-                 awaited != nullptr ? awaited : FindPositional(*command, positionals)) {
+                 open_flag != nullptr ? open_flag : FindPositional(*command, positionals)) {
     found.words = value->choices;
     found.files = value->path;
     found.models = value->name == "MODEL";

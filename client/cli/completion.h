@@ -8,7 +8,7 @@
 
 namespace noflip::client {
 
-// What may stand in place of a word that is being typed.
+// The candidates for the word that is being typed.
 struct Completion {
   std::vector<std::string> words;
   bool files = false;

@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <cstdio>
-#include <mutex>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -12,13 +11,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/synchronization/mutex.h"
 #include "core/base/printable.h"
 
 namespace noflip::client {
 namespace {
 
-std::mutex interrupt_mutex;
-std::function<void()> interrupt_act;
+absl::Mutex interrupt_mutex(absl::kConstInit);
+std::function<void()> interrupt_handler ABSL_GUARDED_BY(interrupt_mutex);
 
 void Write(std::FILE* file, std::string_view bytes) {
   std::fwrite(bytes.data(), 1, bytes.size(), file);
@@ -60,23 +60,24 @@ void WatchForInterrupts() {
   std::thread([signals] {
     int number = 0;
     if (sigwait(&signals, &number) != 0) return;
-    const std::lock_guard lock(interrupt_mutex);
-    if (interrupt_act) interrupt_act();
-    // Dying of the signal tells a calling script to stop too. A container's first process cannot.
+    const absl::MutexLock lock(interrupt_mutex);
+    if (interrupt_handler) interrupt_handler();
+    // Exiting by the signal tells a calling script to stop too. The first process of a container
+    // ignores the signal, so it falls through to _Exit.
     pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     std::raise(number);
     std::_Exit(128 + number);
   }).detach();
 }
 
-OnInterrupt::OnInterrupt(std::function<void()> last_act) {
-  const std::lock_guard lock(interrupt_mutex);
-  interrupt_act = std::move(last_act);
+OnInterrupt::OnInterrupt(std::function<void()> handler) {
+  const absl::MutexLock lock(interrupt_mutex);
+  interrupt_handler = std::move(handler);
 }
 
 OnInterrupt::~OnInterrupt() {
-  const std::lock_guard lock(interrupt_mutex);
-  interrupt_act = nullptr;
+  const absl::MutexLock lock(interrupt_mutex);
+  interrupt_handler = nullptr;
 }
 
 }  // namespace noflip::client

@@ -15,13 +15,21 @@ Parameter RowsFlag(std::string name, const std::string& help) {
 
 Parameter ReasonFlag() { return Flag("--reason", "TEXT", "Why, for the record").FreeText(); }
 
+Parameter AlphaFlag() {
+  return Flag("--alpha", "A", "The share of old, from 0 (all new) to 1 (all old)").Fraction();
+}
+
+Parameter UpdateFlag() {
+  return Flag("--update", "U", "By default the newest if unreleased, else the live one");
+}
+
 Parameters WhichFlags() {
   return {Flag("--update", "U", "An update, such as u2"),
           Flag("--checkpoint", "V", "A checkpoint alone, such as v3").Excludes("--update"),
           Flag("--release", "R", "What a release served, such as r4")
               .Excludes("--update")
               .Excludes("--checkpoint"),
-          Flag("--alpha", "A", "The share of old, from 0 (all new) to 1 (all old)").Fraction()};
+          AlphaFlag()};
 }
 
 Parameters TextOrFile() {

@@ -6,12 +6,14 @@
 #include "core/base/status.h"
 #include "noflip/v1/job_requests.pb.h"
 
-// The parameters that several commands share, each with what reads it into a request.
+// The parameters that several commands share, and the functions that read them into a request.
 namespace noflip::client {
 
 Parameter ModelName();
 Parameter RowsFlag(std::string name, const std::string& help);
 Parameter ReasonFlag();
+Parameter AlphaFlag();
+Parameter UpdateFlag();
 
 // --update, --checkpoint or --release, and --alpha.
 Parameters WhichFlags();
@@ -24,7 +26,7 @@ void ReadWhich(const Arguments& arguments, Request& request) {
   if (const auto alpha = arguments.Number("--alpha")) request.set_alpha(*alpha);
 }
 
-// TEXT with --label, which TypedRow reads, or --file.
+// Either TEXT with --label, which TypedRow reads, or --file.
 Parameters TextOrFile();
 v1::Rows TypedRow(const Arguments& arguments);
 
@@ -42,8 +44,8 @@ absl::Status ReadTags(const Arguments& arguments,
 absl::Status ReadRenames(const Arguments& arguments,
                          google::protobuf::RepeatedPtrField<v1::Rename>& renames);
 
-// How `update` and `pair` rename, blend, propose an alpha and release it; the gate and tags
-// included.
+// The flags that `update` and `pair` share: renames, the blend, the alpha rule, the gate, automatic
+// release and tags.
 Parameters ProposalFlags();
 template <typename Request>
 absl::Status ReadProposal(const Arguments& arguments, Request& request) {

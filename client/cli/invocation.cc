@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "client/rpc/methods.h"
 #include "core/base/printable.h"
 
 namespace noflip::client {
@@ -78,6 +79,12 @@ Invocation::Invocation(std::vector<std::string> words, Arguments arguments)
       arguments_(std::move(arguments)),
       server_(DestinationOf(arguments_),
               arguments_.Has("--caller") ? arguments_.Text("--caller") : UserAtHost()) {}
+
+absl::StatusOr<v1::Model> Invocation::FetchModel() {
+  v1::GetModelRequest request;
+  request.set_name(model());
+  return Call(kGetModel, request);
+}
 
 std::string Invocation::WithFilesRead(std::string json) const {
   if (files_read_.empty()) return json;

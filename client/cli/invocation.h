@@ -9,6 +9,7 @@
 #include "client/cli/console.h"
 #include "client/rpc/connection.h"
 #include "core/base/status.h"
+#include "noflip/v1/model.pb.h"
 
 namespace noflip::client {
 
@@ -17,7 +18,8 @@ Parameters GlobalFlags();
 template <typename Request>
 concept Repeatable = requires(Request request) { request.request_id(); };
 
-// One run of a command: what was typed, the server, and the way that results are shown.
+// One run of a command. It owns the parsed arguments and the connection to the server, and prints
+// the results. Only the main thread uses it.
 class Invocation {
  public:
   Invocation(std::vector<std::string> words, Arguments arguments);
@@ -33,14 +35,14 @@ class Invocation {
     return server_.Call(rpc, request);
   }
 
-  // A request that takes an id, and has none, gets --request-id.
+  // A request whose `request_id` is empty gets the value of --request-id.
   template <Repeatable Request, typename Reply>
   absl::StatusOr<Reply> Call(const Rpc<Request, Reply>& rpc, Request request) {
     if (request.request_id().empty()) request.set_request_id(arguments_.Text("--request-id"));
     return server_.Call(rpc, request);
   }
 
-  // Every page, as one.
+  // Fetches every page of a list, and merges them into one reply.
   template <typename Request, typename Reply>
   absl::StatusOr<Reply> List(const Rpc<Request, Reply>& rpc, Request request) {
     Reply all;
@@ -54,7 +56,10 @@ class Invocation {
     return all;
   }
 
-  // Adds a JSON object to the list "files_read", which a result under --json then has.
+  // The model that the command names.
+  absl::StatusOr<v1::Model> FetchModel();
+
+  // Adds a JSON object to the list "files_read", which is part of the result under --json.
   void AddFileRead(std::string summary) { files_read_.push_back(std::move(summary)); }
 
   // Prints `result` under --json and else `description`, then the result's warnings.
@@ -66,7 +71,7 @@ class Invocation {
     }
   }
 
-  // A command for a person to paste, which reaches the same server: "noflip " and then `rest`.
+  // Returns "noflip " and `rest` for a person to paste, with the flags that reach the same server.
   std::string Suggest(std::string_view rest) const;
 
  private:

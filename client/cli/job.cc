@@ -18,7 +18,7 @@
 namespace noflip::client {
 namespace {
 
-constexpr int kPatienceMinutes = 5;
+constexpr int kReconnectMinutes = 5;
 
 std::string Stage(const v1::Job& job) {
   return job.state() == v1::Job::STATE_RUNNING && !job.progress().stage().empty()
@@ -33,20 +33,20 @@ std::optional<double> SecondsLeft(const v1::Job& job) {
 
 absl::Status Watch(Invocation& run, v1::Job& job) {
   ProgressLine progress;
-  const std::string way_back =
+  const std::string how_to_follow =
       absl::StrCat("\n  Watch it:  ", run.Suggest("jobs watch " + job.id()),
                    "\n  Stop it:   ", run.Suggest("jobs cancel " + job.id()));
   const OnInterrupt on_interrupt([&, id = job.id()] {
     progress.Clear();
-    Note(absl::StrCat("Job ", id, " goes on in the server.", way_back));
+    Note(absl::StrCat("Job ", id, " goes on in the server.", how_to_follow));
   });
   Note(absl::StrCat("Job ", job.id(), ": ", EnumWord(v1::Job::Kind_Name(job.kind())), " ",
                     job.model()));
-  absl::Time heard = absl::Now();
+  absl::Time last_reply_time = absl::Now();
   bool lost = false;
-  const auto take = [&](const v1::Job& news) {
-    job = news;
-    heard = absl::Now();
+  const auto take = [&](const v1::Job& latest) {
+    job = latest;
+    last_reply_time = absl::Now();
     lost = false;
     if (!job.done()) progress.Show(Stage(job), job.progress().fraction(), SecondsLeft(job));
     return absl::OkStatus();
@@ -57,13 +57,13 @@ absl::Status Watch(Invocation& run, v1::Job& job) {
     // Each watch is short, so that a connection that died silently is noticed.
     absl::Status status = run.server().Receive(kWatchJob, request, take, absl::Minutes(1));
     if (job.done()) return absl::OkStatus();
-    if (absl::Now() - heard > absl::Minutes(kPatienceMinutes)) {
-      return absl::UnavailableError(absl::StrCat("no word from the server for ", kPatienceMinutes,
+    if (absl::Now() - last_reply_time > absl::Minutes(kReconnectMinutes)) {
+      return absl::UnavailableError(absl::StrCat("no word from the server for ", kReconnectMinutes,
                                                  " minutes. Job ", job.id(),
-                                                 " goes on once it is back.", way_back));
+                                                 " goes on once it is back.", how_to_follow));
     }
     if (absl::IsDeadlineExceeded(status)) continue;
-    if (absl::IsResourceExhausted(status)) {  // Too many are watching.
+    if (absl::IsResourceExhausted(status)) {  // The server has too many watchers.
       absl::SleepFor(absl::Seconds(1));
       continue;
     }

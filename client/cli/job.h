@@ -9,8 +9,8 @@ namespace noflip::client {
 
 Parameter DetachFlag();
 
-// Shows a job's progress until it is done, through restarts of the server. One that did not succeed
-// is an error.
+// Shows a job's progress until it is done, and reconnects if the server restarts. Returns an error
+// if the job failed or was cancelled.
 absl::StatusOr<v1::Job> AwaitJob(Invocation& run, v1::Job job);
 
 // Awaits a job, and shows its result. A result whose gate said no is shown, and returned as a
@@ -26,7 +26,7 @@ absl::Status RunJob(Invocation& run, const Rpc<Request, v1::Job>& rpc, Request r
 // Why a job failed, with the CLI's advice. Empty if it did not.
 std::string DescribeJobError(const v1::Job& job);
 
-// The stage, share done and time left of a running job, or else its state.
+// The stage, percentage and time left of a running job, or the state of any other.
 std::string DescribeState(const v1::Job& job);
 
 }  // namespace noflip::client

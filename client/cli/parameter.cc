@@ -97,7 +97,7 @@ absl::Status Arguments::Add(const Parameter& parameter, std::string_view value) 
   return absl::OkStatus();
 }
 
-absl::Status Arguments::CheckCompany(const Parameter& parameter) const {
+absl::Status Arguments::CheckConstraints(const Parameter& parameter) const {
   const std::string& name = parameter.name;
   if (!Has(name)) {
     if (parameter.required) return UsageError(name + " is missing");

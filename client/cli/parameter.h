@@ -28,7 +28,7 @@ struct Parameter {
   Parameter FreeText() &&;   // May be empty.
   Parameter Fraction() &&;   // From 0 to 1.
   Parameter Whole(double low, double high = 2147483647) &&;
-  // The words that it takes: the only ones, or those besides its numbers.
+  // The words that the parameter accepts. If it also has a range, it accepts those numbers too.
   Parameter Choices(std::vector<std::string> words) &&;
   Parameter Excludes(std::string other) &&;
   Parameter Or(std::string other) &&;  // Exactly one of the two must be given.
@@ -65,13 +65,14 @@ class Arguments {
  public:
   // Checks and adds a value.
   absl::Status Add(const Parameter& parameter, std::string_view value);
-  // Checks what the parameter asks of the others, once all are added.
-  absl::Status CheckCompany(const Parameter& parameter) const;
+  // Checks that the parameter is present if it is required, and its Excludes, Or and Needs. Call it
+  // after all values are added.
+  absl::Status CheckConstraints(const Parameter& parameter) const;
 
   bool Has(std::string_view name) const { return values_.contains(name); }
   std::vector<std::string> All(std::string_view name) const;
   std::string Text(std::string_view name) const;  // Empty if it was not given.
-  // These take only parameters with a range.
+  // Numbers and Number are only for parameters that have a range.
   std::vector<double> Numbers(std::string_view name) const;
   std::optional<double> Number(std::string_view name) const;
 

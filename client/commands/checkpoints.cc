@@ -1,5 +1,5 @@
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/view/figures.h"
 #include "client/view/resources.h"

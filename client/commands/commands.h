@@ -2,32 +2,41 @@
 
 #include "client/cli/command.h"
 
-// Each is in the file of its name. Release, retune and rollback share release.cc.
 namespace noflip::client {
 
-Command TrainCommand();
-Command ImportCommand();
-Command UpdateCommand();
-Command PairCommand();
-Command SweepCommand();
-Command EvaluateCommand();
-Command CompareCommand();
-Command ReleaseCommand();
-Command RetuneCommand();
-Command RollbackCommand();
-Command PredictCommand();
-Command ExplainCommand();
-Command FeedbackCommand();
-Command ExportCommand();
-Command StatusCommand();
-Command HistoryCommand();
-Command ReportCommand();
-Command PinsCommand();
-Command JobsCommand();
-Command CheckpointsCommand();
-Command UpdatesCommand();
-Command DatasetsCommand();
-Command ModelsCommand();
-Command CompletionCommand(Command (*program)());
+// The commands, in the order of `noflip --help`. A line X(Train) stands for TrainCommand(), which
+// train.cc defines.
+#define NOFLIP_COMMANDS(X) \
+  X(Train)                 \
+  X(Import)                \
+  X(Update)                \
+  X(Pair)                  \
+  X(Sweep)                 \
+  X(Evaluate)              \
+  X(Compare)               \
+  X(Release)               \
+  X(Retune)                \
+  X(Rollback)              \
+  X(Predict)               \
+  X(Explain)               \
+  X(Feedback)              \
+  X(Export)                \
+  X(Status)                \
+  X(History)               \
+  X(Report)                \
+  X(Pins)                  \
+  X(Jobs)                  \
+  X(Checkpoints)           \
+  X(Updates)               \
+  X(Datasets)              \
+  X(Models)                \
+  X(Completion)
+
+#define NOFLIP_DECLARE_COMMAND(name) Command name##Command();
+NOFLIP_COMMANDS(NOFLIP_DECLARE_COMMAND)
+#undef NOFLIP_DECLARE_COMMAND
+
+// `noflip` itself, with the global flags, and with the commands as its subcommands.
+Command Program();
 
 }  // namespace noflip::client

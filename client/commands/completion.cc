@@ -10,7 +10,8 @@
 namespace noflip::client {
 namespace {
 
-// From the server that the words so far name. A shell waits for this, so it gets one second.
+// Asks the server that the words typed so far name. The user's shell is waiting, so an alarm ends
+// the program after one second.
 std::vector<std::string> ModelNames(const Command& program, std::vector<std::string> words) {
   words.insert(words.end(), {"models", "list"});
   const absl::StatusOr<CommandLine> line = ParseCommandLine(program, words);
@@ -24,16 +25,17 @@ std::vector<std::string> ModelNames(const Command& program, std::vector<std::str
   return names;
 }
 
-absl::Status Run(Command (*program)(), const Invocation& run) {
+absl::Status PrintCompletion(const Invocation& run) {
   const std::string shell = run.arguments().Text("SHELL");
   const std::vector<std::string> words = run.arguments().All("WORD");
   if (words.empty()) {
     Emit(shell == "bash" ? kBash : shell == "zsh" ? kZsh : kFish);
     return absl::OkStatus();
   }
-  Completion found = Complete(program(), words);
+  const Command program = Program();
+  Completion found = Complete(program, words);
   if (found.files) Emit(":files\n");
-  if (found.models) found.words = ModelNames(program(), found.global_flags);
+  if (found.models) found.words = ModelNames(program, found.global_flags);
   for (const std::string& word : found.words) {
     const bool plain =
         word.find_first_not_of(
@@ -45,7 +47,7 @@ absl::Status Run(Command (*program)(), const Invocation& run) {
 
 }  // namespace
 
-Command CompletionCommand(Command (*program)()) {
+Command CompletionCommand() {
   return {.name = "completion",
           .summary = "Print a script with which a shell completes commands, flags and models",
           .examples = {"source <(noflip completion bash)", "noflip completion fish | source"},
@@ -55,7 +57,7 @@ Command CompletionCommand(Command (*program)()) {
                               .Repeated()
                               .FreeText()
                               .Path()}},
-          .run = [program](Invocation& run) { return Run(program, run); }};
+          .run = PrintCompletion};
 }
 
 }  // namespace noflip::client

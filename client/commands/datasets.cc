@@ -1,7 +1,7 @@
 #include <filesystem>
 
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/download.h"
 #include "client/transfer/rows.h"
@@ -60,7 +60,7 @@ absl::Status AddDataset(Invocation& run) {
 
 absl::Status ExportRows(Invocation& run) {
   const std::string path = run.arguments().Text("FILE");
-  // An earlier export may have been labelled since.
+  // Never overwrite a file, since someone may have labelled the rows of an earlier export.
   if (path != "-" && std::filesystem::exists(path)) {
     return absl::AlreadyExistsError(Printable(path) + " exists; give a new name");
   }

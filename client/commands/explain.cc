@@ -16,7 +16,7 @@ std::string Outcome(const Answer& answer) {
   return answer.right() ? "right" : If(answer.abstained(), "abstains");
 }
 
-// A line for each stretch of alpha with one answer.
+// A line for each range of alpha in which the answer stays the same.
 std::string AlongAlpha(const v1::Explanation& explanation) {
   const auto& answers = explanation.along_alpha();
   Table table({{"alpha"}, {"answer"}, {"score"}, {""}});

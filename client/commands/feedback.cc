@@ -1,9 +1,7 @@
-#include <algorithm>
-
 #include "client/cli/flags.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
-#include "client/rpc/patience.h"
+#include "client/rpc/retry.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
@@ -25,9 +23,7 @@ void Accumulate(const v1::SendFeedbackResponse& batch, v1::SendFeedbackResponse&
   all.set_correct(all.correct() + batch.correct());
   all.set_negative_flips(all.negative_flips() + batch.negative_flips());
   all.set_positive_flips(all.positive_flips() + batch.positive_flips());
-  for (const std::string& warning : batch.warnings()) {
-    if (std::ranges::count(all.warnings(), warning) == 0) all.add_warnings(warning);
-  }
+  MergeWarnings(batch, all);
 }
 
 std::string Describe(const Invocation& run, const v1::SendFeedbackResponse& all) {
@@ -59,7 +55,8 @@ absl::Status Feedback(Invocation& run) {
       item.set_label(rows.rows(i).label());
     }
     const auto send = [&] { return run.Call(kSendFeedback, request); };
-    const absl::StatusOr<v1::SendFeedbackResponse> batch = first == 0 ? send() : Patiently(send);
+    const absl::StatusOr<v1::SendFeedbackResponse> batch =
+        first == 0 ? send() : RetryIfOverloaded(send);
     if (!batch.ok()) {
       return first == 0
                  ? batch.status()
@@ -67,7 +64,7 @@ absl::Status Feedback(Invocation& run) {
     }
     Accumulate(*batch, all);
     request.set_release(batch->release());
-    // Each batch has an id of its own, the same in a retry.
+    // Each batch needs its own request id, and a retry of the command must repeat those ids.
     if (arguments.Has("--request-id")) {
       request.set_request_id(absl::StrCat(arguments.Text("--request-id"), ".", end));
     }

@@ -1,6 +1,6 @@
 #include "client/cli/job.h"
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"

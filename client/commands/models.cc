@@ -23,9 +23,7 @@ absl::Status ListModels(Invocation& run) {
 }
 
 absl::Status Show(Invocation& run) {
-  v1::GetModelRequest request;
-  request.set_name(run.model());
-  ASSIGN_OR_RETURN(const v1::Model model, run.Call(kGetModel, request));
+  ASSIGN_OR_RETURN(const v1::Model model, run.FetchModel());
   run.Show(model, DescribeModel(model));
   return absl::OkStatus();
 }

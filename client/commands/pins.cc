@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"

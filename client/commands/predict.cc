@@ -3,7 +3,7 @@
 #include "client/cli/flags.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
-#include "client/rpc/patience.h"
+#include "client/rpc/retry.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
@@ -21,13 +21,14 @@ absl::StatusOr<v1::Rows> Texts(Invocation& run) {
   return rows;
 }
 
-bool AnsweredAlike(const v1::PredictResponse& a, const v1::PredictResponse& b) {
+bool SameWeightsAnswered(const v1::PredictResponse& a, const v1::PredictResponse& b) {
   return a.update() == b.update() && a.checkpoint() == b.checkpoint() && a.alpha() == b.alpha() &&
          a.live() == b.live();
 }
 
-// Overrides belong to what was live, so the rest of the texts get them just if the first did.
-void AskToAnswerAlike(const v1::PredictResponse& earlier, v1::PredictRequest& request) {
+// Makes `request` name the weights that gave the reply `earlier`. Pins' overrides apply only to the
+// live release, so the remaining texts get them only if the first batch did.
+void RequestSameWeights(const v1::PredictResponse& earlier, v1::PredictRequest& request) {
   if (!earlier.release().empty()) {
     request.set_release(earlier.release());
   } else if (earlier.update().empty()) {
@@ -39,7 +40,8 @@ void AskToAnswerAlike(const v1::PredictResponse& earlier, v1::PredictRequest& re
   request.set_overrides(earlier.live());
 }
 
-// In batches, all on the weights that answered the first, even if a release comes between.
+// Predicts in batches. All use the weights that answered the first, even if another release goes
+// live in between.
 absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictRequest request,
                                                const v1::Rows& rows) {
   v1::PredictResponse all;
@@ -48,19 +50,17 @@ absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictReque
     request.clear_texts();
     for (int i = first; i < end; ++i) request.add_texts(rows.rows(i).text());
     const auto ask = [&] { return run.Call(kPredict, request); };
-    ASSIGN_OR_RETURN(v1::PredictResponse batch, first == 0 ? ask() : Patiently(ask));
+    ASSIGN_OR_RETURN(v1::PredictResponse batch, first == 0 ? ask() : RetryIfOverloaded(ask));
     if (first == 0) {
       all = std::move(batch);
       continue;
     }
-    if (!request.has_overrides() && !AnsweredAlike(all, batch)) {
-      AskToAnswerAlike(all, request);
-      ASSIGN_OR_RETURN(batch, Patiently(ask));
+    if (!request.has_overrides() && !SameWeightsAnswered(all, batch)) {
+      RequestSameWeights(all, request);
+      ASSIGN_OR_RETURN(batch, RetryIfOverloaded(ask));
     }
     all.mutable_predictions()->MergeFrom(batch.predictions());
-    for (const std::string& warning : batch.warnings()) {
-      if (std::ranges::count(all.warnings(), warning) == 0) all.add_warnings(warning);
-    }
+    MergeWarnings(batch, all);
   }
   return all;
 }

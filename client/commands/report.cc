@@ -62,7 +62,8 @@ absl::Status AddPlane(Invocation& run, const RowSources& data, Report& report) {
   return absl::OkStatus();
 }
 
-// A comparison or a plane makes a report also where there is no update to show.
+// Adds the named, pending or live update. It is no error to have none if the report has a
+// comparison or a plane.
 absl::Status AddUpdate(Invocation& run, Report& report) {
   const v1::Model& model = report.model;
   const std::string pending = If(!model.pending_update_stale(), model.pending_update());
@@ -94,10 +95,8 @@ absl::Status AddUpdate(Invocation& run, Report& report) {
 absl::Status WriteReport(Invocation& run) {
   const Arguments& arguments = run.arguments();
   RETURN_IF_ERROR(CheckUsage(arguments));
-  v1::GetModelRequest lookup;
-  lookup.set_name(run.model());
   Report report;
-  ASSIGN_OR_RETURN(report.model, run.Call(kGetModel, lookup));
+  ASSIGN_OR_RETURN(report.model, run.FetchModel());
   RETURN_IF_ERROR(AddUpdate(run, report));
   ASSIGN_OR_RETURN(const RowSources data, SendRows(run, "--data"));
   if (arguments.Has("--compare")) RETURN_IF_ERROR(AddComparison(run, data, report));

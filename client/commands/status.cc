@@ -12,9 +12,7 @@ absl::Status Status(Invocation& run) {
   if (run.model().empty()) {
     ASSIGN_OR_RETURN(all, run.List(kListModels, v1::ListModelsRequest()));
   } else {
-    v1::GetModelRequest request;
-    request.set_name(run.model());
-    ASSIGN_OR_RETURN(*all.add_models(), run.Call(kGetModel, request));
+    ASSIGN_OR_RETURN(*all.add_models(), run.FetchModel());
   }
   run.Show(all,
            all.models_size() == 1 ? DescribeModel(all.models(0)) : DescribeModels(all.models()));

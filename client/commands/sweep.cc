@@ -24,9 +24,7 @@ Command SweepCommand() {
       .summary = "Measure accuracy and flips at each alpha, on your rows",
       .examples = {"noflip sweep intents --data test.csv",
                    "noflip sweep intents --data test.csv --update u2 --alphas 0,0.25,0.5"},
-      .parameters = {{ModelName(), RowsFlag("--data", "Labelled rows").Required(),
-                      Flag("--update", "U",
-                           "By default the newest if unreleased, else the live one"),
+      .parameters = {{ModelName(), RowsFlag("--data", "Labelled rows").Required(), UpdateFlag(),
                       Flag("--alphas", "A,B,...", "By default 0, 0.1, ..., 1 and the proposed one")
                           .CommaList()
                           .Fraction()},

@@ -10,12 +10,12 @@
 namespace noflip::client {
 namespace {
 
-constexpr double kLargestStrength = 1e6;
+constexpr double kMaxStrength = 1e6;
 
 Parameters CandidateFlags() {
   Parameter strength =
       Flag("--strength", "X", "How firmly prior-wd, mixout, ewc or distill holds to old");
-  strength.range = {0, kLargestStrength};
+  strength.range = {0, kMaxStrength};
   return {
       Flag("--method", "M",
            "finetune (default), varied, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or "

@@ -1,6 +1,6 @@
 #include "client/cli/job.h"
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/download.h"
 #include "client/transfer/upload.h"
@@ -71,11 +71,10 @@ absl::Status ImportUpdate(Invocation& run) {
 
 Command ExportUpdateCommand() {
   return {.name = "export",
-          .summary = "Write an update, with its dial, rows and pins, for another server",
+          .summary = "Write an update, with its alpha, rows and pins, for another server",
           .examples = {"noflip --server staging:8470 updates export intents ./u2 --update u2"},
           .parameters = {{ModelName(), Positional("DIR", "A new or empty folder").Path(),
-                          Flag("--update", "U",
-                               "By default the newest if unreleased, else the live one")}},
+                          UpdateFlag()}},
           .run = ExportUpdate};
 }
 

@@ -128,7 +128,7 @@ function drawTradeoff(svg, lines, target) {
   }).reverse();
 }
 
-// From dark for 0 to bright for 1.
+// Maps 0 to a dark colour and 1 to a bright one.
 function heat(share) {
   const stops = [[46, 20, 84], [52, 84, 148], [32, 146, 140], [112, 200, 96], [250, 232, 84]];
   const at = Math.min(Math.max(share, 0), 1) * (stops.length - 1);
@@ -150,7 +150,7 @@ function drawMap(svg, plane, { value, format, higherIsBetter }) {
   const bandOf = (found) => Math.min(bands - 1, Math.floor(bands * Math.sqrt(Math.abs((found - best) / (worst - best)) || 0)));
   const fill = (band) => heat(1 - band / (bands - 1));
 
-  // Bilinear, at a cell's centre.
+  // Interpolates the value at a cell's centre bilinearly.
   const valueAt = (column, row) => {
     const [u, v] = [column, row].map((cell) => ((cell + 0.5) / cells) * (resolution - 1));
     const along = (line) => {
@@ -194,7 +194,7 @@ function drawMap(svg, plane, { value, format, higherIsBetter }) {
   checkpoints.forEach((place, i) => {
     const corner = add(svg, "g", { class: "corner" });
     add(corner, "circle", { cx: x(place.x), cy: y(place.y), r: 5 });
-    // The first two share a line, so their names go below and above it.
+    // The first two checkpoints lie on one line, so one name goes below it and one above.
     const where = { x: Math.min(Math.max(x(place.x), left + 32), right - 32), y: y(place.y) + (i === 0 ? 21 : -11) };
     where.y = Math.min(Math.max(where.y, top + 14), bottom - 5);
     add(corner, "text", { ...where, "text-anchor": "middle" }, `${place.checkpoint} ${format(value(place))}`);

@@ -50,7 +50,7 @@ std::string ReportPage(const Report& report) {
       R"({"model":)", Json(report.model), R"(,"update":)", Json(report.update), R"(,"comparison":)",
       Json(report.comparison), R"(,"plane":)", Json(report.plane), R"(,"labels":[)",
       absl::StrJoin(labels, ","), R"(],"rows":[)", absl::StrJoin(flipping, ",\n"), "]}");
-  // Without "<", no text can end the element that holds the data.
+  // "<" is escaped, so that no user's text can close the script element that holds the data.
   return absl::StrReplaceAll(kReportHtml,
                              {{"/*STYLE*/", kReportStyle},
                               {"/*SCRIPT*/", kReportScript},

@@ -13,12 +13,13 @@ namespace noflip::client {
 struct Report {
   v1::Model model;
   std::optional<v1::Update> update;
-  google::protobuf::RepeatedPtrField<v1::DevRow> rows;  // The update's.
+  google::protobuf::RepeatedPtrField<v1::DevRow> rows;  // The update's dev rows.
   std::optional<v1::Comparison> comparison;
   std::optional<v1::Plane> plane;
 };
 
-// One HTML file that loads nothing else. Of the dev rows' texts it holds only those that flip.
+// Returns a self-contained HTML page. It holds the text of a dev row only if the row flips at some
+// alpha.
 std::string ReportPage(const Report& report);
 
 }  // namespace noflip::client

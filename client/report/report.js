@@ -3,7 +3,7 @@ const { model, update, labels, rows, comparison, plane } = JSON.parse(byId("data
 const points = update?.points ?? [];
 const old = points.length - 1; // Alpha 1 answers exactly as old.
 const slider = byId("alpha");
-const mostRowsShown = 500;
+const maxRowsShown = 500;
 const cursors = [];
 let tab = "broken";
 
@@ -17,7 +17,7 @@ const write = (id, text) => (byId(id).textContent = text);
 const writeFacts = (id, facts) => write(id, facts.filter(Boolean).join(" · "));
 const warn = (id, warnings) => warnings.forEach((warning) => add(byId(id), "li", {}, `Warning: ${warning}`));
 
-// Scores are floats, which JSON shortens.
+// Scores are 32-bit floats, and JSON rounds them, so they are converted back before a comparison.
 const abstains = (row, step) => Math.fround(row.scores[step]) < update.min_score;
 const isRight = (row, step) => row.answers[step] === row.label && !abstains(row, step);
 
@@ -29,8 +29,8 @@ function flipsAt(step) {
   };
 }
 
-// A tree counts as its outermost intent.
-const mainLabel = (answer) => /^\[(IN:\S+)/.exec(answer)?.[1] ?? answer;
+// A parser's tree counts as its outermost intent, which is the word after its first bracket.
+const mainLabel = (answer) => (model.task === "TASK_PARSE" && /^\[(\S+)/.exec(answer)?.[1]) || answer;
 
 function countPerLabel(flips) {
   const counts = new Map();
@@ -101,7 +101,7 @@ function showRows(flips, step) {
   }
   const list = byId("rows");
   list.replaceChildren();
-  for (const row of flips[tab].slice(0, mostRowsShown)) {
+  for (const row of flips[tab].slice(0, maxRowsShown)) {
     const item = add(list, "li", { title: row.id });
     add(item, "div", { class: "text", dir: "auto" }, row.text);
     const answers = add(item, "p");
@@ -111,7 +111,7 @@ function showRows(flips, step) {
       answers.append(` ${row.scores[at].toFixed(2)}${abstains(row, at) ? " (abstains)" : ""}`);
     }
   }
-  const more = flips[tab].length - mostRowsShown;
+  const more = flips[tab].length - maxRowsShown;
   if (more > 0) add(add(list, "li"), "p", {}, `And ${more} more.`);
   if (flips[tab].length === 0) add(add(list, "li"), "p", {}, `No row is ${tab} at this alpha.`);
 }
@@ -192,13 +192,13 @@ function showUpdate() {
   pick(model.update === update.id ? model.alpha : update.proposed_alpha);
 }
 
-// Hues that are far apart, however many are taken.
+// Successive hues are far apart, however many lines the chart has.
 const colourOf = (index) => {
   const hue = 265 + 137.5 * index;
   return `light-dark(oklch(0.56 0.17 ${hue}), oklch(0.76 0.14 ${hue}))`;
 };
 
-// The updates and then the ensembles, as the chart and the table take them.
+// The updates and then the ensembles, in the form that the chart and the table need.
 function linesOf({ entries, ensembles }) {
   const duration = (seconds) => seconds >= 120 ? `${(seconds / 60).toFixed(1)} min` : `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   const updates = entries.map((entry, index) => {

@@ -15,16 +15,17 @@
 namespace noflip::client {
 namespace {
 
-constexpr absl::Duration kConnectPatience = absl::Seconds(4);
+constexpr absl::Duration kConnectTimeout = absl::Seconds(4);
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Destination& to, const Credentials& given) {
-  // gRPC would log each failed handshake, of which the error says enough. No other thread runs yet.
+  // gRPC would log each failed handshake, which our own error already reports. setenv is safe here,
+  // since no other thread reads the environment yet.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   grpc::ChannelArguments settings;
   settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);
   settings.SetMaxReceiveMessageSize(256 << 20);
-  // gRPC would send even these to the proxy that http_proxy names.
+  // gRPC would send even calls to a loopback address through the proxy that http_proxy names.
   if (IsLoopback(to.address)) settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   if (!to.server_name.empty()) settings.SetSslTargetNameOverride(to.server_name);
   const auto credentials =
@@ -51,7 +52,7 @@ grpc::Status Probe(const std::shared_ptr<grpc::Channel>& channel) {
   return status;
 }
 
-absl::Status Translate(const grpc::Status& status, const std::string& address) {
+absl::Status FromGrpc(const grpc::Status& status, const std::string& address) {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   const std::string cause = status.error_message();
   if (wire::v1::Status rich; rich.ParseFromString(status.error_details())) {
@@ -93,7 +94,7 @@ absl::Status Connection::Connect() {
     token_ = credentials.token;
     channel_ = OpenChannel(destination_, credentials);
   }
-  if (channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + kConnectPatience))) {
+  if (channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + kConnectTimeout))) {
     return absl::OkStatus();
   }
   const grpc::Status probed = Probe(channel_);
@@ -147,7 +148,7 @@ absl::Status Connection::Exchange(std::string_view method, const Source& source,
   grpc::Status status;
   call->Finish(&status, tag);
   succeeds();
-  return taken.ok() ? Translate(status, destination_.address) : taken;
+  return taken.ok() ? FromGrpc(status, destination_.address) : taken;
 }
 
 }  // namespace noflip::client

@@ -23,8 +23,9 @@ struct Rpc {
   std::string_view name;
 };
 
-// The way to one server. Each call waits four seconds for a server that is starting, and is then
-// UNAVAILABLE. A check that said no comes back as a Refusal.
+// The connection to one server, which opens on the first call. Each call waits four seconds for a
+// server that is starting, and is then UNAVAILABLE. An error keeps the reason and metadata that the
+// server gave it. Not thread-safe.
 class Connection {
  public:
   Connection(Destination destination, std::string caller);
@@ -49,7 +50,8 @@ class Connection {
     return reply;
   }
 
-  // Gives each reply of a stream to `take`. An error from that ends the call, and is returned.
+  // Passes each reply of a stream to `take`. If `take` fails, the call is cancelled and its error
+  // is returned.
   template <typename Request, typename Reply, typename Take>
   absl::Status Receive(const Rpc<Request, Reply>& rpc, const Request& request, Take take,
                        absl::Duration limit = absl::InfiniteDuration()) {

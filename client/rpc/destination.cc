@@ -68,11 +68,11 @@ absl::Status ConnectionFailure(const Destination& destination, const std::string
   const auto says = [&](std::string_view words) {
     return absl::StrContainsIgnoreCase(cause, words);
   };
-  const auto failure = [&](std::string_view way_out) {
+  const auto failure = [&](std::string_view advice) {
     const size_t last = cause.rfind("last error: ");
     return absl::UnavailableError(absl::StrCat("cannot connect to ", destination.address, " (",
                                                cause.substr(last == cause.npos ? 0 : last + 12),
-                                               "); ", way_out));
+                                               "); ", advice));
   };
   if (says("hostname verification") || says("peer name")) {
     return failure("its certificate is for another name: give that with --tls-server-name");

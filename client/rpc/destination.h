@@ -15,11 +15,11 @@ struct Destination {
   std::string certificate_file;
   std::string key_file;
   std::string token_file;
-  std::string token;  // Counts only without `token_file`.
+  std::string token;  // Used only without `token_file`.
   bool insecure_token = false;
 };
 
-// What a Destination's files hold: PEM, and the token. Each may be empty.
+// The contents of a Destination's files: three in PEM, and the token. Each may be empty.
 struct Credentials {
   std::string authorities;
   std::string certificate;
@@ -30,7 +30,7 @@ struct Credentials {
 // Also refuses a malformed address, and a token that would cross a network in the clear.
 absl::StatusOr<Credentials> ReadCredentials(const Destination& destination);
 
-// Why no connection was made, and the way out, given gRPC's account of it.
+// Turns gRPC's message about a failed connection into an error that says what to do.
 absl::Status ConnectionFailure(const Destination& destination, const std::string& cause);
 
 }  // namespace noflip::client

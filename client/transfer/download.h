@@ -7,7 +7,8 @@
 #include "client/cli/invocation.h"
 #include "noflip/v1/model_service.pb.h"
 
-// What the commands write. It appears whole or not at all, and the command's result says where.
+// Writes the files and folders that commands produce. Each appears whole or not at all, and the
+// command's result names it.
 namespace noflip::client {
 
 using ChunkSink = std::function<absl::Status(const v1::FileChunk&)>;
@@ -22,7 +23,8 @@ absl::Status SaveFolder(Invocation& run, const Rpc<Request, v1::FileChunk>& rpc,
       run, [&](ChunkSink sink) { return run.server().Receive(rpc, request, std::move(sink)); });
 }
 
-// Replaces a regular file, and no other kind. "-" is standard output. `what` is such as "20 rows".
+// Writes `content` to `path`, which may be an existing regular file but no other kind. "-" is
+// standard output. `what` names the content in the message, as in "20 rows".
 absl::Status SaveFile(Invocation& run, const std::string& path, std::string_view content,
                       std::string_view what);
 

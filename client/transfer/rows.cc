@@ -11,7 +11,8 @@
 namespace noflip::client {
 namespace {
 
-// A request has at most two lists of sources, and gRPC's usual limit is 4 MB.
+// The most bytes of rows that one list of sources sends inline. A request has at most three such
+// lists, and gRPC's usual limit on a message is 4 MB.
 constexpr size_t kMessageBytes = 1 << 20;
 
 bool IsDatasetId(std::string_view word) {
@@ -107,9 +108,9 @@ absl::StatusOr<v1::Rows> FetchDataset(Invocation& run, const std::string& id) {
   return rows;
 }
 
-int EndOfBatch(const v1::Rows& rows, int first, int most) {
+int EndOfBatch(const v1::Rows& rows, int first, int max_rows) {
   int end = first;
-  for (size_t bytes = 0; end < rows.rows_size() && end - first < most; ++end) {
+  for (size_t bytes = 0; end < rows.rows_size() && end - first < max_rows; ++end) {
     bytes += rows.rows(end).ByteSizeLong() + 4;
     if (bytes > kMessageBytes && end > first) break;
   }

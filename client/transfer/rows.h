@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -18,16 +19,27 @@ using RowSources = google::protobuf::RepeatedPtrField<v1::RowSource>;
 Parameters TextFlags();
 Parameters ColumnFlags();
 
-// A source for each value of `parameter`. Files are read here, and uploaded unless they are small.
+// Returns a source for each value of `parameter`. Files are read here; small ones go into the
+// request, and larger ones are uploaded first.
 absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter,
                                     Labels labels = Labels::kRequired);
 
-// The rows themselves. What was read from a file is said on stderr, and added to the JSON result.
+// Returns the rows of a file or dataset. A summary of a file goes to stderr and into the JSON
+// result.
 absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_dataset,
                                   Labels labels);
 absl::StatusOr<v1::Rows> FetchDataset(Invocation& run, const std::string& id);
 
-// Where the batch that starts at row `first` ends: at most `most` rows that fit one message well.
-int EndOfBatch(const v1::Rows& rows, int first, int most);
+// Returns the end of the batch that starts at row `first`. A batch has at most `max_rows` rows and,
+// unless one row is larger, 1 MiB.
+int EndOfBatch(const v1::Rows& rows, int first, int max_rows);
+
+// Adds the warnings of one batch's reply to those of the whole command, without repeats.
+template <typename Reply>
+void MergeWarnings(const Reply& batch, Reply& all) {
+  for (const std::string& warning : batch.warnings()) {
+    if (std::ranges::count(all.warnings(), warning) == 0) all.add_warnings(warning);
+  }
+}
 
 }  // namespace noflip::client

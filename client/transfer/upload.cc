@@ -58,7 +58,8 @@ absl::StatusOr<Files> ReadUpdateFolder(FolderSource folder) {
   google::protobuf::json::ParseOptions options;
   options.ignore_unknown_fields = true;
   store::v1::Bundle bundle;
-  // What is wrong with a damaged or newer manifest is for the server to say.
+  // A damaged or newer manifest is uploaded anyway, so that the server can say what is wrong with
+  // it.
   google::protobuf::json::JsonStringToMessage(manifest.view(), &bundle, options).IgnoreError();
   std::vector<std::string> names = {manifest_name};
   for (const auto& [name, digest] : bundle.files()) {

@@ -7,7 +7,8 @@
 
 namespace noflip::client {
 
-// A local folder, of which the config, tokenizer and weights are uploaded, or else a hub model.
+// Uploads the config, tokenizer and weights of a local folder. Any other name is taken as a model
+// on the hub.
 absl::StatusOr<v1::ModelSource> SendModel(Connection& server, const std::string& folder_or_repo);
 
 // Uploads update.json and the files that it lists, and returns the upload's id.

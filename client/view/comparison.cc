@@ -18,7 +18,7 @@ std::string RowsOf(const v1::Point& point, const std::string& dev_dataset) {
   return absl::StrCat(Counted(point.rows(), "dev row"), " (", dev_dataset, ")");
 }
 
-Cells Made(const v1::Comparison::Entry& entry) {
+Cells MethodCells(const v1::Comparison::Entry& entry) {
   const v1::Recipe& recipe = entry.recipe();
   return {entry.update(),
           absl::StrCat(recipe.method().empty() ? "imported" : recipe.method(),
@@ -29,7 +29,7 @@ Cells Made(const v1::Comparison::Entry& entry) {
           Duration(entry.training_seconds())};
 }
 
-Cells Made(const v1::Comparison::Ensemble& ensemble) {
+Cells MethodCells(const v1::Comparison::Ensemble& ensemble) {
   if (ensemble.kind() == v1::Comparison::Ensemble::KIND_NEW_MODELS) {
     return {"all", absl::StrCat(ensemble.models(), " new models"), "", "", "ensemble", ""};
   }
@@ -41,7 +41,8 @@ Cells Made(const v1::Comparison::Ensemble& ensemble) {
           ""};
 }
 
-// Takes an Entry or an Ensemble. One that misses the target is shown at its best.
+// `line` is an Entry or an Ensemble. One that misses the target accuracy is shown at its most
+// accurate point.
 template <typename Line>
 void AddLine(const Line& line, const v1::Point& first, Table& table) {
   if (line.points().empty()) return;
@@ -52,7 +53,7 @@ void AddLine(const Line& line, const v1::Point& first, Table& table) {
   if (line.has_matched() && first.negative_flips() > 0) {
     relative = absl::StrFormat("%.0f%%", 100.0 * point.negative_flips() / first.negative_flips());
   }
-  Cells cells = Made(line);
+  Cells cells = MethodCells(line);
   cells.insert(cells.end(), {If(point.has_alpha(), AlphaCell(point.alpha())), AccuracyCell(point),
                              absl::StrCat(point.negative_flips()), FlipRateCell(point), relative});
   table.Add(std::move(cells));
@@ -86,8 +87,7 @@ std::string DescribeComparison(const v1::Comparison& comparison) {
       "broken: right in old, wrong now. NFR: broken / all rows. vs: broken, against the first.\n",
       If(!comparison.ensembles().empty(),
          "An ensemble averages several models' probabilities. It cannot be served.\n"),
-      If(comparison.min_score() > 0,
-         absl::StrCat("A score below ", Exact(comparison.min_score()), " counts as wrong.\n")));
+      MinScoreNote(comparison.min_score()));
 }
 
 std::string DescribePlane(const v1::Plane& plane) {

@@ -6,7 +6,8 @@
 
 namespace noflip::client {
 
-// What an update found of changes of meaning, and its parts of dev along alpha. Empty without any.
+// The changes of meaning that an update found, with the accuracy on changed and unchanged dev rows
+// at each alpha. Empty if it found none.
 std::string DescribeConflicts(const v1::Update& update);
 
 // " --confirm LABEL" for each change that has to be confirmed before the update is released.

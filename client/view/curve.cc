@@ -22,10 +22,11 @@ class CurveTable {
     const double alpha = point.alpha();
     const bool inside = alpha > barrier_.low() && alpha < barrier_.high();
     const std::string end = alpha == 0 ? "all new" : alpha == 1 ? "all old" : If(inside, "barrier");
-    table_.Add({AlphaCell(alpha), Percent(point.accuracy()), Span(point.accuracy_interval()),
-                absl::StrCat(point.correct()), absl::StrCat(point.positive_flips()),
-                absl::StrCat(point.negative_flips()), Percent(point.negative_flip_rate()),
-                Span(point.negative_flip_rate_interval()), live_nfr, loss, new_labels, pins,
+    table_.Add({AlphaCell(alpha), Percent(point.accuracy()),
+                IntervalCell(point.accuracy_interval()), absl::StrCat(point.correct()),
+                absl::StrCat(point.positive_flips()), absl::StrCat(point.negative_flips()),
+                Percent(point.negative_flip_rate()),
+                IntervalCell(point.negative_flip_rate_interval()), live_nfr, loss, new_labels, pins,
                 alpha == proposed_ ? "<- proposed" : end});
   }
 
@@ -34,7 +35,7 @@ class CurveTable {
         "\n", table_.Render(),
         "\nfixed: wrong in old, right now. broken: right in old, wrong now. NFR: broken / all "
         "rows.\n",
-        If(min_score > 0, absl::StrCat("A score below ", Exact(min_score), " counts as wrong.\n")));
+        MinScoreNote(min_score));
   }
 
  private:
@@ -75,7 +76,8 @@ std::string PinsHeld(const v1::Update& update, int point) {
   return If(binding > 0, absl::StrCat(held, "/", binding));
 }
 
-// Shown only where a flip limit applied to it, and it is on other rows than the NFR beside it.
+// The NFR on the live model's own dev rows. It is shown only where a flip limit applied, and where
+// those rows differ from the update's dev rows.
 std::string LiveDevRate(const v1::Update& update, int point) {
   if (!update.gate().gate().has_max_nfr() || point >= update.live_dev_points_size()) return "";
   const v1::Point& own = update.live_dev_points(point);

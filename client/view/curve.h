@@ -8,11 +8,11 @@
 // Accuracy and flips along alpha, as tables with the proposed alpha marked.
 namespace noflip::client {
 
-// At every tenth of alpha, and the proposed one.
+// An update's table has a line for alpha 0, 0.1, ..., 1, and one for the proposed alpha.
 std::string DescribeUpdate(const v1::Update& update);
 std::string DescribeSweep(const v1::Sweep& sweep);
 
-// Empty if the update has no such point.
+// The figures at the proposed alpha. Empty if the update has none.
 v1::Point ProposedPoint(const v1::Update& update);
 
 }  // namespace noflip::client

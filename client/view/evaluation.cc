@@ -10,14 +10,14 @@
 namespace noflip::client {
 namespace {
 
-constexpr int kShown = 10;
+constexpr int kMaxListed = 10;
 
 std::string Section(std::string_view title, const Table& table, int total) {
   if (total == 0) return "";
   return absl::StrCat(
       "\n", title,
-      If(total > kShown, absl::StrCat(" (", kShown, " of ", total, "; --json has more)")), ":\n",
-      table.Render());
+      If(total > kMaxListed, absl::StrCat(" (", kMaxListed, " of ", total, "; --json has more)")),
+      ":\n", table.Render());
 }
 
 std::string Figures(const v1::Evaluation& e) {
@@ -46,7 +46,7 @@ std::string PerLabel(const v1::Evaluation& evaluation) {
                {"F1", Table::kRight}});
   int total = 0;
   for (const v1::LabelFlips& label : evaluation.labels()) {
-    if (label.negative_flips() + label.positive_flips() == 0 || ++total > kShown) continue;
+    if (label.negative_flips() + label.positive_flips() == 0 || ++total > kMaxListed) continue;
     table.Add({label.label(), absl::StrCat(label.rows()), absl::StrCat(label.old_correct()),
                absl::StrCat(label.correct()), absl::StrCat(label.positive_flips()),
                absl::StrCat(label.negative_flips()), Score(label.f1())});
@@ -56,7 +56,7 @@ std::string PerLabel(const v1::Evaluation& evaluation) {
 
 std::string Pairs(const v1::Evaluation& evaluation) {
   Table table({{"rows", Table::kRight}, {"right label"}, {"now answered"}});
-  for (int i = 0; i < std::min(kShown, evaluation.flip_pairs_size()); ++i) {
+  for (int i = 0; i < std::min(kMaxListed, evaluation.flip_pairs_size()); ++i) {
     const v1::FlipPair& pair = evaluation.flip_pairs(i);
     table.Add({absl::StrCat(pair.rows()), pair.label(),
                pair.other_slots()              ? "(other slots)"
@@ -69,7 +69,7 @@ std::string Pairs(const v1::Evaluation& evaluation) {
 std::string Rows(std::string_view title,
                  const google::protobuf::RepeatedPtrField<v1::FlippedRow>& rows, int total) {
   Table table({{"row", Table::kRight}, {"id"}, {"old answer"}, {"answer"}, {"text"}});
-  for (int i = 0; i < std::min(kShown, rows.size()); ++i) {
+  for (int i = 0; i < std::min(kMaxListed, rows.size()); ++i) {
     const v1::FlippedRow& row = rows[i];
     table.Add({absl::StrCat(row.row()), row.id(),
                absl::StrCat(row.old_answer(), " ", Score(row.old_score())),

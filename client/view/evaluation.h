@@ -6,7 +6,7 @@
 
 namespace noflip::client {
 
-// The figures, then the first few of each list.
+// The overall figures, then the first ten entries of each list.
 std::string DescribeEvaluation(const v1::Evaluation& evaluation);
 
 }  // namespace noflip::client

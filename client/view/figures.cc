@@ -16,7 +16,8 @@ namespace {
 
 std::string RateCell(int count, int rows, const v1::Interval& interval) {
   if (rows == 0) return "";
-  return absl::StrCat(Percent(static_cast<double>(count) / rows), " (", Span(interval), ")");
+  return absl::StrCat(Percent(static_cast<double>(count) / rows), " (", IntervalCell(interval),
+                      ")");
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ std::string AlphaCell(double alpha) {
 
 std::string Score(double score) { return absl::StrFormat("%.3f", score); }
 
-std::string Span(const v1::Interval& interval) {
+std::string IntervalCell(const v1::Interval& interval) {
   return absl::StrFormat("%.1f-%.1f", 100 * interval.low(), 100 * interval.high());
 }
 
@@ -59,7 +60,7 @@ std::string TimeAndCaller(const google::protobuf::Timestamp& time, std::string_v
 std::string Rate(int count, int rows, const v1::Interval& interval) {
   if (rows == 0) return "";
   return absl::StrCat(Percent(static_cast<double>(count) / rows), " (", count, " of ", rows,
-                      "; 95% interval ", Span(interval), ")");
+                      "; 95% interval ", IntervalCell(interval), ")");
 }
 
 std::string Accuracy(const v1::Point& point) {
@@ -87,8 +88,12 @@ std::string Blend(std::string_view update, std::string_view checkpoint, double a
                         : absl::StrCat(update, " at alpha ", Exact(alpha));
 }
 
-std::string List(const Strings& items, size_t most) {
-  return Listed(std::vector<std::string>(items.begin(), items.end()), most);
+std::string MinScoreNote(double min_score) {
+  return If(min_score > 0, absl::StrCat("A score below ", Exact(min_score), " counts as wrong.\n"));
+}
+
+std::string List(const Strings& items, size_t max_items) {
+  return Listed(std::vector<std::string>(items.begin(), items.end()), max_items);
 }
 
 std::string List(const Tags& tags) {

@@ -10,16 +10,16 @@
 #include "core/base/wording.h"
 #include "noflip/v1/evaluation.pb.h"
 
-// How numbers, times and lists read, the same in every command.
+// Formats numbers, times and lists, so that they look the same in every command.
 namespace noflip::client {
 
 using Strings = google::protobuf::RepeatedPtrField<std::string>;
 using Tags = google::protobuf::Map<std::string, std::string>;
 
-std::string Exact(double number);                // The shortest form that reads back: "0.4".
-std::string AlphaCell(double alpha);             // Exact, with at least two decimals: "0.40".
-std::string Score(double score);                 // "0.973"
-std::string Span(const v1::Interval& interval);  // "79.4-86.2"
+std::string Exact(double number);     // The shortest form that reads back: "0.4".
+std::string AlphaCell(double alpha);  // Exact, with at least two decimals: "0.40".
+std::string Score(double score);      // "0.973"
+std::string IntervalCell(const v1::Interval& interval);  // "79.4-86.2"
 std::string Megabytes(int64_t bytes);
 std::string Duration(double seconds);                       // "42 s" or "3.5 min". Empty for 0.
 std::string Time(const google::protobuf::Timestamp& time);  // Local, with its zone.
@@ -38,7 +38,10 @@ std::string RightCell(const v1::Point& point);
 // "u1 at alpha 0.4", or without an update, the checkpoint.
 std::string Blend(std::string_view update, std::string_view checkpoint, double alpha);
 
-std::string List(const Strings& items, size_t most = 10);
+// A line that says which scores count as wrong. Empty if `min_score` is 0.
+std::string MinScoreNote(double min_score);
+
+std::string List(const Strings& items, size_t max_items = 10);
 std::string List(const Tags& tags);
 
 // "KIND_IMPORT_UPDATE" as "import update".

@@ -8,8 +8,8 @@
 
 namespace noflip::client {
 
-// Progress on stderr: on a terminal a bar that redraws itself and is gone at the end, and elsewhere
-// a line for each stage and now and then.
+// Shows progress on stderr. On a terminal it is a bar that is redrawn, and erased at the end.
+// Elsewhere it is a line for each stage, and further lines as the stage advances.
 class ProgressLine {
  public:
   ProgressLine();
@@ -19,7 +19,7 @@ class ProgressLine {
 
   void Show(std::string_view stage, double fraction, std::optional<double> seconds_left = {});
 
-  // Makes way for other output.
+  // Erases the bar, so that other output can take its line.
   void Clear() const;
 
  private:

@@ -33,7 +33,7 @@ std::string Problems(const v1::Model& model) {
   std::vector<std::string> all;
   if (!model.problem().empty()) all.push_back(model.problem());
   for (const v1::Problem& problem : model.problems()) {
-    // A model that cannot answer has said that of its weights already.
+    // If the model cannot answer, `problem` already reports its live weights.
     if (model.problem().empty() || problem.kind() != v1::Problem::KIND_LIVE_WEIGHTS)
       all.push_back(problem.message());
   }

@@ -12,7 +12,7 @@
 namespace noflip::client {
 namespace {
 
-// The cells of a terminal that valid UTF-8 takes.
+// The number of terminal columns that valid UTF-8 `text` occupies.
 size_t Width(std::string_view text) {
   size_t width = 0;
   while (!text.empty()) {
@@ -32,12 +32,12 @@ void Table::Add(std::vector<std::string> cells) {
 }
 
 std::string Table::Render() const {
-  constexpr size_t kWidestPadded = 82;  // One huge cell must not widen every line.
+  constexpr size_t kMaxPaddedWidth = 82;  // One huge cell must not widen every line.
   std::vector<size_t> widths;
   std::vector<std::string> titles;
   for (size_t i = 0; i < columns_.size(); ++i) {
     size_t width = 0;
-    for (const auto& row : rows_) width = std::max(width, std::min(Width(row[i]), kWidestPadded));
+    for (const auto& row : rows_) width = std::max(width, std::min(Width(row[i]), kMaxPaddedWidth));
     titles.push_back(columns_[i].title);
     widths.push_back(width == 0 ? 0 : std::max(width, titles[i].size()));
   }

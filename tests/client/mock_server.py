@@ -91,11 +91,11 @@ class MockServer(grpc.GenericRpcHandler):
     def requests(self, method):
         return [request for name, request in self.calls if name == method]
 
-    def spawn(self, *words, env=(), **options):
+    def spawn(self, *words, env=(), wrapper=(), **options):
         clean = {k: v for k, v in os.environ.items() if not k.startswith("NOFLIP_")}
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(
-            [BUILD / "bin" / "noflip", "--server", self.address, *words],
+            [*wrapper, BUILD / "bin" / "noflip", "--server", self.address, *words],
             env=clean | dict(env),
             encoding="utf-8",
             **streams | options,

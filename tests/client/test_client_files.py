@@ -139,7 +139,8 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(server):
     Path("long.csv").write_text("text,label\n" + "a,b\n" * 5_000_001)
     with open("large.csv", "wb") as sparse:
         sparse.truncate((1 << 30) + 1)
+    # A shell sets the limit, since preexec_fn is not safe while the mock server's threads run.
+    limit = ["sh", "-c", f'ulimit -d {256 << 10} && exec "$@"', "sh"]
     for name, cause in [("long.csv", "more than 5000000 rows"), ("large.csv", "1024 MiB")]:
-        limit = functools.partial(resource.setrlimit, resource.RLIMIT_DATA, (256 << 20,) * 2)
-        assert cause in server.run("update", "m", "--train", name, code=1, preexec_fn=limit).stderr
+        assert cause in server.run("update", "m", "--train", name, code=1, wrapper=limit).stderr
     assert server.calls == []

@@ -81,9 +81,18 @@ def test_the_page_follows_its_slider_and_keeps_text_as_text(server, tmp_path):
     assert (seen["fixed"]["alpha"], seen["fixed"]["rows"]) == ("0.35", ["mended"])
 
 
-def test_trees_count_by_their_intent_and_a_change_of_meaning_is_shown(server, tmp_path):
+@pytest.mark.parametrize(
+    ("task", "counts"),
+    [
+        ("TASK_PARSE", ["IN:A", "2", "2", ""]),
+        ("TASK_CLASSIFY", ["[IN:A [SL:X a ] ]", "1", "1", "", "[IN:A ]", "1", "1", ""]),
+    ],
+)
+def test_trees_count_by_their_intent_and_a_change_of_meaning_is_shown(
+    server, tmp_path, task, counts
+):
     conflicts = {"summary": MARKUP, "changed": [{"rows": 9, "correct": 20 - i} for i in range(21)]}
-    server.replies["GetModel"] = {"name": "m", "update": "u1", "alpha": 0.75}
+    server.replies["GetModel"] = {"name": "m", "update": "u1", "alpha": 0.75, "task": task}
     server.replies["GetUpdate"] = update(conflicts=conflicts)
     trees = ["[IN:A [SL:X a ] ]", "[IN:A ]"]
     rows = [dev_row(tree, tree, 20, ("[IN:B ]", 0.9), (tree, 0.9)) for tree in trees]
@@ -96,7 +105,7 @@ def test_trees_count_by_their_intent_and_a_change_of_meaning_is_shown(server, tm
     (tmp_path / "probed.html").write_text(Path("report.html").read_text() + probe)
     changes, *labels = in_browser(tmp_path / "probed.html")
     assert changes.startswith(MARKUP) and changes.endswith("5 of 9 changed.")
-    assert labels == ["IN:A", "2", "2", ""]
+    assert labels == counts
 
 
 def test_a_model_without_an_update_has_no_report(server):

@@ -190,6 +190,11 @@ def test_every_command_has_help_with_an_example_of_itself(stopped):
     assert re.fullmatch(r"noflip \d+\.\d+\.\d+\n", stopped.run("--version").stdout)
 
 
+def test_help_defines_alpha_and_negative_flips(stopped):
+    text = " ".join(stopped.run("--help").stdout.split())
+    assert "A negative flip is a text that" in text and "Alpha is the old model's share" in text
+
+
 def test_global_flags_come_anywhere_and_win_over_their_variables(server):
     env = {"NOFLIP_CALLER": "nächtlich", "NOFLIP_JSON": "1", "NOFLIP_REQUEST_ID": "9"}
     assert server.run("pins", "delete", "m", "p1", env=env).stdout.strip() == "{}"

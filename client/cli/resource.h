@@ -6,7 +6,7 @@
 #include "client/cli/flags.h"
 #include "client/cli/invocation.h"
 
-// The `list`, `show` and `delete` that most resources have.
+// Builds the subcommands `list`, `show` and `delete`, which most kinds of resource have.
 namespace noflip::client {
 
 struct Resource {
@@ -14,7 +14,7 @@ struct Resource {
   std::string example_id;  // "p3"
   bool in_model = true;    // Whether its ids need the model's name.
 
-  // A subcommand that takes one of them.
+  // A subcommand that takes the id of one resource.
   Command ById(const std::string& verb, std::string summary,
                std::function<absl::Status(Invocation&)> run) const {
     Parameters parameters = {Positional("ID", absl::StrCat("Such as ", example_id))};
@@ -35,7 +35,7 @@ struct Resource {
     return run.Call(rpc, request);
   }
 
-  // `tabulate` gives nothing for an empty list.
+  // `tabulate` must return an empty string for an empty list.
   template <typename Request, typename Reply>
   Command List(const Rpc<Request, Reply>& rpc, std::string (*tabulate)(const Reply&)) const {
     const auto list = [rpc, tabulate, noun = noun](Invocation& run) {

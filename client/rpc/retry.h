@@ -5,10 +5,10 @@
 
 namespace noflip::client {
 
-// Repeats `call` for up to a minute while it is refused for overload or a rate limit. For the later
-// batches of a command, whose failure would waste the earlier ones.
+// Repeats `call` for up to a minute while the server refuses it for overload or a rate limit. It is
+// for the later batches of a command, whose failure would waste the earlier ones.
 template <typename Call>
-auto Patiently(const Call& call) {
+auto RetryIfOverloaded(const Call& call) {
   const absl::Time end = absl::Now() + absl::Minutes(1);
   while (true) {
     auto reply = call();

@@ -1,0 +1,73 @@
+#include "client/cli/release_change.h"
+
+#include "client/cli/flags.h"
+#include "client/view/figures.h"
+#include "client/view/table.h"
+#include "core/base/printable.h"
+
+namespace noflip::client {
+namespace {
+
+// The command line of a dry run without --dry-run, and with the etag, so that it applies the change
+// only if the model is still as the preview saw it.
+std::string CommandToApply(const Invocation& run, const std::string& etag) {
+  std::string line = "noflip";
+  bool has_etag = run.arguments().Has("--etag") || etag.empty();
+  for (const std::string& word : run.words()) {
+    if (word != "--dry-run") {
+      absl::StrAppend(&line, " ", ShellWord(word));
+    } else if (!std::exchange(has_etag, true)) {
+      absl::StrAppend(&line, " --etag ", ShellWord(etag));
+    }
+  }
+  return line;
+}
+
+std::string Effect(const v1::Release& release) {
+  const v1::Point& dev = release.dev();
+  Table table({{"on dev rows"},
+               {"alpha", Table::kRight},
+               {"right", Table::kRight},
+               {"accuracy (95% CI)"},
+               {"fixed", Table::kRight},
+               {"broken", Table::kRight},
+               {"NFR (95% CI)"}});
+  const auto add = [&](const std::string& name, const v1::Point& point) {
+    if (point.rows() == 0) return;
+    const bool blend = !release.update().empty();
+    table.Add({name, If(blend, AlphaCell(point.alpha())), RightCell(point), AccuracyCell(point),
+               If(blend, absl::StrCat(point.positive_flips())),
+               If(blend, absl::StrCat(point.negative_flips())), If(blend, FlipRateCell(point))});
+  };
+  add("before", release.previous_dev());
+  add("after", dev);
+  return absl::StrCat(If(dev.rows() > 0, "\n" + table.Render()),
+                      Fields({{"pins broken", List(release.broken_pins())},
+                              {"pins fixed", List(release.fixed_pins())},
+                              {"labels silenced", List(release.silenced_labels())}}));
+}
+
+}  // namespace
+
+Parameters ReleaseChangeFlags() {
+  return {ReasonFlag(), Switch("--dry-run", "Show the effect, and change nothing"),
+          Flag("--etag", "ETAG", "Only if the model is still as a dry run or status saw it")};
+}
+
+std::string DescribeReleaseChange(const Invocation& run, const v1::Release& release) {
+  const std::string serves =
+      absl::StrCat(Blend(release.update(), release.checkpoint(), release.alpha()),
+                   If(!release.restores().empty(), ", as in " + release.restores()));
+  if (run.arguments().Has("--dry-run")) {
+    return absl::StrCat(
+        "Dry run: ", release.model(), " would serve ", serves, "\n", Effect(release),
+        "\nNothing has changed. To apply it: ", CommandToApply(run, release.etag()), "\n");
+  }
+  const std::string undo =
+      run.Suggest(absl::StrCat("rollback ", release.model(), " --to ", release.previous()));
+  return absl::StrCat(release.id(), " is live: ", release.model(), " serves ", serves, "\n",
+                      Effect(release),
+                      If(!release.previous().empty(), absl::StrCat("\nTo go back: ", undo, "\n")));
+}
+
+}  // namespace noflip::client
