@@ -17,7 +17,8 @@
 namespace noflip::client {
 namespace {
 
-absl::Mutex interrupt_mutex(absl::kConstInit);
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is initialised at compile time.
+constinit absl::Mutex interrupt_mutex(absl::kConstInit);
 std::function<void()> interrupt_handler ABSL_GUARDED_BY(interrupt_mutex);
 
 void Write(std::FILE* file, std::string_view bytes) {

@@ -9,8 +9,9 @@ from support.needs import ROOT
 CLI_WORDS = re.compile(r"--[a-z{]|noflip [a-z]+`|`noflip [a-z{]")
 # Explain's `command` is a documented CLI command, and a device's errors are noflip-server's own.
 MAY_NAME_FLAGS = {"core/evaluate/advice.cc", "core/kernels/device.cc"}
-KEYS = "model checkpoint dataset job kind update old_checkpoint new_checkpoint label_1".split()
-KEYS += "role marker text_name label_name text_number label_number".split()
+KEYS = ["model", "checkpoint", "dataset", "job", "kind", "update", "label_1", "role", "marker"]
+KEYS += ["old_checkpoint", "new_checkpoint", "text_name", "label_name"]
+KEYS += ["text_number", "label_number"]
 
 
 def strings_in(source):

@@ -1,10 +1,8 @@
 """Rows and folders on their way to and from the server."""
 
 import base64
-import functools
 import json
 import os
-import resource
 from pathlib import Path
 
 import pytest
