@@ -4,13 +4,13 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "core/base/status.h"
-#include "server/chores.h"
+#include "server/admin_commands.h"
 #include "server/server.h"
 
 namespace {
 
 absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
-  // Blocked before any thread starts, so that only sigwait sees them.
+  // The signals are blocked before any thread starts, so that only sigwait sees them.
   sigset_t stops;
   sigemptyset(&stops);
   sigaddset(&stops, SIGINT);

@@ -19,7 +19,7 @@ using Task = ServerOptions::Task;
 
 constexpr int kWrongUsage = 2;
 
-// A secret that was made of a file ends in that file's newline.
+// Strips white space, because a secret that was made from a file ends in that file's newline.
 std::string Variable(const std::string& name) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
   const std::string_view value = absl::NullSafeStringView(std::getenv(name.c_str()));
@@ -90,7 +90,7 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
       ->check(CLI::Range(0.0, 86'400.0));
 }
 
-// CLI11's own way with variables passes over a wrong value in silence.
+// Fills in flags from NOFLIP_* variables. CLI11's own envname() would ignore a wrong value.
 void TakeVariables(CLI::App& app) {
   for (CLI::Option* flag : app.get_options()) {
     if (flag == app.get_help_ptr() || flag == app.get_version_ptr() || flag->count() > 0) continue;
@@ -141,8 +141,8 @@ void AddCommands(CLI::App& app, ServerOptions& options) {
   add.add_option("--rate", options.token.rate, "The most calls a second")->check(CheckGiven);
 }
 
-// Empty if the options go together.
-std::string Objection(const ServerOptions& options) {
+// Returns why the options do not go together, or an empty string if they do.
+std::string UsageError(const ServerOptions& options) {
   if (options.task == Task::kCheckHealth) return "";
   if (options.task == Task::kAddToken) return options.access.empty() ? "--access is required" : "";
   if (options.database.empty() != options.blobs.empty()) {
@@ -211,9 +211,9 @@ std::variant<ServerOptions, int> ParseOptions(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
-  const std::string objection = Objection(options);
-  if (objection.empty()) return options;
-  std::cerr << "noflip-server: " << objection << '\n';
+  const std::string error = UsageError(options);
+  if (error.empty()) return options;
+  std::cerr << "noflip-server: " << error << '\n';
   return kWrongUsage;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "server/access_file.h"
+#include "server/auth/access_file.h"
 
 namespace noflip {
 
@@ -16,12 +16,12 @@ struct ServerOptions {
 
   Task task = Task::kServe;
   std::filesystem::path data;
-  std::string database;  // These two are URLs, or both empty.
+  std::string database;  // This and `blobs` are URLs, or both are empty.
   std::string blobs;
   std::string role = "all";
   std::string listen = "127.0.0.1:8470";
   std::string metrics = "127.0.0.1:8471";
-  std::filesystem::path access;  // This and the next three are empty for none.
+  std::filesystem::path access;  // This and the next three paths are empty if not given.
   std::filesystem::path tls_cert;
   std::filesystem::path tls_key;
   std::filesystem::path tls_client_ca;
@@ -41,7 +41,7 @@ struct ServerOptions {
   TokenRequest token;            // For kAddToken.
 };
 
-// The options, or the exit code after printing help, the version or an error.
+// Returns the options, or the exit code after printing help, the version or an error.
 std::variant<ServerOptions, int> ParseOptions(int argc, char** argv);
 
 // Where downloads are kept: in the user's cache folder, or else in the data folder.

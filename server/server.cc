@@ -10,15 +10,16 @@
 #include "core/base/version.h"
 #include "core/release/dev_figures.h"
 #include "core/release/pins.h"
-#include "server/listener.h"
-#include "server/metrics_page.h"
-#include "server/rpc.h"
+#include "server/grpc/listener.h"
+#include "server/metrics/metrics_page.h"
+#include "server/handlers/handlers.h"
 
 namespace noflip {
 namespace {
 
+// A release on another replica takes effect here within this time, for one query each time.
 constexpr std::chrono::milliseconds kFollowEvery(200);
-// Enough for a step of training to end, so that the job can save its state.
+// This is enough for a step of training to end, so that the job can save its state.
 constexpr std::chrono::seconds kJobStopTime(5);
 
 std::string WithPort(const std::string& address, int port) {
@@ -42,13 +43,13 @@ absl::StatusOr<std::unique_ptr<Registry>> OpenStore(const ServerOptions& options
                         options.blob_cache_mib << 20, options.keep);
 }
 
-std::vector<Service> Services(const ServerOptions& options, Backend backend) {
-  std::vector<Service> services = {InferenceService(backend), OpenInferenceService(backend),
-                                   ModelService(backend), JobService(backend)};
+std::vector<Service> Services(const ServerOptions& options, Dependencies deps) {
+  std::vector<Service> services = {InferenceService(deps), OpenInferenceService(deps),
+                                   ModelService(deps), JobService(deps)};
   if (options.role != "train") return services;
   for (Service& service : services) {
     for (auto& [name, handler] : service.handlers) {
-      handler = [](Exchange&) {
+      handler = [](RpcContext&) {
         return absl::FailedPreconditionError(
             "this server has --role train, and only runs jobs; call one with --role serve or all");
       };
@@ -102,9 +103,9 @@ absl::Status WarmUp(Runtime& runtime) {
 }  // namespace
 
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare(options));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Gate> gate,
-                   Gate::Open(options.access, [&] { return listener->authorities_refused(); }));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare({options.listen, options.tls_cert, options.tls_key, options.tls_client_ca, options.on_cluster()}));
+  ASSIGN_OR_RETURN(const std::unique_ptr<AdmissionController> admission,
+                   AdmissionController::Open(options.access, [&] { return listener->authorities_refused(); }));
   ASSIGN_OR_RETURN(const Device device,
                    Device::Open(options.device, options.threads, options.precision));
   ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry, OpenStore(options));
@@ -121,7 +122,7 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
                            : std::jthread();
   ASSIGN_OR_RETURN(const std::unique_ptr<MetricsPage> metrics,
                    MetricsPage::Start(options.metrics,
-                                      {runtime, counters, *gate, *listener, options, reachable}));
+                                      {runtime, counters, *admission, *listener, options, reachable}));
   Traffic traffic(runtime);
   JobRunner jobs(runtime, {HubOptions::FromEnvironment(HubCacheFolder(options)),
                            std::chrono::duration<double>(options.save_every_seconds),
@@ -134,7 +135,7 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
   });
 
   ASSIGN_OR_RETURN(const int port,
-                   listener->Start(Services(options, {runtime, traffic, jobs}), *gate, counters));
+                   listener->Start(Services(options, {runtime, traffic, jobs}), *admission, std::bind_front(&Counters::OnCall, &counters)));
   const absl::Cleanup drain = [&] {
     const auto deadline = std::chrono::steady_clock::now() + kJobStopTime;
     jobs.Stop();

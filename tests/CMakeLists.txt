@@ -12,6 +12,9 @@ function(noflip_test_program name folder)
   target_compile_options(${name} PRIVATE ${NOFLIP_WARNINGS} -O0)
   target_compile_definitions(${name} PRIVATE NOFLIP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE noflip_${folder} nlohmann_json::nlohmann_json)
+  if(NOFLIP_SANITIZE STREQUAL "thread")
+    target_link_libraries(${name} PRIVATE tsan_abseil)
+  endif()
   add_dependencies(tests ${name})
 endfunction()
 
@@ -42,6 +45,26 @@ endforeach()
 find_package(ZLIB REQUIRED)
 target_link_libraries(data_test PRIVATE ZLIB::ZLIB)
 
+# The server's access checks and gRPC layer, with stub handlers in place of core.
+file(GLOB sources CONFIGURE_DEPENDS server/*_test.cc)
+noflip_test(server grpc ${sources})
+target_link_libraries(server_test PRIVATE gRPC::grpc++)
+set_target_properties(server_test PROPERTIES UNITY_BUILD ${NOFLIP_UNITY}
+                                             LINK_LIBRARY_OVERRIDE_noflip_messages WHOLE_ARCHIVE)
+
+# e2e/test_disk_faults.py preloads this into the server.
+add_library(small_disk MODULE EXCLUDE_FROM_ALL support/small_disk.cc)
+target_compile_options(small_disk PRIVATE ${NOFLIP_WARNINGS})
+target_link_libraries(small_disk PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(tests small_disk)
+
+# Every tree has this target, so that the lint can check its source.
+add_library(tsan_abseil OBJECT EXCLUDE_FROM_ALL support/tsan_abseil.cc)
+target_link_libraries(tsan_abseil PRIVATE absl::config)
+if(NOFLIP_SANITIZE STREQUAL "thread")
+  noflip_wrap_abseil(tsan_abseil support/tsan_abseil.cc)
+endif()
+
 # These three span the folders of core.
 set(rest_of_core noflip_traffic noflip_data ZLIB::ZLIB absl::log_globals)
 foreach(folder fuzz properties stress)
@@ -49,14 +72,12 @@ foreach(folder fuzz properties stress)
   noflip_test(${folder} jobs ${sources})
   target_link_libraries(${folder}_test PRIVATE ${rest_of_core})
 endforeach()
-target_link_libraries(fuzz_test PRIVATE noflip_server)
+target_link_libraries(fuzz_test PRIVATE noflip_auth)
 
 if(NOFLIP_SANITIZE STREQUAL "address")
   file(GLOB sources CONFIGURE_DEPENDS fuzz/*_targets.cc)
-  # The server's parsers alone, which need no gRPC.
-  noflip_test_program(fuzzer jobs fuzz/entry.cc ${sources} ../server/access_file.cc
-                      ../server/message_cost.cc)
-  target_link_libraries(fuzzer PRIVATE ${rest_of_core})
+  noflip_test_program(fuzzer jobs fuzz/entry.cc ${sources})
+  target_link_libraries(fuzzer PRIVATE ${rest_of_core} noflip_auth)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
   # The readers of files of rows alone. They need no protobuf, so CI can afford to build them.

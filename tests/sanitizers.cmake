@@ -18,3 +18,12 @@ cmake_language(DEFER CALL target_compile_options noflip_kernels PRIVATE -O1)
 if(NOFLIP_SANITIZE STREQUAL "thread")
   cmake_language(DEFER CALL target_compile_options pch_api PRIVATE SHELL:-O0)
 endif()
+
+# Makes the programs that link `target` call its wrappers, one for each WRAP line of `source`, in
+# place of Abseil's own functions.
+function(noflip_wrap_abseil target source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} lines REGEX "^WRAP")
+  list(TRANSFORM lines REPLACE "^WRAP\\(\"([^\"]+).*" "LINKER:--wrap=_ZN4absl12lts_${absl_VERSION}\\1")
+  target_link_options(${target} INTERFACE ${lines})
+endfunction()

@@ -6,14 +6,14 @@ import resource
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import pytest
 from programs import api
+from support.needs import BUILD, missing
 from support.server import Server, refused, run_server
 
-OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
+SMALL_DISK = BUILD / "tests" / "libsmall_disk.so"
 
 
 def upload(server, mib):
@@ -29,34 +29,31 @@ def state(server, world):
 
 @pytest.fixture
 def on_small_disk(world, tmp_path):
-    """A server on 40 MiB, and that disk as the test sees it."""
-    data = tmp_path / "data"
-    data.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "none", str(data)]
-    if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, *mount]).returncode != 0:
-        pytest.skip("this system lets no process have a small file system of its own")
-
-    class OnSmallDisk(Server):
-        script = 'mount -t tmpfs -o size=40m none "$1" && cp -r "$0"/. "$1" && shift && exec "$@"'
-        launcher = [*OWN_MOUNTS, "sh", "-c", script, str(world.store), str(data)]
-
-    with OnSmallDisk(data) as server:
-        yield server, Path(f"/proc/{server.process.pid}/root{data}")
+    """A server whose data folder acts as a disk of 40 MiB."""
+    if not SMALL_DISK.exists():
+        missing("the small disk is not built; run scripts/build tests")
+    data = shutil.copytree(world.store, tmp_path.resolve() / "data")
+    disk = {"SMALL_DISK_FOLDER": str(data), "SMALL_DISK_BYTES": str(40 << 20)}
+    with Server(data, env=disk | {"LD_PRELOAD": str(SMALL_DISK)}) as server:
+        yield server
 
 
 def test_a_full_disk_is_named_and_stops_no_rollback(world, on_small_disk, tmp_path):
-    server, disk = on_small_disk
+    server, disk = on_small_disk, on_small_disk.data
     assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 40)
     upload(server, 16)
     assert "disk is full" in refused("RESOURCE_EXHAUSTED", upload, server, 4)
     assert server.json("release", "m", "--alpha", 0.3)["id"] == "r2"
     before = state(server, world)
 
-    with pytest.raises(OSError, match="No space left"):
-        (disk / "filler").write_bytes(bytes(40 << 20))
+    fill = ["dd", "if=/dev/zero", f"of={disk / 'filler'}", "bs=1M", "count=40"]
+    filled = subprocess.run(fill, env=server.env | {"LC_ALL": "C"}, capture_output=True, text=True)
+    assert "No space left" in filled.stderr
     assert "disk is full" in server.error("update", "m", "--train", world.more_train)
     assert state(server, world) == before
+    assert (disk / "ballast").exists()
     assert server.json("rollback", "m")["id"] == "r3"
+    assert not (disk / "ballast").exists(), "SQLite never met the full disk"
 
     (disk / "filler").unlink()
     assert not list((disk / "blobs").glob(".partial*"))
@@ -64,7 +61,7 @@ def test_a_full_disk_is_named_and_stops_no_rollback(world, on_small_disk, tmp_pa
 
 
 def test_feedback_leaves_room_to_roll_back_and_to_delete(on_small_disk):
-    server, _ = on_small_disk
+    server = on_small_disk
     server.json("release", "m", "--alpha", 0.3)
     stub = server.stub("InferenceService")
     with pytest.raises(grpc.RpcError, match="kept for rollbacks"):

@@ -10,8 +10,8 @@
 #include "core/store/datasets.h"
 #include "core/store/paging.h"
 #include "core/train/saved_state.h"
-#include "server/access_file.h"
-#include "server/message_cost.h"
+#include "server/auth/access_file.h"
+#include "server/auth/message_cost.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
 

@@ -1,0 +1,1 @@
+noflip_library(auth PRECOMPILED proto PUBLIC noflip_base protobuf::libprotobuf)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "server/auth/admission.h"
+#include "server/auth/watched_files.h"
+#include "server/handlers/rpc_context.h"
+
+namespace grpc {
+class Server;
+class ServerCredentials;
+}  // namespace grpc
+
+namespace noflip {
+
+class CallThreads;
+
+// The gRPC port, with TLS, health checks and reflection. One thread starts and drains it, and any
+// may ask about its files.
+class Listener {
+ public:
+  struct Options {
+    std::string address;
+    std::filesystem::path tls_cert;  // Each of the three paths is empty if it is not used.
+    std::filesystem::path tls_key;
+    std::filesystem::path tls_client_ca;
+    bool has_replicas = false;
+    // Running calls get this long at a stop, which is well within the 30 s that Kubernetes allows.
+    std::chrono::seconds drain_time{10};
+  };
+  // Is told of each call to a service, refused or not. `method` is a name such as "Retune".
+  using OnCallEnd = std::function<void(std::string_view method, absl::StatusCode, double seconds)>;
+
+  // Reads the files for TLS, and follows their changes. It does not listen yet.
+  static absl::StatusOr<std::unique_ptr<Listener>> Prepare(const Options& options);
+  ~Listener();
+
+  // Returns the port. Call Drain before destroying anything that the arguments refer to.
+  absl::StatusOr<int> Start(const std::vector<Service>& services, AdmissionController& admission,
+                            OnCallEnd on_end);
+  // Refuses new calls, cancels those that outlast `drain_time`, and waits for every handler.
+  void Drain();
+
+  bool files_in_effect() const { return !watched_ || watched_->in_effect(); }
+  bool authorities_refused() const {
+    return !options_.tls_client_ca.empty() && watched_ && watched_->last_file_refused();
+  }
+
+ private:
+  explicit Listener(Options options);
+
+  const Options options_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
+  std::unique_ptr<WatchedFiles> watched_;
+  std::unique_ptr<CallThreads> threads_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,28 @@
+#include "core/traffic/feedback.h"
+#include "server/handlers/handlers.h"
+
+namespace noflip {
+
+Service InferenceService(Dependencies deps) {
+  const auto predict = [deps](const v1::PredictRequest& request, RpcContext& rpc) {
+    return Respond(rpc, deps.traffic.Predict(request, AskerOf(rpc)));
+  };
+  const auto feedback = [deps](const v1::SendFeedbackRequest& request,
+                                  RpcContext& rpc) -> absl::Status {
+    const Grant& caller = rpc.caller();
+    if (request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE &&
+        caller.role == Role::kPredict && !caller.samples) {
+      return absl::PermissionDeniedError(
+          "sampled feedback drives alerts, so the role predict needs allow=samples to send it; "
+          "complaints need nothing");
+    }
+    ASSIGN_OR_RETURN(const Call call, CallOf(rpc, request));
+    return Respond(rpc, SendFeedback(deps.runtime, deps.traffic.intake(), call, request,
+                                          [&] { return rpc.Abandoned(); }));
+  };
+  return {"noflip.v1.InferenceService",
+          {{"Predict", Streaming<v1::PredictRequest>(predict)},
+           {"SendFeedback", Streaming<v1::SendFeedbackRequest>(feedback)}}};
+}
+
+}  // namespace noflip

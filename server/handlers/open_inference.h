@@ -1,0 +1,19 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "inference/open_inference.pb.h"
+#include "noflip/v1/prediction.pb.h"
+
+// Translates between the messages of the Open Inference Protocol and noflip's own.
+namespace noflip {
+
+// Returns a request that names the model and version, and has no texts yet.
+absl::StatusOr<v1::PredictRequest> RequestFor(const std::string& model, const std::string& version);
+
+absl::StatusOr<v1::PredictRequest> FromOpenInference(const inference::ModelInferRequest& request);
+inference::ModelInferResponse ToOpenInference(const inference::ModelInferRequest& request,
+                                              const v1::PredictResponse& response);
+
+void DescribeTensors(inference::ModelMetadataResponse& metadata);
+
+}  // namespace noflip

@@ -1,0 +1,200 @@
+#include "server/metrics/counters.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "absl/synchronization/mutex.h"
+#include "core/jobs/job_records.h"
+#include "prometheus/counter.h"
+#include "prometheus/histogram.h"
+#include "prometheus/registry.h"
+
+namespace noflip {
+namespace {
+
+using Buckets = prometheus::Histogram::BucketBoundaries;
+using CounterFamily = prometheus::Family<prometheus::Counter>;
+using HistogramFamily = prometheus::Family<prometheus::Histogram>;
+
+Buckets Seconds() {
+  return {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
+}
+Buckets Scores() { return {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1}; }
+Buckets Sizes() { return {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024}; }
+
+}  // namespace
+
+struct Counters::Families {
+  CounterFamily& Counter(const std::string& name, const std::string& help) {
+    return prometheus::BuildCounter().Name("noflip_" + name).Help(help).Register(registry);
+  }
+  HistogramFamily& Histogram(const std::string& name, const std::string& help) {
+    return prometheus::BuildHistogram().Name("noflip_" + name).Help(help).Register(registry);
+  }
+
+  // Returns a model's series. Hold `mutex` while using it, since Collect may remove the series.
+  template <typename Metric, typename... Arguments>
+  Metric& Of(prometheus::Family<Metric>& family, std::string_view model, prometheus::Labels labels,
+             const Arguments&... arguments) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
+    labels["model"] = model;
+    Metric& metric = family.Add(labels, arguments...);
+    removers[std::string(model)].try_emplace(&metric,
+                                             [&family, &metric] { family.Remove(&metric); });
+    return metric;
+  }
+  void Count(CounterFamily& family, std::string_view model, int amount,
+             prometheus::Labels labels = {}) {
+    const absl::MutexLock lock(mutex);
+    Of(family, model, std::move(labels)).Increment(amount);
+  }
+
+  prometheus::Registry registry;
+  absl::Mutex mutex;
+  // For each model and each of its series, the function that removes the series.
+  std::map<std::string, std::map<const void*, std::function<void()>>> removers ABSL_GUARDED_BY(mutex);
+
+  CounterFamily& requests = Counter("requests_total", "Calls, by RPC and status code.");
+  HistogramFamily& request_duration = Histogram("request_duration_seconds", "How long calls took.");
+  HistogramFamily& predict_duration =
+      Histogram("predict_duration_seconds", "How long live Predict calls took.");
+  CounterFamily& predictions = Counter("predictions_total", "Live texts, by the label returned.");
+  HistogramFamily& scores = Histogram("prediction_score", "The weights' scores on live texts.");
+  CounterFamily& abstentions =
+      Counter("abstentions_total", "Live texts that scored below min_score.");
+  CounterFamily& overrides =
+      Counter("overrides_total", "Live texts that a pin's override answered.");
+  CounterFamily& truncated =
+      Counter("truncated_texts_total", "Live texts cut to the model's limit.");
+  CounterFamily& previews = Counter("preview_texts_total", "Texts answered by what is not live.");
+  prometheus::Histogram& queue_duration =
+      Histogram("queue_duration_seconds", "How long live requests waited for a batch.")
+          .Add({}, Seconds());
+  prometheus::Histogram& batch_texts =
+      Histogram("batch_texts", "Texts in a live batch.").Add({}, Sizes());
+  prometheus::Histogram& batch_tokens =
+      Histogram("batch_tokens", "Tokens in a live batch.").Add({}, Sizes());
+  CounterFamily& lookups = Counter("blend_cache_lookups_total", "Look-ups of blends, by result.");
+  prometheus::Counter& hits = lookups.Add({{"result", "hit"}});
+  prometheus::Counter& misses = lookups.Add({{"result", "miss"}});
+  prometheus::Counter& evictions =
+      Counter("blend_cache_evictions_total", "Blends dropped to make room.").Add({});
+  CounterFamily& shadow_rows =
+      Counter("shadow_rows_total", "Live texts also run on old or a candidate.");
+  CounterFamily& shadow_disagreements =
+      Counter("shadow_disagreements_total", "Shadow rows whose answer differs from the live one.");
+  CounterFamily& shadow_dropped =
+      Counter("shadow_dropped_total", "Sampled texts that were not run.");
+  CounterFamily& feedback_rows =
+      Counter("feedback_rows_total", "Rows with a true label from clients.");
+  CounterFamily& feedback_correct =
+      Counter("feedback_correct_total", "Feedback rows that their release got right.");
+  CounterFamily& feedback_flips =
+      Counter("feedback_flips_total", "Feedback rows that flipped from old.");
+  CounterFamily& jobs = Counter("jobs_finished_total", "Jobs that have ended, by kind and state.");
+};
+
+Counters::Counters() : families_(std::make_unique<Families>()) {
+  for (int kind = v1::Job::KIND_TRAIN; kind <= v1::Job::Kind_MAX; ++kind) {
+    for (const char* state : {"succeeded", "failed", "cancelled"}) {
+      families_->jobs.Add({{"kind", NameOf(static_cast<v1::Job::Kind>(kind))}, {"state", state}});
+    }
+  }
+  families_->requests.Add({{"method", "Predict"}, {"code", "OK"}});
+}
+
+Counters::~Counters() = default;
+
+void Counters::StartAtZero(const ModelLabels& model) {
+  Families& f = *families_;
+  const std::string& name = model.model;
+  for (const std::string& label : model.labels) f.Count(f.predictions, name, 0, {{"label", label}});
+  for (CounterFamily* family :
+       {&f.abstentions, &f.overrides, &f.truncated, &f.previews, &f.shadow_dropped}) {
+    f.Count(*family, name, 0);
+  }
+  for (const char* against : {"old", "candidate"}) OnShadow(name, against, 0, 0);
+  for (const char* source : {"sample", "complaint"}) OnFeedback(name, source, 0, 0, 0, 0);
+  const absl::MutexLock lock(f.mutex);
+  f.Of(f.predict_duration, name, {}, Seconds());
+  f.Of(f.scores, name, {}, Scores());
+}
+
+std::vector<prometheus::MetricFamily> Counters::Collect(const std::vector<ModelLabels>& models) {
+  for (const ModelLabels& model : models) StartAtZero(model);
+  {
+    const absl::MutexLock lock(families_->mutex);
+    std::erase_if(families_->removers, [&](const auto& entry) {
+      if (std::ranges::find(models, entry.first, &ModelLabels::model) != models.end()) return false;
+      for (const auto& [series, remove] : entry.second) remove();
+      return true;
+    });
+  }
+  return families_->registry.Collect();
+}
+
+void Counters::OnCall(std::string_view method, absl::StatusCode code, double seconds) {
+  const std::string name(method);
+  families_->requests.Add({{"method", name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+  families_->request_duration.Add({{"method", name}}, Seconds()).Observe(seconds);
+}
+
+void Counters::OnBatch(bool live, int texts, int tokens) {
+  if (!live) return;
+  families_->batch_texts.Observe(texts);
+  families_->batch_tokens.Observe(tokens);
+}
+
+void Counters::OnQueueWait(bool live, double seconds) {
+  if (live) families_->queue_duration.Observe(seconds);
+}
+
+void Counters::OnBlendLookup(bool hit) { (hit ? families_->hits : families_->misses).Increment(); }
+
+void Counters::OnBlendEvicted() { families_->evictions.Increment(); }
+
+void Counters::OnLiveRequest(std::string_view model, double seconds) {
+  const absl::MutexLock lock(families_->mutex);
+  families_->Of(families_->predict_duration, model, {}, Seconds()).Observe(seconds);
+}
+
+void Counters::OnLiveAnswer(std::string_view model, const LiveAnswer& answer) {
+  Families& f = *families_;
+  f.Count(f.predictions, model, 1, {{"label", std::string(answer.label)}});
+  if (answer.abstained) f.Count(f.abstentions, model, 1);
+  if (answer.overridden) f.Count(f.overrides, model, 1);
+  if (answer.truncated) f.Count(f.truncated, model, 1);
+  const absl::MutexLock lock(f.mutex);
+  f.Of(f.scores, model, {}, Scores()).Observe(answer.score);
+}
+
+void Counters::OnPreview(std::string_view model, int texts) {
+  families_->Count(families_->previews, model, texts);
+}
+
+void Counters::OnShadow(std::string_view model, std::string_view against, int rows,
+                        int disagreements) {
+  const prometheus::Labels labels = {{"against", std::string(against)}};
+  families_->Count(families_->shadow_disagreements, model, disagreements, labels);
+  families_->Count(families_->shadow_rows, model, rows, labels);
+}
+
+void Counters::OnShadowDropped(std::string_view model, int rows) {
+  families_->Count(families_->shadow_dropped, model, rows);
+}
+
+void Counters::OnFeedback(std::string_view model, std::string_view source, int rows, int correct,
+                          int negative_flips, int positive_flips) {
+  Families& f = *families_;
+  const std::string from(source);
+  f.Count(f.feedback_rows, model, rows, {{"source", from}});
+  f.Count(f.feedback_correct, model, correct, {{"source", from}});
+  f.Count(f.feedback_flips, model, negative_flips, {{"source", from}, {"direction", "negative"}});
+  f.Count(f.feedback_flips, model, positive_flips, {{"source", from}, {"direction", "positive"}});
+}
+
+void Counters::OnJobEnd(std::string_view kind, std::string_view state) {
+  families_->jobs.Add({{"kind", std::string(kind)}, {"state", std::string(state)}}).Increment();
+}
+
+}  // namespace noflip
