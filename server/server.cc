@@ -11,8 +11,8 @@
 #include "core/release/dev_figures.h"
 #include "core/release/pins.h"
 #include "server/grpc/listener.h"
-#include "server/metrics/metrics_page.h"
 #include "server/handlers/handlers.h"
+#include "server/metrics/metrics_page.h"
 
 namespace noflip {
 namespace {
@@ -103,9 +103,12 @@ absl::Status WarmUp(Runtime& runtime) {
 }  // namespace
 
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare({options.listen, options.tls_cert, options.tls_key, options.tls_client_ca, options.on_cluster()}));
-  ASSIGN_OR_RETURN(const std::unique_ptr<AdmissionController> admission,
-                   AdmissionController::Open(options.access, [&] { return listener->authorities_refused(); }));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener,
+                   Listener::Prepare({options.listen, options.tls_cert, options.tls_key,
+                                      options.tls_client_ca, options.on_cluster()}));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<AdmissionController> admission,
+      AdmissionController::Open(options.access, [&] { return listener->authorities_refused(); }));
   ASSIGN_OR_RETURN(const Device device,
                    Device::Open(options.device, options.threads, options.precision));
   ASSIGN_OR_RETURN(const std::unique_ptr<Registry> registry, OpenStore(options));
@@ -121,8 +124,8 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
       options.on_cluster() ? Every(kFollowEvery, [&] { Follow(options, runtime, reachable); })
                            : std::jthread();
   ASSIGN_OR_RETURN(const std::unique_ptr<MetricsPage> metrics,
-                   MetricsPage::Start(options.metrics,
-                                      {runtime, counters, *admission, *listener, options, reachable}));
+                   MetricsPage::Start(options.metrics, {runtime, counters, *admission, *listener,
+                                                        options, reachable}));
   Traffic traffic(runtime);
   JobRunner jobs(runtime, {HubOptions::FromEnvironment(HubCacheFolder(options)),
                            std::chrono::duration<double>(options.save_every_seconds),
@@ -135,7 +138,8 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
   });
 
   ASSIGN_OR_RETURN(const int port,
-                   listener->Start(Services(options, {runtime, traffic, jobs}), *admission, std::bind_front(&Counters::OnCall, &counters)));
+                   listener->Start(Services(options, {runtime, traffic, jobs}), *admission,
+                                   std::bind_front(&Counters::OnCall, &counters)));
   const absl::Cleanup drain = [&] {
     const auto deadline = std::chrono::steady_clock::now() + kJobStopTime;
     jobs.Stop();

@@ -16,10 +16,12 @@ namespace {
 // The name of a caller who has no line in an access file.
 std::string OwnName(const CallerCredentials& credentials) {
   const std::vector<std::string>& certified = credentials.certificate_names;
-  return std::string(Cut(Printable(certified.empty() ? credentials.claimed_name : certified[0]), kMaxCallerNameBytes));
+  return std::string(Cut(Printable(certified.empty() ? credentials.claimed_name : certified[0]),
+                         kMaxCallerNameBytes));
 }
 
-absl::StatusOr<Grant> FindGrant(std::span<const Grant> grants, const CallerCredentials& credentials) {
+absl::StatusOr<Grant> FindGrant(std::span<const Grant> grants,
+                                const CallerCredentials& credentials) {
   if (credentials.authorization) {
     constexpr std::string_view kScheme = "Bearer ";
     const std::string_view value = *credentials.authorization;
@@ -54,8 +56,8 @@ absl::Status Authorize(const Grant& caller, const MethodRule& rule) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<AdmissionController>> AdmissionController::Open(const std::filesystem::path& access_file,
-                                                 std::function<bool()> authorities_refused) {
+absl::StatusOr<std::unique_ptr<AdmissionController>> AdmissionController::Open(
+    const std::filesystem::path& access_file, std::function<bool()> authorities_refused) {
   auto admission = absl::WrapUnique(new AdmissionController(std::move(authorities_refused)));
   if (access_file.empty()) return admission;
   const auto apply = [&self = *admission, access_file](const WatchedFiles::Contents& contents) {
@@ -75,7 +77,8 @@ AdmissionController::AdmissionController(std::function<bool()> authorities_refus
   for (const ConcurrencyLimiter::Limits& limits : kCallLimits) limiters_.emplace_back(limits);
 }
 
-absl::StatusOr<AdmittedCall> AdmissionController::Admit(std::string_view method, const CallerCredentials& credentials) {
+absl::StatusOr<AdmittedCall> AdmissionController::Admit(std::string_view method,
+                                                        const CallerCredentials& credentials) {
   AdmittedCall call;
   ASSIGN_OR_RETURN(call.caller, Identify(credentials));
   const MethodRule* rule = FindMethodRule(method);
@@ -100,11 +103,12 @@ absl::StatusOr<Grant> AdmissionController::Identify(const CallerCredentials& cre
   const Grants grants = grants_;
   lock.Release();
   if (grants) return FindGrant(*grants, credentials);
-  return Grant{.name = OwnName(credentials), .role = credentials.has_certificate ? Role::kPredict : Role::kAdmin};
+  return Grant{.name = OwnName(credentials),
+               .role = credentials.has_certificate ? Role::kPredict : Role::kAdmin};
 }
 
-// This is the generic cell rate algorithm: each call moves the caller's time on by 1 / rate, and the
-// time may run a second ahead of the clock, or one call ahead where that is longer.
+// This is the generic cell rate algorithm: each call moves the caller's time on by 1 / rate, and
+// the time may run a second ahead of the clock, or one call ahead where that is longer.
 absl::Status AdmissionController::CheckRate(const Grant& caller) {
   if (caller.rate == 0) return absl::OkStatus();
   using Clock = std::chrono::steady_clock;

@@ -7,7 +7,8 @@ namespace noflip {
 namespace {
 
 constexpr auto kRules = std::to_array<MethodRule>({
-    {"grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Role::kPredict, CallKind::kReflection},
+    {"grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Role::kPredict,
+     CallKind::kReflection},
     {"grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Role::kPredict,
      CallKind::kReflection},
 

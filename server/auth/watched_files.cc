@@ -22,8 +22,7 @@ absl::StatusOr<std::unique_ptr<WatchedFiles>> WatchedFiles::Start(
   RETURN_IF_ERROR(watched->apply_(contents));
   watched->last_read_ = watched->last_tried_ = contents;
   watched->last_file_in_effect_ = contents.back();
-  watched->watcher_ =
-      Every(kReadEvery, [self = watched.get()] { self->Poll(); });
+  watched->watcher_ = Every(kReadEvery, [self = watched.get()] { self->Poll(); });
   return watched;
 }
 

@@ -74,9 +74,10 @@ bool CallThreads::ServeNextCall() {
   // The last thread serves no call that could block it, so that later calls get their refusal.
   const bool another_listens = idle_ > 0 || AddThread();
   lock.Release();
-  call->Finish(another_listens ? serve_(*call)
-                               : grpc::Status(grpc::StatusCode::RESOURCE_EXHAUSTED,
-                                              "the server has no free thread; retry after a pause"));
+  call->Finish(another_listens
+                   ? serve_(*call)
+                   : grpc::Status(grpc::StatusCode::RESOURCE_EXHAUSTED,
+                                  "the server has no free thread; retry after a pause"));
   return true;
 }
 

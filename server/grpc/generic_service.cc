@@ -10,8 +10,8 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "noflip/wire/v1/error_details.pb.h"
-#include "server/grpc/grpc_context.h"
 #include "server/auth/method_rules.h"
+#include "server/grpc/grpc_context.h"
 
 namespace noflip {
 namespace {

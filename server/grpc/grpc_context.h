@@ -57,7 +57,8 @@ class GrpcContext final : public RpcContext {
   // to end anyway, and is spared that cost.
   static constexpr std::chrono::milliseconds kPollAfter{5};
   // A reply that fits one HTTP/2 frame goes out with the status, after the call has given up its
-  // permit. A larger one keeps the permit until it is sent, so slow readers count against the limit.
+  // permit. A larger one keeps the permit until it is sent, so slow readers count against the
+  // limit.
   static constexpr size_t kSmallReplyBytes = 16 << 10;
 
   static absl::Status Gone() { return absl::CancelledError("the caller has gone"); }

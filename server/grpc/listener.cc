@@ -11,10 +11,10 @@
 #include "absl/strings/str_replace.h"
 #include "core/base/credentials.h"
 #include "core/base/status.h"
+#include "server/auth/message_cost.h"
 #include "server/auth/method_rules.h"
 #include "server/grpc/generic_service.h"
 #include "server/grpc/reflection.h"
-#include "server/auth/message_cost.h"
 
 namespace noflip {
 namespace {
@@ -90,9 +90,10 @@ Listener::Listener(Options options)
 
 Listener::~Listener() { Drain(); }
 
-absl::StatusOr<int> Listener::Start(const std::vector<Service>& services, AdmissionController& admission,
-                                    OnCallEnd on_end) {
-  ASSIGN_OR_RETURN(CallThreads::Serve serve, NewGenericService(services, admission, std::move(on_end)));
+absl::StatusOr<int> Listener::Start(const std::vector<Service>& services,
+                                    AdmissionController& admission, OnCallEnd on_end) {
+  ASSIGN_OR_RETURN(CallThreads::Serve serve,
+                   NewGenericService(services, admission, std::move(on_end)));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

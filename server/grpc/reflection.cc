@@ -87,7 +87,7 @@ hooks::Interceptor* ReflectionInterceptorFactory::CreateServerInterceptor(
 }  // namespace
 
 void InterceptReflection(grpc::ServerBuilder& builder, const std::vector<Service>& services,
-                   AdmissionController& admission) {
+                         AdmissionController& admission) {
   auto factory = std::make_unique<ReflectionInterceptorFactory>(admission);
   for (const Service& service : services) {
     factory->encoded_services +=

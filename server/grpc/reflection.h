@@ -12,6 +12,6 @@ namespace noflip {
 // Puts gRPC's reflection service behind `admission`, and has it list `services`. A call that
 // is not admitted is CANCELLED, because an interceptor cannot set a status.
 void InterceptReflection(grpc::ServerBuilder& builder, const std::vector<Service>& services,
-                   AdmissionController& admission);
+                         AdmissionController& admission);
 
 }  // namespace noflip

@@ -37,9 +37,8 @@ Handler Streaming(const Work& work) {
 // `work(request)` returns the reply.
 template <typename Request, typename Work>
 Handler Unary(const Work& work) {
-  return Streaming<Request>([work](const Request& request, RpcContext& rpc) {
-    return Respond(rpc, work(request));
-  });
+  return Streaming<Request>(
+      [work](const Request& request, RpcContext& rpc) { return Respond(rpc, work(request)); });
 }
 
 inline Traffic::Asker AskerOf(const RpcContext& rpc) {

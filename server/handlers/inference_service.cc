@@ -8,7 +8,7 @@ Service InferenceService(Dependencies deps) {
     return Respond(rpc, deps.traffic.Predict(request, AskerOf(rpc)));
   };
   const auto feedback = [deps](const v1::SendFeedbackRequest& request,
-                                  RpcContext& rpc) -> absl::Status {
+                               RpcContext& rpc) -> absl::Status {
     const Grant& caller = rpc.caller();
     if (request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE &&
         caller.role == Role::kPredict && !caller.samples) {
@@ -18,7 +18,7 @@ Service InferenceService(Dependencies deps) {
     }
     ASSIGN_OR_RETURN(const Call call, CallOf(rpc, request));
     return Respond(rpc, SendFeedback(deps.runtime, deps.traffic.intake(), call, request,
-                                          [&] { return rpc.Abandoned(); }));
+                                     [&] { return rpc.Abandoned(); }));
   };
   return {"noflip.v1.InferenceService",
           {{"Predict", Streaming<v1::PredictRequest>(predict)},

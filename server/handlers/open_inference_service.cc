@@ -1,6 +1,6 @@
 #include "core/base/version.h"
-#include "server/handlers/open_inference.h"
 #include "server/handlers/handlers.h"
+#include "server/handlers/open_inference.h"
 
 namespace noflip {
 namespace {
@@ -56,13 +56,12 @@ Service OpenInferenceService(Dependencies deps) {
         DescribeTensors(reply);
         return reply;
       });
-  on["ModelInfer"] = Streaming<ModelInferRequest>(
-      [deps](const ModelInferRequest& request, RpcContext& rpc) -> absl::Status {
-        ASSIGN_OR_RETURN(const v1::PredictRequest ours, FromOpenInference(request));
-        ASSIGN_OR_RETURN(const v1::PredictResponse response,
-                         deps.traffic.Predict(ours, AskerOf(rpc)));
-        return rpc.Write(ToOpenInference(request, response));
-      });
+  on["ModelInfer"] = Streaming<ModelInferRequest>([deps](const ModelInferRequest& request,
+                                                         RpcContext& rpc) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::PredictRequest ours, FromOpenInference(request));
+    ASSIGN_OR_RETURN(const v1::PredictResponse response, deps.traffic.Predict(ours, AskerOf(rpc)));
+    return rpc.Write(ToOpenInference(request, response));
+  });
   return service;
 }
 

@@ -52,7 +52,8 @@ struct Counters::Families {
   prometheus::Registry registry;
   absl::Mutex mutex;
   // For each model and each of its series, the function that removes the series.
-  std::map<std::string, std::map<const void*, std::function<void()>>> removers ABSL_GUARDED_BY(mutex);
+  std::map<std::string, std::map<const void*, std::function<void()>>> removers
+      ABSL_GUARDED_BY(mutex);
 
   CounterFamily& requests = Counter("requests_total", "Calls, by RPC and status code.");
   HistogramFamily& request_duration = Histogram("request_duration_seconds", "How long calls took.");

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/serving/runtime.h"
-#include "server/metrics/counters.h"
 #include "server/auth/admission.h"
 #include "server/grpc/listener.h"
+#include "server/metrics/counters.h"
 #include "server/options.h"
 
 namespace prometheus {

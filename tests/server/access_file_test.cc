@@ -16,7 +16,8 @@ using ::testing::Not;
 
 // The hash of "abc", from the examples of FIPS 180-2.
 constexpr char kHashOfAbc[] = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-constexpr char kHashOfNothing[] = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+constexpr char kHashOfNothing[] =
+    "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
 TEST(AccessFileTest, ReadsEveryKeyAndSkipsCommentsAndBlankLines) {
   ASSERT_OK_AND_ASSIGN(

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-
 #include "core/base/atomic_file.h"
 #include "core/base/hash.h"
 #include "google/protobuf/descriptor.h"

@@ -77,11 +77,16 @@ class ClientCall {
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
 };
 
-// Both PredictRequest and PredictResponse have the model as field 1, so an echo has the same bytes.
 std::string Ask(const std::string& model) {
   v1::PredictRequest request;
   request.set_model(model);
   return request.SerializeAsString();
+}
+
+std::string Echo(const std::string& model) {
+  v1::PredictResponse reply;
+  reply.set_model(model);
+  return reply.SerializeAsString();
 }
 
 class ListenerTest : public testing::Test {
@@ -161,7 +166,7 @@ class ListenerTest : public testing::Test {
 TEST_F(ListenerTest, RepliesAndErrorsReachTheCallerAndAreCounted) {
   Start();
   for (const std::string& model : {std::string("m"), std::string(1 << 20, 'm')}) {
-    EXPECT_EQ(Call(kPredictPath, Ask(model)).value_or(""), Ask(model));
+    EXPECT_EQ(Call(kPredictPath, Ask(model)).value_or(""), Echo(model));
   }
   EXPECT_THAT(Call(kPredictPath, Ask("throw")), Fails(kInternal, "thrown"));
   EXPECT_THAT(Call(kPredictPath, "\x0a\x01\xff"), Fails(kInvalidArgument, "not valid UTF-8"));
@@ -222,7 +227,10 @@ TEST_F(ListenerTest, CallsThatStallAreCancelledToLetAnotherRead) {
   for (int i = 0; i < 16; ++i) stalled.emplace_back(*stub_, kPredictPath);
   ASSERT_TRUE(WaitForCalls(16));
   int asked = 0;
-  ASSERT_TRUE(WaitUntil([&] { return Call(kPredictPath, Ask("m")).ok() & (ended_ > ++asked); }));
+  ASSERT_TRUE(WaitUntil([&] {
+    const bool answered = Call(kPredictPath, Ask("m")).ok();
+    return ended_ > ++asked && answered;  // One of the stalled calls has ended too.
+  }));
   int cancelled = 0;
   for (ClientCall& call : stalled) {
     cancelled += absl::IsCancelled(call.Send(Ask("m")).Finish().status()) ? 1 : 0;
@@ -238,7 +246,7 @@ TEST_F(ListenerTest, DrainRefusesNewCallsAndLetsRunningOnesEnd) {
   const std::jthread drain([&] { listener_->Drain(); });
   EXPECT_TRUE(WaitUntil([&] { return absl::IsUnavailable(Call(kPredictPath, "").status()); }));
   released_ = true;
-  for (ClientCall& call : running) EXPECT_EQ(call.Finish().value_or(""), Ask("wait"));
+  for (ClientCall& call : running) EXPECT_EQ(call.Finish().value_or(""), Echo("wait"));
 }
 
 TEST_F(ListenerTest, DrainCancelsWhatOutlastsItAndWaitsForTheHandlers) {
@@ -263,18 +271,19 @@ TEST_F(ListenerTest, EachCallerGetsItsOwnAnswerThroughCancelsAReloadAndADrain) {
   for (int client = 0; client < 8; ++client) {
     clients.emplace_back([&, client](const std::stop_token& stop) {
       for (int round = 0; !stop.stop_requested(); ++round) {
-        const std::string request = Ask(absl::StrCat(client, "/", round));
-        const absl::StatusOr<std::string> reply = Call(kPredictPath, request);
-        EXPECT_TRUE(reply.ok() ? *reply == request : draining.load()) << reply.status();
+        const std::string model = absl::StrCat(client, "/", round);
+        const absl::StatusOr<std::string> reply = Call(kPredictPath, Ask(model));
+        EXPECT_TRUE(reply.ok() ? *reply == Echo(model) : draining.load()) << reply.status();
         ++answered;
-        EXPECT_FALSE(Call(kPredictPath, request, "bad").ok());
+        EXPECT_FALSE(Call(kPredictPath, Ask(model), "bad").ok());
         EXPECT_FALSE(ClientCall(*stub_, kPredictPath).Send(Ask("wait")).Cancel().Finish().ok());
         EXPECT_FALSE(ClientCall(*stub_, kUploadPath).Send("").Cancel().Finish().ok());
       }
     });
   }
   WriteAccessFile(absl::StrCat("name=b role=predict sha256=", Sha256Hex("new")));
-  EXPECT_TRUE(WaitUntil([&] { return Call(kPredictPath, Ask("m"), "new").ok() && answered > 200; }));
+  EXPECT_TRUE(
+      WaitUntil([&] { return Call(kPredictPath, Ask("m"), "new").ok() && answered > 200; }));
   draining = true;
   listener_->Drain();
   EXPECT_TRUE(WaitForCalls(0));

@@ -43,8 +43,8 @@ TEST(MessageCostTest, CoversWhatProtobufSaysTheParsedMessageTakes) {
 
 TEST(MessageCostTest, AcceptsExactlyTheEncodingsThatProtobufParses) {
   // These are unknown fields, with the number 15, of each wire type.
-  const std::string whole = "\x78\x96\x01"s + "\x79" + "12345678" + "\x7a\x01\xff" +
-                            "\x7b\x08\x01\x7c" + "\x7d" + "1234";
+  const std::string whole =
+      "\x78\x96\x01"s + "\x79" + "12345678" + "\x7a\x01\xff" + "\x7b\x08\x01\x7c" + "\x7d" + "1234";
   std::vector<std::string> cases = {"\x00"s, "\x00\x01"s, "\x02\x00"s, "\x7c", "\x7e\x01", "\x7f"};
   for (size_t size = 0; size <= whole.size(); ++size) cases.push_back(whole.substr(0, size));
   for (const std::string& bytes : cases) {
