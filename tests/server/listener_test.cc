@@ -122,7 +122,9 @@ class ListenerTest : public testing::Test {
     if (request.model() == "wait") {
       ++waiting_;
       // Another thread asks, as the batcher's does.
-      std::jthread([&] { EXPECT_TRUE(WaitUntil([&] { return released_ || rpc.Abandoned(); })); });
+      std::thread([&] {
+        EXPECT_TRUE(WaitUntil([&] { return released_ || rpc.Abandoned(); }));
+      }).join();
       if (!released_) return absl::CancelledError("abandoned");
     }
     v1::PredictResponse reply;
