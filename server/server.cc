@@ -17,7 +17,7 @@
 namespace noflip {
 namespace {
 
-// A release on another replica takes effect here within this time, for one query each time.
+// A release on another replica takes effect here within about this time.
 constexpr std::chrono::milliseconds kFollowEvery(200);
 // This is enough for a step of training to end, so that the job can save its state.
 constexpr std::chrono::seconds kJobStopTime(5);

@@ -4,14 +4,17 @@
 #include <gmock/gmock.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/server_credentials.h>
 
 #include <atomic>
 #include <deque>
 
+#include "absl/synchronization/notification.h"
 #include "core/base/atomic_file.h"
 #include "core/base/hash.h"
 #include "noflip/v1/model_service.pb.h"
 #include "noflip/v1/prediction.pb.h"
+#include "server/grpc/call_threads.h"
 #include "tests/server/wait_until.h"
 #include "tests/support/scratch.h"
 #include "tests/support/status.h"
@@ -77,6 +80,13 @@ class ClientCall {
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
 };
 
+std::shared_ptr<grpc::Channel> Connect(int port) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(absl::StrCat("ipv4:127.0.0.1:", port),
+                                   grpc::InsecureChannelCredentials(), arguments);
+}
+
 std::string Ask(const std::string& model) {
   v1::PredictRequest request;
   request.set_model(model);
@@ -101,10 +111,7 @@ class ListenerTest : public testing::Test {
         {"noflip.v1.ModelService", {{"UploadRows", [this](auto& rpc) { return Upload(rpc); }}}}};
     ASSERT_OK_AND_ASSIGN(const int port,
                          listener_->Start(services, *admission_, [this](auto...) { ++ended_; }));
-    grpc::ChannelArguments arguments;
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    stub_.emplace(grpc::CreateCustomChannel(absl::StrCat("ipv4:127.0.0.1:", port),
-                                            grpc::InsecureChannelCredentials(), arguments));
+    stub_.emplace(Connect(port));
   }
 
   void WriteAccessFile(const std::string& more) {
@@ -290,6 +297,33 @@ TEST_F(ListenerTest, EachCallerGetsItsOwnAnswerThroughCancelsAReloadAndADrain) {
   listener_->Drain();
   EXPECT_TRUE(WaitForCalls(0));
   EXPECT_EQ(whole_uploads_, 0);
+}
+
+TEST(CallThreadsTest, TheLastThreadRefusesCallsAndServesAgainOnceOthersAreFree) {
+  std::atomic<int> served = 0;
+  absl::Notification released;
+  grpc::ServerBuilder builder;
+  int port = 0;
+  builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
+  CallThreads threads(builder, /*max_admitted=*/0, [&](ServerCall&) {
+    ++served;
+    released.WaitForNotification();
+    return grpc::Status::OK;
+  });
+  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  threads.Start();
+
+  grpc::GenericStub stub(Connect(port));
+  std::deque<ClientCall> calls;
+  for (int i = 0; i < 255; ++i) calls.emplace_back(stub, kPredictPath);
+  EXPECT_TRUE(WaitUntil([&] { return served == 255; }));
+  EXPECT_THAT(ClientCall(stub, kPredictPath).Finish(), Fails(kResourceExhausted, "no free thread"));
+  released.Notify();
+  for (ClientCall& call : calls) EXPECT_OK(call.Finish());
+  EXPECT_TRUE(WaitUntil([&] { return ClientCall(stub, kPredictPath).Finish().ok(); }));
+  calls.clear();
+  server->Shutdown();
+  threads.Join();
 }
 
 }  // namespace

@@ -60,6 +60,11 @@ WRAP("5Mutex6unlockEv", void, Unlock, void* mutex) {
   Release(mutex, 0, [&] { RealUnlock(mutex); });
 }
 
+// The only member of a ReleasableMutexLock is the pointer to its mutex.
+WRAP("19ReleasableMutexLock7ReleaseEv", void, ReleaseEarly, void** lock) {
+  Release(*lock, 0, [&] { RealReleaseEarly(lock); });
+}
+
 WRAP("5Mutex11lock_sharedEv", void, LockShared, void* mutex) {
   Acquire(mutex, kShared, [&] { RealLockShared(mutex); });
 }
