@@ -5,7 +5,7 @@
 
 namespace noflip {
 
-// The port of "HOST:PORT", from 0 to 65535. Unset if `address` has another form.
+// Returns the port of "HOST:PORT", from 0 to 65535, or nothing if `address` has another form.
 std::optional<int> PortOf(std::string_view address);
 
 // Whether the host of "HOST:PORT" is localhost, [::1] or in 127.0.0.0/8. It resolves no name.

@@ -7,7 +7,7 @@
 
 namespace noflip {
 
-// The share of old in a blend: 1 answers exactly as old, 0 exactly as new.
+// The weight of the old checkpoint in a blend: 1 answers exactly as old, and 0 exactly as new.
 class Alpha {
  public:
   static absl::StatusOr<Alpha> From(double value) {

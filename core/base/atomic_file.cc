@@ -88,4 +88,14 @@ absl::Status CreateFolder(const fs::path& folder) {
   return SyncFolder(parent);
 }
 
+std::vector<fs::path> ListFolder(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  return paths;
+}
+
 }  // namespace noflip

@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace noflip {
 
-// A file that appears under its name whole and synced, or not at all.
+// Writes a file so that it appears under its name complete and synced, or not at all. Not
+// thread-safe.
 class AtomicFile {
  public:
   // Starts a temporary file in `folder`. Unless committed, it is removed with this object.
@@ -19,7 +21,8 @@ class AtomicFile {
 
   absl::Status Append(std::string_view bytes);
 
-  // Syncs, renames to `path` on the same file system, and syncs its folder. Call it once, last.
+  // Syncs the file, renames it to `path`, which must be on the same file system, and syncs the
+  // folder. This must be the last call.
   absl::Status Commit(const std::filesystem::path& path);
 
  private:
@@ -34,5 +37,9 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_
 
 // Creates `folder` and its parents where they are missing, so that they survive a power loss.
 absl::Status CreateFolder(const std::filesystem::path& folder);
+
+// Returns the entries of `folder`. It stops without an error at what it cannot read, because
+// another process may be changing or deleting the folder.
+std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder);
 
 }  // namespace noflip

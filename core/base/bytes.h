@@ -22,7 +22,7 @@ class Bytes {
   // Maps a regular file read-only. It may be deleted or replaced afterwards, but not truncated.
   static absl::StatusOr<Bytes> Map(const std::filesystem::path& path);
 
-  // Valid while any copy of this object lives.
+  // The view is valid while any copy of this object lives.
   std::string_view view() const { return view_; }
   size_t size() const { return view_.size(); }
 

@@ -28,14 +28,14 @@ Reader ReaderOf(std::string_view pem) {
   return {BIO_new_mem_buf(pem.empty() ? "" : pem.data(), static_cast<int>(pem.size())), BIO_free};
 }
 
-// OpenSSL's own would ask on the terminal.
+// Makes an encrypted key fail to load. OpenSSL's default callback would prompt on the terminal.
 int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
 Certificate NextCertificate(const Reader& reader) {
   return {PEM_read_bio_X509(reader.get(), nullptr, NoPassphrase, nullptr), X509_free};
 }
 
-// Refuses one with which every handshake would fail.
+// Refuses a certificate with which every handshake would fail, so that the error comes at startup.
 absl::Status CheckUsable(X509* certificate) {
   if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0) {
     return absl::InvalidArgumentError("its certificate has expired; renew it");
@@ -84,7 +84,7 @@ absl::StatusOr<std::string> ReadCredentialFile(const std::filesystem::path& file
 }
 
 absl::Status CheckCertificates(std::string_view pem) {
-  const absl::Cleanup forget = [] { ERR_clear_error(); };
+  const absl::Cleanup clear_errors = [] { ERR_clear_error(); };
   const Reader reader = ReaderOf(pem);
   int count = 0;
   while (NextCertificate(reader)) ++count;
@@ -97,7 +97,7 @@ absl::Status CheckCertificates(std::string_view pem) {
 }
 
 absl::Status CheckPrivateKey(std::string_view pem, std::string_view certificates) {
-  const absl::Cleanup forget = [] { ERR_clear_error(); };
+  const absl::Cleanup clear_errors = [] { ERR_clear_error(); };
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
       PEM_read_bio_PrivateKey(ReaderOf(pem).get(), nullptr, NoPassphrase, nullptr), EVP_PKEY_free);
   if (!key) {

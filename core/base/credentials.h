@@ -6,26 +6,27 @@
 
 #include "absl/status/statusor.h"
 
-// Tokens, certificates and keys. No error here quotes a file's content.
+// Reads and checks tokens, certificates and keys. No error here quotes a file's content, since that
+// may be a secret.
 namespace noflip {
 
-// Lets people and scanners know a token when they see one.
+// Every token starts with this, so that people and secret scanners can recognise a leaked one.
 inline constexpr std::string_view kTokenPrefix = "noflip_";
 
-// kTokenPrefix and 256 random bits.
+// Returns kTokenPrefix followed by 256 random bits in hex.
 absl::StatusOr<std::string> NewToken();
 
-// Takes a time that depends only on the lengths.
+// The time that this takes depends only on the lengths, so it reveals nothing about a secret.
 bool EqualInConstantTime(std::string_view a, std::string_view b);
 
-// A copy of up to 4 MiB, so that the file may be a pipe, or be rewritten in place later.
+// Reads up to 4 MiB. The file is copied and not mapped, so it may be a pipe, or be rewritten later.
 absl::StatusOr<std::string> ReadCredentialFile(const std::filesystem::path& file);
 
-// Refuses all but one or more whole certificates in PEM.
+// Returns an error unless `pem` holds one or more complete certificates.
 absl::Status CheckCertificates(std::string_view pem);
 
-// Refuses all but an unencrypted key in PEM that belongs to the first of `certificates`; and
-// a pair that has expired or is too weak.
+// Returns an error unless `pem` is an unencrypted key that belongs to the first of `certificates`.
+// An expired certificate, and a key or signature too weak for TLS, are errors too.
 absl::Status CheckPrivateKey(std::string_view pem, std::string_view certificates);
 
 }  // namespace noflip

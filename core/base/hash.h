@@ -9,12 +9,12 @@ struct evp_md_ctx_st;
 
 namespace noflip {
 
-// SHA-256 of bytes that arrive in pieces.
+// Computes the SHA-256 of bytes that arrive in pieces.
 class Sha256 {
  public:
   Sha256();
   void Add(std::string_view bytes);
-  // The digest in lower-case hex. Call it once, last.
+  // Returns the digest in lower-case hex. This must be the last call.
   std::string Finish();
 
  private:
@@ -23,7 +23,8 @@ class Sha256 {
 
 std::string Sha256Hex(std::string_view bytes);
 
-// The first eight bytes of the SHA-256, big-endian: the same on every machine and in every release.
+// Returns the first eight bytes of the SHA-256, big-endian. Unlike std::hash, the value is the same
+// on every machine and in every version.
 uint64_t StableHash(std::string_view bytes);
 
 }  // namespace noflip

@@ -4,8 +4,8 @@
 
 namespace noflip {
 
-// Told of what is worth counting. Calls come from any thread, and must be quick. This base class
-// ignores them all.
+// Receives the events that the server turns into metrics, so that core/ does not depend on
+// Prometheus. Calls come from any thread and must be quick. This base class ignores them all.
 class Observer {
  public:
   struct LiveAnswer {
@@ -36,7 +36,7 @@ class Observer {
   virtual void OnFeedback(std::string_view /*model*/, std::string_view /*source*/, int /*rows*/,
                           int /*correct*/, int /*negative_flips*/, int /*positive_flips*/) {}
 
-  // Such as "update" and "failed".
+  // For example, `kind` is "update" and `state` is "failed".
   virtual void OnJobEnd(std::string_view /*kind*/, std::string_view /*state*/) {}
 };
 

@@ -1,20 +1,19 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "absl/synchronization/notification.h"
 
 namespace noflip {
 
-// A thread that runs `task` after every `period`, until it is destroyed.
+// Starts a thread that waits for `period` and runs `task`, repeatedly, until it is destroyed.
 inline std::jthread Every(std::chrono::milliseconds period, std::function<void()> task) {
   return std::jthread([period, task = std::move(task)](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::unique_lock lock(mutex);
-    while (!stopped.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) task();
+    absl::Notification stopped;
+    const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
+    while (!stopped.WaitForNotificationWithTimeout(absl::FromChrono(period))) task();
   });
 }
 

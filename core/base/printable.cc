@@ -26,6 +26,7 @@ Character TakeCharacter(std::string_view& text) {
   return character;
 }
 
+// True for control characters, line separators, and the marks that change the direction of text.
 bool NeedsEscape(int32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);

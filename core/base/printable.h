@@ -7,17 +7,17 @@ namespace noflip {
 
 bool IsValidUtf8(std::string_view text);
 
-// `text` made safe for a terminal or a log line: control characters, direction overrides and
+// Makes `text` safe for a terminal or a log line: control characters, direction overrides and
 // invalid UTF-8 become backslash escapes.
 std::string Printable(std::string_view text);
 
-// Printable(text) in double quotes, cut to 80 characters: how a message names a user's text.
+// Quotes a user's text for a message: cut to 80 characters, made printable, and in double quotes.
 std::string Quoted(std::string_view text);
 
-// One word for a command line that a person will paste into bash or zsh.
+// Quotes `text` as one word of a command line that a person will paste into bash or zsh.
 std::string ShellWord(std::string_view text);
 
-// "1 row", "2 rows".
+// Returns a count with its noun, such as "1 row" or "2 rows".
 std::string Counted(size_t count, std::string_view noun);
 
 }  // namespace noflip

@@ -7,8 +7,8 @@
 
 namespace noflip {
 
-// Told, often, how far long work has come. An error from it, such as a cancellation, ends the work
-// and becomes its result.
+// Long work calls this often to report how far it has come. If the callback returns an error, such
+// as a cancellation, the work stops and returns that error.
 using Progress = std::function<absl::Status(int64_t done, int64_t total)>;
 
 inline absl::Status IgnoreProgress(int64_t /*done*/, int64_t /*total*/) { return absl::OkStatus(); }

@@ -6,16 +6,16 @@
 
 namespace noflip {
 
-// 0.0142 as "1.42%".
+// Formats 0.0142 as "1.42%".
 std::string Percent(double fraction);
 
-// "a, b and c", or "a, b and 7 more" past `most` items.
+// Joins items as "a, b and c", or as "a, b and 7 more" if there are more than `most`.
 std::string Listed(std::span<const std::string> items, size_t most = 10);
 
-// Listed, with each item Quoted.
+// The same as Listed, with each item passed through Quoted.
 std::string ListedQuoted(std::span<const std::string> items, size_t most = 10);
 
-// The longest start of UTF-8 `text` that has whole characters and at most `bytes` bytes.
+// Shortens UTF-8 `text` to at most `bytes` bytes, without splitting a character.
 std::string_view Cut(std::string_view text, size_t bytes);
 
 }  // namespace noflip

@@ -2,25 +2,30 @@
 
 namespace noflip {
 
-Worker::Worker(size_t capacity)
-    : capacity_(capacity), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+Worker::Worker(size_t capacity) : capacity_(capacity), thread_([this] { Run(); }) {}
+
+Worker::~Worker() {
+  const absl::MutexLock lock(mutex_);
+  stopping_ = true;
+  changed_.Signal();
+}
 
 bool Worker::Post(std::function<void()> task) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   if (tasks_.size() >= capacity_) return false;
   tasks_.push_back(std::move(task));
-  posted_.notify_one();
+  changed_.Signal();
   return true;
 }
 
-void Worker::Run(const std::stop_token& stop) {
+void Worker::Run() {
   while (true) {
-    std::unique_lock lock(mutex_);
-    posted_.wait(lock, stop, [this] { return !tasks_.empty(); });
-    if (stop.stop_requested()) return;
+    absl::ReleasableMutexLock lock(mutex_);
+    while (tasks_.empty() && !stopping_) changed_.Wait(&mutex_);
+    if (stopping_) return;
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
-    lock.unlock();
+    lock.Release();
     busy_ = true;
     task();
     busy_ = false;

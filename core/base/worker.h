@@ -1,34 +1,36 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "absl/synchronization/mutex.h"
 
 namespace noflip {
 
-// A thread that runs tasks in order, off their callers' path. Thread-safe. Destruction waits for
-// the running task and drops the rest.
+// A background thread that runs tasks in order, so that their callers need not wait. Thread-safe.
+// The destructor waits for the running task and drops the queued ones.
 class Worker {
  public:
   explicit Worker(size_t capacity);
+  ~Worker();
 
-  // False, and the task is dropped, when `capacity` tasks are already waiting.
+  // Returns false, and drops the task, if `capacity` tasks are already waiting.
   bool Post(std::function<void()> task);
 
   bool busy() const { return busy_; }
 
  private:
-  void Run(const std::stop_token& stop);
+  void Run();
 
   const size_t capacity_;
   std::atomic<bool> busy_ = false;
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::deque<std::function<void()>> tasks_;
-  std::jthread thread_;
+  absl::Mutex mutex_;
+  absl::CondVar changed_;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::jthread thread_;  // Declared last, so that it is joined before the rest is destroyed.
 };
 
 }  // namespace noflip

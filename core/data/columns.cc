@@ -14,7 +14,8 @@
 namespace noflip {
 namespace {
 
-// A column's own name comes before its synonyms, and those before the names that one tool uses.
+// The names that a column may have, from best to worst: its own, a synonym, or a name that only
+// some tool's export uses.
 struct Role {
   std::string_view own;
   std::span<const std::string_view> synonyms;
@@ -35,7 +36,7 @@ constexpr Role kLabel = {"label", kLabelNames, kToolLabelNames};
 enum Fit { kNoFit, kToolName, kSynonym, kOwnName };
 
 Fit FitOf(std::string_view name, std::string_view given, const Role& role) {
-  constexpr size_t kLongestName = 100;  // Spares a file's texts the work of a key.
+  constexpr size_t kLongestName = 100;  // Longer cells are texts, whose keys are costly.
   const bool by_name = !given.empty() && !ColumnPosition(given);
   if (by_name && name == given) return kOwnName;
   if (name.size() > kLongestName) return kNoFit;
@@ -52,7 +53,7 @@ std::optional<size_t> ColumnNamed(std::span<const std::string> names, std::strin
   return found - names.begin();
 }
 
-// The column that spells out the numbers of another: "label_text" for "label".
+// Finds the column that names the numbers in another, such as "label_text" for "label".
 std::optional<size_t> NamesOfNumbers(std::span<const std::string> names, size_t numbers) {
   const std::string key = NameKey(names[numbers]);
   for (const std::string_view stem : {std::string_view(key), absl::StripSuffix(key, "s")}) {
@@ -63,7 +64,7 @@ std::optional<size_t> NamesOfNumbers(std::span<const std::string> names, size_t 
   return std::nullopt;
 }
 
-// Such as "category", "class_name" or "label_desc".
+// Whether the name suggests labels, as "category", "class_name" and "label_desc" do.
 bool MayHoldLabels(std::string_view name) {
   const std::string key = NameKey(name);
   const auto starts = [&](std::string_view label) { return key.starts_with(label); };
@@ -80,8 +81,8 @@ bool IsNumberedCopy(std::string_view other, std::string_view label) {
          number.find_first_not_of(".0123456789") == number.npos;
 }
 
-// Label Studio exports what was imported beside the answers, so a "label" may be either. Any column
-// that is not its own may then be the question.
+// Label Studio exports the imported columns beside the annotations, so a column "label" may be
+// either. Any column that is not Label Studio's own may then hold the annotations.
 bool MayBeQuestionBesideLabel(std::span<const std::string> names, size_t other, size_t label) {
   constexpr auto kOwn = std::to_array<std::string_view>(
       {"", "id", "annotationid", "annotator", "agreement", "createdat", "updatedat", "leadtime",
@@ -90,7 +91,7 @@ bool MayBeQuestionBesideLabel(std::span<const std::string> names, size_t other, 
          std::ranges::count(kOwn, NameKey(names[other])) == 0;
 }
 
-// The columns that fit best: one, unless the file leaves it open.
+// Returns the columns whose names fit `role` best. More than one means that the file is ambiguous.
 std::vector<size_t> Candidates(std::span<const std::string> names, std::string_view given,
                                const Role& role, std::optional<size_t> taken) {
   if (const auto position = ColumnPosition(given)) {
@@ -98,7 +99,8 @@ std::vector<size_t> Candidates(std::span<const std::string> names, std::string_v
                                                          : std::vector<size_t>();
   }
   const bool usual_label = &role == &kLabel && given.empty();
-  // Prodigy and Label Studio pass on the columns that were imported, beside what was annotated.
+  // Prodigy and Label Studio export the imported columns too, so their own column of annotations
+  // must win over an imported "label".
   if (usual_label) {
     for (const auto& [sign, label] : {std::pair("answer", "accept"), {"wascancelled", "choices"}}) {
       const std::optional<size_t> found = ColumnNamed(names, label);
@@ -172,7 +174,7 @@ bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& form
 }
 
 absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format) {
-  // pandas names columns 0 and 1, but 1 would be taken for a position.
+  // pandas names columns "0" and "1", but "1" would be read as the number of the first column.
   if ((format.text_column == "0" && ColumnPosition(format.label_column)) ||
       (format.label_column == "0" && ColumnPosition(format.text_column))) {
     return Refuse("--text-column and --label-column count columns from 1, so 0 is none");

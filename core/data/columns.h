@@ -11,32 +11,33 @@
 
 namespace noflip {
 
-// Positions from 0.
+// The position of each column that has a meaning, counted from 0.
 struct Columns {
   size_t text = 0;
   std::optional<size_t> label;
-  std::optional<size_t> label_name;  // Such as "label_text", for where the label is a number.
+  std::optional<size_t> label_name;  // Such as "label_text", which names a numeric label.
   std::optional<size_t> id;
   std::optional<size_t> changed;
   std::optional<size_t> stale_label;
   std::optional<size_t> answer;     // Prodigy's "accept", "reject" or "ignore".
   std::optional<size_t> cancelled;  // Label Studio's "was_cancelled".
-  std::vector<size_t> rivals;       // Others with a name that a column of labels may have.
+  std::vector<size_t> rivals;       // Other columns whose names suggest that they hold labels.
 };
 
-// Equal for names that differ only in case, spaces and punctuation such as "_".
+// Returns a key that is equal for names that differ only in case, spaces and signs such as "_".
 std::string NameKey(std::string_view name);
 
-// The position that a column's number, such as "2", stands for.
+// Converts a column's number, counted from 1, to its position. Other strings give nothing.
 std::optional<size_t> ColumnPosition(std::string_view number);
 
-// Whether `name` is the one that the format gives, or without one, a usual name of that column.
+// Whether `name` is the column name that `format` gives or, if it gives none, a usual name for that
+// column.
 bool NamesText(std::string_view name, const RowFormat& format);
 bool NamesLabel(std::string_view name, const RowFormat& format);
 bool NamesTextAndLabel(std::span<const std::string> names, const RowFormat& format);
 
-// Picks among a header's names or an object's keys. "text" and "label" come before their synonyms,
-// and a choice between two synonyms is refused.
+// Finds the columns among a header's names or an object's keys. "text" and "label" win over their
+// synonyms. Two equally good candidates are an error, because a wrong guess would go unnoticed.
 absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const RowFormat& format);
 
 }  // namespace noflip

@@ -10,7 +10,8 @@
 namespace noflip {
 namespace {
 
-// Looks past apostrophes, so that a text that starts with its own gets one more and keeps them.
+// This looks past leading apostrophes, so that a formula that already starts with one gets another
+// and survives the round trip.
 bool LooksLikeFormula(std::string_view cell) {
   const size_t start = cell.find_first_not_of("' \t\r\n");
   if (start == cell.npos) return false;
@@ -23,7 +24,7 @@ void SkipPadding(std::string_view& text) {
   while (text.starts_with(' ') || text.starts_with('\r')) text.remove_prefix(1);
 }
 
-// Takes a cell from its opening quote to what follows the closing one, if it is well formed.
+// Consumes a quoted cell from the start of `text`. Returns false if it is malformed.
 bool TakeQuoted(std::string_view& text, char delimiter, Quoting quoting, std::string& cell) {
   const char escape = quoting == Quoting::kBackslash ? '\\' : '"';
   std::string_view rest = text.substr(1);
@@ -94,7 +95,7 @@ std::string JoinRecord(std::span<const std::string_view> cells, char delimiter) 
   std::string line;
   for (const std::string_view cell : cells) {
     const bool guard = LooksLikeFormula(cell);
-    // A spreadsheet may split on another delimiter than ours.
+    // A spreadsheet may split on a different delimiter, so cells with any usual one are quoted.
     if (guard || cell.find_first_of(",;|\t\r\n\"") != cell.npos ||
         absl::StripAsciiWhitespace(cell) != cell) {
       absl::StrAppend(&line, guard ? "\"'" : "\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}),

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "core/data/table_record.h"
 
-// The syntax of CSV and its relatives, with no idea of what the columns mean.
+// The syntax of CSV and its relatives. Nothing here knows what the columns mean.
 namespace noflip {
 
 enum class Quoting {
@@ -18,13 +18,13 @@ enum class Quoting {
   kNone,
 };
 
-// Gives `take` each record that is not empty, until it returns false. Cells outside quotes are
+// Passes each record that is not empty to `take`, until it returns false. Unquoted cells are
 // trimmed.
 absl::Status SplitRecords(std::string_view text, char delimiter, Quoting quoting,
                           absl::FunctionRef<bool(const TableRecord&)> take);
 
-// One line. A cell that a spreadsheet would take for a formula gets an apostrophe before it, which
-// SplitRecords takes off again.
+// Formats one line. A cell that a spreadsheet would run as a formula gets a leading apostrophe,
+// which SplitRecords removes again.
 std::string JoinRecord(std::span<const std::string_view> cells, char delimiter);
 
 }  // namespace noflip

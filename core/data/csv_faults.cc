@@ -14,22 +14,22 @@ namespace {
 
 bool IsLabelCell(std::span<const std::string_view> cells, size_t column,
                  const std::set<std::string_view>& labels) {
-  // The 3 of "3,000 euros" is no label.
+  // The 3 of "3,000 euros" is not a label.
   const std::string_view next = column + 1 < cells.size() ? cells[column + 1] : "";
   const bool thousands = std::ranges::find_if_not(next, absl::ascii_isdigit) - next.begin() == 3 &&
                          std::ranges::all_of(cells[column], absl::ascii_isdigit);
   return (labels.contains(cells[column]) && !thousands) || LooksLikeTree(cells[column]);
 }
 
-// A row whose label is found nowhere else, follows a delimiter and a space as in prose, and has a
-// real label after it.
+// Finds a row whose label is probably the end of its text: no other row has that label, it follows
+// a delimiter and a space as in prose, and a later cell holds a known label.
 const TableRecord* FindShiftedLabel(std::span<const TableRecord> records, const Columns& columns,
                                     char delimiter) {
   if (!columns.label || *columns.label < columns.text) return nullptr;
   std::map<std::string_view, int> counts;
   for (const TableRecord& record : records) ++counts[record.Cell(columns.label)];
   counts.erase("");
-  if (!IsTight(records.front().source, delimiter)) return nullptr;
+  if (!HasNoSpaceAfterDelimiter(records.front().source, delimiter)) return nullptr;
   for (const TableRecord& record : records) {
     const std::string_view label = record.Cell(columns.label);
     if (label.empty() || counts[label] > 1) continue;
@@ -47,7 +47,7 @@ const TableRecord* FindShiftedLabel(std::span<const TableRecord> records, const 
 
 }  // namespace
 
-bool IsTight(std::string_view text, char delimiter) {
+bool HasNoSpaceAfterDelimiter(std::string_view text, char delimiter) {
   return !absl::StrContains(text, std::string{delimiter, ' '}) &&
          !absl::StrContains(text, std::string{delimiter, '\n'});
 }
@@ -80,11 +80,12 @@ std::optional<int> FindStrayQuote(std::span<const TableRecord> records, const Ta
                     (IsLabelCell(cells, label, labels) ||
                      IsLabelCell(cells, label + cells.size() - layout.width, labels));
     }
+    // The lines look like rows if at least two, and two thirds of all, have enough cells.
     if (wide < 2 || 3 * wide < 2 * lines) continue;
     if ((with_label > 1 && 2 * with_label >= wide) || (delimiter == '\t' && !labelled)) {
       return record.line;
     }
-    if (IsTight(record.source, delimiter) && !std::exchange(warned, true)) {
+    if (HasNoSpaceAfterDelimiter(record.source, delimiter) && !std::exchange(warned, true)) {
       rows.Warn(absl::StrCat("line ", record.line,
                              ": a quoted text runs over lines that could be rows; check it for a "
                              "stray quote"));

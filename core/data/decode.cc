@@ -44,14 +44,14 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encodin
   char* in = bytes.data();
   size_t in_left = bytes.size();
   for (bool last = false; !last;) {
-    last = in_left == 0;  // A call without input gives out a letter that waits for its accent.
+    last = in_left == 0;  // A final call without input flushes a letter that awaits an accent.
     char* out = buffer.data();
     size_t out_left = buffer.size();
-    const bool stuck =
+    const bool invalid =
         iconv(converter, last ? nullptr : &in, &in_left, &out, &out_left) == SIZE_MAX &&
         errno != E2BIG;
     text.append(buffer.data(), out);
-    if (stuck) return NotValid(static_cast<int>(std::ranges::count(text, '\n')) + 1, encoding);
+    if (invalid) return NotValid(static_cast<int>(std::ranges::count(text, '\n')) + 1, encoding);
     RETURN_IF_ERROR(CheckByteCount(text.size(), format));
   }
   // The flag holds for every file of a command, and some of those may be UTF-8.
@@ -62,8 +62,9 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encodin
   return text;
 }
 
-// In place, so that a large file is not held twice. `to` is no longer than `from`.
-void Shorten(std::string& text, std::string_view from, std::string_view to) {
+// Replaces every `from` with `to`, which must be no longer. It works in place, so that a large file
+// is not held twice.
+void ReplaceAllInPlace(std::string& text, std::string_view from, std::string_view to) {
   size_t read = text.find(from);
   if (read == text.npos) return;
   char* end = text.data() + read;
@@ -77,8 +78,9 @@ void Shorten(std::string& text, std::string_view from, std::string_view to) {
   text.resize(end - text.data());
 }
 
-// Where a file has other line ends throughout, those inside its quotes were converted too. Excel
-// for the Mac ends rows with CR and breaks lines in a cell with LF, so the first end decides.
+// Converts CRLF or CR line ends to LF. If a file uses them throughout, the line breaks inside its
+// quoted cells were converted too, and are converted back. Excel for the Mac ends rows with CR but
+// breaks lines in a cell with LF, so the first line end decides.
 void UnifyLineEnds(std::string& text) {
   const size_t first = text.find('\r');
   const size_t feed = text.find('\n');
@@ -86,7 +88,7 @@ void UnifyLineEnds(std::string& text) {
   const bool mac = feed == text.npos || text.find_first_not_of('\r', first) != feed;
   ptrdiff_t pairs = 0;
   for (size_t at = 0; (at = text.find("\r\n", at)) != text.npos; at += 2) ++pairs;
-  if (mac || pairs == std::ranges::count(text, '\n')) Shorten(text, "\r\n", "\n");
+  if (mac || pairs == std::ranges::count(text, '\n')) ReplaceAllInPlace(text, "\r\n", "\n");
   if (mac) std::ranges::replace(text, '\r', '\n');
 }
 
@@ -99,7 +101,7 @@ absl::StatusOr<std::string> DecodeText(std::string bytes, const RowFormat& forma
   }
   UnifyLineEnds(text);
   while (text.starts_with("\ufeff")) text.erase(0, 3);
-  Shorten(text, "\n\ufeff", "\n");  // Joined files keep their marks.
+  ReplaceAllInPlace(text, "\n\ufeff", "\n");  // Concatenated files keep their byte order marks.
   int number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;

@@ -7,8 +7,8 @@
 
 namespace noflip {
 
-// Text as valid UTF-8, with LF at the ends of its lines and no byte order mark. `bytes` are in the
-// encoding that their mark says, or else that the format names, or else UTF-8. Nothing is guessed.
+// Converts `bytes` to valid UTF-8 with LF line ends and no byte order mark. The encoding is the one
+// that a byte order mark gives, or else the one in `format`, or else UTF-8. It is never guessed.
 absl::StatusOr<std::string> DecodeText(std::string bytes, const RowFormat& format);
 
 }  // namespace noflip

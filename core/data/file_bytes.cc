@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::string_view kGzipMark = "\x1f\x8b";
 
-// Joined gzip files are one. Not gzread, which drops whatever else follows them without a word.
+// Reads concatenated gzip files as one. This avoids gzread, which silently drops any other data
+// that follows them.
 absl::Status Inflate(std::string& bytes, absl::FunctionRef<absl::Status(std::string_view)> take) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();

@@ -5,13 +5,13 @@
 #include "absl/status/statusor.h"
 #include "core/data/row_format.h"
 
-// Messages here leave the file's name to the caller.
+// Reads and unpacks files. Errors do not name the file, because the caller adds that.
 namespace noflip {
 
-// The bytes of a file, or of standard input for "-".
+// Reads a file, or standard input if `path` is "-".
 absl::StatusOr<std::string> ReadFileBytes(const std::string& path, const RowFormat& format);
 
-// What gzip data holds. Other bytes stay as they are.
+// Decompresses gzip data, and returns any other bytes unchanged.
 absl::StatusOr<std::string> Gunzip(std::string bytes, const RowFormat& format);
 
 }  // namespace noflip

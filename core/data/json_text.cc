@@ -12,10 +12,10 @@
 namespace noflip {
 namespace {
 
-constexpr int kMaxJsonDepth = 64;
+constexpr int kMaxJsonDepth = 64;  // Bounds the recursion of the readers.
 constexpr size_t kLargeValueBytes = 1 << 20;
 
-// The length of the string that `text` starts with, or 0 if it does not end on its line.
+// Returns the length of the string that `text` starts with, or 0 if it does not end on its line.
 size_t StringLength(std::string_view text) {
   for (size_t i = 1; i < text.size() && text[i] != '\n'; ++i) {
     if (text[i] == '"') return i + 1;
@@ -102,7 +102,7 @@ absl::Status JsonText::TakeMembers(std::string_view& rest, Visitor visit) {
     }
     ASSIGN_OR_RETURN(const std::string_view value, TakeValue(rest));
     rest = absl::StripLeadingAsciiWhitespace(rest);
-    // Only brackets show where a value ends if its comma is missing.
+    // A missing comma is tolerated only after a bracket, which shows where the value ends.
     const bool ended = rest.empty() || rest.starts_with(',') || rest.starts_with(end);
     if (!ended && IsJsonScalar(value)) return Invalid(start);
     RETURN_IF_ERROR(visit(key, value));

@@ -12,14 +12,14 @@ namespace noflip {
 
 struct JsonMember {
   std::string key;         // Empty in an array.
-  std::string_view value;  // As the text spells it, so never empty.
+  std::string_view value;  // The value's JSON source, which is never empty.
 };
 using JsonMembers = std::vector<JsonMember>;
 
-// Cuts JSON into its values without building a tree, and leaves strings and numbers to the JSON
-// library. So each value has a line, rows are counted in no memory, and a value that is not read
-// may be Python's NaN. All views are parts of the text, which must outlive this, as must the
-// format.
+// Splits JSON into its values without building a tree, and leaves strings and numbers to the JSON
+// library. That way each value has a line number, rows can be counted without storing them, and an
+// unused value may be Python's NaN. All views point into the text. The text and the format must
+// outlive this object.
 class JsonText {
  public:
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
@@ -32,19 +32,20 @@ class JsonText {
 
   // Skips what may stand between values: spaces, commas and the byte order marks of joined files.
   static void SkipGap(std::string_view& rest);
-  // Takes the value that `rest` starts with.
+  // Consumes the value that `rest` starts with.
   absl::StatusOr<std::string_view> TakeValue(std::string_view& rest);
-  // Takes the array or object that `rest` starts with, a member at a time. Keys keep their quotes.
+  // Consumes the array or object that `rest` starts with, and visits each member. Keys keep their
+  // quotes.
   absl::Status TakeMembers(std::string_view& rest, Visitor visit);
 
-  // Those of an array or an object. Any other value has none.
+  // Returns the members of an array or an object. Any other value has none.
   absl::StatusOr<JsonMembers> Members(std::string_view value);
-  // A string, a number or a truth value as text. Null and NaN are empty.
+  // Returns a string, a number or a boolean as text. Null and NaN give an empty string.
   absl::StatusOr<std::string> Scalar(std::string_view value);
 
  private:
   const RowFormat& format_;
-  const char* counted_;  // The place that is on `line_`.
+  const char* counted_;  // The position up to which `line_` has been counted.
   int line_ = 1;
 };
 
@@ -54,7 +55,7 @@ inline bool IsJsonScalar(std::string_view value) {
   return !IsJsonArray(value) && !IsJsonObject(value);
 }
 
-// Empty where no member has that key.
+// Returns an empty view if no member has that key.
 std::string_view ValueOf(const JsonMembers& members, std::string_view key);
 
 }  // namespace noflip

@@ -27,7 +27,7 @@ constexpr auto kMissingValues = std::to_array<std::string_view>(
      "NAN",  "NaT", "NULL", "null",    "Null",         "(null)",   "\\N",
      "#N/A", "#NA", "#NV",  "(blank)", "character(0)", "undefined"});
 
-// The items of a list as JSON, Python, NumPy, R, Spark, PostgreSQL or Label Studio prints it.
+// Parses a list as JSON, Python, NumPy, R, Spark, PostgreSQL or Label Studio prints it.
 std::optional<std::vector<std::string>> ItemsOfList(std::string_view cell) {
   if (absl::ConsumePrefix(&cell, R"({"choices":)") || absl::ConsumePrefix(&cell, "{'choices':")) {
     cell = TrimSpaces(absl::StripSuffix(cell, "}"));
@@ -74,9 +74,10 @@ bool MayMeanNoLabel(std::string_view label, const LabelKeys& all, std::string_vi
   return off_the_scale || std::none_of(all.lower_bound("-"), all.lower_bound("."), negative);
 }
 
-// doccano joins labels with "#". A sign may stand within one label too, so it counts only beside a
-// label of the file, and not in a phrase such as "Other, please specify". The signs of the second
-// kind are so common that they count only between two labels.
+// Whether `label` may be several labels joined by a separator, such as doccano's "#". A separator
+// can also occur within one label, so it counts only next to a known label, and not in a phrase
+// such as "Other, please specify". "/", "&" and spaces are so common that they count only between
+// two known labels.
 bool MayJoinLabels(std::string_view label, const LabelKeys& all, bool bars_are_rare) {
   const auto joins = [&](std::string_view signs, ptrdiff_t least) {
     ptrdiff_t known = 0;
@@ -134,7 +135,7 @@ absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_vi
     firsts.push_back(&row);
     all.insert(SpellingKey(row.label));
   }
-  // Where most labels have a bar, it parts their levels.
+  // If most labels contain "|", it separates the levels of a hierarchy and not several labels.
   const auto has_bar = [](const std::string& key) { return absl::StrContains(key, '|'); };
   const bool bars_are_rare = 2 * std::ranges::count_if(all, has_bar) <= std::ssize(all);
   for (const FileRow* row : firsts) {

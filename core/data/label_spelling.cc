@@ -34,7 +34,7 @@ bool Outranks(const Spelling& a, const Spelling& b) {
   return a.rows != b.rows ? a.rows > b.rows : a.first_line < b.first_line;
 }
 
-// Full-width letters become plain ones, and every visible space an ordinary one.
+// Folds case and compatibility forms, such as full-width letters, and drops zero-width spaces.
 std::string Folded(std::string_view name) {
   if (std::ranges::all_of(name, absl::ascii_isascii)) return absl::AsciiStrToLower(name);
   utf8proc_uint8_t* folded = nullptr;
@@ -68,7 +68,7 @@ std::string CleanLabel(std::string_view label) {
   if (digits.empty() || !std::ranges::all_of(digits, absl::ascii_isdigit))
     return std::string(label);
   const std::string_view rest = label.substr(point + 1);
-  // Three zeros may be a thousand.
+  // "1.000" and "1,000" may mean a thousand, so exactly three zeros are left alone.
   if (!rest.empty() && rest.size() != 3 && rest.find_first_not_of('0') == rest.npos) {
     return std::string(label.substr(0, point));
   }
@@ -87,7 +87,7 @@ std::string SpellingKey(std::string_view name) {
 void UnifyLabels(std::span<FileRow> rows, Warnings& warnings) {
   std::map<std::string, Spelling> spellings;
   for (const FileRow& row : rows) {
-    if (LooksLikeTree(row.label)) continue;  // Its words are its own text's.
+    if (LooksLikeTree(row.label)) continue;  // A tree quotes its text, so its case matters.
     ++spellings.try_emplace(row.label, Spelling{0, row.line}).first->second.rows;
   }
   std::map<std::string, std::string> chosen;  // By key.

@@ -6,19 +6,20 @@
 
 #include "core/data/row_format.h"
 
-// All text here is valid UTF-8.
+// Normalizes the spelling of labels. All text here must be valid UTF-8.
 namespace noflip {
 
-// Without the spaces at its ends, the invisible and no-break ones included.
+// Removes leading and trailing spaces, including the invisible and no-break ones.
 std::string_view TrimSpaces(std::string_view text);
 
-// Trimmed, and with a whole number spelled as one: "3.0" becomes "3".
+// Trims a label, and writes a whole number without decimals: "3.0" becomes "3".
 std::string CleanLabel(std::string_view label);
 
-// Equal for names that differ only in case, spaces, Unicode form or how a whole number is spelled.
+// Returns a key that is equal for names that differ only in case, spaces, Unicode form or the
+// spelling of a whole number.
 std::string SpellingKey(std::string_view name);
 
-// Gives clean labels with one key their commonest spelling, with a warning.
+// Gives all labels that share a SpellingKey their commonest spelling, and adds a warning.
 void UnifyLabels(std::span<FileRow> rows, Warnings& warnings);
 
 }  // namespace noflip

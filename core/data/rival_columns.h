@@ -8,11 +8,12 @@
 
 namespace noflip {
 
-// Notices that another column than the one with the usual name holds a file's labels: the usual one
-// is empty throughout, or it has numbers and the other has a name for each.
+// Detects that a file's labels are probably not in the column with the usual name. That is so if
+// the usual column is empty while another is filled, or if it holds numbers and another has a name
+// for each number. RowBuilder owns it, and adds the cells of the other columns.
 class RivalColumns {
  public:
-  // Once a label is a name, no other column matters.
+  // True once the usual column has held a label that is not a number, which settles the question.
   bool settled() const { return settled_; }
 
   void Add(int line, const std::string& label, const std::string& column, const std::string& cell);
@@ -20,8 +21,8 @@ class RivalColumns {
 
  private:
   struct Rival {
-    int line = 0;                              // Its first with a value.
-    std::map<std::string, std::string> names;  // By the label beside them.
+    int line = 0;                              // The first line with a value.
+    std::map<std::string, std::string> names;  // The column's value for each numeric label.
     bool names_numbers = true;
   };
 

@@ -47,8 +47,8 @@ std::string RowBuilder::ColumnName(size_t column) const {
   return column < names_.size() ? names_[column] : absl::StrCat(column + 1);
 }
 
-// JSON's keys may differ from row to row. Two that never meet are two names of one column, but one
-// that stands beside another in some rows cannot stand in for it in the rest.
+// Two keys that never occur in the same row are taken as two names of one column. If they do occur
+// together in some row, they are different columns, and switching between them is an error.
 absl::Status RowBuilder::NoteSource(Sources& sources, size_t column, int line) const {
   if (names_.empty() || std::exchange(sources.last, column) == column) return absl::OkStatus();
   const std::string& taken = names_[column];
@@ -67,7 +67,7 @@ absl::Status RowBuilder::NoteSource(Sources& sources, size_t column, int line) c
                      sources.role, "-column");
 }
 
-// Why a record gives no row, or "".
+// Returns why a record gives no row, or "" if it gives one.
 absl::StatusOr<std::string> RowBuilder::ReasonToLeaveOut(Cells cells, const FileRow& row) {
   if (TrimSpaces(row.text).empty()) return kEmptyText;
   if (YesOrNo(CellAt(cells, columns_.cancelled).value_or("")) == true)
@@ -98,7 +98,7 @@ absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view l
 absl::Status RowBuilder::Add(int line, Cells cells) {
   FileRow row{.line = line, .id = CellAt(cells, columns_.id).value_or("")};
   ASSIGN_OR_RETURN(row.text, cells(columns_.text));
-  // Without labels every record stays, so that answers line up with the file.
+  // If labels are ignored, every record is kept, so that predictions line up with the file.
   if (format_.labels != RowFormat::Labels::kIgnored) {
     ASSIGN_OR_RETURN(const std::string reason, ReasonToLeaveOut(cells, row));
     if (!reason.empty()) {
@@ -142,7 +142,8 @@ absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
   return NoteSource(labels_, column, row.line);
 }
 
-// An export from a database may have a date under that name.
+// A database export may have a date in a column called "changed", so any value that is not a
+// boolean switches the column off.
 void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
   if (changed_is_other_ || TrimSpaces(cell).empty() || MarksMissingValue(cell)) return;
   row.changed = YesOrNo(cell);
@@ -153,11 +154,11 @@ void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
                     " is neither true nor false, so the column \"changed\" is not read"));
 }
 
-void RowBuilder::KeepThoseThatStand(const std::vector<Vote>& votes) {
+void RowBuilder::ApplyVotes(const std::vector<Vote>& votes) {
   std::vector<FileRow>& rows = result_.rows;
   size_t kept = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (votes[i] == Vote::kStands) {
+    if (votes[i] == Vote::kKept) {
       std::swap(rows[kept++], rows[i]);
     } else {
       LeaveOut(votes[i] == Vote::kOutvoted   ? "outvoted row"
@@ -213,7 +214,7 @@ void RowBuilder::Summarise() {
 }
 
 absl::StatusOr<FileRows> RowBuilder::Finish() {
-  KeepThoseThatStand(CountRejections(result_.rows, rejections_, result_.warnings));
+  ApplyVotes(CountRejections(result_.rows, rejections_, result_.warnings));
   if (result_.rows.empty()) {
     if (left_out_.contains(kEmptyText)) {
       return ErrorAtLine(left_out_[kEmptyText].front(),
@@ -228,7 +229,7 @@ absl::StatusOr<FileRows> RowBuilder::Finish() {
   if (!format_.literal_labels) {
     RETURN_IF_ERROR(RefuseAmbiguousLabels(result_.rows, result_.summary.label_column));
   }
-  KeepThoseThatStand(CountVotes(result_.rows, result_.warnings));
+  ApplyVotes(CountVotes(result_.rows, result_.warnings));
   if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels());
   Summarise();
   return std::move(result_);

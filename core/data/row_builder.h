@@ -16,12 +16,13 @@
 
 namespace noflip {
 
-// Turns the records of any format into rows. What is a label, what is left out and what is said
-// about that is decided here, so a format's reader knows only its own syntax.
+// Turns the records of any format into rows. It decides what is a label, which records are left out
+// and which warnings are given, so that a format's reader needs to know only its own syntax.
+// ParseRowFile creates one for each file.
 class RowBuilder {
  public:
-  // Gives a record's cell by its position, as valid UTF-8. Only cells that are needed are asked
-  // for.
+  // Returns a record's cell by its position, as valid UTF-8. It is called only for the cells that
+  // are needed, so a malformed value in another column does no harm.
   using Cells = absl::FunctionRef<absl::StatusOr<std::string>(size_t column)>;
 
   // `format` must outlive the builder.
@@ -29,25 +30,26 @@ class RowBuilder {
 
   const RowFormat& format() const { return format_; }
 
-  // These hold for the records that follow. Without names, columns go by their numbers.
+  // Sets the columns of the records that follow. Without names, messages use the columns' numbers.
   void SetColumns(const Columns& columns, std::vector<std::string> names);
 
   absl::Status Add(int line, Cells cells);
-  // For a format that has no columns.
+  // Adds a row from a format that has no columns.
   absl::Status Add(int line, std::string_view text, std::string_view label);
 
-  // Counts a line that gives no row under a noun, such as "title row".
+  // Records that a line gives no row. `noun`, such as "title row", names it in the summary.
   void LeaveOut(const std::string& noun, int line) { left_out_[noun].push_back(line); }
   void Warn(std::string warning) { result_.warnings.push_back(std::move(warning)); }
 
-  // At least one row, with all of the summary but the file and its format. Call it once.
+  // Returns at least one row, or an error. The caller fills in the summary's file and format. This
+  // must be the last call.
   absl::StatusOr<FileRows> Finish();
 
  private:
-  // The names of the columns that have given the texts, or the labels.
+  // Tracks which columns have supplied the texts, or the labels, since JSON's keys may vary by row.
   struct Sources {
     std::string_view role;
-    std::optional<size_t> last;  // Among the present names.
+    std::optional<size_t> last;  // A position in names_.
     std::string first;
     std::set<std::string> taken;
     std::set<std::string> passed_over;
@@ -60,7 +62,7 @@ class RowBuilder {
   absl::StatusOr<std::string> LabelAt(Cells cells, size_t column, int line) const;
   absl::Status ReadLabel(Cells cells, FileRow& row);
   void ReadChanged(const std::string& cell, FileRow& row);
-  void KeepThoseThatStand(const std::vector<Vote>& votes);
+  void ApplyVotes(const std::vector<Vote>& votes);
   absl::Status RequireLabels() const;
   void Summarise();
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -13,12 +12,6 @@
 
 namespace noflip {
 namespace {
-
-std::optional<char> DelimiterByName(std::string_view path) {
-  if (absl::EndsWithIgnoreCase(path, ".csv")) return ',';
-  if (absl::EndsWithIgnoreCase(path, ".tsv")) return '\t';
-  return std::nullopt;
-}
 
 std::string JsonLine(const v1::Row& from) {
   using Json = nlohmann::ordered_json;
@@ -32,15 +25,15 @@ std::string JsonLine(const v1::Row& from) {
   return row.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }
 
-// The columns after the label are there only where some row has them.
+// The columns after the label are written only if some row has a value for them.
 std::string AsTable(const v1::Rows& rows, char delimiter) {
   const bool changed = std::ranges::any_of(rows.rows(), &v1::Row::has_changed);
-  const bool stale = std::ranges::any_of(
+  const bool has_stale_labels = std::ranges::any_of(
       rows.rows(), [](const v1::Row& row) { return !row.stale_label().empty(); });
   const auto line = [&](const std::array<std::string_view, 6>& all) {
     std::vector cells(all.begin(), all.begin() + 3);
     if (changed) cells.push_back(all[3]);
-    if (stale) cells.insert(cells.end(), all.begin() + 4, all.end());
+    if (has_stale_labels) cells.insert(cells.end(), all.begin() + 4, all.end());
     return JoinRecord(cells, delimiter);
   };
   std::string table = line({"id", "text", "label", "changed", "stale_label", "confidence"});
@@ -55,15 +48,15 @@ std::string AsTable(const v1::Rows& rows, char delimiter) {
 }  // namespace
 
 std::string FormatRowFile(const v1::Rows& rows, std::string_view path) {
-  const std::optional<char> delimiter = DelimiterByName(path);
+  const bool tsv = absl::EndsWithIgnoreCase(path, ".tsv");
   std::string content;
-  if (delimiter) {
-    content = AsTable(rows, *delimiter);
-  } else {
+  if (!tsv && !absl::EndsWithIgnoreCase(path, ".csv")) {
     for (const v1::Row& row : rows.rows()) content += JsonLine(row);
+    return content;
   }
-  // Without the mark, Excel reads UTF-8 as Windows-1252.
-  if (delimiter && !std::ranges::all_of(content, absl::ascii_isascii)) content.insert(0, "\ufeff");
+  content = AsTable(rows, tsv ? '\t' : ',');
+  // Without a byte order mark, Excel reads UTF-8 as Windows-1252.
+  if (!std::ranges::all_of(content, absl::ascii_isascii)) content.insert(0, "\ufeff");
   return content;
 }
 

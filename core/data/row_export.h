@@ -7,7 +7,8 @@
 
 namespace noflip {
 
-// The content of a file that ReadRowFile reads back: CSV or TSV if `path` ends so, else JSON Lines.
+// Formats rows so that ReadRowFile reads them back: as CSV or TSV if `path` has that extension, and
+// otherwise as JSON Lines.
 std::string FormatRowFile(const v1::Rows& rows, std::string_view path);
 
 }  // namespace noflip

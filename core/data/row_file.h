@@ -7,14 +7,14 @@
 
 namespace noflip {
 
-// What messages call the file at `path`.
+// Returns the name that messages use for the file at `path`.
 std::string RowFileName(const std::string& path);
 
-// At least one row from a file in any format of docs/files.md. "-" is standard input. Warnings and
-// errors name the file and, where there is one, the line.
+// Reads at least one row from a file in any supported format. "-" is standard input. Warnings and
+// errors name the file and, if there is one, the line.
 absl::StatusOr<FileRows> ReadRowFile(const std::string& path, const RowFormat& format);
 
-// The same from the bytes of the file at `path`, which is not opened.
+// The same as ReadRowFile, for bytes that are already in memory. `path` is not opened.
 absl::StatusOr<FileRows> ParseRowFile(std::string bytes, const std::string& path,
                                       const RowFormat& format);
 

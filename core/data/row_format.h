@@ -9,21 +9,21 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 
-// What goes into the reading of a file of rows, and what comes out.
+// The options and the results of reading a file of rows.
 namespace noflip {
 
-// What the caller knows of a file of rows, and wants from it.
+// What the caller knows about a file of rows, and needs from it.
 struct RowFormat {
   enum class Labels { kRequired, kOptional, kIgnored };
 
   Labels labels = Labels::kRequired;
-  // A column's name, or its number from 1. Empty means one with a usual name.
+  // Each is a column's name or its number from 1. If it is empty, the usual names are tried.
   std::string text_column;
   std::string label_column;
   std::string encoding;         // As iconv names it. Empty means UTF-8.
   bool literal_labels = false;  // "NA", "-1" and "a|b" are labels like any other.
   size_t max_rows = 5'000'000;  // The server takes no larger set of rows.
-  size_t max_bytes = 1 << 30;   // Of text, after decompression.
+  size_t max_bytes = 1 << 30;   // The limit on the text after decompression.
 };
 
 struct FileRow {
@@ -38,7 +38,7 @@ struct FileRow {
 struct RowSummary {
   std::string file;
   std::string format;
-  // Empty where the format has no columns, or no label was read.
+  // These are empty if the format has no columns, or if no label was read.
   std::string text_column;
   std::string label_column;
   size_t rows = 0;

@@ -19,7 +19,7 @@ using Records = std::span<const TableRecord>;
 constexpr std::string_view kChooseColumns =
     "add the header \"text,label\", or give names or numbers with --text-column and --label-column";
 
-// Titles are narrower than their table.
+// Skips the titles above a table, which are recognised by having fewer cells than its rows.
 size_t FirstOfTable(Records records) {
   if (records[0].cells.size() == 1 && NameKey(records[0].cells[0]) == "text") return 0;
   const size_t width = CommonestWidth(records);
@@ -70,7 +70,8 @@ absl::Status HeaderOrRow(const TableRecord& first, size_t text) {
                      flags(absl::StrCat(text + 1), absl::StrCat(2 - text)));
 }
 
-// Of two columns, the text has more words and the label repeats more.
+// Tells the text from the label in a table without a header: texts have more words, and labels
+// repeat more.
 absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   std::array<std::set<std::string_view>, 2> values;
   std::array<ptrdiff_t, 2> spaces{};
@@ -94,7 +95,9 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   return Columns{.text = text, .label = 1 - text};
 }
 
-// TOP's files have a text, its tokenised form and a tree; others start with an id or a domain.
+// Finds the columns of a table of trees without a header. TOP's files have a text, its tokenised
+// form and a tree, and others start with an id or a domain. So the text is the first column with at
+// least half as many spaces as the wordiest.
 std::optional<Columns> ColumnsBesideTrees(Records rows, size_t width) {
   const std::vector<std::string>& first = rows.front().cells;
   const size_t tree = std::ranges::find_if(first, LooksLikeTree) - first.begin();
@@ -155,7 +158,8 @@ std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
   if (records.empty()) return std::nullopt;
   if (IsNumberedHeader(records[0])) return 0;
 
-  // One usual name makes a header, unless it is just as much a row: "question,ask_human".
+  // One usual name is enough for a header, unless its cells recur as a row's would, as in
+  // "question,ask_human".
   const size_t first = FirstOfTable(records);
   const TableRecord& record = records[first];
   if (std::ranges::any_of(record.cells, LooksLikeTree)) return std::nullopt;
@@ -188,7 +192,7 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
     RETURN_IF_ERROR(RefuseNotesAsTexts(records.subspan(layout.first), *columns));
   }
 
-  // Taking a row for this header would drop a whole column of labels.
+  // If this supposed header were really a row, the other column's labels would be lost silently.
   if (format.labels == RowFormat::Labels::kOptional && format.text_column.empty() &&
       layout.width == 2 && !columns->label && !columns->id &&
       NameKey(first.cells[columns->text]) != "text" &&

@@ -11,11 +11,11 @@
 // Finds a table's header and columns.
 namespace noflip {
 
-// A header is looked for among this many records, and a delimiter is judged by as many.
+// The search for a header, and the choice of a delimiter, read this many records.
 inline constexpr size_t kSampleRecords = 50;
 
 struct TableLayout {
-  size_t first = 0;  // The header, or without one the first row. Records before it are titles.
+  size_t first = 0;  // The header, or else the first row. Earlier records are titles.
   bool has_header = false;
   size_t width = 0;
   Columns columns;
@@ -26,10 +26,10 @@ size_t CommonestWidth(std::span<const TableRecord> records);
 // Whether a different record has the same cell in `column`, as labels do and headers do not.
 bool Recurs(const TableRecord& record, size_t column, std::span<const TableRecord> records);
 
-// The position of the record that names the columns, where that is clear.
+// Returns the position of the header, or nothing if no record clearly is one.
 std::optional<size_t> FindHeader(std::span<const TableRecord> records, const RowFormat& format);
 
-// Refuses to guess where a table without a header leaves doubt.
+// Returns an error instead of guessing if the columns of a table are ambiguous.
 absl::StatusOr<TableLayout> FindLayout(std::span<const TableRecord> records,
                                        const RowFormat& format);
 

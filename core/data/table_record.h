@@ -9,7 +9,7 @@
 
 namespace noflip {
 
-inline constexpr size_t kMaxCells = 16384;  // In a record, as in Excel.
+inline constexpr size_t kMaxCells = 16384;  // The most cells in a record. Excel has the same limit.
 
 // A line of a table, whether that comes as delimited text, as a sheet or as JSON arrays.
 struct TableRecord {
@@ -17,12 +17,12 @@ struct TableRecord {
   std::vector<std::string> cells;
   std::string_view source;  // In delimited text, what the cells were split from.
 
-  // Empty where there is no such cell.
+  // Returns an empty view if there is no such cell.
   std::string_view Cell(std::optional<size_t> column) const {
     return column && *column < cells.size() ? cells[*column] : std::string_view();
   }
 
-  // Takes the empty cells off the end. A table's records have at least one left.
+  // Removes the empty cells at the end. Readers drop a record that has none left.
   void Trim() {
     while (!cells.empty() && absl::StripAsciiWhitespace(cells.back()).empty()) cells.pop_back();
   }

@@ -11,7 +11,7 @@
 namespace noflip {
 namespace {
 
-// Excel's "sep=" of a joined file, and Markdown's fences and rules.
+// Whether the record is Excel's "sep=" line in concatenated files, or a Markdown fence or rule.
 bool IsDecoration(const TableRecord& record) {
   if (record.cells.size() == 1) return record.cells[0] == "sep=" || record.cells[0] == "```";
   return record.cells.back().size() > 2 && std::ranges::all_of(record.cells, [](const auto& cell) {
@@ -19,8 +19,8 @@ bool IsDecoration(const TableRecord& record) {
          });
 }
 
-// Refuses the records that would give a row and are none, and the reverse.
-absl::Status CheckEnds(std::span<const TableRecord> records, const TableLayout& layout) {
+// Returns an error if a record above the header looks like a row, or one at the end like a total.
+absl::Status CheckTitlesAndTotals(std::span<const TableRecord> records, const TableLayout& layout) {
   if (!layout.columns.label) return absl::OkStatus();
   const size_t label = *layout.columns.label;
   const std::span<const TableRecord> below = records.subspan(layout.first + layout.has_header);
@@ -38,7 +38,7 @@ absl::Status CheckEnds(std::span<const TableRecord> records, const TableLayout& 
   if (footer == below.end()) return absl::OkStatus();
   std::set<std::string_view> names;
   for (const TableRecord& row : std::span(below.begin(), footer)) names.insert(row.Cell(label));
-  // Where all labels are numbers, only a last row with a number of its own can be told.
+  // If all labels are numbers, a total shows only as a last row whose number no other row has.
   if (names.empty() && Recurs(below.back(), label, below)) return absl::OkStatus();
   for (const TableRecord& record :
        std::span(names.empty() ? below.end() - 1 : footer, below.end())) {
@@ -51,13 +51,6 @@ absl::Status CheckEnds(std::span<const TableRecord> records, const TableLayout& 
     }
   }
   return absl::OkStatus();
-}
-
-// A row can have a text's and a label's name by chance, as in "question,topic", but then its label
-// comes again.
-bool IsOtherHeader(const TableRecord& names, std::span<const TableRecord> records,
-                   const TableLayout& layout) {
-  return !Recurs(names, layout.columns.label.value_or(layout.width - 1), records);
 }
 
 void WarnOfMissingHeader(std::span<const TableRecord> records, const TableLayout& layout,
@@ -74,7 +67,7 @@ void WarnOfMissingHeader(std::span<const TableRecord> records, const TableLayout
 
 absl::Status AddTable(std::span<const TableRecord> records, const TableLayout& layout,
                       RowBuilder& rows) {
-  RETURN_IF_ERROR(CheckEnds(records, layout));
+  RETURN_IF_ERROR(CheckTitlesAndTotals(records, layout));
   if (!layout.has_header) WarnOfMissingHeader(records, layout, rows);
   const TableRecord& first = records[layout.first];
   rows.SetColumns(layout.columns, layout.has_header ? first.cells : std::vector<std::string>());
@@ -89,7 +82,8 @@ absl::Status AddTable(std::span<const TableRecord> records, const TableLayout& l
       rows.LeaveOut("repeated header", record.line);
       continue;
     }
-    if (names && IsOtherHeader(record, records, layout)) {
+    // A row can look like a header by chance, as "question,topic" does. But then its label recurs.
+    if (names && !Recurs(record, layout.columns.label.value_or(layout.width - 1), records)) {
       return ErrorAtLine(record.line, ListedQuoted(record.cells),
                          " looks like another table's header; keep each table in its own file");
     }

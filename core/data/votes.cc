@@ -12,7 +12,7 @@
 namespace noflip {
 namespace {
 
-// The positions of the rows of each text that has several, by the first of them.
+// Groups the positions of the rows that share a text, keyed by the first position.
 std::map<size_t, std::vector<size_t>> GroupByText(std::span<const FileRow> rows) {
   std::unordered_map<std::string_view, size_t> firsts(rows.size());
   std::map<size_t, std::vector<size_t>> groups;
@@ -27,7 +27,7 @@ std::map<size_t, std::vector<size_t>> GroupByText(std::span<const FileRow> rows)
 
 std::vector<Vote> CountRejections(std::span<const FileRow> rows, const Rejections& rejections,
                                   Warnings& warnings) {
-  std::vector<Vote> votes(rows.size(), Vote::kStands);
+  std::vector<Vote> votes(rows.size(), Vote::kKept);
   std::map<const Rejections::value_type*, std::vector<size_t>> accepted;
   for (size_t i = 0; i < rows.size() && !rejections.empty(); ++i) {
     const auto found = rejections.find({rows[i].text, rows[i].label});
@@ -49,7 +49,7 @@ std::vector<Vote> CountRejections(std::span<const FileRow> rows, const Rejection
 }
 
 std::vector<Vote> CountVotes(std::span<const FileRow> rows, Warnings& warnings) {
-  std::vector<Vote> votes(rows.size(), Vote::kStands);
+  std::vector<Vote> votes(rows.size(), Vote::kKept);
   if (std::ranges::all_of(rows, [](const FileRow& row) { return row.label.empty(); })) return votes;
   std::vector<std::string> ties;
   for (const auto& [first, group] : GroupByText(rows)) {
@@ -62,7 +62,7 @@ std::vector<Vote> CountVotes(std::span<const FileRow> rows, Warnings& warnings) 
     for (const size_t i : group) {
       const FileRow& row = rows[i];
       if (counts[row.label] < most) {
-        votes[i] = row.label.empty() ? Vote::kAbstained : Vote::kOutvoted;
+        votes[i] = row.label.empty() ? Vote::kUnlabelled : Vote::kOutvoted;
         continue;
       }
       winners[row.label] = row.line;

@@ -44,9 +44,9 @@ bool InOneWord(char32_t left, char32_t right) {
   return (alphabetic(left) && alphabetic(right)) || (digit(left) && digit(right));
 }
 
-// A text without its spaces, and where each letter was.
-struct Solid {
-  Solid(std::u32string_view text, bool lower_case) {
+// A text without its spaces, with the original position of each letter.
+struct SpacelessText {
+  SpacelessText(std::u32string_view text, bool lower_case) {
     for (int32_t place = 0; place < std::ssize(text); ++place) {
       if (IsSpace(text[place])) continue;
       const auto letter = static_cast<utf8proc_int32_t>(text[place]);
@@ -60,12 +60,12 @@ struct Solid {
            !InOneWord(letters[at - 1], letters[at]);
   }
 
-  // The last start of `words` that lets them end by `limit`.
+  // Returns the start of the last occurrence of `words` that ends at or before `limit`.
   size_t Find(const std::u32string& words, size_t limit, bool whole) const {
-    const std::u32string_view room = std::u32string_view(letters).substr(0, limit);
-    size_t at = words.empty() ? room.npos : room.rfind(words);
-    while (whole && at != room.npos && !(IsEdge(at) && IsEdge(at + words.size()))) {
-      at = at == 0 ? room.npos : room.rfind(words, at - 1);
+    const std::u32string_view prefix = std::u32string_view(letters).substr(0, limit);
+    size_t at = words.empty() ? prefix.npos : prefix.rfind(words);
+    while (whole && at != prefix.npos && !(IsEdge(at) && IsEdge(at + words.size()))) {
+      at = at == 0 ? prefix.npos : prefix.rfind(words, at - 1);
     }
     return at;
   }
@@ -74,13 +74,13 @@ struct Solid {
   std::vector<int32_t> places;
 };
 
-// Sets the places from the last slot back. Returns the slot that has none, or null.
+// Sets the positions of the slots, last slot first. Returns a slot that was not found, or null.
 const Node* Locate(std::u32string_view letters, bool lower_case, bool whole, Tree& tree) {
-  const Solid text(letters, lower_case);
+  const SpacelessText text(letters, lower_case);
   size_t limit = text.letters.size();
   for (Node& slot : std::views::reverse(tree)) {
     if (slot.words.empty()) continue;
-    const std::u32string words = Solid(LettersOf(slot.words), lower_case).letters;
+    const std::u32string words = SpacelessText(LettersOf(slot.words), lower_case).letters;
     limit = text.Find(words, limit, whole);
     if (limit == std::u32string::npos) return &slot;
     slot.begin = text.places[limit];
@@ -114,11 +114,11 @@ void Words::Fill(Node& slot, int32_t begin, int32_t end) const {
 }
 
 absl::Status Words::Place(Tree& tree) const {
-  const Node* lost = nullptr;
+  const Node* missing = nullptr;
   for (const bool whole : {true, false}) {
     for (const bool lower_case : {false, true}) {
-      lost = Locate(letters_, lower_case, whole, tree);
-      if (lost != nullptr) continue;
+      missing = Locate(letters_, lower_case, whole, tree);
+      if (missing != nullptr) continue;
       for (Node& slot : tree) {
         if (!slot.words.empty()) Fill(slot, slot.begin, slot.end);
       }
@@ -126,7 +126,7 @@ absl::Status Words::Place(Tree& tree) const {
     }
   }
   return absl::InvalidArgumentError(
-      absl::StrCat("the words ", Quoted(lost->words), " of ", Quoted(lost->label),
+      absl::StrCat("the words ", Quoted(missing->words), " of ", Quoted(missing->label),
                    " are not in the text; slots quote the text, in its order"));
 }
 

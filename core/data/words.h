@@ -8,7 +8,7 @@
 
 namespace noflip {
 
-// A text, as the source of a tree's words. Places count code points.
+// The text from which the slots of a tree take their words. Positions count code points.
 class Words {
  public:
   explicit Words(std::string_view text);
@@ -16,19 +16,20 @@ class Words {
   // Whether there is nothing but space from `begin` up to `end`.
   bool Blank(int32_t begin, int32_t end) const;
 
-  // Gives `slot` that stretch, which is not blank: trimmed, and with each run of spaces as one.
+  // Sets the words of `slot` to that range, which must not be blank. The range is trimmed, and each
+  // run of spaces becomes one.
   void Fill(Node& slot, int32_t begin, int32_t end) const;
 
-  // Finds the words of each slot, in order and however they are spaced, and fills it from there. Of
-  // several places it takes whole words before parts of words, and then the last.
+  // Locates the words of each slot in the text, in order and ignoring spaces, and fills the slot
+  // from there. It prefers whole words to parts of words, and then the last occurrence.
   absl::Status Place(Tree& tree) const;
 
  private:
   std::u32string letters_;
 };
 
-// `answer` as a parser writes it for `text`, so that equal trees are equal strings. What does not
-// look like a tree stays as it is.
+// Returns `answer` as a parser would write it for `text`, so that equal trees are equal strings. An
+// answer that does not look like a tree is returned unchanged.
 absl::StatusOr<std::string> PlainAnswer(std::string_view text, std::string_view answer);
 
 }  // namespace noflip

@@ -16,7 +16,7 @@ std::string_view LocalName(const Named* named) {
   return name.substr(name.find(':') + 1);
 }
 
-// RapidXML recurses, so this bounds its stack.
+// RapidXML recurses, so deep nesting must be refused before it overflows the stack.
 bool NestsTooDeep(std::string_view text) {
   constexpr int kMaxXmlDepth = 100;
   int depth = 0;

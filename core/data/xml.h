@@ -9,8 +9,8 @@
 
 namespace noflip {
 
-// An element of an XmlDocument, valid while that lives. Names go without their namespace's prefix.
-// An element that is not there has no children, attributes or text.
+// An element of an XmlDocument, valid while the document lives. Names have no namespace prefix. A
+// missing element behaves as one with no children, attributes or text.
 class XmlElement {
  public:
   using Parsed = boost::property_tree::detail::rapidxml::xml_node<>;
@@ -26,10 +26,11 @@ class XmlElement {
   const Parsed* node_;
 };
 
-// XML as Boost's RapidXML parses it, which loads and expands no entities of a document's own.
+// Parses XML with Boost's RapidXML, which neither loads nor expands entities that a document
+// defines, and so is safe on untrusted files.
 class XmlDocument {
  public:
-  // Returns the outermost element. It ends the life of those from an earlier call.
+  // Returns the root element. Elements from an earlier call become invalid.
   absl::StatusOr<XmlElement> Parse(std::string text);
 
  private:

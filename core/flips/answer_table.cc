@@ -1,7 +1,6 @@
 #include "core/flips/answer_table.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace noflip {
 

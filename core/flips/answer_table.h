@@ -16,29 +16,31 @@
 
 namespace noflip {
 
-// An abstention is never right.
+// An answer that scores below `min_score` is an abstention, which never counts as right.
 inline bool IsRight(const Answer& answer, std::string_view label, double min_score) {
   return answer.label == label && answer.score >= min_score;
 }
 
-// The answers of old, and of one or more blends, to the same labelled rows.
+// The answers of the old model, and of one or more blends, to the same labelled rows. Each model is
+// a column. Flip counts and the choice of alpha are computed from this table, and an update stores
+// its own, so that a retune need not run a model.
 class AnswerTable {
  public:
-  // Stands for old where a column is asked for. Blends are columns 0 to blends() - 1.
+  // The column of the old model. Blends are columns 0 to blends() - 1.
   static constexpr int kOld = -1;
 
-  // Takes one answer for each row, here and in AddBlend.
+  // `old_answers` has one answer for each row.
   AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers);
-  // Add blends by rising alpha.
+  // Adds a column, with one answer for each row. Blends must be added in order of rising alpha.
   void AddBlend(Alpha alpha, std::span<const Answer> answers);
 
   AnswerTable FirstRows(int count) const;
-  // Without losses.
+  // Returns a table of the given rows, which has no losses.
   AnswerTable OnlyRows(std::span<const int> rows) const;
-  // With old's answers alone, for AddBlend to add to.
+  // Returns a table with only old's column, to which other blends can be added.
   AnswerTable WithoutBlends() const;
   void SetTruth(int row, const std::string& label) { stored_.set_truths(row, IndexOf(label)); }
-  // Replaces each of old's answers.
+  // Replaces each of old's answers with what `rename` returns for it.
   void RenameOld(absl::FunctionRef<std::string(const std::string&)> rename);
 
   static absl::StatusOr<AnswerTable> Parse(std::string_view bytes);
@@ -47,7 +49,7 @@ class AnswerTable {
   int rows() const { return stored_.truths_size(); }
   int blends() const { return stored_.blends_size(); }
   double alpha(int column) const { return Column(column).alpha(); }
-  // The blend at exactly this alpha.
+  // Returns the column of the blend at exactly this alpha.
   std::optional<int> Find(Alpha wanted) const;
 
   const std::string& truth(int row) const { return stored_.labels(stored_.truths(row)); }
@@ -75,7 +77,7 @@ class AnswerTable {
 
   Stored stored_;
   absl::flat_hash_map<std::string, int> indexes_;
-  std::vector<std::vector<std::optional<float>>> losses_;  // Old's, and then each blend's.
+  std::vector<std::vector<std::optional<float>>> losses_;  // Old's column first, then the blends'.
 };
 
 }  // namespace noflip

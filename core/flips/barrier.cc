@@ -12,13 +12,17 @@ namespace noflip {
 namespace {
 
 constexpr int kNew = 0;
-constexpr int kFewestRows = 10;
+// Standard errors from fewer rows are too unreliable to report a barrier.
+constexpr int kMinBarrierRows = 10;
+// A large dev set makes tiny differences significant, so a barrier must also be this deep.
 constexpr double kLeastAccuracy = 0.01;
 constexpr double kLeastLoss = 0.1;
-constexpr double kErrorsToFind = 3;
-constexpr double kErrorsToExtend = 1;
+// Every column is tested, so a laxer test would find barriers by chance. Once one is found, a laxer
+// test places its edges, so that a proposed alpha stays well clear of it.
+constexpr double kStandardErrorsToFind = 3;
+constexpr double kStandardErrorsToExtend = 1;
 
-// A table, seen through the rows that have a loss at both ends.
+// A view of the rows of a table that have a loss under both old and new.
 class SharedRows {
  public:
   explicit SharedRows(const AnswerTable& dev) : dev_(dev) {
@@ -40,12 +44,15 @@ class SharedRows {
     return sum / size();
   }
 
-  bool WorseThanBoth(int column, double errors) const {
-    if (LosesRows(column, AnswerTable::kOld, errors) && LosesRows(column, kNew, errors))
+  bool WorseThanBoth(int column, double standard_errors) const {
+    if (IsLessAccurate(column, AnswerTable::kOld, standard_errors) &&
+        IsLessAccurate(column, kNew, standard_errors))
       return true;
-    // A label that an end lacks takes probability from the first step on, so the loss jumps there.
+    // A label that one model lacks takes some probability in every blend, so the loss jumps at the
+    // first step away from that model. Comparing with the neighbouring columns discounts that.
     const std::array ends = {kNew, kNew + 1, dev_.blends() - 2, AnswerTable::kOld};
-    return std::ranges::all_of(ends, [&](int end) { return AddsLoss(column, end, errors); }) &&
+    return std::ranges::all_of(
+               ends, [&](int end) { return HasHigherLoss(column, end, standard_errors); }) &&
            Accuracy(column) <= std::max(Accuracy(AnswerTable::kOld), Accuracy(kNew));
   }
 
@@ -53,21 +60,21 @@ class SharedRows {
   bool Right(int column, int row) const { return dev_.right(column, row, /*min_score=*/0); }
   double Loss(int column, int row) const { return dev_.loss(column, row).value_or(0); }
 
-  // McNemar's test.
-  bool LosesRows(int column, int end, double errors) const {
+  // Whether `column` is significantly less accurate than `end`, by McNemar's test.
+  bool IsLessAccurate(int column, int end, double standard_errors) const {
     int lost = 0;
     int won = 0;
     for (const int row : rows_) {
       lost += Right(end, row) && !Right(column, row);
       won += !Right(end, row) && Right(column, row);
     }
-    return lost - won >= std::max(kLeastAccuracy * size(), errors * std::sqrt(lost + won));
+    return lost - won >= std::max(kLeastAccuracy * size(), standard_errors * std::sqrt(lost + won));
   }
 
-  bool AddsLoss(int column, int end, double errors) const {
+  bool HasHigherLoss(int column, int end, double standard_errors) const {
     PairedDifferences added;
     for (const int row : rows_) added.Add(Loss(column, row) - Loss(end, row));
-    return added.mean() >= std::max(kLeastLoss, errors * added.standard_error());
+    return added.mean() >= std::max(kLeastLoss, standard_errors * added.standard_error());
   }
 
   const AnswerTable& dev_;
@@ -85,16 +92,16 @@ std::vector<double> MeanLosses(const AnswerTable& dev) {
 
 std::optional<v1::Barrier> FindBarrier(const AnswerTable& dev) {
   const SharedRows rows(dev);
-  if (rows.size() < kFewestRows) return std::nullopt;
+  if (rows.size() < kMinBarrierRows) return std::nullopt;
   std::vector<int> found;
   for (int column = 1; column + 1 < dev.blends(); ++column) {
-    if (rows.WorseThanBoth(column, kErrorsToFind)) found.push_back(column);
+    if (rows.WorseThanBoth(column, kStandardErrorsToFind)) found.push_back(column);
   }
   if (found.empty()) return std::nullopt;
   int low = found.front();
   int high = found.back();
-  while (low > 0 && rows.WorseThanBoth(low, kErrorsToExtend)) --low;
-  while (high + 1 < dev.blends() && rows.WorseThanBoth(high, kErrorsToExtend)) ++high;
+  while (low > 0 && rows.WorseThanBoth(low, kStandardErrorsToExtend)) --low;
+  while (high + 1 < dev.blends() && rows.WorseThanBoth(high, kStandardErrorsToExtend)) ++high;
   const int worst = std::ranges::max(
       found, {}, [&](int column) { return std::pair(-rows.Accuracy(column), rows.Loss(column)); });
 

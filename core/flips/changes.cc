@@ -13,10 +13,13 @@
 namespace noflip {
 namespace {
 
-constexpr double kKept = 0.97;
-constexpr double kUndone = 0.8;
+// Both are shares of the rows of a change that alpha 0 gets right. A proposed alpha must keep
+// nearly all of them, with a little slack for noise. A person's own choice of alpha is said to undo
+// a change only at a much larger loss, so that the warning stays rare.
+constexpr double kKeptShare = 0.97;
+constexpr double kUndoneShare = 0.8;
 
-// The point of the grid at `alpha`; between two, the worse one.
+// Returns the step of the grid at `alpha`. Between two steps, it takes the worse for the change.
 int StepFor(const v1::Change& change, Alpha alpha) {
   constexpr double kRounding = 1e-9;
   const double place = alpha.value() * Alpha::kGridSteps;
@@ -32,7 +35,7 @@ void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double mi
   const auto affected = [&](const std::string& label) {
     return std::ranges::count(conflicts.affected_labels(), label) > 0;
   };
-  std::array<std::vector<int>, 3> parts;
+  std::array<std::vector<int>, 3> parts;  // Changed, unchanged and trivially unchanged rows.
   int suggested = 0;
   AnswerTable as_given = dev;
   for (int i = 0; i < dev.rows(); ++i) {
@@ -73,7 +76,7 @@ std::vector<double> MeanOfParts(const v1::Conflicts& conflicts) {
 int LastKeeping(const v1::Conflicts& conflicts) {
   int last = 0;
   const auto keeps = [&](const v1::Change& change) {
-    return change.correct(last + 1) >= kKept * change.correct(0);
+    return change.correct(last + 1) >= kKeptShare * change.correct(0);
   };
   while (last < Alpha::kGridSteps && std::ranges::all_of(conflicts.changes(), keeps)) ++last;
   return std::max(0, last - 1);
@@ -83,7 +86,7 @@ std::vector<v1::Change> UndoneChanges(const v1::Conflicts& conflicts, Alpha alph
   std::vector<v1::Change> undone;
   for (const v1::Change& change : conflicts.changes()) {
     if (change.correct(0) > 0 &&
-        change.correct(StepFor(change, alpha)) <= kUndone * change.correct(0)) {
+        change.correct(StepFor(change, alpha)) <= kUndoneShare * change.correct(0)) {
       undone.push_back(change);
     }
   }

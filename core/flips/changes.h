@@ -7,28 +7,32 @@
 #include "core/flips/answer_table.h"
 #include "noflip/v1/conflicts.pb.h"
 
-// An update's changes of meaning along alpha.
+// Measures how well the blend at each alpha keeps an update's changes of meaning, which are the
+// cases where new rows deliberately label texts differently from old ones.
+//
+// Dev rows fall into three parts: those whose label changed, unchanged rows with a label that a
+// change affects, and the trivially unchanged rest.
 namespace noflip {
 
-// Sets the points of each part of the dev `rows`, which are the table's, and those of all of them
-// by the labels that people gave.
+// Fills in the curve of each part in `conflicts`, and the curve of all rows as judged by the labels
+// that people gave, without suggested ones. `rows` are the rows of `dev`.
 void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double min_score,
                 v1::Conflicts& conflicts);
 
-// At each point, the mean accuracy of the parts that have rows.
+// Returns, for each step of the grid, the mean accuracy of the parts that have rows.
 std::vector<double> MeanOfParts(const v1::Conflicts& conflicts);
 
-// The last point up to which every change is kept, with one more point in hand: a blend loses a
-// change abruptly. To be kept is to get 97% as many of its rows right as alpha 0 does.
+// Returns the last step of the grid up to which every change is kept, less one step as a margin,
+// because a blend loses a change abruptly.
 int LastKeeping(const v1::Conflicts& conflicts);
 
-// Those that have lost a fifth or more of their right answers at `alpha`.
+// Returns the changes that have lost a fifth or more of their right answers at `alpha`.
 std::vector<v1::Change> UndoneChanges(const v1::Conflicts& conflicts, Alpha alpha);
 
-// `the change from "a" to "b"`.
+// Returns a phrase such as `the change from "a" to "b"`.
 std::string NameChange(const v1::Change& change);
 
-// `alpha 0.5 undoes the change from "a" to "b": ...`, with its counts.
+// Returns a sentence such as `alpha 0.5 undoes the change from "a" to "b": ...`, with counts.
 std::string SayUndone(const v1::Change& change, Alpha alpha);
 
 // The changes that keep an update from being released until a person confirms them.

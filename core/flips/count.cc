@@ -13,6 +13,7 @@ namespace noflip {
 namespace {
 
 constexpr int kOld = AnswerTable::kOld;
+// These limits keep an Evaluation below the 4 MiB that gRPC clients accept by default.
 constexpr int kMaxPairs = 100;
 constexpr int kMaxFlippedRows = 1000;
 constexpr size_t kMaxFlippedBytes = 1 << 20;
@@ -22,23 +23,24 @@ double Share(int count, int total, double if_none) {
   return total == 0 ? if_none : static_cast<double>(count) / total;
 }
 
-// By label. An abstention misses its row's label, and claims no other.
+// Returns the F1 score of each label. An abstention is a false negative for its row's label, and a
+// false positive for none.
 std::map<std::string, double> F1Scores(const AnswerTable& table, int column, double min_score) {
   struct Tally {
-    int hits = 0;
-    int rows_and_claims = 0;
+    int true_positives = 0;
+    int rows_and_predictions = 0;
   };
   std::map<std::string, Tally> tallies;
   for (int row = 0; row < table.rows(); ++row) {
     Tally& truth = tallies[MainLabel(table.truth(row))];
-    ++truth.rows_and_claims;
-    truth.hits += table.right(column, row, min_score);
+    ++truth.rows_and_predictions;
+    truth.true_positives += table.right(column, row, min_score);
     if (table.score(column, row) < min_score) continue;
-    ++tallies[MainLabel(table.answer(column, row))].rows_and_claims;
+    ++tallies[MainLabel(table.answer(column, row))].rows_and_predictions;
   }
   std::map<std::string, double> scores;
   for (const auto& [label, tally] : tallies) {
-    scores[label] = Share(2 * tally.hits, tally.rows_and_claims, 0);
+    scores[label] = Share(2 * tally.true_positives, tally.rows_and_predictions, 0);
   }
   return scores;
 }
@@ -54,22 +56,22 @@ void AddCompatibility(v1::Evaluation& result) {
   result.set_backward_trust_compatibility(Share(kept, result.old_correct(), 1));
   *result.mutable_backward_trust_compatibility_interval() = Interval95(kept, result.old_correct());
   const int errors = result.rows() - result.correct();
-  const int familiar = errors - result.negative_flips();
-  result.set_backward_error_compatibility(Share(familiar, errors, 1));
-  *result.mutable_backward_error_compatibility_interval() = Interval95(familiar, errors);
+  const int shared_errors = errors - result.negative_flips();
+  result.set_backward_error_compatibility(Share(shared_errors, errors, 1));
+  *result.mutable_backward_error_compatibility_interval() = Interval95(shared_errors, errors);
 }
 
 void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evaluation& result) {
   std::map<std::string, v1::LabelFlips> labels;
   for (int row = 0; row < table.rows(); ++row) {
-    const bool was = table.right(kOld, row, min_score);
-    const bool is = table.right(column, row, min_score);
+    const bool old_right = table.right(kOld, row, min_score);
+    const bool blend_right = table.right(column, row, min_score);
     v1::LabelFlips& label = labels[MainLabel(table.truth(row))];
     label.set_rows(label.rows() + 1);
-    label.set_correct(label.correct() + is);
-    label.set_old_correct(label.old_correct() + was);
-    label.set_negative_flips(label.negative_flips() + (was && !is));
-    label.set_positive_flips(label.positive_flips() + (!was && is));
+    label.set_correct(label.correct() + blend_right);
+    label.set_old_correct(label.old_correct() + old_right);
+    label.set_negative_flips(label.negative_flips() + (old_right && !blend_right));
+    label.set_positive_flips(label.positive_flips() + (!old_right && blend_right));
   }
   const std::map<std::string, double> f1 = F1Scores(table, column, min_score);
   for (auto& [name, label] : labels) {
@@ -104,7 +106,7 @@ void AddPairs(const AnswerTable& table, int column, double min_score, v1::Evalua
   if (pairs.size() > kMaxPairs) pairs.DeleteSubrange(kMaxPairs, pairs.size() - kMaxPairs);
 }
 
-// The first rows that `right_column` gets right and the other of old and `column` gets wrong.
+// Lists the first flipped rows: negative flips if `right_column` is old, and else positive flips.
 void AddRows(const AnswerTable& table, int column, int right_column, double min_score,
              std::span<const v1::Row> rows,
              google::protobuf::RepeatedPtrField<v1::FlippedRow>& out) {
@@ -137,11 +139,11 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
   int negative = 0;
   int abstentions = 0;
   for (int row = 0; row < rows; ++row) {
-    const bool was = table.right(kOld, row, min_score);
-    const bool is = table.right(column, row, min_score);
-    correct += is;
-    old_correct += was;
-    negative += was && !is;
+    const bool old_right = table.right(kOld, row, min_score);
+    const bool blend_right = table.right(column, row, min_score);
+    correct += blend_right;
+    old_correct += old_right;
+    negative += old_right && !blend_right;
     abstentions += table.score(column, row) < min_score;
   }
   v1::Point point;
@@ -162,9 +164,8 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
 }
 
 std::vector<v1::Point> CountAllFlips(const AnswerTable& table, double min_score) {
-  std::vector<v1::Point> points;
-  points.reserve(table.blends());
-  for (int i = 0; i < table.blends(); ++i) points.push_back(CountFlips(table, i, min_score));
+  std::vector<v1::Point> points(table.blends());
+  for (int i = 0; i < table.blends(); ++i) points[i] = CountFlips(table, i, min_score);
   return points;
 }
 

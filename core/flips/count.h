@@ -8,13 +8,13 @@
 
 namespace noflip {
 
-// One blend of `table` against its old.
+// Counts the right answers and the flips of one blend against old.
 v1::Point CountFlips(const AnswerTable& table, int column, double min_score);
-// Each of its blends.
+// Does the same for every blend in the table.
 std::vector<v1::Point> CountAllFlips(const AnswerTable& table, double min_score);
 
-// One blend in detail: the figures, labels, pairs and rows of an Evaluation. `rows` are the
-// table's.
+// As CountFlips, and adds the figures by label, the commonest confusions and the flipped rows
+// themselves. `rows` are the rows of `table`.
 v1::Evaluation DetailFlips(const AnswerTable& table, int column, double min_score,
                            std::span<const v1::Row> rows);
 

@@ -6,12 +6,12 @@ namespace noflip {
 
 Probabilities::Probabilities(std::span<const std::string> labels, size_t rows)
     : labels_(labels.begin(), labels.end()), values_(rows * labels.size()) {
-  for (size_t i = 0; i < labels.size(); ++i) places_[labels[i]] = i;
+  for (size_t i = 0; i < labels.size(); ++i) label_indexes_[labels[i]] = i;
 }
 
 void Probabilities::Set(size_t row, const Answer& answer) {
   for (const auto& [label, score] : answer.top) {
-    values_[row * labels_.size() + places_.at(label)] = score;
+    values_[row * labels_.size() + label_indexes_.at(label)] = score;
   }
 }
 

@@ -9,25 +9,25 @@
 
 namespace noflip {
 
-// What a model, or an output ensemble of several, gives each label on each row. Labels go by name,
-// and one that a model lacks has 0.
+// The probability of each label on each row, from one model or from an ensemble that averages
+// several. Labels are matched by name, and a label that a model lacks has probability 0.
 class Probabilities {
  public:
-  // All 0. `labels` are those of every model that will be mixed, each once.
+  // Starts with zeros. `labels` is the union of the labels of all models that will be averaged.
   Probabilities(std::span<const std::string> labels, size_t rows);
 
-  // Takes an answer that lists all of its model's labels.
+  // `answer.top` must list all labels of its model.
   void Set(size_t row, const Answer& answer);
-  // Adds `share` times another's, which has the same labels and rows.
+  // Adds `share` times the probabilities of `other`, which must have the same labels and rows.
   void Add(const Probabilities& other, double share);
 
-  // Each row's likeliest label.
+  // Returns the likeliest label of each row.
   std::vector<Answer> Answers() const;
 
  private:
   std::vector<std::string> labels_;
-  absl::flat_hash_map<std::string, size_t> places_;
-  std::vector<float> values_;  // Row by row.
+  absl::flat_hash_map<std::string, size_t> label_indexes_;
+  std::vector<float> values_;  // In row-major order.
 };
 
 }  // namespace noflip

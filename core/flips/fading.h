@@ -8,8 +8,9 @@
 
 namespace noflip {
 
-// The update's added labels that a move from one alpha to another silences: those that lose right
-// answers by it and are left with at most half of their best, and at alpha 1 all of them.
+// A label that only the new model has is predicted less as alpha rises. Returns those added labels
+// that lose right answers between `from` and `to`, and are left with at most half of their best
+// count. At alpha 1 that is every added label.
 std::vector<std::string> SilencedLabels(const v1::Update& update, Alpha from, Alpha to);
 
 }  // namespace noflip

@@ -11,12 +11,13 @@
 namespace noflip {
 namespace {
 
-// Where most rows were left out, fewer than this many no longer stand for the set that was given.
+// If most of the given rows were trained on and so left out, at least this many must remain. Fewer
+// could pass a gate by luck.
 constexpr int kMinRowsLeft = 100;
 
-// Empty if the figures can be judged.
-std::string NothingToCount(const v1::Gate& gate, const v1::Point& point,
-                           const GateEvidence& evidence) {
+// Returns why the figures cannot be judged, or an empty string if they can.
+std::string WhyNotJudgeable(const v1::Gate& gate, const v1::Point& point,
+                            const GateEvidence& evidence) {
   const int trained_rows = evidence.trained_rows;
   if (point.rows() < std::min(trained_rows, kMinRowsLeft)) {
     return absl::StrCat("too few rows are left to judge by: ", trained_rows, " of ",
@@ -32,8 +33,8 @@ std::string NothingToCount(const v1::Gate& gate, const v1::Point& point,
   return SayOldIsNeverRight(point, evidence.live_dev);
 }
 
-std::string Measured(const v1::Gate& gate, int count, int rows, double rate, double compared,
-                     std::string_view side) {
+std::string DescribeRate(const v1::Gate& gate, int count, int rows, double rate, double compared,
+                         std::string_view side) {
   std::string words = absl::StrFormat("%s (%d of %d rows)", Percent(rate), count, rows);
   if (gate.has_confidence()) {
     absl::StrAppendFormat(&words, ", with a %g%% %s bound of %s", 100 * gate.confidence(), side,
@@ -79,7 +80,7 @@ v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
                          const GateEvidence& evidence) {
   v1::GateResult result;
   *result.mutable_gate() = gate;
-  if (const std::string why = NothingToCount(gate, point, evidence);
+  if (const std::string why = WhyNotJudgeable(gate, point, evidence);
       HasLimit(gate) && !why.empty()) {
     result.add_reasons(why);
     return result;
@@ -94,8 +95,8 @@ v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
   }
   if (gate.has_max_nfr() && nfr > gate.max_nfr()) {
     result.add_reasons(absl::StrCat("the negative flip rate is ",
-                                    Measured(gate, point.negative_flips(), point.rows(),
-                                             point.negative_flip_rate(), nfr, "upper"),
+                                    DescribeRate(gate, point.negative_flips(), point.rows(),
+                                                 point.negative_flip_rate(), nfr, "upper"),
                                     ", above the limit of ", Percent(gate.max_nfr())));
   } else if (const v1::Point& own = evidence.live_dev;
              gate.has_max_nfr() && own.negative_flip_rate() > gate.max_nfr()) {
@@ -108,7 +109,7 @@ v1::GateResult ApplyGate(const v1::Gate& gate, const v1::Point& point,
   if (gate.has_min_accuracy() && accuracy < gate.min_accuracy()) {
     result.add_reasons(absl::StrCat(
         "accuracy is ",
-        Measured(gate, point.correct(), point.rows(), point.accuracy(), accuracy, "lower"),
+        DescribeRate(gate, point.correct(), point.rows(), point.accuracy(), accuracy, "lower"),
         ", below the limit of ", Percent(gate.min_accuracy())));
   }
   result.set_passed(result.reasons().empty());

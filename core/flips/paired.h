@@ -5,7 +5,8 @@
 
 namespace noflip {
 
-// The mean of each row's own difference between two measurements. Add at least one.
+// Accumulates per-row differences between two models, for a paired test. Add at least one
+// difference before reading a result.
 class PairedDifferences {
  public:
   void Add(double difference) {

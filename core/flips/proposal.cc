@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <ranges>
 #include <tuple>
 
@@ -18,8 +17,10 @@
 namespace noflip {
 namespace {
 
-constexpr int kKeepLive = Alpha::kGridSteps;
-constexpr int kAnchor = 8;  // Alpha 0.4.
+constexpr int kKeepLive = Alpha::kGridSteps;  // The column of alpha 1.
+// The column of alpha 0.4. A small dev set is noisy, so the anchored rule starts here and moves
+// only on clear evidence.
+constexpr int kAnchor = 8;
 constexpr double kRounding = 1e-12;
 constexpr std::string_view kNoGainWithinLimits = "no alpha that gains on old is within the limits";
 
@@ -35,13 +36,16 @@ PairedDifferences MarginOverTarget(const AnswerTable& dev, int column, const Pro
   return margin;
 }
 
-int ByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
-           const ProposalTerms& terms) {
+// The threshold rule takes the largest alpha that meets the target. The anchored rule goes below
+// the anchor while accuracy is clearly under the target, and above it while accuracy stays clearly
+// over. "Clearly" means by one standard error.
+int ChooseByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
+                 const ProposalTerms& terms) {
   // Whether the margin is at least this many standard errors.
-  const auto clears = [&](int column, double errors) {
+  const auto clears = [&](int column, double standard_errors) {
     const PairedDifferences margin = MarginOverTarget(dev, column, terms);
     return points[column].correct() > points[column].old_correct() &&
-           margin.mean() >= errors * margin.standard_error() - kRounding;
+           margin.mean() >= standard_errors * margin.standard_error() - kRounding;
   };
   if (terms.rule == v1::ALPHA_RULE_THRESHOLD) {
     int column = kKeepLive;
@@ -55,9 +59,9 @@ int ByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
   return column;
 }
 
-// Where new is not ahead of old, but within one paired standard error of it: the first column from
-// the anchor up that is ahead.
-int InDoubt(const std::vector<v1::Point>& points) {
+// Handles the case that new is not ahead of old. If new is within one paired standard error of old,
+// returns the first column from the anchor up that is ahead. Otherwise it keeps what is live.
+int ChooseWithUncertainGain(const std::vector<v1::Point>& points) {
   const int behind = points[0].negative_flips() - points[0].positive_flips();
   if (behind * behind > points[0].negative_flips() + points[0].positive_flips()) return kKeepLive;
   int column = kAnchor;
@@ -72,9 +76,10 @@ v1::GateResult GateAt(int column, const v1::Gate& gate, const std::vector<v1::Po
       {terms.live_dev.empty() ? v1::Point() : terms.live_dev[column], terms.trained_rows});
 }
 
-// Keeping what is live is always allowed. Under a confidence, alphas are tested from 1 downwards
-// until one breaks the flip limit, which spends that confidence only once.
-std::vector<int> Allowed(const std::vector<v1::Point>& points, const ProposalTerms& terms) {
+// Returns the columns that pass the gate, and always alpha 1. If the gate has a confidence, alphas
+// are tested from 1 downwards until one breaks the flip limit. Testing in that fixed sequence needs
+// no correction for multiple comparisons.
+std::vector<int> AllowedColumns(const std::vector<v1::Point>& points, const ProposalTerms& terms) {
   const v1::Gate& gate = terms.gate;
   v1::Gate flips_only = gate;
   flips_only.clear_min_accuracy();
@@ -86,22 +91,23 @@ std::vector<int> Allowed(const std::vector<v1::Point>& points, const ProposalTer
   return allowed;
 }
 
-// Of the columns up to the anchor that keep the changes, the last that is about as good as any.
-int KeepingChanges(const std::vector<double>& means, int last_keeping) {
-  constexpr double kNoWorse = 0.003;
+// Among the columns up to the anchor that keep the changes, returns the largest that is about as
+// accurate as the best.
+int ChooseKeepingChanges(const std::vector<double>& means, int last_keeping) {
+  constexpr double kNoWorse = 0.003;  // A smaller gap in accuracy is treated as noise.
   int column = std::min(kAnchor, last_keeping);
   const double best = *std::max_element(means.begin(), means.begin() + column + 1);
   while (means[column] < best - kNoWorse) --column;
   return column;
 }
 
-// The column after each step of choosing.
+// The column after each step of the choice. Reason() explains the proposal from these.
 struct Choice {
   bool better = false;  // New is ahead of old.
   int by_rule = kKeepLive;
-  int wanted = kKeepLive;  // Outside the barrier.
+  int wanted = kKeepLive;  // After leaving the barrier.
   int within_gate = kKeepLive;
-  int column = kKeepLive;  // With the most pins held.
+  int column = kKeepLive;  // After moving to hold the most pins.
   bool improves = false;
   std::string more_pins;  // Why an alpha that holds more pins was passed over, if there is one.
 };
@@ -119,24 +125,22 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
     return terms.pins_held.empty() ? 0 : terms.pins_held[column];
   };
   const auto inside = [&](int column) { return IsInside(terms.barrier, dev.alpha(column)); };
-  // Short of the barrier, but already behind new alone.
-  const auto on_its_slope = [&](int column) {
+  // Whether a column is below the barrier, but already no more accurate than new, with more flips.
+  const auto approaches_barrier = [&](int column) {
     return dev.alpha(column) <= terms.barrier.low() && gain(column) <= gain(0) &&
            points[column].negative_flips() > points[0].negative_flips();
   };
-  std::vector<int> allowed = Allowed(points, terms);
+  std::vector<int> allowed = AllowedColumns(points, terms);
   std::erase_if(allowed, [&](int c) { return inside(c) || (c > last_keeping && c != kKeepLive); });
-  // Of equals, the first of `allowed`: the largest alpha.
-  const auto best = [&](const auto& merit) {
-    return *std::ranges::max_element(allowed, {}, merit);
-  };
+  // In a tie this takes the first of `allowed`, which is the largest alpha.
+  const auto best = [&](const auto& key) { return *std::ranges::max_element(allowed, {}, key); };
 
   Choice choice{.better = gain(0) > 0};
   if (choice.better) {
     choice.wanted = choice.by_rule =
-        changes ? KeepingChanges(means, last_keeping) : ByRule(dev, points, terms);
-    // Down, since the gain is on new's side of a barrier.
-    while (inside(choice.wanted) || on_its_slope(choice.wanted) || gain(choice.wanted) <= 0) {
+        changes ? ChooseKeepingChanges(means, last_keeping) : ChooseByRule(dev, points, terms);
+    // Alpha moves down, because the gain is on new's side of a barrier.
+    while (inside(choice.wanted) || approaches_barrier(choice.wanted) || gain(choice.wanted) <= 0) {
       --choice.wanted;
     }
     choice.within_gate =
@@ -144,12 +148,12 @@ Choice Choose(const AnswerTable& dev, const std::vector<v1::Point>& points,
             ? best([&](int c) { return std::tuple(gain(c), -points[c].negative_flips()); })
             : best([&](int c) { return std::tuple(gain(c) > 0, -std::abs(c - choice.wanted)); });
   } else if (terms.benefit_of_doubt && !changes &&
-             std::ranges::count(allowed, InDoubt(points)) > 0) {
-    choice.within_gate = InDoubt(points);
+             std::ranges::count(allowed, ChooseWithUncertainGain(points)) > 0) {
+    choice.within_gate = ChooseWithUncertainGain(points);
   }
   if (gain(choice.within_gate) <= 0) choice.within_gate = kKeepLive;
 
-  // No pin is worth an alpha that is worse than old.
+  // Pins never move alpha to a blend that is less accurate than old.
   const int column = best(
       [&](int c) { return std::tuple(gain(c) >= 0, held(c), -std::abs(c - choice.within_gate)); });
   choice.column = column;
@@ -217,8 +221,10 @@ std::string Reason(const Choice& choice, const std::vector<v1::Point>& points,
   return changes ? "it keeps the change of meaning; " + figures : figures;
 }
 
-std::optional<v1::GateResult> Verdict(const Choice& choice, const std::vector<v1::Point>& points,
-                                      const ProposalTerms& terms, const std::string& reason) {
+std::optional<v1::GateResult> FinalGateResult(const Choice& choice,
+                                              const std::vector<v1::Point>& points,
+                                              const ProposalTerms& terms,
+                                              const std::string& reason) {
   const v1::Gate& gate = terms.gate;
   if (LimitsLeaveNoGain(choice)) {
     v1::GateResult result = GateAt(choice.wanted, gate, points, terms);
@@ -244,7 +250,7 @@ Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms) {
   const std::vector<v1::Point> points = CountAllFlips(dev, terms.min_score);
   const Choice choice = Choose(dev, points, terms);
   const std::string reason = Reason(choice, points, terms) + choice.more_pins;
-  return {choice.column, choice.improves, reason, Verdict(choice, points, terms, reason)};
+  return {choice.column, choice.improves, reason, FinalGateResult(choice, points, terms, reason)};
 }
 
 }  // namespace noflip

@@ -9,7 +9,7 @@
 
 namespace noflip {
 
-// The share of the gain from old to new that a blend aims to keep.
+// The share of new's accuracy gain over old that a blend aims to keep.
 inline double TargetShare(bool adds_labels) { return adds_labels ? 0.95 : 0.9; }
 
 struct ProposalTerms {
@@ -17,18 +17,19 @@ struct ProposalTerms {
   // Take the most accurate alpha that the gate allows, in place of `rule`.
   bool most_accurate = false;
   bool adds_labels = false;
-  // There is reason to expect a gain that a small dev set may miss, and a person will decide.
+  // Propose a blend even if new is not measurably better. Callers set this when they expect a gain
+  // that a small dev set may miss, and a person will review the proposal.
   bool benefit_of_doubt = false;
   double min_score = 0;
   v1::Gate gate;
-  // For the gate, as in GateEvidence. There is a point for each column, or none.
+  // These two are as in GateEvidence. `live_dev` has a point for each column, or is empty.
   std::vector<v1::Point> live_dev;
   int trained_rows = 0;
-  // How many pins each column holds. Empty without pins.
+  // The number of pins that each column answers correctly. It is empty if there are no pins.
   std::vector<int> pins_held;
-  v1::Barrier barrier;  // Empty without one.
-  // With any changes of meaning in it, `rule` gives way: alpha must keep them, and the parts of dev
-  // weigh the same.
+  v1::Barrier barrier;  // The default message means that there is none.
+  // If this holds any changes of meaning, `rule` is not used. Alpha must then keep the changes, and
+  // accuracy is averaged over the parts of dev (see changes.h).
   v1::Conflicts conflicts;
 };
 
@@ -36,12 +37,12 @@ struct Proposal {
   int column = 0;
   bool improves = false;
   std::string reason;
-  std::optional<v1::GateResult> gate;  // Where the gate has a limit.
+  std::optional<v1::GateResult> gate;  // Set if the gate has a limit.
 };
 
-// Chooses among the columns of a table on the grid of Alpha::OnGrid. The rule says where it would
-// like to be; the barrier, the gate, then the pins, move it no further than they must. Keeping what
-// is live passes no gate.
+// Proposes an alpha among the columns of `dev`, which must be those of Alpha::OnGrid. The rule
+// picks a starting alpha. The barrier, the gate and the pins, in that order, then move it no
+// further than they must. A proposal of alpha 1, which keeps what is live, never passes a gate.
 Proposal ProposeAlpha(const AnswerTable& dev, const ProposalTerms& terms);
 
 }  // namespace noflip

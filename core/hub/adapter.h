@@ -4,8 +4,8 @@
 
 namespace noflip {
 
-// Where this file lies beside a model, transformers adds the adapter that it describes, such as
-// LoRA, to the weights.
+// If a model's folder has this file, transformers applies the adapter that it describes, such as
+// LoRA. Ignoring the file would give different answers, so such a model is refused.
 inline constexpr const char* kAdapterConfigFile = "adapter_config.json";
 
 inline absl::Status RefuseAdapter() {

@@ -1,6 +1,5 @@
 #include "core/hub/download.h"
 
-#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -13,10 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The config and the index of shards are fetched before the model's size is checked.
 constexpr int64_t kMaxSmallFileBytes = int64_t{64} << 20;
 
-// Passes the byte counts on, and remembers the error that ends the work.
-struct Meter {
+// Reports byte counts to the progress callback, and remembers its first error, which ends the work.
+struct ProgressMeter {
   const Progress& progress;
   int64_t done = 0;
   int64_t total = 0;
@@ -31,11 +31,11 @@ struct Meter {
   }
 };
 
-// The files of one commit on the hub, each from a cache where that has a true copy.
+// The files of one commit on the hub. A file is taken from a cache if its checksum matches there.
 class HubSource : public FileSource {
  public:
-  HubSource(const HubOptions& options, RemoteRepo& remote, const ModelCache& cache, Meter& meter,
-            const RemoteFile& config)
+  HubSource(const HubOptions& options, RemoteRepo& remote, const ModelCache& cache,
+            ProgressMeter& meter, const RemoteFile& config)
       : options_(options),
         remote_(remote),
         cache_(cache),
@@ -83,18 +83,18 @@ class HubSource : public FileSource {
 
  private:
   absl::StatusOr<Bytes> Read(const RemoteFile& file, absl::FunctionRef<void(int64_t)> arrived) {
-    const std::vector<fs::path> places = cache_.PlacesOf(commit_, file.name);
-    const fs::path& own = places.front();
+    const std::vector<fs::path> paths = cache_.PathsOf(commit_, file.name);
+    const fs::path& own = paths.front();
     std::error_code error;
-    for (const fs::path& place : places) {
-      absl::StatusOr<Bytes> copy = Bytes::Map(place);
+    for (const fs::path& path : paths) {
+      absl::StatusOr<Bytes> copy = Bytes::Map(path);
       if (!copy.ok()) continue;
       ASSIGN_OR_RETURN(const bool matches, file.Matches(copy->view(), meter_.Ticker()));
       if (matches) return copy;
       fs::remove(own, error);
     }
     const auto resumed = static_cast<int64_t>(fs::file_size(PartialFile::PathFor(own), error));
-    cache_.MakeRoom(file.size - (error ? 0 : resumed));
+    cache_.EvictToFit(file.size - (error ? 0 : resumed));
     RETURN_IF_ERROR(remote_.Fetch(file, own, arrived));
     return Bytes::Map(own);
   }
@@ -102,7 +102,7 @@ class HubSource : public FileSource {
   const HubOptions& options_;
   RemoteRepo& remote_;
   const ModelCache& cache_;
-  Meter& meter_;
+  ProgressMeter& meter_;
   std::string commit_;
   std::map<std::string, RemoteFile> described_;
 };
@@ -110,14 +110,14 @@ class HubSource : public FileSource {
 struct CachedModel {
   absl::StatusOr<HubModel> model;  // An error if the cached files are refused.
   // Hugging Face's cache holds only the files that someone asked for, so it may lack settings.
-  bool surely_whole = false;
+  bool known_complete = false;
 };
 
-// The model as the caches last knew it, if they hold its config, tokenizer and weights.
+// Returns the last cached version of the model, if its config, tokenizer and weights are all there.
 std::optional<CachedModel> FindCached(const ModelCache& cache) {
   for (const std::string& commit : cache.KnownCommits()) {
-    if (std::optional<Files> files = cache.Recall(commit)) {
-      return CachedModel{HubModel{*std::move(files), commit}, /*surely_whole=*/true};
+    if (std::optional<Files> files = cache.ReadCached(commit)) {
+      return CachedModel{HubModel{*std::move(files), commit}, /*known_complete=*/true};
     }
     const std::optional<fs::path> folder = cache.SnapshotOf(commit);
     if (!folder) continue;
@@ -136,12 +136,12 @@ absl::StatusOr<HubModel> Checked(const CachedModel& cached, const ConfigCheck& c
   return model;
 }
 
-absl::StatusOr<HubModel> Obtain(const HubOptions& options, const RepoName& name,
-                                const ConfigCheck& check_config, Meter& meter) {
+absl::StatusOr<HubModel> FindOrDownload(const HubOptions& options, const RepoName& name,
+                                        const ConfigCheck& check_config, ProgressMeter& meter) {
   RETURN_IF_ERROR(meter.Tick());
   const ModelCache cache(options, name);
   const std::optional<CachedModel> cached = FindCached(cache);
-  if (cached && (options.offline || (cached->surely_whole && IsCommit(name.revision())))) {
+  if (cached && (options.offline || (cached->known_complete && IsCommit(name.revision())))) {
     return Checked(*cached, check_config);
   }
   if (options.offline) {
@@ -166,15 +166,15 @@ absl::StatusOr<HubModel> Obtain(const HubOptions& options, const RepoName& name,
 
   const std::string& commit = (*config)->commit;
   ASSIGN_OR_RETURN(const ModelCache::Lock lock, cache.Acquire(commit, meter.Ticker()));
-  std::optional<Files> files = cache.Recall(commit);
+  std::optional<Files> files = cache.ReadCached(commit);
   if (files) {
     RETURN_IF_ERROR(check_config((*files)["config.json"].view()));
   } else {
     HubSource source(options, remote, cache, meter, **config);
     ASSIGN_OR_RETURN(files, ReadModelFiles(source, check_config));
   }
-  RETURN_IF_ERROR(cache.Remember(commit, *files));
-  cache.MakeRoom(0);
+  RETURN_IF_ERROR(cache.WriteReceipts(commit, *files));
+  cache.EvictToFit(0);
   return HubModel{*std::move(files), commit};
 }
 
@@ -183,8 +183,8 @@ absl::StatusOr<HubModel> Obtain(const HubOptions& options, const RepoName& name,
 absl::StatusOr<HubModel> DownloadModel(const HubOptions& options, std::string_view repo,
                                        const ConfigCheck& check_config, const Progress& progress) {
   ASSIGN_OR_RETURN(const RepoName name, RepoName::Parse(repo));
-  Meter meter = {progress};
-  absl::StatusOr<HubModel> model = Obtain(options, name, check_config, meter);
+  ProgressMeter meter = {progress};
+  absl::StatusOr<HubModel> model = FindOrDownload(options, name, check_config, meter);
   RETURN_IF_ERROR(meter.stopped);
   RETURN_IF_ERROR(About(repo, model.status()));
   return model;

@@ -16,16 +16,15 @@ struct HubModel {
   std::string commit;
 };
 
-// The config, tokenizer and safetensors weights of one commit of `repo`: "name" or "owner/name",
-// either with "@revision" after it. A client may choose that name. Thread-safe.
+// Downloads the config, tokenizer and safetensors weights of one commit of `repo`, which is "name"
+// or "owner/name", with an optional "@revision". The name may be untrusted. Thread-safe.
 //
-// Takes what it can from the caches, resumes what an earlier call left, and verifies the rest. When
-// offline, or when the hub cannot be reached, it gives the cached commit last known for the
-// revision.
+// It uses cached files where it can, resumes partial downloads, and verifies checksums. When
+// offline, or when the hub is unreachable, it returns the last cached commit of the revision.
 //
 // `check_config` sees config.json before any large file is fetched. `progress` counts bytes, with a
 // total of 0 until the sizes are known, and is called about once a second or more. An error from
-// either ends the call; that from `progress` is returned unchanged.
+// either ends the call, and an error from `progress` is returned unchanged.
 absl::StatusOr<HubModel> DownloadModel(const HubOptions& options, std::string_view repo,
                                        const ConfigCheck& check_config, const Progress& progress);
 

@@ -20,8 +20,8 @@ using Clock = std::chrono::steady_clock;
 // The state of one request, for libcurl's callbacks.
 struct Exchange {
   const HttpRequest& request;
-  absl::Duration patience;
-  Clock::time_point last_heard = Clock::now();
+  absl::Duration idle_timeout;
+  Clock::time_point last_received = Clock::now();
   HttpReply reply;
   absl::Status stopped;  // Why a callback ended the request.
   bool skipped_body = false;
@@ -30,7 +30,7 @@ struct Exchange {
 
 size_t OnHeader(char* data, size_t /*one*/, size_t size, void* state) {
   auto& exchange = *static_cast<Exchange*>(state);
-  exchange.last_heard = Clock::now();
+  exchange.last_received = Clock::now();
   return exchange.reply.AddLine({data, size}) ? size : 0;
 }
 
@@ -42,14 +42,15 @@ size_t OnBody(char* data, size_t /*one*/, size_t size, void* state) {
   }
   exchange.stopped.Update(
       CatchExceptions([&] { return exchange.request.receive(exchange.reply, {data, size}); }));
-  exchange.last_heard = Clock::now();
+  exchange.last_received = Clock::now();
   return exchange.stopped.ok() ? size : CURL_WRITEFUNC_ERROR;
 }
 
 int OnTick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   auto& exchange = *static_cast<Exchange*>(state);
   exchange.stopped.Update(CatchExceptions(exchange.request.tick));
-  exchange.timed_out = absl::FromChrono(Clock::now() - exchange.last_heard) > exchange.patience;
+  exchange.timed_out =
+      absl::FromChrono(Clock::now() - exchange.last_received) > exchange.idle_timeout;
   return exchange.timed_out || !exchange.stopped.ok() ? 1 : 0;
 }
 
@@ -83,7 +84,7 @@ absl::Status Failure(CURLcode code, const Exchange& exchange, const std::string&
                      "); set SSL_CERT_FILE on the server to a file with its authority"));
   }
   const std::string cause =
-      exchange.timed_out ? absl::StrCat("silent for ", absl::FormatDuration(exchange.patience))
+      exchange.timed_out ? absl::StrCat("silent for ", absl::FormatDuration(exchange.idle_timeout))
                          : curl_easy_strerror(code);
   return absl::UnavailableError(absl::StrCat(
       "cannot reach ", place, " (", cause,

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first of these variables that is set and not empty.
+// Returns the value of the first of these environment variables that is set and not empty.
 std::string Variable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const char* value = std::getenv(name);
@@ -21,7 +21,7 @@ std::string Variable(std::initializer_list<const char*> names) {
   return "";
 }
 
-// The path in one of these variables, or else `child` of `parent`. Empty where neither is known.
+// Returns the path in one of these variables, or else `parent / child`, or else an empty path.
 fs::path PathVariable(std::initializer_list<const char*> names, const fs::path& parent,
                       std::string_view child) {
   std::string value = Variable(names);
@@ -42,7 +42,8 @@ void ReadSeconds(const char* name, absl::Duration& duration) {
   }
 }
 
-// libcurl's own default is a path on the machine that built it, and lacks a company's authority.
+// Finds the system's CA bundle. libcurl's default is a path on the machine that built it, and would
+// lack a company's own authority.
 std::string SystemAuthorities() {
   for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {

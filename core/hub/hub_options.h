@@ -13,7 +13,7 @@ struct HubOptions {
   // Reads the variables named below, as Hugging Face's own client does.
   static HubOptions FromEnvironment(std::filesystem::path cache);
 
-  // noflip's own downloads. The least recently used make way once they exceed the bound.
+  // The folder of noflip's own downloads. The least recently used are evicted above the limit.
   std::filesystem::path cache;
   int64_t max_cache_bytes = int64_t{10} << 30;
 
@@ -28,7 +28,7 @@ struct HubOptions {
   absl::Duration metadata_timeout = absl::Seconds(10);  // HF_HUB_ETAG_TIMEOUT
   absl::Duration download_timeout = absl::Seconds(10);  // HF_HUB_DOWNLOAD_TIMEOUT
 
-  // A request is tried until this many tries in a row bring nothing new. The delay doubles.
+  // A request fails after this many tries in a row without progress. The delay doubles each time.
   int attempts = 4;
   absl::Duration retry_delay = absl::Milliseconds(500);
 

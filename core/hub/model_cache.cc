@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <map>
 
@@ -30,18 +29,7 @@ std::string ReceiptName(std::string_view revision) {
   return absl::StrCat(".receipt2-", Sha256Hex(revision).substr(0, 32));
 }
 
-// What is in `folder`, as far as it can be read while others change it.
-std::vector<fs::path> List(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  return paths;
-}
-
-// Empty unless the folder is named as the cache names its own.
+// Returns the commit in the name of a cache folder, or "" if the folder is not the cache's.
 std::string CommitOf(const fs::path& folder) {
   const std::string name = folder.filename();
   const size_t at = name.find('@');
@@ -50,7 +38,7 @@ std::string CommitOf(const fs::path& folder) {
 
 int64_t SizeOf(const fs::path& folder) {
   int64_t bytes = kFolderBytes;
-  for (const fs::path& file : List(folder)) {
+  for (const fs::path& file : ListFolder(folder)) {
     struct stat info{};
     if (lstat(file.c_str(), &info) == 0) bytes += info.st_size;
   }
@@ -62,7 +50,7 @@ struct Descriptor {
   ~Descriptor() { close(file); }
 };
 
-// Null where another holds the lock, or has evicted the folder.
+// Returns null if someone else holds the lock, or has evicted the folder.
 absl::StatusOr<ModelCache::Lock> TryLock(const fs::path& folder) {
   const int file = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   ModelCache::Lock lock;
@@ -79,7 +67,7 @@ absl::StatusOr<ModelCache::Lock> TryLock(const fs::path& folder) {
 }
 
 void Touch(const fs::path& path) {
-  std::error_code ignored;  // A read-only cache still serves.
+  std::error_code ignored;  // A read-only cache is still usable.
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
 }
 
@@ -101,7 +89,7 @@ std::vector<std::string> ModelCache::KnownCommits() const {
     const fs::file_time_type time = fs::last_write_time(evidence, error);
     if (!error && IsCommit(commit)) by_time.emplace(time, commit);
   };
-  for (const fs::path& folder : List(options_.cache)) {
+  for (const fs::path& folder : ListFolder(options_.cache)) {
     const std::string commit = CommitOf(folder);
     if (folder == FolderOf(commit)) add(folder / ReceiptName(name_.revision()), commit);
   }
@@ -120,21 +108,21 @@ std::optional<fs::path> ModelCache::SnapshotOf(const std::string& commit) const 
   return HuggingFaceFolder() / "snapshots" / commit;
 }
 
-std::vector<fs::path> ModelCache::PlacesOf(const std::string& commit,
-                                           const std::string& file) const {
-  std::vector<fs::path> places = {FolderOf(commit) / file};
-  if (const auto snapshot = SnapshotOf(commit)) places.push_back(*snapshot / file);
-  return places;
+std::vector<fs::path> ModelCache::PathsOf(const std::string& commit,
+                                          const std::string& file) const {
+  std::vector<fs::path> paths = {FolderOf(commit) / file};
+  if (const auto snapshot = SnapshotOf(commit)) paths.push_back(*snapshot / file);
+  return paths;
 }
 
-std::optional<Files> ModelCache::Recall(const std::string& commit) const {
+std::optional<Files> ModelCache::ReadCached(const std::string& commit) const {
   const Bytes receipt = Bytes::Map(FolderOf(commit) / ReceiptName(commit)).value_or(Bytes());
   Files files;
   for (const std::string_view line : absl::StrSplit(receipt.view(), '\n', absl::SkipEmpty())) {
     const auto [name, size] = std::pair<std::string, std::string>(absl::StrSplit(line, ' '));
     if (!IsPlainName(name)) return std::nullopt;
-    for (const fs::path& place : PlacesOf(commit, name)) {
-      const absl::StatusOr<Bytes> bytes = Bytes::Map(place);
+    for (const fs::path& path : PathsOf(commit, name)) {
+      const absl::StatusOr<Bytes> bytes = Bytes::Map(path);
       if (bytes.ok() && absl::StrCat(bytes->size()) == size) files.emplace(name, *bytes);
     }
     if (!files.contains(name)) return std::nullopt;
@@ -155,7 +143,7 @@ absl::StatusOr<ModelCache::Lock> ModelCache::Acquire(
   }
 }
 
-absl::Status ModelCache::Remember(const std::string& commit, const Files& files) const {
+absl::Status ModelCache::WriteReceipts(const std::string& commit, const Files& files) const {
   std::string receipt;
   for (const auto& [name, bytes] : files) absl::StrAppend(&receipt, name, " ", bytes.size(), "\n");
   for (const std::string& revision : {commit, name_.revision()}) {
@@ -167,10 +155,10 @@ absl::Status ModelCache::Remember(const std::string& commit, const Files& files)
   return absl::OkStatus();
 }
 
-void ModelCache::MakeRoom(int64_t bytes) const {
+void ModelCache::EvictToFit(int64_t bytes) const {
   std::multimap<fs::file_time_type, std::pair<fs::path, int64_t>> by_use;
   std::error_code ignored;
-  for (const fs::path& folder : List(options_.cache)) {
+  for (const fs::path& folder : ListFolder(options_.cache)) {
     if (CommitOf(folder).empty()) continue;
     const int64_t size = SizeOf(folder);
     by_use.emplace(fs::last_write_time(folder, ignored), std::pair(folder, size));

@@ -15,11 +15,12 @@
 
 namespace noflip {
 
-// One model's place in noflip's cache and in Hugging Face's. Threads and processes may share them.
+// One model's files in noflip's cache and in Hugging Face's. Threads and processes may share both.
 //
-// noflip's has a folder OWNER--NAME@COMMIT for each commit. That holds the files, and once all are
-// verified, a receipt for each revision that led there, which lists their names and sizes. Writing
-// and evicting lock the folder. Reading needs no lock, since a mapped file outlives its name.
+// noflip's cache has a folder OWNER--NAME@COMMIT for each commit. Once all its files are verified,
+// the folder also gets a receipt for each revision that resolved to it, which lists the files'
+// names and sizes. Writing and evicting take a flock on the folder. Reading needs no lock, since a
+// mapped file stays valid after it is deleted.
 class ModelCache {
  public:
   // While it lives, nobody else writes or evicts the folder.
@@ -29,28 +30,29 @@ class ModelCache {
   ModelCache(const HubOptions& options, RepoName name)
       : options_(options), name_(std::move(name)) {}
 
-  // The commits that the revision may stand for without asking the hub, the latest news first.
+  // Returns the commits that the revision is known to have pointed to, the most recent first.
   std::vector<std::string> KnownCommits() const;
 
   // The commit's folder in Hugging Face's cache, if the options name that cache.
   std::optional<std::filesystem::path> SnapshotOf(const std::string& commit) const;
 
-  // Where a file may be: in noflip's cache, then in Hugging Face's.
-  std::vector<std::filesystem::path> PlacesOf(const std::string& commit,
-                                              const std::string& file) const;
+  // Returns the paths at which a file may be: first in noflip's cache, then in Hugging Face's.
+  std::vector<std::filesystem::path> PathsOf(const std::string& commit,
+                                             const std::string& file) const;
 
-  // The model as its receipt lists it, if all of it is still there. Counts as a use.
-  std::optional<Files> Recall(const std::string& commit) const;
+  // Returns the files that the commit's receipt lists, if all are still there, and marks the folder
+  // as recently used.
+  std::optional<Files> ReadCached(const std::string& commit) const;
 
-  // Creates and locks the commit's folder. Calls `tick` while it waits, and ends with its error.
+  // Creates and locks the commit's folder. Calls `tick` while it waits, and stops if that fails.
   absl::StatusOr<Lock> Acquire(const std::string& commit,
                                const std::function<absl::Status()>& tick) const;
 
-  // Writes the receipts. Needs the lock.
-  absl::Status Remember(const std::string& commit, const Files& files) const;
+  // Records that `files` are the complete model. The caller must hold the folder's lock.
+  absl::Status WriteReceipts(const std::string& commit, const Files& files) const;
 
   // Evicts the least recently used folders that are not locked, until `bytes` more fit the bound.
-  void MakeRoom(int64_t bytes) const;
+  void EvictToFit(int64_t bytes) const;
 
  private:
   std::filesystem::path FolderOf(const std::string& commit) const;

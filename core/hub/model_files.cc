@@ -13,7 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr size_t kMaxShards = 1000;
+constexpr size_t kMaxShards = 1000;  // Each shard in an index costs a request.
 
 absl::StatusOr<Names> Present(FileSource& source, const Names& wanted) {
   Names names;
@@ -66,7 +66,7 @@ absl::StatusOr<Names> ShardNames(FileSource& source, std::string_view index_json
   return Names(shards.begin(), shards.end());
 }
 
-// Puts the index of the shards, if there is one, into `files`.
+// Returns the names of the weight files. If the model is sharded, it puts the index into `files`.
 absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
   ASSIGN_OR_RETURN(Names whole, Present(source, {"model.safetensors"}));
   if (!whole.empty()) return whole;

@@ -18,7 +18,7 @@ class FileSource {
 
   virtual absl::StatusOr<bool> Has(const std::string& name) = 0;
 
-  // These two take only names that Has has confirmed. The second is for the bulk of a model.
+  // These two take only names for which Has returned true. ReadAll is for the large files.
   virtual absl::StatusOr<Bytes> ReadSmall(const std::string& name) = 0;
   virtual absl::StatusOr<Files> ReadAll(const std::vector<std::string>& names) = 0;
 };

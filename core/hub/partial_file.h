@@ -9,10 +9,10 @@
 
 namespace noflip {
 
-// A download in progress, which outlives the process so that another can resume it.
+// A download in progress. Its file outlives the process, so that a later one can resume it.
 class PartialFile {
  public:
-  // Where the bytes for `destination` gather.
+  // Returns the path of the partial file for `destination`.
   static std::filesystem::path PathFor(const std::filesystem::path& destination);
 
   // Opens what earlier attempts left, or starts empty. Only one may be open for a destination.
@@ -26,10 +26,10 @@ class PartialFile {
   absl::Status Append(std::string_view bytes);
   absl::Status Clear();
 
-  // The content so far, which must be dropped before Clear.
+  // Maps the content so far. Drop the result before calling Clear, which truncates the file.
   absl::StatusOr<Bytes> Map() const { return Bytes::Map(PathFor(destination_)); }
 
-  // Syncs, and takes the destination's name. Call it once, last.
+  // Syncs the file and renames it to the destination. This must be the last call.
   absl::Status Commit();
 
  private:

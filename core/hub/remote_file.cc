@@ -15,7 +15,7 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kStep = size_t{16} << 20;
+constexpr size_t kHashChunkBytes = size_t{16} << 20;  // Small enough for a prompt cancellation.
 
 std::string GitBlobHash(std::string_view content) {
   const std::string blob =
@@ -52,9 +52,9 @@ absl::StatusOr<bool> RemoteFile::Matches(std::string_view content,
   if (std::ssize(content) != size) return false;
   if (checksum.size() == 40) return GitBlobHash(content) == checksum;
   Sha256 hash;
-  for (size_t at = 0; at < content.size(); at += kStep) {
+  for (size_t at = 0; at < content.size(); at += kHashChunkBytes) {
     RETURN_IF_ERROR(tick());
-    hash.Add(content.substr(at, kStep));
+    hash.Add(content.substr(at, kHashChunkBytes));
   }
   return hash.Finish() == checksum;
 }

@@ -13,6 +13,7 @@ namespace noflip {
 namespace {
 
 constexpr int kMaxRedirects = 10;
+constexpr int kMaxDoublings = 6;  // Caps the delay between retries, at 32 seconds by default.
 
 bool IsMissingFile(const HttpReply& reply) {
   const std::string_view code = reply.Header("x-error-code");
@@ -38,7 +39,8 @@ absl::StatusOr<HttpReply> RemoteRepo::Follow(HttpRequest request) {
       if (name == "x-repo-commit" || name.starts_with("x-linked-")) reply.headers[name] = value;
     }
     if (reply.redirect.empty()) return reply;
-    // A large file's store may refuse a HEAD, and the hub has by now said all that is needed.
+    // The server that stores a large file may refuse a HEAD, and the hub's own reply already has
+    // all the metadata.
     if (!request.receive && !reply.Header("x-linked-size").empty()) {
       reply.status = 200;
       return reply;
@@ -56,7 +58,7 @@ absl::StatusOr<HttpReply> RemoteRepo::Follow(HttpRequest request) {
       "the hub redirects without end; check the server's HF_ENDPOINT and proxy");
 }
 
-absl::Status RemoteRepo::Refusal(const HttpReply& reply) const {
+absl::Status RemoteRepo::ErrorFromReply(const HttpReply& reply) const {
   const std::string_view code = reply.Header("x-error-code");
   const std::string_view token = options_.token.empty()
                                      ? "set HF_TOKEN on the server"
@@ -69,7 +71,7 @@ absl::Status RemoteRepo::Refusal(const HttpReply& reply) const {
     return absl::PermissionDeniedError(
         absl::StrCat("the model is gated; accept its terms on its page on the hub, and ", token));
   }
-  // The hub does not tell a stranger whether a private model exists.
+  // The hub does not reveal whether a private model exists, so 401 and 404 mean the same.
   if (code == "RepoNotFound" || reply.status == 401 || reply.status == 404) {
     return absl::NotFoundError(
         absl::StrCat("no such model on the hub; check its spelling or, if it is private, ", token));
@@ -87,9 +89,9 @@ absl::Status RemoteRepo::Refusal(const HttpReply& reply) const {
                                                     "check the server's HF_ENDPOINT and proxy"));
 }
 
-absl::Status RemoteRepo::Wait(int failures) const {
+absl::Status RemoteRepo::BackOff(int failures) const {
   const absl::Duration step = absl::Milliseconds(50);
-  absl::Duration left = options_.retry_delay * (1 << std::min(failures - 1, 6));
+  absl::Duration left = options_.retry_delay * (1 << std::min(failures - 1, kMaxDoublings));
   for (; left > absl::ZeroDuration(); left -= step) {
     RETURN_IF_ERROR(tick_());
     absl::SleepFor(std::min(left, step));
@@ -104,13 +106,13 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepo::Describe(std::string_view 
     const absl::StatusOr<HttpReply> reply = Follow({.url = UrlOf(revision, name)});
     if (reply.ok() && reply->status == 200) return RemoteFile::From(*reply, name);
     if (reply.ok() && IsMissingFile(*reply)) return std::nullopt;
-    absl::Status failure = reply.ok() ? Refusal(*reply) : reply.status();
+    absl::Status failure = reply.ok() ? ErrorFromReply(*reply) : reply.status();
     if (!absl::IsUnavailable(failure) || attempt >= attempts) return failure;
-    RETURN_IF_ERROR(Wait(attempt));
+    RETURN_IF_ERROR(BackOff(attempt));
   }
 }
 
-// DataLoss means that what `partial` holds is of no use.
+// Returns DATA_LOSS if the bytes in `partial` are wrong and must be discarded.
 absl::Status RemoteRepo::FetchRest(const RemoteFile& file, PartialFile& partial,
                                    absl::FunctionRef<void(int64_t)> arrived) {
   absl::Status damaged = absl::DataLossError(
@@ -130,7 +132,7 @@ absl::Status RemoteRepo::FetchRest(const RemoteFile& file, PartialFile& partial,
                                                     .receive = receive,
                                                     .first_byte = partial.size()}));
     if (reply.status == 416) return damaged;
-    if (reply.status != 200 && reply.status != 206) return Refusal(reply);
+    if (reply.status != 200 && reply.status != 206) return ErrorFromReply(reply);
     if (partial.size() < file.size)
       return absl::UnavailableError("the download ends early; try again");
   }
@@ -157,7 +159,7 @@ absl::Status RemoteRepo::Fetch(const RemoteFile& file, const std::filesystem::pa
       furthest = 0;
     }
     if (!again) return About(file.name, status);
-    RETURN_IF_ERROR(Wait(failures));
+    RETURN_IF_ERROR(BackOff(failures));
   }
 }
 

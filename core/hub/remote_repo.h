@@ -15,19 +15,21 @@
 
 namespace noflip {
 
-// One model's files on the hub. Not thread-safe.
+// Fetches one model's files from the hub, with redirects and retries. Each download creates its
+// own. Not thread-safe.
 class RemoteRepo {
  public:
   // `tick` is called at least about once a second, and an error from it ends the call; it must then
   // keep returning that error. `options` must outlive this object.
   RemoteRepo(const HubOptions& options, RepoName name, std::function<absl::Status()> tick);
 
-  // Nothing, if the revision has no such file. NotFound or PermissionDenied is the hub's refusal.
+  // Returns nothing if the revision has no such file. NOT_FOUND and PERMISSION_DENIED mean that the
+  // hub itself refused.
   absl::StatusOr<std::optional<RemoteFile>> Describe(std::string_view revision,
                                                      std::string_view name, int attempts);
 
-  // Downloads, resuming what an earlier call left. `destination` appears only once it is verified.
-  // `arrived` is told how many bytes are there.
+  // Downloads a file, resuming a partial one. `destination` appears only once it is verified.
+  // `arrived` is called with the number of bytes so far.
   absl::Status Fetch(const RemoteFile& file, const std::filesystem::path& destination,
                      absl::FunctionRef<void(int64_t)> arrived);
 
@@ -35,10 +37,10 @@ class RemoteRepo {
   std::string UrlOf(std::string_view revision, std::string_view name) const;
   // Follows redirects. The reply also has the hub's own headers from the replies on the way.
   absl::StatusOr<HttpReply> Follow(HttpRequest request);
-  absl::Status Refusal(const HttpReply& reply) const;
+  absl::Status ErrorFromReply(const HttpReply& reply) const;
   absl::Status FetchRest(const RemoteFile& file, PartialFile& partial,
                          absl::FunctionRef<void(int64_t)> arrived);
-  absl::Status Wait(int failures) const;
+  absl::Status BackOff(int failures) const;
 
   const HubOptions& options_;
   RepoName name_;

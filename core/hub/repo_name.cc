@@ -5,10 +5,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
 
 namespace noflip {
 namespace {
@@ -27,9 +27,8 @@ absl::StatusOr<RepoName> RepoName::Parse(std::string_view text) {
   if (IsPlainPath(id, 2) && !absl::StrContains(id, "--") && IsPlainPath(revision, 8)) {
     return RepoName(id, revision);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat(Quoted(text), " is not the name of a model on the hub; write OWNER/NAME or ",
-                   "OWNER/NAME@REVISION, as in sentence-transformers/all-MiniLM-L6-v2"));
+  return Refuse(Quoted(text), " is not the name of a model on the hub; write OWNER/NAME or ",
+                "OWNER/NAME@REVISION, as in sentence-transformers/all-MiniLM-L6-v2");
 }
 
 std::string RepoName::FolderName() const { return absl::StrReplaceAll(id_, {{"/", "--"}}); }

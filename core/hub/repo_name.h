@@ -17,7 +17,7 @@ class RepoName {
   // A branch, a tag or a commit; "main" if none was given. It may have slashes.
   const std::string& revision() const { return revision_; }
 
-  // The id as one file name, which no other id has.
+  // Returns the id as a single file name, which is different for every id.
   std::string FolderName() const;
 
  private:

@@ -18,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An empty file of this name and a digest stands while that blob waits for its record. After a
-// crash it tells a leftover from a blob that belongs to a newer registry.
+// An empty marker file, named by this prefix and a digest, exists while a new blob waits for its
+// record. After a crash, it shows that the blob is a leftover and not part of a newer registry.
 constexpr std::string_view kUnrecordedPrefix = ".unrecorded-";
 
 absl::Status LostBlob(const std::string& digest, std::string_view how) {
@@ -27,23 +27,13 @@ absl::Status LostBlob(const std::string& digest, std::string_view how) {
                                           "; restore it from a backup, with `cp -f`"));
 }
 
-// UNAVAILABLE if `how` does not wait, and another holds the lock.
-absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder, int how) {
+// Takes a flock on `folder`. Returns UNAVAILABLE if `how` has LOCK_NB and the lock is taken.
+absl::StatusOr<std::shared_ptr<void>> LockBlobFolder(const fs::path& folder, int how) {
   const int file = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (file < 0) return absl::ErrnoToStatus(errno, "cannot open " + folder.string());
   std::shared_ptr<void> lock(nullptr, [file](void*) { close(file); });
   if (flock(file, how) != 0) return absl::ErrnoToStatus(errno, "cannot lock " + folder.string());
   return lock;
-}
-
-std::vector<fs::path> FilesIn(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    files.push_back(entry->path());
-  }
-  return files;
 }
 
 bool IsPartial(const fs::path& file) { return file.filename().string().starts_with('.'); }
@@ -64,8 +54,9 @@ absl::Status BlobWriter::Append(std::string_view bytes) {
 absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
   RETURN_IF_ERROR(CreateFolder(folder));
   auto blobs = std::make_unique<Blobs>(folder);
+  const absl::MutexLock lock(blobs->mutex_);
   std::error_code ignored;
-  for (const fs::path& file : FilesIn(folder)) {
+  for (const fs::path& file : ListFolder(folder)) {
     const std::string name = file.filename();
     if (name.starts_with(kUnrecordedPrefix))
       blobs->known_.insert(name.substr(kUnrecordedPrefix.size()));
@@ -78,16 +69,16 @@ absl::StatusOr<std::unique_ptr<Blobs>> Blobs::Open(const fs::path& folder) {
   return blobs;
 }
 
-absl::Status Blobs::Adopt(const std::set<std::string>& digests,
-                          const std::set<std::string>& uploads) {
-  const std::lock_guard lock(mutex_);
+absl::Status Blobs::RegisterKnown(const std::set<std::string>& digests,
+                                  const std::set<std::string>& uploads) {
+  const absl::MutexLock lock(mutex_);
   known_.insert(digests.begin(), digests.end());
-  const auto explained = [&](const fs::path& file) {
-    return known_.contains(file.filename()) || uploads.contains(file.filename());
-  };
-  if (std::ranges::all_of(FilesIn(folder_), explained))
-    known_.insert(uploads.begin(), uploads.end());
-  for (const fs::path& file : FilesIn(SetAsideFolder())) {
+  bool all_known = true;
+  for (const fs::path& file : ListFolder(folder_)) {
+    all_known &= known_.contains(file.filename()) || uploads.contains(file.filename());
+  }
+  if (all_known) known_.insert(uploads.begin(), uploads.end());
+  for (const fs::path& file : ListFolder(SetAsideFolder())) {
     const std::string digest = file.filename();
     if ((!digests.contains(digest) && !uploads.contains(digest)) || Has(digest)) continue;
     std::error_code error;
@@ -107,12 +98,12 @@ absl::StatusOr<HeldBlobs> Blobs::Put(const Files& files) {
   HeldBlobs held;
   for (const auto& [name, bytes] : files) {
     const std::string digest = Sha256Hex(bytes.view());
-    RETURN_IF_ERROR(Share(digest, bytes.view(), held));
+    RETURN_IF_ERROR(WriteThrough(digest, bytes.view(), held));
     if (HoldToWrite(name, digest, held)) continue;
     RETURN_IF_ERROR(CheckDiskRoom(folder_.parent_path(), bytes.size()));
     RETURN_IF_ERROR(
         ExplainFullDisk(WriteFileAtomically(folder_ / digest, bytes.view(), kBlobMode)));
-    MarkIntact(digest, Stamp(digest));
+    MarkIntact(digest);
   }
   return held;
 }
@@ -128,15 +119,16 @@ absl::StatusOr<HeldBlobs> Blobs::Finish(const std::string& name, BlobWriter writ
   HeldBlobs held;
   if (!HoldToWrite(name, digest, held)) {
     RETURN_IF_ERROR(ExplainFullDisk(writer.file_.Commit(folder_ / digest)));
-    MarkIntact(digest, Stamp(digest));
+    MarkIntact(digest);
   }
   if (!shared_) return held;
   ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(folder_ / digest));
-  RETURN_IF_ERROR(Share(digest, content.view(), held));
+  RETURN_IF_ERROR(WriteThrough(digest, content.view(), held));
   return held;
 }
 
-absl::Status Blobs::Share(const std::string& digest, std::string_view content, HeldBlobs& held) {
+absl::Status Blobs::WriteThrough(const std::string& digest, std::string_view content,
+                                 HeldBlobs& held) {
   if (!shared_) return absl::OkStatus();
   ASSIGN_OR_RETURN(held.holds_.emplace_back(), shared_->Store(digest, content));
   return absl::OkStatus();
@@ -169,11 +161,12 @@ absl::Status Blobs::Verify(const std::string& digest) {
 
 absl::Status Blobs::VerifyFile(const std::string& digest) {
   if (IsIntact(digest)) return absl::OkStatus();
-  const std::string stamp = Stamp(digest);
-  if (stamp.empty()) return LostBlob(digest, "missing");
-  std::unique_lock lock(mutex_);
-  if (damaged_.contains(digest) && damaged_[digest] == stamp) return LostBlob(digest, "damaged");
-  lock.unlock();
+  const std::string version = FileVersion(digest);
+  if (version.empty()) return LostBlob(digest, "missing");
+  if (const absl::MutexLock lock(mutex_);
+      damaged_.contains(digest) && damaged_[digest] == version) {
+    return LostBlob(digest, "damaged");
+  }
 
   std::ifstream file(folder_ / digest, std::ios::binary);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read blobs/" + digest);
@@ -183,8 +176,8 @@ absl::Status Blobs::VerifyFile(const std::string& digest) {
     hash.Add(std::string_view(piece).substr(0, file.gcount()));
   }
   const bool intact = hash.Finish() == digest;
-  lock.lock();
-  (intact ? intact_ : damaged_)[digest] = stamp;
+  const absl::MutexLock lock(mutex_);
+  (intact ? intact_ : damaged_)[digest] = version;
   return intact ? absl::OkStatus() : LostBlob(digest, "damaged");
 }
 
@@ -194,7 +187,7 @@ absl::Status Blobs::Fetch(const std::string& digest) {
   RETURN_IF_ERROR(shared_->Fetch(
       digest, [&](std::string_view piece) { return ExplainFullDisk(file->Append(piece)); }));
   RETURN_IF_ERROR(ExplainFullDisk(file->Commit(folder_ / digest)));
-  MarkIntact(digest, Stamp(digest));
+  MarkIntact(digest);
   return absl::OkStatus();
 }
 
@@ -207,19 +200,21 @@ absl::StatusOr<Files> Blobs::Get(const Attachments& attachments) {
 }
 
 absl::Status Blobs::Collect(const std::function<absl::StatusOr<bool>(const std::string&)>& needed) {
-  const absl::StatusOr<std::shared_ptr<void>> unpaused = Lock(folder_, LOCK_SH | LOCK_NB);
+  const absl::StatusOr<std::shared_ptr<void>> unpaused = LockBlobFolder(folder_, LOCK_SH | LOCK_NB);
   if (absl::IsUnavailable(unpaused.status())) return absl::OkStatus();
   RETURN_IF_ERROR(unpaused.status());
-  const std::set<std::string> surplus = Surplus();
-  for (const fs::path& file : FilesIn(folder_)) {
+  const std::set<std::string> evictable = FindEvictable();
+  for (const fs::path& file : ListFolder(folder_)) {
     if (IsPartial(file)) continue;
     const std::string digest = file.filename();
-    if (shared_ && !surplus.contains(digest)) {  // Asked without the lock, since it may take long.
+    // A shared database may be slow to answer, so it is asked without the lock.
+    if (shared_ && !evictable.contains(digest)) {
       ASSIGN_OR_RETURN(const bool keep, needed(digest));
       if (keep) continue;
     }
-    // A writer commits before it lets go, and cannot take hold again while this lock is held.
-    const std::lock_guard lock(mutex_);
+    // A writer commits its record before it drops its hold, and nobody can take a new hold while
+    // this lock is held. So a blob that is neither held nor needed here is safe to remove.
+    const absl::MutexLock lock(mutex_);
     if (const auto hold = holds_.find(digest); hold != holds_.end()) {
       if (!hold->second.expired()) continue;
       holds_.erase(hold);
@@ -253,27 +248,28 @@ absl::Status Blobs::Remove(const std::string& digest) {
 }
 
 int64_t Blobs::CountSetAside() const {
-  return shared_ ? shared_->strays() : std::ssize(FilesIn(SetAsideFolder()));
+  return shared_ ? shared_->orphans() : std::ssize(ListFolder(SetAsideFolder()));
 }
 
-std::set<std::string> Blobs::Surplus() {
+std::set<std::string> Blobs::FindEvictable() {
   if (!shared_) return {};
-  std::vector<fs::path> files = FilesIn(folder_);
+  std::vector<fs::path> files = ListFolder(folder_);
   std::erase_if(files, IsPartial);
-  const std::lock_guard lock(mutex_);
-  std::ranges::sort(files, std::greater(),
-                    [&](const fs::path& file) { return last_use_[file.filename()]; });
-  std::set<std::string> surplus;
+  const absl::MutexLock lock(mutex_);
+  std::ranges::sort(files, std::greater(), [&last_use = last_use_](const fs::path& file) {
+    return last_use[file.filename()];
+  });
+  std::set<std::string> evictable;
   for (size_t bytes = 0; const fs::path& file : files) {
     std::error_code gone;
     if (const auto size = fs::file_size(file, gone); !gone) bytes += size;
-    if (bytes > most_bytes_) surplus.insert(file.filename());
+    if (bytes > most_bytes_) evictable.insert(file.filename());
   }
-  return surplus;
+  return evictable;
 }
 
 absl::StatusOr<std::shared_ptr<void>> Blobs::PauseCollection() const {
-  return Lock(folder_, LOCK_EX);
+  return LockBlobFolder(folder_, LOCK_EX);
 }
 
 bool Blobs::Has(const std::string& digest) const {
@@ -284,7 +280,7 @@ bool Blobs::Has(const std::string& digest) const {
 int64_t Blobs::TotalBytes() const {
   if (shared_) return shared_->total_bytes();
   int64_t total = 0;
-  for (const fs::path& file : FilesIn(folder_)) {
+  for (const fs::path& file : ListFolder(folder_)) {
     std::error_code gone;
     const auto size = fs::file_size(file, gone);
     if (!gone) total += static_cast<int64_t>(size);
@@ -293,7 +289,7 @@ int64_t Blobs::TotalBytes() const {
 }
 
 void Blobs::Hold(const std::string& name, const std::string& digest, HeldBlobs& held) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   std::shared_ptr<void> hold = holds_[digest].lock();
   if (!hold) holds_[digest] = hold = std::make_shared<char>();
   if (shared_) last_use_[digest] = ++uses_;
@@ -309,24 +305,25 @@ bool Blobs::HoldToWrite(const std::string& name, const std::string& digest, Held
       std::ofstream(mark).close();
       held.holds_.emplace_back(nullptr, [mark](void*) { unlink(mark.c_str()); });
     }
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     known_.insert(digest);
   }
   return VerifyFile(digest).ok();
 }
 
 bool Blobs::IsIntact(const std::string& digest) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto known = intact_.find(digest);
-  return known != intact_.end() && known->second == Stamp(digest);
+  return known != intact_.end() && known->second == FileVersion(digest);
 }
 
-void Blobs::MarkIntact(const std::string& digest, std::string stamp) {
-  const std::lock_guard lock(mutex_);
-  if (!stamp.empty()) intact_[digest] = std::move(stamp);
+void Blobs::MarkIntact(const std::string& digest) {
+  std::string version = FileVersion(digest);
+  const absl::MutexLock lock(mutex_);
+  if (!version.empty()) intact_[digest] = std::move(version);
 }
 
-std::string Blobs::Stamp(const std::string& digest) const {
+std::string Blobs::FileVersion(const std::string& digest) const {
   struct stat file{};
   if (stat((folder_ / digest).c_str(), &file) != 0) return "";
   return absl::StrCat(file.st_ino, " ", file.st_size, " ", file.st_ctim.tv_sec, " ",

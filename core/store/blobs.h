@@ -5,13 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "core/base/atomic_file.h"
 #include "core/base/bytes.h"
 #include "core/base/hash.h"
@@ -20,8 +20,9 @@
 
 namespace noflip {
 
-// Blobs that are written and synced, by name. While a copy of this lives they are safe from
-// collection, so keep it until the record that they are attached to is committed.
+// The digests of blobs that have been written and synced, by name. The blobs are safe from garbage
+// collection while a copy of this object lives, so keep it until the record that refers to them has
+// been committed.
 class HeldBlobs {
  public:
   const Attachments& digests() const { return digests_; }
@@ -34,7 +35,7 @@ class HeldBlobs {
   std::vector<std::shared_ptr<void>> holds_;
 };
 
-// A blob that arrives in pieces.
+// Writes a blob that arrives in pieces. Get one from Blobs::StartWriting, and pass it to Finish.
 class BlobWriter {
  public:
   BlobWriter(std::filesystem::path folder, AtomicFile file)
@@ -52,18 +53,20 @@ class BlobWriter {
 // The mode of a blob's file: only its owner reads it, and nobody writes it.
 inline constexpr int kBlobMode = 0400;
 
-// Immutable files named by their SHA-256, in a folder of the data folder. Thread-safe.
+// The content-addressed file store: immutable files in one folder, named by their SHA-256. The
+// Registry owns it. Thread-safe.
 //
-// What is read is a copy in memory, so no later change to a file changes an answer. A write that
-// would take the room that CheckDiskRoom keeps is RESOURCE_EXHAUSTED.
+// A read returns a copy in memory, so that no later change to a file can change an answer. A write
+// that would use the disk space that CheckDiskRoom reserves fails with RESOURCE_EXHAUSTED.
 class Blobs {
  public:
   // Removes what interrupted writes have left in `folder`.
   static absl::StatusOr<std::unique_ptr<Blobs>> Open(const std::filesystem::path& folder);
   explicit Blobs(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // From now on blobs are written through to `shared`, and fetched from there. Collect then also
-  // cuts the folder down to `most_bytes`, by removing what was read longest ago. Call it first.
+  // Turns the folder into a cache of `shared`: blobs are written through to it, and fetched from it
+  // on a miss. Collect then also evicts the least recently used blobs above `most_bytes`. Call this
+  // before any other method.
   void ActAsCache(std::unique_ptr<SharedBlobs> shared, size_t most_bytes);
   bool is_cache() const { return shared_ != nullptr; }
   int64_t outages() const { return shared_ ? shared_->outages() : 0; }
@@ -72,63 +75,71 @@ class Blobs {
   absl::StatusOr<BlobWriter> StartWriting() const;
   absl::StatusOr<HeldBlobs> Finish(const std::string& name, BlobWriter writer);
 
-  // Checks a blob against its digest when it is first read, and again if its file has changed:
-  // DATA_LOSS if it is damaged.
+  // Reads a blob. It is checked against its digest on the first read, and again if its file has
+  // changed. A damaged or missing blob is DATA_LOSS.
   absl::StatusOr<Bytes> Get(const std::string& digest);
   absl::StatusOr<Files> Get(const Attachments& attachments);
-  // Checks it in the same way, without keeping it in memory.
+  // Checks a blob as Get does, without keeping it in memory.
   absl::Status Verify(const std::string& digest);
-  // As Verify; but a cache only asks whether the shared store has it.
+  // The same as Verify, except that a cache only asks whether the shared store has the blob.
   absl::Status Probe(const std::string& digest) {
     return shared_ ? shared_->Probe(digest) : Verify(digest);
   }
-  // Verifies it, for reading a part.
+  // Verifies a blob and opens it, for callers that read only a part.
   absl::StatusOr<std::ifstream> OpenStream(const std::string& digest);
 
-  // Tells it the blobs that the registry refers to at its start. Those of them that were set aside
-  // are taken back. If the folder has others, the registry may be an older copy, whose `uploads` a
-  // newer one has made into checkpoints or datasets. Those are then not adopted.
-  absl::Status Adopt(const std::set<std::string>& digests, const std::set<std::string>& uploads);
+  // Call this at startup with the blobs that the registry refers to. Collect may delete those once
+  // they are unused, and any that had been set aside are moved back.
+  //
+  // If the folder also has unknown blobs, the registry may be an older copy, and a newer one may
+  // have made checkpoints or datasets of its `uploads`. The uploads then stay unknown too.
+  absl::Status RegisterKnown(const std::set<std::string>& digests,
+                             const std::set<std::string>& uploads);
 
-  // Removes each blob that is not held and for which `needed` says false. One that was neither
-  // adopted nor written here may belong to a newer registry, so it is set aside instead.
+  // Removes each blob that is not held and for which `needed` returns false. A blob that was
+  // neither passed to RegisterKnown nor written by this process may belong to a newer copy of the
+  // registry, so it is moved to set-aside/ instead.
   absl::Status Collect(const std::function<absl::StatusOr<bool>(const std::string&)>& needed);
-  // While the result lives, Collect removes nothing, in any process. Waits for any other pause.
+  // Stops Collect in every process while the result lives. Waits for any other pause to end.
   absl::StatusOr<std::shared_ptr<void>> PauseCollection() const;
 
-  bool Has(const std::string& digest) const;  // In the folder.
+  bool Has(const std::string& digest) const;  // Looks only in the local folder.
   int64_t TotalBytes() const;
   int64_t CountSetAside() const;
 
  private:
   absl::Status VerifyFile(const std::string& digest);
   absl::Status Fetch(const std::string& digest);
-  absl::Status Remove(const std::string& digest);  // With the lock held.
+  absl::Status Remove(const std::string& digest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::filesystem::path SetAsideFolder() const { return folder_.parent_path() / "set-aside"; }
-  absl::Status Share(const std::string& digest, std::string_view content, HeldBlobs& held);
-  // Those that a cache has no room for.
-  std::set<std::string> Surplus();
+  absl::Status WriteThrough(const std::string& digest, std::string_view content, HeldBlobs& held);
+  // Returns the least recently used blobs that put a cache over its size limit.
+  std::set<std::string> FindEvictable();
   void Hold(const std::string& name, const std::string& digest, HeldBlobs& held);
-  // As Hold, for a blob that is to be written. True if it is there already, and intact.
+  // Holds a blob that is about to be written. Returns true if an intact copy is there already.
   bool HoldToWrite(const std::string& name, const std::string& digest, HeldBlobs& held);
   bool IsIntact(const std::string& digest);
-  void MarkIntact(const std::string& digest, std::string stamp);
-  // Changes whenever the blob's file is written to or replaced. Empty if it is missing.
-  std::string Stamp(const std::string& digest) const;
+  void MarkIntact(const std::string& digest);
+  // Returns a string that changes whenever the blob's file is written to or replaced, so that a
+  // file need not be hashed twice. It is empty if the file is missing.
+  std::string FileVersion(const std::string& digest) const;
 
   const std::filesystem::path folder_;
   std::unique_ptr<SharedBlobs> shared_;
   size_t most_bytes_ = SIZE_MAX;
-  std::mutex mutex_;
-  std::map<std::string, uint64_t> last_use_;
-  uint64_t uses_ = 0;
-  std::map<std::string, std::weak_ptr<void>> holds_;
-  std::map<std::string, std::string> intact_;   // The stamps that they had then.
-  std::map<std::string, std::string> damaged_;  // Likewise.
-  std::set<std::string> known_;                 // Those that were adopted or written here.
+  absl::Mutex mutex_;
+  // The maps below are keyed by digest. `uses_` is the logical clock of `last_use_`.
+  std::map<std::string, uint64_t> last_use_ ABSL_GUARDED_BY(mutex_);
+  uint64_t uses_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<std::string, std::weak_ptr<void>> holds_ ABSL_GUARDED_BY(mutex_);
+  // The result of the last check of each blob, with the FileVersion that its file had then.
+  std::map<std::string, std::string> intact_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::string> damaged_ ABSL_GUARDED_BY(mutex_);
+  // The blobs that were passed to RegisterKnown or written by this process.
+  std::set<std::string> known_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Stands for the names and contents of `files`.
+// Returns one digest that covers the names and the contents of `files`.
 std::string DigestOf(const Attachments& files);
 
 }  // namespace noflip

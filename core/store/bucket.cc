@@ -20,8 +20,8 @@ namespace {
 constexpr int kTries = 3;
 constexpr size_t kMostErrorBytes = 4096;
 
-// The first of these that is set.
-std::string Variable(std::initializer_list<const char*> names) {
+// Returns the value of the first of these environment variables that is set and not empty.
+std::string FirstAwsVariable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
     const std::string_view value = absl::NullSafeStringView(std::getenv(name));
@@ -30,8 +30,8 @@ std::string Variable(std::initializer_list<const char*> names) {
   return "";
 }
 
-// Such a path needs no escaping, in a URL or in XML.
-bool IsPlain(std::string_view path) {
+// Whether `path` can go into a URL and into XML without escaping.
+bool NeedsNoEscaping(std::string_view path) {
   const std::vector<std::string_view> parts = absl::StrSplit(path, '/');
   return std::ranges::all_of(parts, [](std::string_view part) {
     return !part.empty() && part.front() != '.' && std::ranges::all_of(part, [](char c) {
@@ -40,7 +40,7 @@ bool IsPlain(std::string_view path) {
   });
 }
 
-std::vector<std::string> Elements(std::string_view xml, std::string_view name) {
+std::vector<std::string> XmlElementTexts(std::string_view xml, std::string_view name) {
   const std::vector<std::string_view> parts = absl::StrSplit(xml, absl::StrCat("<", name, ">"));
   std::vector<std::string> texts;
   for (size_t i = 1; i < parts.size(); ++i)
@@ -48,9 +48,10 @@ std::vector<std::string> Elements(std::string_view xml, std::string_view name) {
   return texts;
 }
 
-// A refusal is an outage like any other: keys expire and are mended, and nothing may be lost to it.
+// A refused request is UNAVAILABLE, like an outage. Keys expire and get replaced, and callers must
+// retry then instead of treating a blob as lost.
 absl::Status ErrorOf(int64_t http_status, std::string_view body) {
-  const std::vector<std::string> codes = Elements(body, "Code");
+  const std::vector<std::string> codes = XmlElementTexts(body, "Code");
   const std::string code = codes.empty() ? absl::StrCat("HTTP ", http_status) : Printable(codes[0]);
   if (code == "NoSuchBucket") return absl::UnavailableError("there is no such bucket");
   if (http_status == 404) return absl::NotFoundError("there is no such object");
@@ -72,7 +73,7 @@ struct Bucket::Request {
     return count;
   }
 
-  // A second try passes over what the first has delivered.
+  // A retry starts the body again, so this skips the bytes that the sink has already received.
   static size_t Write(char* data, size_t /*one*/, size_t size, void* state) {
     auto& self = *static_cast<Request*>(state);
     if (self.HttpStatus() != 200 || !self.sink) {
@@ -93,12 +94,12 @@ struct Bucket::Request {
   }
 
   std::string_view method;
-  std::string path;  // From the bucket's root on, with any query.
+  std::string path;  // Relative to the bucket's root, with any query.
   std::string_view content;
   std::string sha256 = Sha256Hex("");
   Sink sink;
   size_t delivered = 0;
-  // Of one try.
+  // The fields below belong to the current try.
   CURL* curl = nullptr;
   std::string_view unsent;
   size_t received = 0;
@@ -108,7 +109,7 @@ struct Bucket::Request {
 
 absl::StatusOr<std::unique_ptr<Bucket>> Bucket::Open(const std::string& url) {
   std::string_view path = absl::StripSuffix(url, "/");
-  if (!absl::ConsumePrefix(&path, "s3://") || !IsPlain(path)) {
+  if (!absl::ConsumePrefix(&path, "s3://") || !NeedsNoEscaping(path)) {
     return absl::InvalidArgumentError(
         "--blobs must be s3://BUCKET or s3://BUCKET/PREFIX, in letters, digits, \"-\", \"_\" and "
         "\".\"; the endpoint goes in AWS_ENDPOINT_URL");
@@ -118,27 +119,29 @@ absl::StatusOr<std::unique_ptr<Bucket>> Bucket::Open(const std::string& url) {
       std::pair<std::string, std::string>(absl::StrSplit(path, absl::MaxSplits('/', 1)));
   bucket->url_ = absl::StrCat("s3://", path);
   bucket->prefix_ = prefix.empty() ? "" : prefix + "/";
-  bucket->key_id_ = Variable({"AWS_ACCESS_KEY_ID"});
-  bucket->secret_ = Variable({"AWS_SECRET_ACCESS_KEY"});
-  bucket->session_token_ = Variable({"AWS_SESSION_TOKEN"});
-  bucket->ca_file_ = Variable({"AWS_CA_BUNDLE", "SSL_CERT_FILE"});
-  bucket->region_ = Variable({"AWS_REGION", "AWS_DEFAULT_REGION"});
+  bucket->key_id_ = FirstAwsVariable({"AWS_ACCESS_KEY_ID"});
+  bucket->secret_ = FirstAwsVariable({"AWS_SECRET_ACCESS_KEY"});
+  bucket->session_token_ = FirstAwsVariable({"AWS_SESSION_TOKEN"});
+  bucket->ca_file_ = FirstAwsVariable({"AWS_CA_BUNDLE", "SSL_CERT_FILE"});
+  bucket->region_ = FirstAwsVariable({"AWS_REGION", "AWS_DEFAULT_REGION"});
   if (bucket->region_.empty()) bucket->region_ = "us-east-1";
   if (bucket->key_id_.empty() || bucket->secret_.empty()) {
     return absl::FailedPreconditionError(
         "--blobs needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
-  if (!IsPlain(bucket->region_) ||
+  if (!NeedsNoEscaping(bucket->region_) ||
       !std::ranges::all_of(bucket->session_token_, absl::ascii_isgraph)) {
     return absl::FailedPreconditionError("AWS_REGION or AWS_SESSION_TOKEN has a stray character");
   }
   const std::string amazon = absl::StrCat("s3.", bucket->region_, ".amazonaws.com/");
-  const std::string endpoint = Variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
+  const std::string endpoint = FirstAwsVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
   if (endpoint.starts_with("http://") || endpoint.starts_with("https://")) {
     bucket->root_ = absl::StrCat(absl::StripSuffix(endpoint, "/"), "/", name, "/");
   } else if (!endpoint.empty()) {
     return absl::FailedPreconditionError("AWS_ENDPOINT_URL must start with https:// or http://");
-  } else {  // No certificate covers a host name with more dots.
+    // A wildcard certificate does not cover a bucket name with dots, so such a name goes in the
+    // path.
+  } else {
     bucket->root_ = name.find('.') == name.npos ? absl::StrCat("https://", name, ".", amazon)
                                                 : absl::StrCat("https://", amazon, name, "/");
   }
@@ -182,9 +185,9 @@ absl::StatusOr<std::vector<std::string>> Bucket::List(const std::string& folder)
     RETURN_IF_ERROR(Send({.method = "GET",
                           .path = absl::StrCat("?list-type=2&prefix=", escaped(start), after),
                           .sink = keep}));
-    const std::vector<std::string> keys = Elements(xml, "Key");
+    const std::vector<std::string> keys = XmlElementTexts(xml, "Key");
     for (const std::string& key : keys) names.emplace_back(absl::StripPrefix(key, start));
-    if (keys.empty() || Elements(xml, "IsTruncated") != std::vector<std::string>{"true"}) {
+    if (keys.empty() || XmlElementTexts(xml, "IsTruncated") != std::vector<std::string>{"true"}) {
       return names;
     }
     after = "&start-after=" + escaped(keys.back());
@@ -202,7 +205,7 @@ absl::Status Bucket::Send(Request request) {
 }
 
 absl::Status Bucket::Try(Request& request) const {
-  // One for each thread, so that its connection is kept.
+  // Each thread keeps one handle, so that its connection is reused.
   thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kHandle(curl_easy_init(),
                                                                     curl_easy_cleanup);
   CURL* curl = request.curl = kHandle.get();
@@ -225,6 +228,8 @@ absl::Status Bucket::Try(Request& request) const {
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 3L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  // A transfer is given up after 5 seconds without progress, or 60 for a large upload, which the
+  // store may take a while to acknowledge.
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.content.size() > (1 << 20) ? 60L : 5L);
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 256L * 1024);
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());

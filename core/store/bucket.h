@@ -12,8 +12,8 @@
 
 namespace noflip {
 
-// The objects under one prefix of an S3 bucket. Thread-safe. A request is tried three times, and is
-// then UNAVAILABLE. A missing object is NOT_FOUND.
+// A client for the objects under one prefix of an S3 bucket. SharedBlobs owns it. Thread-safe. A
+// request is tried three times before it fails with UNAVAILABLE. A missing object is NOT_FOUND.
 class Bucket {
  public:
   using Sink = std::function<absl::Status(std::string_view piece)>;
@@ -22,16 +22,16 @@ class Bucket {
   // usual AWS_* variables, and from nowhere else.
   static absl::StatusOr<std::unique_ptr<Bucket>> Open(const std::string& url);
 
-  // The store checks `content` against its `sha256`.
+  // The object store checks `content` against `sha256`, and so rejects a corrupted upload.
   absl::Status Put(const std::string& name, std::string_view content, const std::string& sha256);
   absl::Status Get(const std::string& name, const Sink& sink);
   absl::StatusOr<bool> Has(const std::string& name);
   absl::Status Delete(const std::string& name);
-  // The names in `folder`, which ends in a slash.
+  // Returns the names of the objects in `folder`, which must end in a slash.
   absl::StatusOr<std::vector<std::string>> List(const std::string& folder);
 
   const std::string& url() const { return url_; }
-  // How often a request has ended as UNAVAILABLE.
+  // The number of requests that have failed with UNAVAILABLE.
   int64_t outages() const { return outages_; }
 
  private:
@@ -42,7 +42,7 @@ class Bucket {
 
   std::string url_;
   std::string root_;    // The bucket's own URL, up to the last slash.
-  std::string prefix_;  // Empty, or with a slash at its end.
+  std::string prefix_;  // Either empty or ending in a slash.
   std::string region_;
   std::string key_id_;
   std::string secret_;

@@ -15,7 +15,8 @@ namespace noflip {
 
 namespace {
 
-// A source's name is a path on the caller's machine, and a retry may run somewhere else.
+// A source's name is a path on the caller's machine, and a retry may run on another machine. So
+// names are left out of the fingerprint.
 void ClearSourceNames(google::protobuf::Message& request) {
   const google::protobuf::Reflection& reflection = *request.GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -14,12 +13,12 @@ namespace noflip {
 
 class Catalog;
 
-// Who asks for a write, and what tells a retry of it from a new one.
+// Identifies the API call behind a write: who made it, and how to recognise a retry of it.
 struct Call {
   std::string caller;
-  std::string request_id;  // May be empty.
-  std::string fingerprint;
-  // If set, a release is committed only in a transaction in which this is OK.
+  std::string request_id;   // May be empty.
+  std::string fingerprint;  // A hash of the request, to detect a request id used twice.
+  // If this is set, it runs in the transaction that commits a release, and an error aborts that.
   std::function<absl::Status(Catalog&)> guard;
 
   static absl::StatusOr<Call> Of(std::string caller, std::string request_id,
@@ -28,7 +27,7 @@ struct Call {
 
 google::protobuf::Timestamp Now();
 
-// Bounds on what callers have the store keep.
+// These limit the form and size of the strings that callers can have stored.
 absl::Status CheckModelName(std::string_view name);
 absl::Status CheckNote(std::string_view field, std::string_view text);
 absl::Status CheckTags(const google::protobuf::Map<std::string, std::string>& tags);

@@ -23,7 +23,7 @@ std::optional<v1::Update> Catalog::FindPending(std::string_view model) {
 
 void Catalog::SetUses(const Key& key, const std::vector<Key>& used) {
   for (const Key& target : used) {
-    // Whatever can be used has attachments, until it is pruned or deleted.
+    // Every resource that can be referred to has attachments, until it is pruned or deleted.
     if (records_.GetAttachments(target).empty()) records_.Fail(Pruned(target));
   }
   records_.SetUses(key, used);

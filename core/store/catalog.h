@@ -14,17 +14,19 @@
 
 namespace noflip {
 
-// The registry's resources, as one transaction sees them. It keeps the table of references true:
-// nothing is put that uses what is gone, and nothing is deleted that is used. Errors of the
-// database are sticky, as in Transaction.
+// Typed access to the registry's resources within one transaction. Registry::Read and Write create
+// it, and it lives only as long as their body runs.
+//
+// It maintains referential integrity: a resource cannot refer to one that is gone, and cannot be
+// deleted while another refers to it. Database errors are sticky, as in Transaction.
 class Catalog {
  public:
   explicit Catalog(Transaction& records) : records_(records) {}
 
-  // For attachments, and the records that are no resources.
+  // Gives access to attachments, and to the records that are not resources of the API.
   Transaction& records() { return records_; }
 
-  // Datasets and jobs are found whatever `model` is.
+  // `model` is ignored for datasets and jobs, whose ids are unique across models.
   template <typename Resource>
   std::optional<Resource> Find(std::string_view model, std::string_view id) {
     Resource resource;
@@ -32,14 +34,14 @@ class Catalog {
     return resource;
   }
 
-  // As Find, with an error that says what is missing.
+  // The same as Find, but a missing resource is an error that names it.
   template <typename Resource>
   absl::StatusOr<Resource> Get(std::string_view model, std::string_view id) {
     if (std::optional<Resource> found = Find<Resource>(model, id)) return *std::move(found);
     return NotFound(kKind<Resource>, model, id);
   }
 
-  // As Get, and refuses what retention has pruned.
+  // The same as Get, but a resource that retention has pruned is an error too.
   template <typename Resource>
   absl::StatusOr<Resource> GetKept(std::string_view model, std::string_view id) {
     ASSIGN_OR_RETURN(Resource resource, Get<Resource>(model, id));
@@ -49,10 +51,10 @@ class Catalog {
 
   absl::StatusOr<v1::Model> GetModel(std::string_view name) { return Get<v1::Model>(name, name); }
   absl::StatusOr<v1::Release> GetLive(std::string_view model);
-  // The newest update, if it has never been released.
+  // Returns the newest update, if it has never been released.
   std::optional<v1::Update> FindPending(std::string_view model);
 
-  // Newest first. No model means all.
+  // Lists resources, newest first. Without a model, it lists those of all models.
   template <typename Resource>
   std::vector<Resource> List(std::optional<std::string_view> model, int limit = INT_MAX) {
     std::vector<Resource> resources;
@@ -62,7 +64,7 @@ class Catalog {
     return resources;
   }
 
-  // Gives `resource` its id, caller and time, and puts it.
+  // Stores a new resource, after setting its id, caller and creation time.
   template <typename Resource>
   void Add(Resource& resource, std::string_view caller) {
     resource.set_id(NextId(kKind<Resource>, resource.model()));
@@ -71,7 +73,7 @@ class Catalog {
     Put(resource);
   }
 
-  // A pruned resource loses its references and attachments.
+  // Stores a resource. A pruned one loses its references and attachments.
   template <typename Resource>
   void Put(const Resource& resource) {
     const Key key = KeyOf(resource);
@@ -85,19 +87,21 @@ class Catalog {
 
   // Fails the transaction if any of `used` is gone or pruned.
   void SetUses(const Key& key, const std::vector<Key>& used);
-  // The digest of one attachment, or an empty string.
+  // Returns the digest of one attachment, or an empty string if there is none.
   std::string Attachment(const Key& key, std::string_view name);
-  // Refused while something uses it.
+  // Returns an error if another record still refers to this one.
   absl::Status Delete(const Key& key);
 
-  // Differs after every change to the model, or to its releases, updates or pins.
+  // Returns a value that changes whenever the model or its releases, updates or pins do. Replicas
+  // poll it to learn when to reload.
   std::string Revision(std::string_view model);
 
-  // What Remember stored for this call's request id. The same id on another request is an error.
+  // These two make a write idempotent. The first returns the result that the second stored under
+  // the call's request id, if any. Using one id for two different requests is an error.
   absl::StatusOr<std::optional<std::string>> Replay(const Call& call);
   void Remember(const Call& call, std::string_view model, std::string_view result);
 
-  // Fails the transaction if `body` is no such message.
+  // Fails the transaction if `body` cannot be parsed.
   void Parse(std::string_view body, google::protobuf::Message& message);
 
  private:
@@ -109,13 +113,13 @@ class Catalog {
   static absl::Status Pruned(const Key& key);
 
   Transaction& records_;
-  std::string revised_;  // A model that this transaction has given a new revision.
+  std::string revised_;  // The last model that got a new revision in this transaction.
 };
 
-// Gives a model that has changed a new etag, and puts it.
+// Stores a model that has changed, with a new etag.
 void PutChanged(Catalog& catalog, v1::Model& model);
 
-// ABORTED, naming the live release and its maker, unless `etag` is empty or the model's.
+// Returns ABORTED, naming the live release and who made it, unless `etag` is empty or current.
 absl::Status CheckEtag(Catalog& catalog, const v1::Model& model, std::string_view etag);
 
 }  // namespace noflip

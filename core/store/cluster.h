@@ -12,10 +12,12 @@ struct ClusterAddress {
   std::string blobs;     // s3://...
 };
 
-// A store on PostgreSQL and S3. Both hold its format and one random name, so that a database is
-// never used with another's bucket, whose objects it would collect.
+// An open store on PostgreSQL and S3. The database and the bucket both hold the format version and
+// one random store id. Comparing the ids keeps a database from being used with the bucket of
+// another store.
 struct Cluster {
-  // Where both are unused, makes a store if `create`. A newer format is refused untouched.
+  // If `create` is set and both places are unused, creates a store. A store of a newer format is
+  // refused and left untouched.
   static absl::StatusOr<Cluster> Open(const ClusterAddress& address, bool create);
 
   std::unique_ptr<Database> database;

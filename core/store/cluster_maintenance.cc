@@ -12,9 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kRecordsAtOnce = 500;
+constexpr int kRecordsAtOnce = 500;  // Bounds the memory that a copy takes.
 
-// In their order, with their references and counters, and without what only a cluster keeps.
+// Copies the records in order, with their references and counters. It leaves out the kinds that
+// only a cluster keeps.
 void CopyRecords(Transaction& from, Transaction& to) {
   constexpr std::array kLeftOut = {kFormatKind, kObjectKind, kHoldsKind, kLeaseKind, kErasureKind};
   std::map<Key, Attachments> attachments;
@@ -42,7 +43,8 @@ absl::Status CheckUnused(Transaction& records) {
   return absl::OkStatus();
 }
 
-// An error of `from` fails the write too, since its reads would find nothing from then on.
+// The read runs inside the write so that a read error aborts the write. Otherwise the sticky error
+// would look like the end of the records.
 absl::Status CopyAll(Database& from, Database& to) {
   return to.Write([&](Transaction& target) -> absl::Status {
     RETURN_IF_ERROR(CheckUnused(target));

@@ -10,9 +10,9 @@ namespace {
 
 using store::v1::CollectedRow;
 
-constexpr int kCollectedRowsPerPage = 200;
+constexpr int kCollectedRowsPerPage = 200;  // Keeps each transaction short.
 
-// Returns the bytes that it wrote.
+// Returns the number of bytes that it wrote.
 int64_t PutCollected(Transaction& records, std::string_view kind, std::string_view model,
                      std::span<const v1::Row> rows, CollectedRow stored) {
   *stored.mutable_time() = Now();
@@ -30,7 +30,7 @@ int64_t PutCollected(Transaction& records, std::string_view kind, std::string_vi
   return bytes;
 }
 
-// Newest first. `visit` is called outside any transaction.
+// Visits the records a page at a time, newest first. `visit` is called outside any transaction.
 absl::Status VisitPages(Registry& registry, std::string_view kind, std::string_view model,
                         absl::FunctionRef<absl::Status(const std::vector<Record>&)> visit) {
   for (int64_t before = INT64_MAX;;) {
@@ -58,13 +58,15 @@ void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::
   const int64_t written = PutCollected(records, kFeedbackKind, model, rows, origin);
   const int count = records.Count(kFeedbackKind, model);
 
-  // Summing the rows is slow, so it waits until a running bound on their size has passed the limit.
+  // Summing the rows' sizes is slow, so a running upper bound is stored, and the true sum is only
+  // taken once that bound passes the limit.
   const Key bound_key{std::string(kFeedbackBytesKind), std::string(model), ""};
   const std::optional<std::string> before = records.Get(bound_key);
   int64_t bound = before ? std::stoll(*before) + written : INT64_MAX;
   if (bound > kMaxFeedbackBytes) bound = records.SumBytes(kFeedbackKind, model);
   const bool too_large = bound > kMaxFeedbackBytes;
   if (too_large) {
+    // Trimming to 90% of the limit keeps the next write from having to sum again.
     bound = kMaxFeedbackBytes / 10 * 9;
     records.DeleteAllButNewestBytes(kFeedbackKind, model, bound);
   }
@@ -100,16 +102,16 @@ absl::StatusOr<int> EraseCollectedRows(Registry& registry, std::string_view kind
                                        absl::FunctionRef<bool(const CollectedRow&)> due) {
   int erased = 0;
   RETURN_IF_ERROR(VisitPages(registry, kind, model, [&](const std::vector<Record>& page) {
-    std::vector<const Record*> doomed;
+    std::vector<const Record*> to_erase;
     for (const Record& record : page) {
       CollectedRow row;
       RETURN_IF_ERROR(ParseCollected(record, row));
-      if (due(row)) doomed.push_back(&record);
+      if (due(row)) to_erase.push_back(&record);
     }
-    if (doomed.empty()) return absl::OkStatus();
-    erased += static_cast<int>(doomed.size());
+    if (to_erase.empty()) return absl::OkStatus();
+    erased += static_cast<int>(to_erase.size());
     return registry.WriteUrgently([&](Catalog& catalog) {
-      for (const Record* record : doomed) {
+      for (const Record* record : to_erase) {
         // The text may have come again since the page was read.
         if (catalog.records().Get(record->key) == record->body)
           catalog.records().Delete(record->key);

@@ -8,25 +8,26 @@
 #include "core/store/rows.h"
 #include "noflip/store/v1/stored.pb.h"
 
-// The feedback and the request texts that a model keeps. `kind` is kFeedbackKind or kTrafficKind.
+// Stores the feedback and the request texts that a model collects. `kind` is kFeedbackKind or
+// kTrafficKind.
 
 namespace noflip {
 
 inline constexpr int kMaxFeedbackRows = 100'000;
 inline constexpr int64_t kMaxFeedbackBytes = 64 << 20;
 
-// A text is there once, as it came last, and the oldest go past the bounds. Each row is stored with
-// the time, and with the rest of `origin`.
+// Each text is stored once, with its latest row, and the oldest rows are deleted once a limit is
+// passed. A row is stored with the current time and the other fields of `origin`.
 void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::Row> rows,
                   const store::v1::CollectedRow& origin);
 void KeepRequestTexts(Catalog& catalog, const v1::Model& model, std::span<const v1::Row> rows);
 
-// These two go through the rows a page at a time, so that other calls get at the registry between.
+// The next two use one transaction for each page of rows, so that other calls are not blocked.
 
-// Oldest first.
+// Returns the rows, oldest first.
 absl::StatusOr<Rows> ReadCollectedRows(Registry& registry, std::string_view kind,
                                        std::string_view model);
-// Returns how many it erased.
+// Erases the rows for which `due` returns true, and returns their number.
 absl::StatusOr<int> EraseCollectedRows(Registry& registry, std::string_view kind,
                                        std::string_view model,
                                        absl::FunctionRef<bool(const store::v1::CollectedRow&)> due);

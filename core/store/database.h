@@ -13,7 +13,7 @@
 
 namespace noflip {
 
-// Names a record: {"release", "intents", "r3"}.
+// The primary key of a record, such as {"release", "intents", "r3"}.
 struct Key {
   std::string kind;
   std::string scope;  // The model that it belongs to, if any.
@@ -31,7 +31,7 @@ struct Record {
 // A record's blobs: their digests, by name.
 using Attachments = std::map<std::string, std::string, std::less<>>;
 
-// One record's use of a blob.
+// A reference from a record to a blob.
 struct BlobUse {
   std::string digest;
   Key owner;
@@ -44,21 +44,23 @@ struct Counter {
   int64_t last = 0;
 };
 
-// All that the registry asks of a database: records, the references between them, and counters.
+// The interface that the registry needs from a database: records, the references between them, and
+// counters. A Database creates it and lends it to the body of one transaction.
 //
-// Errors are sticky, so that no call needs a check. After the first, reads find nothing and writes
-// do nothing, and the transaction rolls back with that error whatever its body returns.
+// Errors are sticky, so that no call needs a check. After the first error, reads find nothing and
+// writes do nothing, and the transaction rolls back with that error whatever its body returns.
 class Transaction {
  public:
   virtual ~Transaction() = default;
 
   virtual std::optional<std::string> Get(const Key& key) = 0;
-  // For the kinds whose names are unique across scopes.
+  // Use this only for the kinds whose names are unique across scopes.
   virtual std::optional<Record> GetInAnyScope(std::string_view kind, std::string_view name) = 0;
-  // Up to `limit` records with a sequence below `before`, newest first. No scope means all.
+  // Returns up to `limit` records with a sequence below `before`, newest first. Without a scope, it
+  // searches all scopes.
   virtual std::vector<Record> List(std::string_view kind, std::optional<std::string_view> scope,
                                    int64_t before, int limit) = 0;
-  // Up to `limit` records of any kind with a sequence above `after`, oldest first.
+  // Returns up to `limit` records of any kind with a sequence above `after`, oldest first.
   virtual std::vector<Record> Scan(int64_t after, int limit) = 0;
   virtual int Count(std::string_view kind, std::string_view scope) = 0;
   virtual int64_t SumBytes(std::string_view kind, std::string_view scope) = 0;
@@ -71,29 +73,29 @@ class Transaction {
   // Keeps the newest records that have at most `bytes` together.
   virtual void DeleteAllButNewestBytes(std::string_view kind, std::string_view scope,
                                        int64_t bytes) = 0;
-  // Has the commit wipe what was deleted from the database's log too, where it can.
+  // Asks the commit to wipe deleted data from the write-ahead log too, if the database can.
   virtual void Scrub() = 0;
 
-  // Moves a scope's records and counters, and the references to them, to an unused scope. Each
-  // takes the kind that `rename` gives for its own.
+  // Moves a scope's records and counters, and the references to them, to an unused scope. `rename`
+  // maps each old kind to its new one.
   virtual void MoveScope(std::string_view from, std::string_view to,
                          absl::FunctionRef<std::string(const std::string&)> rename) = 0;
 
-  // Replace what a record refers to.
+  // These two replace the references from a record to other records, and to blobs.
   virtual void SetUses(const Key& key, const std::vector<Key>& used) = 0;
   virtual void SetAttachments(const Key& key, const Attachments& attachments) = 0;
   virtual Attachments GetAttachments(const Key& key) = 0;
-  // Some of the records that use `key`: none only if there are none.
+  // Returns a few of the records that refer to `key`. The result is empty only if none does.
   virtual std::vector<Key> UsersOf(const Key& key) = 0;
   virtual bool IsAttached(std::string_view digest) = 0;
-  // Every attachment of every record, ordered by digest.
+  // Returns every attachment of every record, ordered by digest.
   virtual std::vector<BlobUse> BlobUses() = 0;
-  // For every record that uses others, those.
+  // Maps each record to the records that it refers to.
   virtual std::map<Key, std::vector<Key>> Uses() = 0;
-  // What is wrong with the database itself, a sentence each: damage, and references to nothing.
+  // Checks the database for corruption and dangling references, and returns a sentence for each.
   virtual std::vector<std::string> Faults() = 0;
 
-  // 1, 2, 3, ... for each kind and scope.
+  // Returns 1, 2, 3 and so on, counting separately for each kind and scope.
   virtual int64_t NextNumber(std::string_view kind, std::string_view scope) = 0;
   virtual std::vector<Counter> Counters() = 0;
   virtual void SetCounter(const Counter& counter) = 0;
@@ -101,7 +103,8 @@ class Transaction {
   virtual void Fail(absl::Status error) = 0;
 };
 
-// Runs transactions as if one after another. Thread-safe. A body must not start another.
+// Runs serializable transactions. The Registry owns it. Thread-safe. The body of a transaction must
+// not start another.
 class Database {
  public:
   using Body = absl::FunctionRef<absl::Status(Transaction&)>;
@@ -112,7 +115,7 @@ class Database {
   // Commits if `body` returns OK. What it has committed survives a power loss.
   virtual absl::Status Write(Body body) = 0;
 
-  // How often a transaction has failed, as UNAVAILABLE, since the database was out of reach.
+  // The number of transactions that have failed because the database was unreachable.
   virtual int64_t outages() const { return 0; }
 };
 

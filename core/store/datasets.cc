@@ -1,9 +1,7 @@
 #include "core/store/datasets.h"
 
 #include <algorithm>
-#include <ranges>
 
-#include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/store/collected_rows.h"
@@ -15,7 +13,9 @@
 namespace noflip {
 namespace {
 
-constexpr int kMaxDatasets = 1000;  // In a model.
+constexpr int kMaxDatasets = 1000;  // For each model.
+// Ten names of this length fit within the 2,000 bytes of a description.
+constexpr size_t kMaxSourceNameBytes = 150;
 
 absl::StatusOr<Rows> ReadCollected(Registry& registry, std::string_view model,
                                    v1::Collected which) {
@@ -61,7 +61,7 @@ std::string DescriptionOf(const v1::CreateDatasetRequest& request) {
     std::string name = source.name().empty() ? source.dataset() : source.name();
     if (source.collected() == v1::COLLECTED_FEEDBACK) name = "feedback";
     if (source.collected() == v1::COLLECTED_TRAFFIC) name = "traffic";
-    if (!name.empty()) names.emplace_back(Cut(name, 150));
+    if (!name.empty()) names.emplace_back(Cut(name, kMaxSourceNameBytes));
   }
   return Listed(names);
 }
@@ -116,9 +116,9 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
   for (const v1::RowSource& source : sources) {
     ASSIGN_OR_RETURN(Rows rows, ReadSource(registry, model, source));
     const std::string& name = source.name().empty() ? source.dataset() : source.name();
-    absl::Status sound = CheckRows(rows, labelled);
-    if (sound.ok() && labelled) sound = ReadTrees(rows);
-    RETURN_IF_ERROR(About(name.empty() ? "the rows given" : Printable(name), sound));
+    absl::Status valid = CheckRows(rows, labelled);
+    if (valid.ok() && labelled) valid = ReadTrees(rows);
+    RETURN_IF_ERROR(About(name.empty() ? "the rows given" : Printable(name), valid));
     RETURN_IF_ERROR(CheckRowsSize(all.size() + rows.size(), 0));
     std::ranges::move(rows, std::back_inserter(all));
   }
@@ -128,9 +128,10 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
 absl::StatusOr<std::string> VisitPageOfRows(Blobs& blobs, const std::string& digest,
                                             const Page& page,
                                             absl::FunctionRef<bool(int64_t, const v1::Row&)> take) {
-  constexpr int64_t kPlaces = 2 * kMaxRowsBytes;  // A position is index * kPlaces + offset.
-  const int64_t first = page.position.value_or(0) / kPlaces;
-  const int64_t start = page.position.value_or(0) % kPlaces;
+  constexpr int64_t kOffsetRange =
+      2 * kMaxRowsBytes;  // A position is index * kOffsetRange + offset.
+  const int64_t first = page.position.value_or(0) / kOffsetRange;
+  const int64_t start = page.position.value_or(0) % kOffsetRange;
   ASSIGN_OR_RETURN(std::ifstream file, blobs.OpenStream(digest));
   google::protobuf::io::IstreamInputStream input(&file.seekg(start));
   google::protobuf::io::CodedInputStream stream(&input);
@@ -142,7 +143,7 @@ absl::StatusOr<std::string> VisitPageOfRows(Blobs& blobs, const std::string& dig
       return absl::InvalidArgumentError("page_token is not one that an earlier page gave");
     }
     if (index - first == page.size || !take(index, row))
-      return absl::StrCat(index * kPlaces + offset);
+      return absl::StrCat(index * kOffsetRange + offset);
   }
 }
 
@@ -150,7 +151,8 @@ absl::StatusOr<v1::Dataset> CreateDataset(Registry& registry, const Call& call,
                                           const v1::CreateDatasetRequest& request) {
   RETURN_IF_ERROR(CheckNote("description", request.description()));
   RETURN_IF_ERROR(NoteUploadsNamed(registry, request.sources(), request.model()));
-  // A retry is answered even if its sources are gone by now, so their error waits its turn.
+  // A retry must succeed even if its sources are gone by now, so an error from reading them is only
+  // returned after the check for a retry.
   const auto written = [&]() -> absl::StatusOr<WrittenRows> {
     if (request.sources().empty()) return absl::InvalidArgumentError("a dataset needs a source");
     ASSIGN_OR_RETURN(const Rows rows,

@@ -11,31 +11,31 @@
 
 namespace noflip {
 
-// Rows that are written as a blob, ready to become a dataset.
+// Rows that have been written to a blob, but not yet recorded as a dataset.
 struct WrittenRows {
-  v1::Dataset dataset;  // Its counts and digest. No rows where there were none.
+  v1::Dataset dataset;  // Only the counts and the digest are set, and none for no rows.
   HeldBlobs blob;
 };
 
 absl::StatusOr<WrittenRows> WriteRows(Registry& registry, std::span<const v1::Row> rows);
 
-// The id of the model's derived dataset with these rows, which is added if there is none. Empty for
-// no rows.
+// Returns the id of the model's derived dataset with these rows, and adds the dataset if it is new.
+// A derived dataset is one that a job made. The id is empty if there are no rows.
 std::string AddDerivedDataset(Catalog& catalog, std::string_view model, const WrittenRows& rows,
                               std::string_view description, std::string_view caller);
 
 // An empty id gives no rows.
 absl::StatusOr<Rows> ReadDataset(Registry& registry, std::string_view id);
 
-// The rows of all `sources` in order, after CheckRows on each, and if `labelled`, ReadTrees.
-// Errors name the source.
+// Reads and concatenates the rows of all `sources`. Each source goes through CheckRows and, if
+// `labelled`, through ReadTrees. Errors name the source.
 absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
                                  const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
                                  bool labelled);
 
-// Gives `take` the rows of one page of a dataset's blob, with their indexes, until it says that one
-// does not fit. Returns the next page's token, which holds a place in the blob, so that no page
-// reads the rows before it.
+// Passes the rows of one page of a dataset to `take`, with their indexes, until the page is full or
+// `take` returns false. Returns the token of the next page. The token holds a byte offset, so that
+// a page need not read the rows before it.
 absl::StatusOr<std::string> VisitPageOfRows(
     Blobs& blobs, const std::string& digest, const Page& page,
     absl::FunctionRef<bool(int64_t index, const v1::Row&)> take);

@@ -10,14 +10,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kSpareBytes = 16 << 20;
-// Enough for a rollback that rewrites a model's 1,000 pins at their largest.
+constexpr size_t kReservedBytes = 16 << 20;
+// This is enough for a rollback that rewrites 1,000 pins of the largest size.
 constexpr off_t kBallastBytes = 4 << 20;
 
 }  // namespace
 
 absl::Status ExplainFullDisk(const absl::Status& written) {
-  // A file past the process's size limit is OUT_OF_RANGE.
+  // A write past the process's file size limit fails with OUT_OF_RANGE.
   if (!absl::IsResourceExhausted(written) && !absl::IsOutOfRange(written)) return written;
   return absl::ResourceExhaustedError(
       absl::StrCat("the data folder's disk is full (", written.message(),
@@ -29,10 +29,10 @@ absl::Status CheckDiskRoom(const fs::path& data_folder, size_t bytes) {
   const fs::space_info space = fs::space(data_folder, unknown);
   if (unknown || space.capacity == 0) return absl::OkStatus();
   const size_t registry = fs::file_size(data_folder / "registry.db", unknown);
-  const size_t spare = kSpareBytes + (unknown ? 0 : 2 * registry);
-  if (space.available >= bytes + spare) return absl::OkStatus();
+  const size_t reserved = kReservedBytes + (unknown ? 0 : 2 * registry);
+  if (space.available >= bytes + reserved) return absl::OkStatus();
   return ExplainFullDisk(absl::ResourceExhaustedError(
-      absl::StrCat("its last ", spare >> 20, " MiB are kept for rollbacks and deletes")));
+      absl::StrCat("its last ", reserved >> 20, " MiB are kept for rollbacks and deletes")));
 }
 
 void LayBallast(const fs::path& data_folder) {

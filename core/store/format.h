@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 
-// The line by which a store says how it is laid out.
+// The line in which a store records the version of its format.
 namespace noflip {
 
 inline constexpr int kFormatVersion = 2;

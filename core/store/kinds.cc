@@ -3,7 +3,7 @@
 namespace noflip {
 namespace {
 
-std::vector<Key> Named(std::vector<Key> keys) {
+std::vector<Key> WithoutUnset(std::vector<Key> keys) {
   std::erase_if(keys, [](const Key& key) { return key.name.empty(); });
   return keys;
 }
@@ -11,24 +11,24 @@ std::vector<Key> Named(std::vector<Key> keys) {
 }  // namespace
 
 std::vector<Key> UsesOf(const v1::Checkpoint& checkpoint) {
-  return Named({KeyOf<v1::Dataset>(checkpoint.model(), checkpoint.train_dataset()),
-                KeyOf<v1::Dataset>(checkpoint.model(), checkpoint.dev_dataset())});
+  return WithoutUnset({KeyOf<v1::Dataset>(checkpoint.model(), checkpoint.train_dataset()),
+                       KeyOf<v1::Dataset>(checkpoint.model(), checkpoint.dev_dataset())});
 }
 
 std::vector<Key> UsesOf(const v1::Update& update) {
-  return Named({KeyOf<v1::Checkpoint>(update.model(), update.old_checkpoint()),
-                KeyOf<v1::Checkpoint>(update.model(), update.new_checkpoint()),
-                KeyOf<v1::Dataset>(update.model(), update.train_dataset()),
-                KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
-                KeyOf<v1::Dataset>(update.model(), update.given_dataset()),
-                KeyOf<v1::Dataset>(update.model(), update.conflicts().stale_dataset())});
+  return WithoutUnset({KeyOf<v1::Checkpoint>(update.model(), update.old_checkpoint()),
+                       KeyOf<v1::Checkpoint>(update.model(), update.new_checkpoint()),
+                       KeyOf<v1::Dataset>(update.model(), update.train_dataset()),
+                       KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
+                       KeyOf<v1::Dataset>(update.model(), update.given_dataset()),
+                       KeyOf<v1::Dataset>(update.model(), update.conflicts().stale_dataset())});
 }
 
 std::vector<Key> UsesOf(const v1::Release& release) {
-  return Named({KeyOf<v1::Update>(release.model(), release.update()),
-                KeyOf<v1::Checkpoint>(release.model(), release.checkpoint()),
-                KeyOf<v1::Dataset>(release.model(), release.train_dataset()),
-                KeyOf<v1::Dataset>(release.model(), release.dev_dataset())});
+  return WithoutUnset({KeyOf<v1::Update>(release.model(), release.update()),
+                       KeyOf<v1::Checkpoint>(release.model(), release.checkpoint()),
+                       KeyOf<v1::Dataset>(release.model(), release.train_dataset()),
+                       KeyOf<v1::Dataset>(release.model(), release.dev_dataset())});
 }
 
 }  // namespace noflip

@@ -13,7 +13,8 @@
 #include "noflip/v1/release.pb.h"
 #include "noflip/v1/update.pb.h"
 
-// How each resource is filed, and what it refers to. The names here are part of the stored format.
+// The kind under which each resource is stored, and the resources that it refers to. The names here
+// are part of the stored format, so they must not change.
 namespace noflip {
 
 struct Kind {
@@ -39,26 +40,27 @@ inline constexpr Kind kKind<v1::Dataset> = {"dataset", "d", true};
 template <>
 inline constexpr Kind kKind<v1::Job> = {"job", "j", true};
 
-// Records that are no resources of the API.
+// The kinds of internal records, which are not resources of the API.
 inline constexpr std::string_view kSpecKind = "job_spec";
 inline constexpr std::string_view kResultKind = "job_result";
 inline constexpr std::string_view kReceiptKind = "receipt";
 inline constexpr std::string_view kUploadKind = "upload";
-inline constexpr std::string_view kOverridesKind = "overrides";  // Pins' ids, by update.
+inline constexpr std::string_view kOverridesKind = "overrides";  // The ids of pins, by update.
 inline constexpr std::string_view kFeedbackKind = "feedback";
 inline constexpr std::string_view kTrafficKind = "traffic";
-inline constexpr std::string_view kFeedbackBytesKind = "feedback_bytes";  // An upper bound.
+// An upper bound on its size.
+inline constexpr std::string_view kFeedbackBytesKind = "feedback_bytes";
 inline constexpr std::string_view kDefaultKeepKind = "default_keep";
 inline constexpr std::string_view kDeletedModelKind = "deleted_model";
-inline constexpr std::string_view kRevisionKind = "revision";  // Changes with what a model serves.
-// Only on a cluster.
+inline constexpr std::string_view kRevisionKind = "revision";  // See Catalog::Revision.
+// These kinds exist only in a cluster's store.
 inline constexpr std::string_view kFormatKind = "format";
 inline constexpr std::string_view kObjectKind = "object";
 inline constexpr std::string_view kHoldsKind = "holds";
 inline constexpr std::string_view kLeaseKind = "lease";
 inline constexpr std::string_view kErasureKind = "erasure";  // An object that is to be deleted.
 
-// Attachments. Those of a checkpoint are its files.
+// The names of attachments. A checkpoint's attachments are named after its files.
 inline constexpr std::string_view kRowsAttachment = "rows";        // Of a dataset or an upload.
 inline constexpr std::string_view kAnswersAttachment = "answers";  // Of an update or a release.
 inline constexpr std::string_view kImportanceAttachment = "importance";  // Of a Fisher update.
@@ -73,7 +75,7 @@ Key KeyOf(const Resource& resource) {
 }
 inline Key KeyOf(const v1::Model& model) { return KeyOf<v1::Model>(model.name(), model.name()); }
 
-// What must stay for as long as the resource is not pruned.
+// Returns the records that must be kept for as long as the resource is not pruned.
 std::vector<Key> UsesOf(const v1::Checkpoint& checkpoint);
 std::vector<Key> UsesOf(const v1::Update& update);
 std::vector<Key> UsesOf(const v1::Release& release);

@@ -11,10 +11,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Take = std::function<absl::Status(const std::string& digest, const Bytes& bytes)>;
+using BlobSink = std::function<absl::Status(const std::string& digest, const Bytes& bytes)>;
 
-// Gives each intact blob that the registry in `file` names to `take`.
-absl::StatusOr<StoreReport> Survey(const fs::path& file, Blobs& blobs, const Take& take) {
+// Verifies the registry in `file` and its blobs, and passes each intact blob to `take`.
+absl::StatusOr<StoreReport> VerifyFolder(const fs::path& file, Blobs& blobs, const BlobSink& take) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenSqliteToRead(file));
   return SurveyStore(*database, [&](const std::string& digest) -> absl::StatusOr<BlobState> {
     const absl::StatusOr<Bytes> bytes = blobs.Get(digest);
@@ -28,8 +28,8 @@ absl::StatusOr<StoreReport> Survey(const fs::path& file, Blobs& blobs, const Tak
   });
 }
 
-// Taken before the registry is read, it keeps every blob that the registry names then.
-absl::StatusOr<std::shared_ptr<void>> Pause(const Blobs& blobs) {
+// Call this before reading the registry, so that no blob that it refers to is collected meanwhile.
+absl::StatusOr<std::shared_ptr<void>> PauseGarbageCollection(const Blobs& blobs) {
   absl::StatusOr<std::shared_ptr<void>> pause = blobs.PauseCollection();
   if (absl::IsNotFound(pause.status())) return nullptr;  // Each blob is then reported as missing.
   return pause;
@@ -42,17 +42,17 @@ absl::Status CheckOutside(const fs::path& copy, const fs::path& source) {
   return absl::InvalidArgumentError("it is inside the data folder; name one elsewhere");
 }
 
-// The format file comes last, since it is what makes a data folder.
+// The format file is written last, because no server opens a folder without one.
 absl::StatusOr<StoreReport> Copy(const fs::path& folder, const fs::path& copy) {
   Blobs blobs(folder / "blobs");
-  ASSIGN_OR_RETURN(const std::shared_ptr<void> pause, Pause(blobs));
+  ASSIGN_OR_RETURN(const std::shared_ptr<void> pause, PauseGarbageCollection(blobs));
   RETURN_IF_ERROR(CreateFolder(copy / "blobs"));
   RETURN_IF_ERROR(About("cannot copy to " + copy.string(),
                         CopySqlite(folder / "registry.db", copy / "registry.db")));
   const auto write = [&](const std::string& digest, const Bytes& bytes) {
     return WriteFileAtomically(copy / "blobs" / digest, bytes.view(), kBlobMode);
   };
-  ASSIGN_OR_RETURN(StoreReport report, Survey(copy / "registry.db", blobs, write));
+  ASSIGN_OR_RETURN(StoreReport report, VerifyFolder(copy / "registry.db", blobs, write));
   ASSIGN_OR_RETURN(const Bytes format, Bytes::Read(folder / "format"));
   RETURN_IF_ERROR(WriteFileAtomically(copy / "format", format.view()));
   return report;
@@ -63,9 +63,9 @@ absl::StatusOr<StoreReport> Copy(const fs::path& folder, const fs::path& copy) {
 absl::StatusOr<StoreReport> VerifyStore(const fs::path& folder) {
   RETURN_IF_ERROR(Registry::CheckFolder(folder));
   Blobs blobs(folder / "blobs");
-  ASSIGN_OR_RETURN(const std::shared_ptr<void> pause, Pause(blobs));
+  ASSIGN_OR_RETURN(const std::shared_ptr<void> pause, PauseGarbageCollection(blobs));
   const auto ignore = [](const std::string&, const Bytes&) { return absl::OkStatus(); };
-  ASSIGN_OR_RETURN(StoreReport report, Survey(folder / "registry.db", blobs, ignore));
+  ASSIGN_OR_RETURN(StoreReport report, VerifyFolder(folder / "registry.db", blobs, ignore));
   report.set_aside = blobs.CountSetAside();
   return report;
 }

@@ -4,16 +4,16 @@
 
 #include "core/store/survey.h"
 
-// Work on a whole data folder, from outside its server. Both functions change no record or blob,
-// and are safe while a server runs there: it only puts off removing blobs until they end.
+// Admin commands for a data folder. They change no record or blob, and are safe while a server runs
+// on the folder: the server only postpones garbage collection until they end.
 namespace noflip {
 
 // Checks the registry, and each blob that it names against its digest.
 absl::StatusOr<StoreReport> VerifyStore(const std::filesystem::path& folder);
 
-// Makes `copy`, which must be new or empty, a data folder with all that `folder` held at one
-// moment. It verifies on the way, and leaves out a damaged blob. After an error the copy is empty,
-// and after a crash no server opens it.
+// Copies a consistent snapshot of `folder` to `copy`, which must be new or empty. Blobs are
+// verified on the way, and damaged ones are left out. After an error the copy is empty, and after a
+// crash no server will open it.
 absl::StatusOr<StoreReport> BackUpStore(const std::filesystem::path& folder,
                                         const std::filesystem::path& copy);
 

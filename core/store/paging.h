@@ -11,9 +11,11 @@
 
 namespace noflip {
 
-// What a List call asks for.
+// The page size and position that a List call asks for.
 struct Page {
   static constexpr size_t kMaxBytes = 3'000'000;  // Below what gRPC clients accept by default.
+  static constexpr int kDefaultSize = 100;
+  static constexpr int kMaxSize = 1000;  // Keeps the transaction of one page short.
 
   int size = 0;
   std::optional<int64_t> position;  // Unset on the first page.
@@ -34,8 +36,9 @@ bool AddToPage(Item item, size_t& bytes, google::protobuf::RepeatedPtrField<Item
   return true;
 }
 
-// Fills a page with resources, newest first, each after `edit`, and returns the next token.
-// Resources that are added between pages shift nothing. No model means all.
+// Fills `out` with a page of resources, newest first, each passed through `edit`, and returns the
+// next page's token. Resources added between calls do not shift the pages. Without a model, it
+// lists the resources of all models.
 template <typename Resource>
 std::string ListPage(Catalog& catalog, std::optional<std::string_view> model, const Page& page,
                      google::protobuf::RepeatedPtrField<Resource>& out,

@@ -3,10 +3,10 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <mutex>
 #include <semaphore>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/synchronization/mutex.h"
 #include "core/base/status.h"
 #include "core/store/kinds.h"
 #include "core/store/postgres_connection.h"
@@ -18,10 +18,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Connection = std::unique_ptr<PostgresConnection>;
 
-constexpr int kMostConnections = 8;
-constexpr int kMostWriters = 2;  // They take turns anyway, and reads must find a connection.
-constexpr std::chrono::milliseconds kRest(500);
-constexpr std::chrono::seconds kLongestSilence(2);
+constexpr int kMostConnections = 8;  // For each process; all replicas share the server's limit.
+constexpr int kMostWriters = 2;  // Writes are serialized anyway, and reads must find a connection.
+// After a failure to connect, callers get the same error for this long, without a new attempt.
+constexpr std::chrono::milliseconds kReconnectBackoff(500);
+// A caller that waits for a connection gives up if no transaction ends for this long.
+constexpr std::chrono::seconds kStallTimeout(2);
 
 constexpr std::array kTables = {
     "CREATE TABLE records (sequence bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "
@@ -35,8 +37,8 @@ constexpr std::array kTables = {
     "CREATE TABLE counters (kind bytea NOT NULL, scope bytea NOT NULL, last bigint NOT NULL, "
     "PRIMARY KEY (kind, scope))"};
 
-// Settings last for one transaction, so a pooler may stand in between. A writer holds one lock to
-// its end, and loses it if it freezes for five seconds or is cut off.
+// Settings are local to the transaction, so that a connection pooler can be used. A writer holds
+// the advisory lock until it commits, and loses it if it stalls for five seconds or is cut off.
 absl::Status Begin(SqlConnection& connection, bool write) {
   RETURN_IF_ERROR(connection.Execute(write ? "BEGIN ISOLATION LEVEL READ COMMITTED"
                                            : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -72,7 +74,7 @@ class PostgresTransaction final : public SqlTransaction {
  public:
   using SqlTransaction::SqlTransaction;
 
-  // A process that was frozen for long may have lost its holds.
+  // A process that was paused for a long time may have lost its holds, and with them its blobs.
   void SetAttachments(const Key& key, const Attachments& attachments) override {
     for (const auto& [name, digest] : attachments) {
       if (Get({std::string(kObjectKind), "", digest})) continue;
@@ -90,71 +92,73 @@ class PostgresDatabase final : public Database {
 
   absl::Status Read(Body body) override { return Transact(/*write=*/false, body); }
   absl::Status Write(Body body) override {
-    RETURN_IF_ERROR(AwaitTurn(writers_));
+    RETURN_IF_ERROR(AcquireOrFailFast(writers_));
     const absl::Cleanup release = [this] { writers_.release(); };
     return Transact(/*write=*/true, body);
   }
   int64_t outages() const override { return outages_; }
 
  private:
-  // Callers do not pile up behind a database that has fallen silent.
+  // Acquires `turns`, but fails if the database has stopped answering, so that callers do not pile
+  // up. Once one caller has given up, later ones fail at once until some transaction ends.
   template <typename Semaphore>
-  absl::Status AwaitTurn(Semaphore& turns) {
+  absl::Status AcquireOrFailFast(Semaphore& turns) {
     for (int64_t seen = ended_; !turns.try_acquire(); seen = ended_) {
-      if (silent_at_ != seen && turns.try_acquire_for(kLongestSilence)) break;
+      if (stalled_at_ != seen && turns.try_acquire_for(kStallTimeout)) break;
       if (ended_ != seen) continue;
-      silent_at_ = seen;
-      return Counted(absl::UnavailableError("the database is out of reach: it does not answer"));
+      stalled_at_ = seen;
+      return CountOutage(
+          absl::UnavailableError("the database is out of reach: it does not answer"));
     }
     return absl::OkStatus();
   }
 
   absl::Status Transact(bool write, Body body) {
-    RETURN_IF_ERROR(AwaitTurn(connections_));
+    RETURN_IF_ERROR(AcquireOrFailFast(connections_));
     const absl::Cleanup release = [this] {
       ++ended_;
       connections_.release();
     };
     absl::StatusOr<Connection> begun = Connect(write);
-    if (!begun.ok()) return Counted(begun.status());
+    if (!begun.ok()) return CountOutage(begun.status());
     Connection connection = *std::move(begun);
     PostgresTransaction transaction(*connection);
     absl::Status status = transaction.Run(body);
-    if (!transaction.error().ok()) return Counted(status);  // Closing it rolls back.
+    if (!transaction.error().ok()) return CountOutage(status);  // Closing it rolls back.
     const bool commits = write && status.ok();
     absl::Status ended = connection->Query(commits ? "COMMIT" : "ROLLBACK", {}).status();
     if (!ended.ok()) {
       if (!commits) return status;
       if (!absl::IsUnavailable(ended)) return ended;
-      return Counted(absl::UnavailableError(absl::StrCat(
+      return CountOutage(absl::UnavailableError(absl::StrCat(
           ended.message(), "; the change may have been made, so retry with the same request id")));
     }
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     idle_.push_back(std::move(connection));
     return status;
   }
 
-  // With a transaction begun. After a failure, callers get that for a while without waiting.
+  // Returns a pooled or new connection, on which a transaction has begun.
   absl::StatusOr<Connection> Connect(bool write) {
-    std::unique_lock lock(mutex_);
-    if (Clock::now() < resting_until_) return failure_;
+    absl::ReleasableMutexLock first_lock(mutex_);
+    if (Clock::now() < backoff_until_) return failure_;
     Connection connection;
     if (!idle_.empty()) {
       connection = std::move(idle_.back());
       idle_.pop_back();
     }
-    lock.unlock();
+    first_lock.Release();
     if (connection && Begin(*connection, write).ok()) return connection;
     absl::StatusOr<Connection> fresh = PostgresConnection::Open(url_);
     const absl::Status status = fresh.ok() ? Begin(**fresh, write) : fresh.status();
-    lock.lock();
-    if (connection) idle_.clear();  // The others are as old.
+    const absl::MutexLock lock(mutex_);
+    if (connection) idle_.clear();  // The other idle connections are probably broken too.
     if (status.ok()) return fresh;
-    resting_until_ = Clock::now() + kRest;
+    backoff_until_ = Clock::now() + kReconnectBackoff;
     return failure_ = status;
   }
 
-  absl::Status Counted(absl::Status status) {
+  absl::Status CountOutage(absl::Status status) {
     if (absl::IsUnavailable(status)) ++outages_;
     return status;
   }
@@ -163,12 +167,12 @@ class PostgresDatabase final : public Database {
   std::counting_semaphore<kMostConnections> connections_{kMostConnections};
   std::counting_semaphore<kMostWriters> writers_{kMostWriters};
   std::atomic<int64_t> outages_ = 0;
-  std::atomic<int64_t> ended_ = 0;       // Transactions.
-  std::atomic<int64_t> silent_at_ = -1;  // That count, when a caller last gave up.
-  std::mutex mutex_;
-  std::vector<Connection> idle_;
-  Clock::time_point resting_until_;
-  absl::Status failure_;
+  std::atomic<int64_t> ended_ = 0;        // The number of transactions that have ended.
+  std::atomic<int64_t> stalled_at_ = -1;  // The value of ended_ when a caller last gave up.
+  absl::Mutex mutex_;
+  std::vector<Connection> idle_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point backoff_until_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

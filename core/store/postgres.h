@@ -8,8 +8,9 @@
 
 namespace noflip {
 
-// Opens the schema `noflip` of the database at `url`. A missing one is made if `create`, and else
-// NOT_FOUND. Any number of processes may open it: their writes take turns.
+// Opens the schema `noflip` of the database at `url`. A missing schema is created if `create` is
+// set, and is otherwise NOT_FOUND. Any number of processes may open it, and their writes are
+// serialized by an advisory lock.
 absl::StatusOr<std::unique_ptr<Database>> OpenPostgres(const std::string& url, bool create);
 
 }  // namespace noflip

@@ -13,10 +13,10 @@
 namespace noflip {
 namespace {
 
-constexpr Oid kBytes = 17;
-constexpr Oid kInteger = 20;
-constexpr int kMostUnanswered = 256;
-constexpr int kPatienceMilliseconds = 15'000;
+constexpr Oid kBytes = 17;                         // PostgreSQL's type bytea.
+constexpr Oid kInteger = 20;                       // PostgreSQL's type bigint.
+constexpr int kMostUnanswered = 256;               // Limits the memory of a long pipeline.
+constexpr int kReplyTimeoutMilliseconds = 15'000;  // Just above a writer's lock_timeout.
 
 using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
@@ -25,7 +25,7 @@ std::string FirstLine(const char* message) {
   return Printable(text.substr(0, text.find('\n')));
 }
 
-absl::Status Away(std::string_view cause) {
+absl::Status DatabaseUnreachable(std::string_view cause) {
   return absl::UnavailableError(absl::StrCat("the database is out of reach: ", cause));
 }
 
@@ -33,9 +33,10 @@ absl::Status ErrorOf(const PGresult* result) {
   const std::string_view state =
       absl::NullSafeStringView(PQresultErrorField(result, PG_DIAG_SQLSTATE));
   const std::string cause = FirstLine(PQresultErrorMessage(result));
-  // A lost connection, a standby, a timeout, a conflict, a shutdown, or too many connections.
-  for (const std::string_view passing : {"08", "25006", "25P03", "40", "53300", "55P03", "57"}) {
-    if (state.empty() || state.starts_with(passing)) return Away(cause);
+  // These errors are temporary: a lost connection, a standby, a timeout, a conflict, a shutdown, or
+  // too many connections.
+  for (const std::string_view temporary : {"08", "25006", "25P03", "40", "53300", "55P03", "57"}) {
+    if (state.empty() || state.starts_with(temporary)) return DatabaseUnreachable(cause);
   }
   const std::string message = "the database: " + cause;
   if (state.starts_with("53")) return absl::ResourceExhaustedError(message);
@@ -64,8 +65,8 @@ absl::StatusOr<std::unique_ptr<PostgresConnection>> PostgresConnection::Open(
     const std::string& url) {
   PQconninfoOption* parsed = PQconninfoParse(url.c_str(), nullptr);
   PQconninfoFree(parsed);
-  // With a bare @ or / in the password, a part of it would pass for a host or port, which errors
-  // name.
+  // With an unescaped @ or / in the password, libpq would take part of it for a host or port, and
+  // would then quote that part in its errors.
   const size_t at = url.rfind('@');
   if (parsed == nullptr || (at != url.npos && url.find_first_of("@/", url.find("//") + 2) != at) ||
       !(url.starts_with("postgresql://") || url.starts_with("postgres://"))) {
@@ -73,7 +74,7 @@ absl::StatusOr<std::unique_ptr<PostgresConnection>> PostgresConnection::Open(
         "--database must be a URL such as postgresql://USER:PASSWORD@HOST/NAME, with any special "
         "characters percent-encoded");
   }
-  // The URL comes last, so what it says wins.
+  // The URL comes last, so that its parameters override these defaults.
   const std::array<const char*, 5> names = {"connect_timeout", "fallback_application_name",
                                             "target_session_attrs", "dbname", nullptr};
   const std::array<const char*, 5> values = {"3", "noflip", "read-write", url.c_str(), nullptr};
@@ -81,7 +82,7 @@ absl::StatusOr<std::unique_ptr<PostgresConnection>> PostgresConnection::Open(
   auto connection = std::make_unique<PostgresConnection>(handle);
   if (PQstatus(handle) != CONNECTION_OK || PQsetnonblocking(handle, 1) != 0 ||
       PQenterPipelineMode(handle) != 1) {
-    return Away(FirstLine(PQerrorMessage(handle)));
+    return DatabaseUnreachable(FirstLine(PQerrorMessage(handle)));
   }
   PQsetNoticeProcessor(handle, [](void*, const char*) {}, nullptr);
   return connection;
@@ -100,7 +101,7 @@ absl::Status PostgresConnection::Execute(std::string_view sql, Parameters parame
   return unanswered_ < kMostUnanswered ? absl::OkStatus() : Receive().status();
 }
 
-// Texts go as bytes, since PostgreSQL's own can hold no NUL.
+// Strings are sent as bytea, because PostgreSQL's text type cannot hold a NUL.
 absl::Status PostgresConnection::Send(std::string_view sql, Parameters parameters) {
   std::vector<std::string> numbers;
   numbers.reserve(parameters.size());
@@ -123,13 +124,13 @@ absl::Status PostgresConnection::Send(std::string_view sql, Parameters parameter
   const int sent = PQsendQueryParams(handle_, absl::StrReplaceAll(sql, {{"?", "$"}}).c_str(),
                                      static_cast<int>(types.size()), types.data(), values.data(),
                                      lengths.data(), binary.data(), /*resultFormat=*/1);
-  return sent == 1 ? absl::OkStatus() : Away(FirstLine(PQerrorMessage(handle_)));
+  return sent == 1 ? absl::OkStatus() : DatabaseUnreachable(FirstLine(PQerrorMessage(handle_)));
 }
 
 absl::StatusOr<std::vector<SqlConnection::Row>> PostgresConnection::Receive() {
-  if (PQpipelineSync(handle_) != 1) return Away(FirstLine(PQerrorMessage(handle_)));
+  if (PQpipelineSync(handle_) != 1) return DatabaseUnreachable(FirstLine(PQerrorMessage(handle_)));
   std::vector<Row> rows;
-  // A null follows each statement's result, and the sync's comes last.
+  // libpq returns a result and then a null for each statement, and finally the result of the sync.
   for (int left = 2 * std::exchange(unanswered_, 0) + 1; left > 0; --left) {
     RETURN_IF_ERROR(AwaitResult());
     const Result result(PQgetResult(handle_), PQclear);
@@ -139,7 +140,7 @@ absl::StatusOr<std::vector<SqlConnection::Row>> PostgresConnection::Receive() {
     if (state != PGRES_TUPLES_OK && state != PGRES_COMMAND_OK) return ErrorOf(result.get());
     rows = RowsOf(result.get());
   }
-  return Away("its answer broke off");
+  return DatabaseUnreachable("its answer broke off");
 }
 
 absl::Status PostgresConnection::AwaitResult() {
@@ -148,10 +149,11 @@ absl::Status PostgresConnection::AwaitResult() {
     if (unsent >= 0 && PQisBusy(handle_) == 0) return absl::OkStatus();
     pollfd socket{.fd = PQsocket(handle_), .events = POLLIN};
     if (unsent == 1) socket.events |= POLLOUT;
-    if (unsent >= 0 && poll(&socket, 1, kPatienceMilliseconds) == 0) {
-      return Away("it has been silent for 15 seconds");
+    if (unsent >= 0 && poll(&socket, 1, kReplyTimeoutMilliseconds) == 0) {
+      return DatabaseUnreachable("it has been silent for 15 seconds");
     }
-    if (unsent < 0 || PQconsumeInput(handle_) != 1) return Away(FirstLine(PQerrorMessage(handle_)));
+    if (unsent < 0 || PQconsumeInput(handle_) != 1)
+      return DatabaseUnreachable(FirstLine(PQerrorMessage(handle_)));
   }
 }
 

@@ -9,9 +9,10 @@ struct pg_conn;
 
 namespace noflip {
 
-// Statements without a result travel with the next Query, so many writes cost one round trip. A
-// database that is away, or silent for 15 seconds, is UNAVAILABLE. No error holds the URL, which
-// may have a password. After any error the connection is of no more use.
+// A pipelined connection: Execute only queues its statement, which is sent with the next Query, so
+// many writes cost one round trip. A database that is unreachable, or silent for 15 seconds, is
+// UNAVAILABLE. No error contains the URL, which may hold a password. After any error, the
+// connection must be discarded.
 class PostgresConnection final : public SqlConnection {
  public:
   static absl::StatusOr<std::unique_ptr<PostgresConnection>> Open(const std::string& url);
@@ -23,7 +24,7 @@ class PostgresConnection final : public SqlConnection {
 
  private:
   absl::Status Send(std::string_view sql, Parameters parameters);
-  // The rows of the last statement that was sent.
+  // Waits for all queued statements, and returns the rows of the last one.
   absl::StatusOr<std::vector<Row>> Receive();
   absl::Status AwaitResult();
 

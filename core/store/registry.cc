@@ -29,7 +29,8 @@ absl::StatusOr<std::shared_ptr<void>> Lock(const fs::path& folder) {
       "another noflip-server is using this data folder; stop it, or give another --data");
 }
 
-// Collection would clear out a blobs folder that is someone else's.
+// A folder with a blobs/ of someone else's must not become a store, or garbage collection would
+// empty it.
 bool IsUnused(const fs::path& folder) {
   std::error_code ignored;
   return !fs::exists(folder / "format", ignored) && !fs::exists(folder / "registry.db", ignored) &&
@@ -37,32 +38,31 @@ bool IsUnused(const fs::path& folder) {
 }
 
 absl::Status CheckFormat(const fs::path& folder) {
-  const absl::StatusOr<Bytes> stamp = Bytes::Read(folder / "format");
-  if (absl::IsNotFound(stamp.status())) {
+  const absl::StatusOr<Bytes> format = Bytes::Read(folder / "format");
+  if (absl::IsNotFound(format.status())) {
     return absl::FailedPreconditionError(
         "it has no format file, so it is not a whole noflip data folder");
   }
-  RETURN_IF_ERROR(stamp.status());
-  RETURN_IF_ERROR(CheckFormatLine(stamp->view()));
+  RETURN_IF_ERROR(format.status());
+  RETURN_IF_ERROR(CheckFormatLine(format->view()));
   // A fresh registry would refer to nothing, and collection would set every blob aside.
   std::error_code missing;
   if (fs::exists(folder / "blobs", missing) &&
       (fs::file_size(folder / "registry.db", missing) == 0 || missing)) {
     return absl::DataLossError(
         "its registry.db is missing or empty; put the newest copy of it here, or start the server "
-        "on a "
-        "whole backup");
+        "on a whole backup");
   }
   return absl::OkStatus();
 }
 
-// The folder holds users' texts. It may be a mount point that is another user's, or have others'
-// files in it, so what is noflip's within it is closed too.
+// Removes access for other users, because the folder holds users' texts. The folder itself may
+// belong to another user or hold other files, so noflip's own entries are restricted one by one.
 void MakePrivate(const fs::path& folder) {
   const std::set<std::string> own = {"format", "registry.db", "registry.db-wal", "registry.db-shm",
                                      "blobs",  "set-aside",   "ballast",         "cache",
                                      "hub",    "lost+found"};
-  const auto close_up = [](const fs::path& path) {
+  const auto restrict_access = [](const fs::path& path) {
     std::error_code not_ours;
     fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
                     not_ours);
@@ -71,14 +71,14 @@ void MakePrivate(const fs::path& folder) {
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     const bool is_own = own.contains(entry.path().filename());
-    if (is_own) close_up(entry.path());
+    if (is_own) restrict_access(entry.path());
     shared_with_others |= !is_own;
   }
-  if (!shared_with_others) close_up(folder);
+  if (!shared_with_others) restrict_access(folder);
 }
 
-// Sees to it that the start itself deletes no model's weights.
-void SettleRetention(Catalog& catalog, int keep) {
+// Adjusts retention at startup, so that merely starting a server never deletes a model's weights.
+void PrepareRetention(Catalog& catalog, int keep) {
   SetDefaultKeep(catalog, keep);
   for (const std::string& model : RenewExpiredTrash(catalog)) {
     LOG(WARNING) << "the deleted model " << model << " was due to be erased while no server ran, "
@@ -107,13 +107,13 @@ absl::StatusOr<std::unique_ptr<Registry>> OpenFolder(const fs::path& folder, int
   std::set<std::string> attached;
   std::set<std::string> uploaded;
   RETURN_IF_ERROR(registry->WriteUrgently([&](Catalog& catalog) {
-    SettleRetention(catalog, keep);
+    PrepareRetention(catalog, keep);
     for (const BlobUse& use : catalog.records().BlobUses()) {
       (use.owner.kind == kUploadKind ? uploaded : attached).insert(use.digest);
     }
     return absl::OkStatus();
   }));
-  RETURN_IF_ERROR(registry->blobs().Adopt(attached, uploaded));
+  RETURN_IF_ERROR(registry->blobs().RegisterKnown(attached, uploaded));
   return registry;
 }
 
@@ -139,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const ClusterAddress& a
   auto registry = std::make_unique<Registry>(folder, *std::move(lock), std::move(cluster.database),
                                              std::move(blobs));
   RETURN_IF_ERROR(registry->Write([&](Catalog& catalog) {
-    SettleRetention(catalog, keep);
+    PrepareRetention(catalog, keep);
     return absl::OkStatus();
   }));
   return registry;

@@ -14,22 +14,23 @@
 
 namespace noflip {
 
-// Everything that the server stores: resources in a database, and their content in blobs.
-// Thread-safe.
+// Everything that the server stores: resources in a database, and their content in blobs. A process
+// has one Registry, which owns both. Thread-safe; the database and the blobs do their own locking.
 class Registry {
  public:
-  // Opens or creates the data folder, and locks it against other processes. A folder of a newer
-  // format is refused untouched, and an older one is raised. `keep` is that of SetDefaultKeep.
+  // Opens or creates a data folder, and locks it against other processes. A folder of a newer
+  // format is refused and left untouched, and an older one is upgraded. `keep` is passed to
+  // SetDefaultKeep.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const std::filesystem::path& folder,
                                                         int keep = kDefaultKeep);
 
-  // Opens or creates a store that other processes share. `folder` gets a cache of its blobs.
+  // Opens or creates a store that other processes share. Its blobs are cached in `folder`.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const ClusterAddress& address,
                                                         const std::filesystem::path& folder,
                                                         size_t cache_bytes,
                                                         int keep = kDefaultKeep);
 
-  // Refuses what is not a whole data folder of a format that this build reads.
+  // Returns an error unless `folder` is a complete data folder in a format that this build reads.
   static absl::Status CheckFolder(const std::filesystem::path& folder);
 
   Registry(std::filesystem::path folder, std::shared_ptr<void> lock,
@@ -38,8 +39,8 @@ class Registry {
   template <typename Body>
   using Result = std::invoke_result_t<Body, Catalog&>;
 
-  // `body` takes a Catalog& and returns a Status or StatusOr, which these return. It is one
-  // transaction: it must be quick, and must call neither the registry nor the blobs.
+  // These run `body` in one transaction. It takes a Catalog& and returns a Status or StatusOr,
+  // which is passed on. It must be quick, and must call neither the registry nor the blobs.
   template <typename Body>
   Result<Body> Read(const Body& body) {
     return Transact(&Database::Read, body);
@@ -49,21 +50,22 @@ class Registry {
     return Transact(&Database::Write, body);
   }
 
-  // Write, for a release or a delete. On a full disk it gives up the ballast, and runs `body`
-  // again.
+  // The same as Write, for a release or a delete, which must work on a full disk. If the disk is
+  // full, it removes the ballast file and runs `body` again.
   template <typename Body>
   Result<Body> WriteUrgently(const Body& body) {
     Result<Body> result = Write(body);
     return absl::IsResourceExhausted(StatusOf(result)) && DropBallast(folder_) ? Write(body)
                                                                                : result;
   }
-  // For a write that makes the registry grow: refuses it where it would take the room of those.
+  // Call this before a write that makes the registry grow. It fails if the write would use the disk
+  // space that is reserved for urgent writes.
   absl::Status CheckRoom(size_t bytes = 0) const {
     return shared() ? absl::OkStatus() : CheckDiskRoom(folder_, bytes);
   }
 
-  // Write, for a `body` that returns a message. A retry of `call` gets that message again, and
-  // does not run `body`.
+  // The same as Write, for a `body` that returns a message. A retry of `call` gets the stored
+  // message, and does not run `body` again.
   template <typename Message, typename Body>
   absl::StatusOr<Message> WriteOnce(const Call& call, std::string_view model, const Body& body) {
     return Write([&](Catalog& catalog) -> absl::StatusOr<Message> {
@@ -92,16 +94,16 @@ class Registry {
     });
   }
 
-  // Whether other processes may write to it.
+  // Whether other processes may write to this store.
   bool shared() const { return blobs_->is_cache(); }
-  // Rises whenever something fails because the database or the bucket is out of reach.
+  // The number of operations that have failed because the database or the bucket was unreachable.
   int64_t outages() const { return database_->outages() + blobs_->outages(); }
 
   Blobs& blobs() { return *blobs_; }
   absl::StatusOr<Bytes> ReadAttachment(const Key& key, std::string_view name);
 
-  // Applies retention, and removes the blobs that nothing refers to. Every deletion is logged, and
-  // so is a failure, which the next call makes up for.
+  // Applies retention, and removes the blobs that nothing refers to. Every deletion is logged. A
+  // failure is only logged too, since the next call tries again.
   void Collect();
 
  private:

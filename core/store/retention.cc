@@ -10,7 +10,7 @@
 namespace noflip {
 namespace {
 
-constexpr int kMaxRecords = 10'000;  // Of releases, updates and checkpoints, each, in a model.
+constexpr int kMaxRecords = 10'000;  // For each of a model's releases, updates and checkpoints.
 constexpr int kMaxFinishedJobs = 1000;
 constexpr int kMaxReceipts = 100'000;
 
@@ -20,16 +20,17 @@ const std::string& ServedBy(const v1::Release& release) {
   return release.update().empty() ? release.checkpoint() : release.update();
 }
 
-bool WasGiven(const v1::Checkpoint& checkpoint) {
+bool IsTrainedOrImported(const v1::Checkpoint& checkpoint) {
   return checkpoint.origin() == v1::Checkpoint::ORIGIN_TRAINED ||
          checkpoint.origin() == v1::Checkpoint::ORIGIN_IMPORTED;
 }
 
-std::string Said(std::string_view what, const Key& key, std::string_view why) {
+std::string DeletionLogLine(std::string_view what, const Key& key, std::string_view why) {
   return absl::StrCat(what, " ", key.kind, " ", key.name, " of ", key.scope, ", ", why);
 }
 
-// Of what nothing uses, prunes all but the newest `keep` for which `waiting` is true.
+// Prunes the resources that nothing refers to, except the newest `keep` for which `waiting` is
+// true, which may still be released.
 template <typename Resource, typename Waiting>
 void PruneUnused(Catalog& catalog, const std::string& model, int keep, const Waiting& waiting,
                  Deletions& deletions) {
@@ -39,23 +40,25 @@ void PruneUnused(Catalog& catalog, const std::string& model, int keep, const Wai
     if (resource.pruned()) {
       if (position <= kMaxRecords) continue;
       catalog.records().Delete(KeyOf(resource));
-      deletions.push_back(Said("deleted the record of", KeyOf(resource), "past the newest 10,000"));
+      deletions.push_back(
+          DeletionLogLine("deleted the record of", KeyOf(resource), "past the newest 10,000"));
     } else if (catalog.records().UsersOf(KeyOf(resource)).empty()) {
       if (waiting(resource) && keep-- > 0) continue;
       resource.set_pruned(true);
       catalog.Put(resource);
-      deletions.push_back(Said("pruned", KeyOf(resource), "which is no longer kept"));
+      deletions.push_back(DeletionLogLine("pruned", KeyOf(resource), "which is no longer kept"));
     }
   }
 }
 
-// Deletes the records past the newest kMaxRecords, but for the first and last release of what is
-// kept and those that a kept update started from. A rollback steps over the deleted ones.
+// Deletes the releases past the newest kMaxRecords. It spares the first and the last release of
+// weights that are kept, and the releases that a kept update started from. Rollback targets are
+// redirected past the deleted releases.
 void TrimHistory(Catalog& catalog, const std::string& model, std::vector<v1::Release> releases,
                  Deletions& deletions) {
   if (releases.size() <= kMaxRecords) return;
   std::set<std::string> needed;
-  std::map<std::string, std::string> first;  // By what it serves.
+  std::map<std::string, std::string> first;  // The oldest release of each update or checkpoint.
   for (const v1::Release& release : releases) {
     if (release.pruned()) continue;
     if (!first.contains(ServedBy(release))) needed.insert(release.id());
@@ -65,16 +68,17 @@ void TrimHistory(Catalog& catalog, const std::string& model, std::vector<v1::Rel
   for (const v1::Update& update : catalog.List<v1::Update>(model)) {
     if (!update.pruned()) needed.insert(update.base_release());
   }
-  std::map<std::string, std::string> further_back;  // By the id of a deleted release.
+  std::map<std::string, std::string> deleted_targets;  // The target of each deleted release.
   for (size_t i = releases.size(); i-- > 0;) {
     v1::Release& release = releases[i];
-    const auto skipped = further_back.find(release.rollback_target());
-    if (skipped != further_back.end()) release.set_rollback_target(skipped->second);
+    const auto skipped = deleted_targets.find(release.rollback_target());
+    if (skipped != deleted_targets.end()) release.set_rollback_target(skipped->second);
     if (i >= kMaxRecords && !needed.contains(release.id())) {
-      further_back[release.id()] = release.rollback_target();
+      deleted_targets[release.id()] = release.rollback_target();
       catalog.records().Delete(KeyOf(release));
-      deletions.push_back(Said("deleted the record of", KeyOf(release), "past the newest 10,000"));
-    } else if (skipped != further_back.end()) {
+      deletions.push_back(
+          DeletionLogLine("deleted the record of", KeyOf(release), "past the newest 10,000"));
+    } else if (skipped != deleted_targets.end()) {
       catalog.Put(release);
     }
   }
@@ -93,24 +97,25 @@ void PruneModel(Catalog& catalog, const std::string& model, int keep, Deletions&
     release.set_pruned(true);
     catalog.Put(release);
     deletions.push_back(
-        Said("pruned", KeyOf(release), absl::StrCat("since the model keeps ", keep)));
+        DeletionLogLine("pruned", KeyOf(release), absl::StrCat("since the model keeps ", keep)));
   }
   TrimHistory(catalog, model, std::move(releases), deletions);
   catalog.records().DeleteAllButNewest(kOverridesKind, model, kMaxRecords);
   PruneUnused<v1::Update>(
       catalog, model, keep, [](const v1::Update& update) { return !update.released(); }, deletions);
   const auto waiting = [&](const v1::Checkpoint& checkpoint) {
-    return !released.contains(checkpoint.id()) && WasGiven(checkpoint);
+    return !released.contains(checkpoint.id()) && IsTrainedOrImported(checkpoint);
   };
   PruneUnused<v1::Checkpoint>(catalog, model, keep, waiting, deletions);
   for (const v1::Dataset& dataset : catalog.List<v1::Dataset>(model)) {
     if (!dataset.derived() || !catalog.records().UsersOf(KeyOf(dataset)).empty()) continue;
     catalog.records().Delete(KeyOf(dataset));
-    deletions.push_back(Said("deleted", KeyOf(dataset), "which a job made and nothing uses"));
+    deletions.push_back(
+        DeletionLogLine("deleted", KeyOf(dataset), "which a job made and nothing uses"));
   }
 }
 
-// The least `keep` under which nothing that the model has now is pruned.
+// Returns the smallest `keep` under which nothing that the model has now would be pruned.
 int KeepInUse(Catalog& catalog, const std::string& model) {
   std::set<std::string> served;
   for (const v1::Release& release : catalog.List<v1::Release>(model)) {
@@ -121,7 +126,8 @@ int KeepInUse(Catalog& catalog, const std::string& model) {
       [](const v1::Update& update) { return !update.pruned() && !update.released(); });
   const auto checkpoints = std::ranges::count_if(
       catalog.List<v1::Checkpoint>(model), [&](const v1::Checkpoint& checkpoint) {
-        return !checkpoint.pruned() && WasGiven(checkpoint) && !served.contains(checkpoint.id());
+        return !checkpoint.pruned() && IsTrainedOrImported(checkpoint) &&
+               !served.contains(checkpoint.id());
       });
   return static_cast<int>(std::max({std::ssize(served), updates, checkpoints}));
 }
@@ -134,7 +140,8 @@ void DeleteOldJobs(Catalog& catalog, Deletions& deletions) {
     if (!job.done() || ++finished <= kMaxFinishedJobs) continue;
     catalog.records().Delete(KeyOf(job));
     catalog.records().Delete({std::string(kResultKind), job.model(), job.id()});
-    deletions.push_back(Said("deleted the record of", KeyOf(job), "past the newest 1,000"));
+    deletions.push_back(
+        DeletionLogLine("deleted the record of", KeyOf(job), "past the newest 1,000"));
   }
 }
 

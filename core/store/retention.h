@@ -7,24 +7,25 @@
 namespace noflip {
 
 inline constexpr int kDefaultKeep = 20;
-inline constexpr int kMinKeep = 2;  // What is live, and what came before it.
+inline constexpr int kMinKeep = 2;  // The live release and the one that a rollback returns to.
 inline constexpr int kMaxKeep = 10'000;
 
-// Brings the registry within its bounds. For each model, weights stay for the last `keep` updates
-// or checkpoints that went live, for the `keep` newest updates and `keep` newest trained or
-// imported checkpoints that never did, and for whatever an unfinished job uses. The others are
-// pruned: their records stay, without attachments. Returns a line for the log for each deletion.
+// Deletes what is past the retention limits, and returns a log line for each deletion.
+//
+// Each model keeps the weights of the last `keep` updates or checkpoints that went live, of the
+// `keep` newest updates and `keep` newest trained or imported checkpoints that never did, and of
+// whatever an unfinished job uses. The others are pruned: their records stay, without attachments.
 std::vector<std::string> ApplyRetention(Catalog& catalog);
 
-// The `keep` that a new model gets.
+// Returns the `keep` that a new model gets.
 int DefaultKeep(Catalog& catalog);
 
-// Sets that. Raising it raises every model's own, and lowering it lowers none. A model that has no
-// `keep` yet gets this one; but if it has been keeping more, under a setting that is not known, the
-// most.
+// Raising the default raises every model's `keep` to at least that value, and lowering it changes
+// no model. A model stored without a `keep` gets this one, unless that would prune something that
+// it has now. Such a model gets kMaxKeep.
 void SetDefaultKeep(Catalog& catalog, int keep);
 
-// Where the request ids of a model's feedback are kept, so that a flood of it pushes out no others.
+// The request ids of feedback have their own scope, so that a flood of them evicts no others.
 inline std::string FeedbackScope(std::string_view model) {
   return std::string(model) + "/feedback";
 }

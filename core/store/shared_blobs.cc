@@ -18,14 +18,17 @@ namespace {
 
 using store::v1::StoredObject;
 
+// A hold outlasts many missed renewals, so that a database outage does not cost a process its
+// blobs.
 constexpr int kHoldSeconds = 3600;
+constexpr std::chrono::minutes kRenewalPeriod(5);
 
 Key ObjectKey(const std::string& digest) { return {std::string(kObjectKind), "", digest}; }
 Key ErasureKey(const std::string& object) { return {std::string(kErasureKind), "", object}; }
 
 std::string PathOf(std::string_view name) { return absl::StrCat("blobs/", name); }
 
-// With no name if there is none.
+// The result has an empty name if the blob has no object.
 StoredObject FindObject(Transaction& records, const std::string& digest) {
   StoredObject object;
   Catalog(records).Parse(records.Get(ObjectKey(digest)).value_or(""), object);
@@ -40,8 +43,9 @@ std::map<std::string, StoredObject> AllObjects(Transaction& records) {
   return objects;
 }
 
-// The digests that are attached or held, and an empty one if all are. Drops holds that have lapsed.
-std::set<std::string> Needed(Transaction& records) {
+// Returns the digests that are attached or held, with an empty one if everything is held. It also
+// deletes the holds that have expired.
+std::set<std::string> NeededDigests(Transaction& records) {
   std::set<std::string> needed;
   for (const BlobUse& use : records.BlobUses()) needed.insert(use.digest);
   for (const Record& record : records.List(kHoldsKind, "", INT64_MAX, INT_MAX)) {
@@ -63,26 +67,20 @@ SharedBlobs::SharedBlobs(Database& database, std::unique_ptr<Bucket> bucket)
     : database_(database),
       bucket_(std::move(bucket)),
       own_holds_{std::string(kHoldsKind), "", RandomName()},
-      renewer_(Every(std::chrono::minutes(5), [this] {
-        const auto renew = [this](Transaction& records) {
-          RecordHolds(records);
-          return absl::OkStatus();
-        };
-        database_.Write(renew).IgnoreError();
-      })) {}
+      renewer_(Every(kRenewalPeriod, [this] { RenewHolds().IgnoreError(); })) {}
 
 SharedBlobs::~SharedBlobs() {
   renewer_ = {};
-  const auto let_go = [this](Transaction& records) {
+  const auto drop_holds = [this](Transaction& records) {
     records.Delete(own_holds_);
     return absl::OkStatus();
   };
-  database_.Write(let_go).IgnoreError();
+  database_.Write(drop_holds).IgnoreError();
 }
 
 absl::StatusOr<SharedBlobs::Hold> SharedBlobs::Store(const std::string& digest,
                                                      std::string_view content) {
-  Hold hold = Take(digest);
+  Hold hold = AcquireHold(digest);
   StoredObject earlier;
   RETURN_IF_ERROR(database_.Write([&](Transaction& records) {
     RecordHolds(records);
@@ -91,7 +89,7 @@ absl::StatusOr<SharedBlobs::Hold> SharedBlobs::Store(const std::string& digest,
   }));
   bool damaged = false;
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     damaged = damaged_.contains(digest);
   }
   if (!earlier.name().empty() && !damaged) {
@@ -103,26 +101,31 @@ absl::StatusOr<SharedBlobs::Hold> SharedBlobs::Store(const std::string& digest,
   object.set_name(absl::StrCat(digest, ".", Now().seconds(), ".", RandomName()));
   object.set_bytes(std::ssize(content));
   RETURN_IF_ERROR(bucket_->Put(PathOf(object.name()), content, digest));
-  std::string spare;  // Where another process was quicker, its object stays, since it may be read.
+  // If another process stored the blob first, its object is kept, since it may have readers.
+  std::string superseded;
   RETURN_IF_ERROR(database_.Write([&](Transaction& records) {
     const bool first = FindObject(records, digest).name() == earlier.name();
     if (first) records.Put(ObjectKey(digest), object.SerializeAsString());
-    spare = first ? earlier.name() : object.name();
+    superseded = first ? earlier.name() : object.name();
     return absl::OkStatus();
   }));
-  if (!spare.empty()) bucket_->Delete(PathOf(spare)).IgnoreError();
-  const std::lock_guard lock(mutex_);
+  if (!superseded.empty()) bucket_->Delete(PathOf(superseded)).IgnoreError();
+  const absl::MutexLock lock(mutex_);
   damaged_.erase(digest);
   return hold;
 }
 
 absl::StatusOr<SharedBlobs::Hold> SharedBlobs::HoldEverything() {
-  Hold hold = Take("");
-  RETURN_IF_ERROR(database_.Write([this](Transaction& records) {
+  Hold hold = AcquireHold("");
+  RETURN_IF_ERROR(RenewHolds());
+  return hold;
+}
+
+absl::Status SharedBlobs::RenewHolds() {
+  return database_.Write([this](Transaction& records) {
     RecordHolds(records);
     return absl::OkStatus();
-  }));
-  return hold;
+  });
 }
 
 absl::Status SharedBlobs::Fetch(const std::string& digest, const Bucket::Sink& sink) {
@@ -133,13 +136,13 @@ absl::Status SharedBlobs::Fetch(const std::string& digest, const Bucket::Sink& s
     return sink(piece);
   });
   if (status.ok() ? hash.Finish() == digest : !absl::IsNotFound(status)) return status;
-  return Lost(digest, path, status.ok() ? "damaged" : "missing");
+  return ReportLost(digest, path, status.ok() ? "damaged" : "missing");
 }
 
 absl::Status SharedBlobs::Probe(const std::string& digest) {
   ASSIGN_OR_RETURN(const std::string path, PathOfBlob(digest));
   ASSIGN_OR_RETURN(const bool there, bucket_->Has(path));
-  return there ? absl::OkStatus() : Lost(digest, path, "missing");
+  return there ? absl::OkStatus() : ReportLost(digest, path, "missing");
 }
 
 absl::StatusOr<std::string> SharedBlobs::PathOfBlob(const std::string& digest) {
@@ -152,9 +155,9 @@ absl::StatusOr<std::string> SharedBlobs::PathOfBlob(const std::string& digest) {
   return absl::DataLossError(absl::StrCat("blobs/", digest, " is not in the store"));
 }
 
-absl::Status SharedBlobs::Lost(const std::string& digest, const std::string& path,
-                               std::string_view how) {
-  const std::lock_guard lock(mutex_);
+absl::Status SharedBlobs::ReportLost(const std::string& digest, const std::string& path,
+                                     std::string_view how) {
+  const absl::MutexLock lock(mutex_);
   damaged_.insert(digest);
   return absl::DataLossError(absl::StrCat(bucket_->url(), "/", path, " is ", how,
                                           "; put a backup's blobs/", digest, " in its place"));
@@ -165,7 +168,7 @@ absl::Status SharedBlobs::Collect() {
   int64_t bytes = 0;
   RETURN_IF_ERROR(database_.Write([&](Transaction& records) {
     RecordHolds(records);
-    const std::set<std::string> needed = Needed(records);
+    const std::set<std::string> needed = NeededDigests(records);
     for (const auto& [digest, object] : AllObjects(records)) {
       if (needed.contains(digest) || needed.contains("")) {
         bytes += object.bytes();
@@ -189,52 +192,52 @@ absl::Status SharedBlobs::Collect() {
     }));
   }
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     const auto now = std::chrono::steady_clock::now();
-    if (now < next_sweep_) return absl::OkStatus();
-    next_sweep_ = now + std::chrono::hours(1);
+    if (now < next_orphan_count_) return absl::OkStatus();
+    next_orphan_count_ = now + std::chrono::hours(1);
   }
-  return CountStrays();
+  return CountOrphans();
 }
 
-absl::Status SharedBlobs::CountStrays() {
+absl::Status SharedBlobs::CountOrphans() {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, bucket_->List(PathOf("")));
   std::map<std::string, StoredObject> objects;
   RETURN_IF_ERROR(database_.Read([&](Transaction& records) {
     objects = AllObjects(records);
     return absl::OkStatus();
   }));
-  int64_t strays = 0;
+  int64_t orphans = 0;
   for (const std::string& name : names) {
     const std::vector<std::string> parts = absl::StrSplit(name, '.');
     int64_t time = 0;
     const bool ours = parts.size() == 3 && parts[0].size() == 64 && parts[2].size() == 32 &&
                       absl::SimpleAtoi(parts[1], &time);
-    // A younger one may be an upload whose record is about to follow.
+    // A recent object may be an upload whose record is about to be written.
     if (!ours || time > Now().seconds() - kHoldSeconds || objects[parts[0]].name() == name)
       continue;
-    ++strays;
+    ++orphans;
     LOG(WARNING) << "the database does not know " << Printable(PathOf(name))
                  << ", so it is left as it is; a newer copy of the database may need it";
   }
-  strays_ = strays;
+  orphans_ = orphans;
   return absl::OkStatus();
 }
 
-SharedBlobs::Hold SharedBlobs::Take(const std::string& digest) {
-  const std::lock_guard lock(mutex_);
+SharedBlobs::Hold SharedBlobs::AcquireHold(const std::string& digest) {
+  const absl::MutexLock lock(mutex_);
   Hold hold = holds_[digest].lock();
   if (!hold) holds_[digest] = hold = std::make_shared<char>();
   return hold;
 }
 
-// A hold ends only after the write that attaches its blob, and writes take turns. So whoever sees
-// the hold gone sees the attachment.
+// A hold is dropped only after the write that attaches its blob, and writes are serialized. So a
+// process that sees the hold gone also sees the attachment.
 void SharedBlobs::RecordHolds(Transaction& records) {
   store::v1::Holds holds;
   holds.mutable_expire_time()->set_seconds(Now().seconds() + kHoldSeconds);
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
     for (const auto& [digest, hold] : holds_) {
       digest.empty() ? holds.set_everything(true) : holds.add_digests(digest);

@@ -11,7 +11,8 @@
 
 namespace noflip {
 
-// A connection to SQLite or PostgreSQL. Not thread-safe.
+// A connection to SQLite or PostgreSQL. Its Database lends it to one transaction at a time. Not
+// thread-safe.
 class SqlConnection {
  public:
   struct Binary {
@@ -19,7 +20,7 @@ class SqlConnection {
   };
   using Parameter = std::variant<std::string_view, Binary, int64_t>;
   using Parameters = std::initializer_list<Parameter>;  // For ?1, ?2, ...
-  // Each column's bytes. Integers come in decimal.
+  // The bytes of each column. Integers are written in decimal.
   using Row = std::vector<std::string>;
 
   SqlConnection() = default;
@@ -27,7 +28,7 @@ class SqlConnection {
   SqlConnection& operator=(const SqlConnection&) = delete;
   virtual ~SqlConnection() = default;
 
-  // Each takes one statement. The error of an Execute may come from a later call.
+  // Both take a single statement. The error of an Execute may be returned by a later call.
   virtual absl::StatusOr<std::vector<Row>> Query(std::string_view sql, Parameters parameters) = 0;
   virtual absl::Status Execute(std::string_view sql, Parameters parameters) {
     return Query(sql, parameters).status();

@@ -80,7 +80,7 @@ void SqlTransaction::Delete(const Key& key) {
 }
 
 void SqlTransaction::DeleteAllButNewest(std::string_view kind, std::string_view scope, int keep) {
-  purged_ |= keep == 0;
+  needs_scrub_ |= keep == 0;
   Execute(
       "DELETE FROM records WHERE kind = ?1 AND scope = ?2 AND sequence <= (SELECT sequence FROM "
       "records WHERE kind = ?1 AND scope = ?2 ORDER BY sequence DESC LIMIT 1 OFFSET ?3)",
@@ -88,7 +88,7 @@ void SqlTransaction::DeleteAllButNewest(std::string_view kind, std::string_view 
 }
 
 void SqlTransaction::DeleteScope(std::string_view scope) {
-  purged_ = true;
+  needs_scrub_ = true;
   Execute("DELETE FROM records WHERE scope = ?1", {scope});
   Execute("DELETE FROM counters WHERE scope = ?1", {scope});
 }

@@ -5,18 +5,18 @@
 
 namespace noflip {
 
-// A Transaction on the tables `records`, `refs` and `counters`, in the SQL that SQLite and
-// PostgreSQL share. Its caller begins and ends it. A reference to a blob has the target kind
-// 'blob', the digest as its target's name, and a label.
+// Implements Transaction on the tables `records`, `refs` and `counters`, in the SQL that SQLite and
+// PostgreSQL share. The caller begins and ends the transaction. In `refs`, an attachment has the
+// kind 'blob', its digest as the name, and its own name as the label.
 class SqlTransaction : public Transaction {
  public:
   explicit SqlTransaction(SqlConnection& connection) : connection_(connection) {}
 
-  // The first error of the database, or else what `body` returns.
+  // Runs `body`. Returns the first database error if there was one, and else the body's result.
   absl::Status Run(Database::Body body);
   const absl::Status& error() const { return error_; }
-  // Whether it has deleted records that their owner wants gone, such as texts.
-  bool purged() const { return purged_; }
+  // Whether the transaction deleted data that must also be wiped from the log, such as texts.
+  bool needs_scrub() const { return needs_scrub_; }
 
   std::optional<std::string> Get(const Key& key) override;
   std::optional<Record> GetInAnyScope(std::string_view kind, std::string_view name) override;
@@ -32,7 +32,7 @@ class SqlTransaction : public Transaction {
   void DeleteScope(std::string_view scope) override;
   void DeleteAllButNewestBytes(std::string_view kind, std::string_view scope,
                                int64_t bytes) override;
-  void Scrub() override { purged_ = true; }
+  void Scrub() override { needs_scrub_ = true; }
   void MoveScope(std::string_view from, std::string_view to,
                  absl::FunctionRef<std::string(const std::string&)> rename) override;
 
@@ -56,13 +56,13 @@ class SqlTransaction : public Transaction {
 
  private:
   void Execute(std::string_view sql, SqlConnection::Parameters parameters);
-  // 0, which no record has, if it is missing.
+  // Returns 0, which no record has, if the record is missing.
   int64_t SequenceOf(const Key& key);
   void AddReference(int64_t owner, std::string_view label, const Key& target);
 
   SqlConnection& connection_;
   absl::Status error_;
-  bool purged_ = false;
+  bool needs_scrub_ = false;
 };
 
 }  // namespace noflip

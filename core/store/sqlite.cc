@@ -1,8 +1,8 @@
 #include "core/store/sqlite.h"
 
 #include <algorithm>
-#include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/status.h"
 #include "core/store/sql_transaction.h"
 #include "core/store/sqlite_connection.h"
@@ -59,21 +59,21 @@ class SqliteDatabase : public Database {
 
  private:
   absl::Status Transact(const char* begin, const char* end, Body body) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     RETURN_IF_ERROR(connection_->Run(begin));
     SqliteTransaction transaction(*connection_);
     absl::Status status = transaction.Run(body);
     if (status.ok()) status = connection_->Run(end);
-    if (status.ok() && transaction.purged()) {
+    if (status.ok() && transaction.needs_scrub()) {
       connection_->Run("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
     }
-    // After some errors SQLite has rolled back by itself, and this one fails.
+    // After some errors SQLite has already rolled back, so this rollback may fail.
     if (!status.ok()) connection_->Run("ROLLBACK").IgnoreError();
     return status;
   }
 
-  std::mutex mutex_;
-  std::unique_ptr<SqliteConnection> connection_;
+  absl::Mutex mutex_;
+  std::unique_ptr<SqliteConnection> connection_ ABSL_PT_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -11,9 +11,9 @@ namespace noflip {
 // Opens the database in `file`, and creates it if it is missing.
 absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const std::filesystem::path& file);
 
-// These change nothing in `file`, and work while another process writes to it.
+// These two change nothing in `file`, and work while another process writes to it.
 absl::StatusOr<std::unique_ptr<Database>> OpenSqliteToRead(const std::filesystem::path& file);
-// Writes the database, as one transaction sees it, to the new file `copy`, and syncs that.
+// Writes a consistent snapshot of the database to the new file `copy`, and syncs it.
 absl::Status CopySqlite(const std::filesystem::path& file, const std::filesystem::path& copy);
 
 }  // namespace noflip

@@ -10,7 +10,10 @@
 namespace noflip {
 namespace {
 
-// A null pointer would bind NULL, where empty is meant.
+// How long to wait for another process, such as a backup, that has the database locked.
+constexpr int kBusyTimeoutMilliseconds = 5000;
+
+// SQLite binds a null pointer as NULL, so an empty string needs a real one.
 const char* Start(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
 int Bind(sqlite3_stmt* statement, int index, const SqliteConnection::Parameter& parameter) {
@@ -35,7 +38,8 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(
 absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::OpenToRead(
     const std::filesystem::path& file) {
   const std::filesystem::path whole = std::filesystem::absolute(file);
-  // A reader makes a log where there is none, unless it is told that nobody writes.
+  // In a read-only folder, a reader fails to create the write-ahead log, unless the database is
+  // opened as immutable. That is safe only if there is no log.
   const bool immutable = access(whole.parent_path().c_str(), W_OK) != 0 &&
                          access((whole.native() + "-wal").c_str(), F_OK) != 0;
   const std::string escaped =
@@ -50,7 +54,7 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::OpenWith(
   const int result = sqlite3_open_v2(name.c_str(), &handle, flags, nullptr);
   auto connection = std::make_unique<SqliteConnection>(handle);
   if (result != SQLITE_OK) return connection->LastError();
-  sqlite3_busy_timeout(handle, 5000);
+  sqlite3_busy_timeout(handle, kBusyTimeoutMilliseconds);
   return connection;
 }
 

@@ -14,7 +14,7 @@ struct sqlite3_stmt;
 
 namespace noflip {
 
-// A connection that keeps its prepared statements.
+// A connection to SQLite that caches its prepared statements.
 class SqliteConnection final : public SqlConnection {
  public:
   static absl::StatusOr<std::unique_ptr<SqliteConnection>> Open(const std::filesystem::path& file);
@@ -24,7 +24,7 @@ class SqliteConnection final : public SqlConnection {
   ~SqliteConnection() override;
 
   absl::StatusOr<std::vector<Row>> Query(std::string_view sql, Parameters parameters) override;
-  // Any number of statements, without parameters or results.
+  // Runs any number of statements that have no parameters or results.
   absl::Status Run(const char* script);
 
  private:

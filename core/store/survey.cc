@@ -16,7 +16,7 @@ std::string Describe(const BlobUse& use) {
                       " ", owner.name, owner.scope.empty() ? "" : " in ", owner.scope);
 }
 
-// A malformed record fails the transaction.
+// Parses every record of these types. A malformed one fails the transaction.
 template <typename... Resources>
 void ParseAll(Catalog& catalog) {
   (catalog.List<Resources>(std::nullopt), ...);

@@ -8,14 +8,15 @@
 #include "absl/status/statusor.h"
 #include "core/store/database.h"
 
-// What the work on a whole store shares, whether that is a data folder or a cluster's.
+// The parts of verify and backup that are the same for a data folder and for a cluster.
 namespace noflip {
 
 struct StoreReport {
   size_t models = 0;
-  size_t blobs = 0;  // Those that are intact, and their size.
+  size_t blobs = 0;  // The number of intact blobs, and their total size.
   size_t bytes = 0;
-  // A line for each fault of the registry, and for each damaged or missing blob with its users.
+  // A line for each fault of the registry, and for each damaged or missing blob with the records
+  // that refer to it.
   std::vector<std::string> faults;
   size_t set_aside = 0;  // Files in a data folder's set-aside/.
 };
@@ -25,14 +26,14 @@ struct BlobState {
   std::string fault;
 };
 
-// Checks the records, and then has `visit` look at each blob that they name.
+// Checks the records, and then calls `visit` for each blob that they refer to.
 absl::StatusOr<StoreReport> SurveyStore(
     Database& database,
     const std::function<absl::StatusOr<BlobState>(const std::string& digest)>& visit);
 
-// Calls `fill` once `folder` is there, empty and private, and empties it again if that fails.
+// Creates `folder`, empty and private, and calls `fill`. If that fails, it empties the folder
+// again.
 absl::StatusOr<StoreReport> FillBackup(const std::filesystem::path& folder,
-
                                        const std::function<absl::StatusOr<StoreReport>()>& fill);
 
 }  // namespace noflip

@@ -7,8 +7,9 @@
 #include "absl/status/status.h"
 #include "core/store/catalog.h"
 
-// Deleted models, while they can be restored. Their records move to a scope and kinds of their own,
-// so no look-up finds them and their name is free, but their blobs stay attached.
+// The trash keeps deleted models for seven days, so that they can be restored. Their records move
+// to a separate scope and kinds, so no look-up finds them and their name is free. Their blobs stay
+// attached.
 
 namespace noflip {
 
@@ -20,17 +21,19 @@ absl::Status RestoreFromTrash(Catalog& catalog, const std::string& model);
 // Erases every deleted model of that name, and returns their number.
 int EraseFromTrash(Catalog& catalog, std::string_view model);
 
-// Erases those whose seven days are over, and returns their names.
+// Erases the models whose seven days are over, and returns their names.
 std::vector<std::string> EraseExpiredTrash(Catalog& catalog);
 
-// For a server that starts. The registry may be an older copy, from before a restore, so a model
-// whose time ran out unattended gets seven days anew. Returns the names of those.
+// Call this at startup. The registry may be an older copy, from before a model was restored, so a
+// model that expired while no server ran gets another seven days. Returns the names of those
+// models.
 std::vector<std::string> RenewExpiredTrash(Catalog& catalog);
 
-// Newest first.
+// Lists the deleted models, newest first.
 std::vector<v1::DeletedModel> ListTrash(Catalog& catalog, int limit);
 
-// Where the deleted models of that name keep their records of `kind`: a kind and a scope each.
+// For each deleted model of that name, returns the kind and the scope under which its records of
+// `kind` are now stored.
 std::vector<Key> PlacesInTrash(Catalog& catalog, std::string_view model, std::string_view kind);
 
 }  // namespace noflip

@@ -9,7 +9,7 @@
 namespace noflip {
 namespace {
 
-constexpr int kLifeSeconds = 3600;
+constexpr int kUploadTtlSeconds = 3600;
 constexpr int kMaxUploads = 1000;
 constexpr size_t kMaxFiles = 1000;
 constexpr size_t kMaxFilesBytes = size_t{16} << 30;
@@ -105,16 +105,16 @@ absl::StatusOr<StagedUpload> Uploader::Finish() {
   StagedUpload staged{.id = absl::StrCat(rows_ > 0 ? "rows-" : "files-",
                                          DigestOf(finished_.digests()).substr(0, 32)),
                       .expire_time = Now()};
-  staged.expire_time.set_seconds(staged.expire_time.seconds() + kLifeSeconds);
+  staged.expire_time.set_seconds(staged.expire_time.seconds() + kUploadTtlSeconds);
   RETURN_IF_ERROR(registry_.Write([&](Catalog& catalog) {
     const Key key = UploadKey(staged.id);
     store::v1::Upload upload = Stored(catalog, key);
     upload.set_uses(upload.uses() + 1);
-    // Its caller is about to name it, so it must not go with those who took it before.
+    // The caller is about to use the upload, so deleting an earlier user must not delete it.
     upload.clear_models();
     upload.clear_datasets();
     *upload.mutable_expire_time() = staged.expire_time;
-    catalog.records().Delete(key);  // So that it becomes the newest.
+    catalog.records().Delete(key);  // Putting it again makes it the newest record.
     catalog.records().Put(key, upload.SerializeAsString());
     catalog.records().SetAttachments(key, finished_.digests());
     catalog.records().DeleteAllButNewest(kUploadKind, "", kMaxUploads);

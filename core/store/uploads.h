@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,18 +10,19 @@
 namespace noflip {
 
 struct StagedUpload {
-  std::string id;  // Follows from the content, so a retried call names the same one.
+  std::string id;  // A hash of the content, so that a retried upload gets the same id.
   google::protobuf::Timestamp expire_time;
 };
 
-// Takes in one upload, of rows or of files, which then waits an hour for a call to name it. Nothing
-// stays of one that is not finished.
+// Receives one upload of rows or of files, which is then kept for an hour so that a later call can
+// refer to it. An unfinished upload leaves nothing behind. The call that streams the upload owns
+// this object. Not thread-safe.
 class Uploader {
  public:
   explicit Uploader(Registry& registry) : registry_(registry) {}
 
   absl::Status AddRows(const google::protobuf::RepeatedPtrField<v1::Row>& rows);
-  // A file's pieces come together.
+  // The pieces of one file must be added consecutively.
   absl::Status AddPiece(const std::string& path, std::string_view data);
   absl::StatusOr<StagedUpload> Finish();
 
@@ -38,17 +38,18 @@ class Uploader {
   size_t bytes_ = 0;
 };
 
-// The digest of an upload's rows.
+// Returns the digest of the blob that holds an upload's rows.
 absl::StatusOr<std::string> UploadedRows(Catalog& catalog, std::string_view id);
 
-// The files of an upload, which is used up: attach them in the same transaction.
+// Returns the files of an upload and consumes it. Attach them in the same transaction, or they may
+// be collected.
 absl::StatusOr<Attachments> TakeUploadedFiles(Catalog& catalog, std::string_view id);
 
-// Notes that a model, and perhaps one of its datasets, has taken the rows of `source`, if those are
-// an upload. The upload stays for other calls, until DeleteUploadsOf deletes it with its taker.
+// If `source` is an upload, records that a model, and perhaps one of its datasets, has used it. The
+// upload stays available, but DeleteUploadsOf then erases it with that model or dataset.
 void NoteUploadTaken(Catalog& catalog, const v1::RowSource& source, const std::string& model,
                      const std::string& dataset = "");
-// The same in a transaction of its own, so that it holds even if the call is then refused.
+// Does the same in its own transaction, so that the record stays even if the call later fails.
 absl::Status NoteUploadsNamed(Registry& registry,
                               const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
                               const std::string& model);

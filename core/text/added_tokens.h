@@ -14,9 +14,9 @@ namespace noflip {
 
 struct AddedToken {
   int32_t id = 0;
-  bool left_strip = false;   // Takes in the white space before it.
-  bool right_strip = false;  // Takes in the white space after it.
-  bool single_word = false;  // Does not count inside a word.
+  bool left_strip = false;   // The token absorbs the white space before it.
+  bool right_strip = false;  // The token absorbs the white space after it.
+  bool single_word = false;  // The token does not match inside a word.
   bool as_text = false;      // Is split like other text, but hides the tokens that overlap it.
 };
 
@@ -25,15 +25,17 @@ class AddedTokens {
  public:
   void Add(std::u32string_view content, AddedToken token);
 
-  // Passes on, in order, the leftmost and then longest tokens in `text`, and the stretches between
-  // them. None is empty. Returns false as soon as a callback does.
+  // Passes the tokens in `text` to `token_sink`, and the text between them to `rest_sink`, in order
+  // and never empty. The leftmost and then longest match wins. Returns false as soon as a callback
+  // does.
   bool Split(TextView text, absl::FunctionRef<bool(int32_t id, TextView place)> token_sink,
              WordSink rest_sink) const;
 
  private:
-  Trie index_;  // Into tokens_.
+  Trie index_;  // Maps a token's text to its position in tokens_.
   std::vector<AddedToken> tokens_;
-  std::bitset<256> first_letters_;  // By their low byte: spares most positions a look-up.
+  // The low bytes of the tokens' first letters. This filter saves a look-up at most positions.
+  std::bitset<256> first_letters_;
 };
 
 }  // namespace noflip

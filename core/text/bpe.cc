@@ -3,8 +3,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
 #include "core/text/subwords.h"
 #include "core/text/text.h"
 
@@ -19,7 +19,7 @@ struct Merge {
 // By the ids of the left and the right token.
 using Merges = absl::flat_hash_map<std::pair<int32_t, int32_t>, Merge>;
 
-// A merge that was possible when it was queued.
+// A merge that was possible when it was queued. It is skipped if a neighbour has merged since.
 struct Candidate {
   int32_t rank;
   int32_t left;  // The left piece's index.
@@ -32,7 +32,7 @@ struct Candidate {
 struct Link {
   int32_t previous;
   int32_t next;
-  int32_t rank = -1;  // Of the merge with `next`, if they have one.
+  int32_t rank = -1;  // The rank of the merge with `next`, or -1 if there is none.
 };
 
 void ApplyMerges(const Merges& merges, std::vector<Piece>& pieces) {
@@ -99,8 +99,8 @@ absl::StatusOr<SubwordModel> Bpe(
     const int32_t right_id = vocabulary.Find(right_chars);
     const int32_t id = vocabulary.ValueAt(vocabulary.Walk(left_node, right_chars));
     if (std::min({left_id, right_id, id}) == Trie::kNone) {
-      return absl::InvalidArgumentError(absl::StrCat("the merge of ", Quoted(left), " and ",
-                                                     Quoted(right), " is not in the vocabulary"));
+      return Refuse("the merge of ", Quoted(left), " and ", Quoted(right),
+                    " is not in the vocabulary");
     }
     table[{left_id, right_id}] = {rank++, id};
   }

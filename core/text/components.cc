@@ -12,15 +12,14 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kMaxSteps = 64;
+constexpr size_t kMaxSteps = 64;  // Bounds the work that a tokenizer.json can cause for each text.
 
 absl::Status Unsupported(std::string_view kind, std::string_view name) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("the ", kind, " ", Quoted(name),
-                   " is not supported; use a BERT, DistilBERT, RoBERTa or XLM-R checkpoint"));
+  return Refuse("the ", kind, " ", Quoted(name),
+                " is not supported; use a BERT, DistilBERT, RoBERTa or XLM-R checkpoint");
 }
 
-// The components in `node`, in order, with each Sequence opened.
+// Returns the components in `node` in order, with every Sequence flattened.
 absl::StatusOr<std::vector<JsonNode>> Steps(const JsonNode& node, std::string_view list_field) {
   std::vector<JsonNode> steps;
   for (std::vector<JsonNode> pending = {node}; !pending.empty();) {
@@ -35,7 +34,7 @@ absl::StatusOr<std::vector<JsonNode>> Steps(const JsonNode& node, std::string_vi
     }
   }
   if (steps.size() <= kMaxSteps) return steps;
-  return absl::InvalidArgumentError(absl::StrCat("more than ", kMaxSteps, " ", list_field));
+  return Refuse("more than ", kMaxSteps, " ", list_field);
 }
 
 absl::StatusOr<Normalizer> ReadNormalizer(const JsonNode& node, Vocabulary& vocabulary) {
@@ -131,8 +130,8 @@ absl::StatusOr<SubwordModel> ReadUnigram(const JsonNode& node, Vocabulary& vocab
   return Unigram(vocabulary.BuildTrie(), std::move(scores), unknown_id);
 }
 
-absl::StatusOr<Frame> ReadTemplate(const JsonNode& node) {
-  Frame frame;
+absl::StatusOr<PostProcessor> ReadTemplate(const JsonNode& node) {
+  PostProcessor post_processor;
   int texts = 0;
   for (const JsonNode& item : node["single"].Items()) {
     const JsonNode special = item["SpecialToken"];
@@ -144,10 +143,10 @@ absl::StatusOr<Frame> ReadTemplate(const JsonNode& node) {
       continue;
     }
     for (const JsonNode& id : node["special_tokens"][special["id"].String()]["ids"].Items()) {
-      (texts == 0 ? frame.before : frame.after).push_back(id.Id());
+      (texts == 0 ? post_processor.before : post_processor.after).push_back(id.Id());
     }
   }
-  if (texts == 1 && !frame.before.empty()) return frame;
+  if (texts == 1 && !post_processor.before.empty()) return post_processor;
   return absl::InvalidArgumentError(
       "the post-processor's template must hold the text once, after a special token");
 }
@@ -189,7 +188,7 @@ absl::StatusOr<PreTokenizer> ReadPreTokenizer(const JsonNode& node, const JsonNo
   PreTokenizer chain;
   std::set<std::string_view> types;
   for (const JsonNode& step : steps) {
-    // Each repeat could double the text.
+    // A repeated pre-tokenizer could double the text each time, so repeats are refused.
     const std::string_view type = step["type"].String();
     if (!types.insert(type).second) return Unsupported("repeated pre-tokenizer", type);
     ASSIGN_OR_RETURN(PreTokenizer next, ReadSplitter(step, settings["add_prefix_space"]));
@@ -219,7 +218,7 @@ absl::StatusOr<SubwordModel> ReadSubwordModel(const JsonNode& node, Vocabulary& 
                    unknown_id, max_word_length);
 }
 
-absl::StatusOr<Frame> ReadPostProcessor(const JsonNode& node) {
+absl::StatusOr<PostProcessor> ReadPostProcessor(const JsonNode& node) {
   if (node.is_null()) {
     return absl::InvalidArgumentError(
         "no post_processor adds the special token that a classifier reads; save the tokenizer "
@@ -229,10 +228,10 @@ absl::StatusOr<Frame> ReadPostProcessor(const JsonNode& node) {
   if (type == "TemplateProcessing") return ReadTemplate(node);
   const bool roberta = type == "RobertaProcessing";
   if (!roberta && type != "BertProcessing") return Unsupported("post-processor", type);
-  return Frame{.before = {node["cls"].Pair().second.Id()},
-               .after = {node["sep"].Pair().second.Id()},
-               .trim_offsets = roberta && node["trim_offsets"].Bool(true),
-               .keep_prefix_space = node["add_prefix_space"].Bool(true)};
+  return PostProcessor{.before = {node["cls"].Pair().second.Id()},
+                       .after = {node["sep"].Pair().second.Id()},
+                       .trim_offsets = roberta && node["trim_offsets"].Bool(true),
+                       .keep_prefix_space = node["add_prefix_space"].Bool(true)};
 }
 
 }  // namespace noflip

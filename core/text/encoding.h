@@ -14,14 +14,14 @@ struct Span {
   friend bool operator==(const Span&, const Span&) = default;
 };
 
-// A text as a model reads it.
+// A tokenized text, which is the input of a model.
 struct Encoding {
   std::vector<int32_t> ids;
-  // Only where asked for: each id's place in the text, as Hugging Face's Python library gives it.
-  // The special tokens around the text have {0, 0}.
+  // The position of each token in the text, as Hugging Face's Python library gives it. Only
+  // EncodeWithOffsets sets this. The special tokens around the text have {0, 0}.
   std::vector<Span> offsets;
   bool truncated = false;  // Tokens were dropped from one end of the text.
-  std::string text;        // Only for a task whose answers quote it.
+  std::string text;        // Set only for a task whose answers quote the text.
 };
 
 }  // namespace noflip

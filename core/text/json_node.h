@@ -4,7 +4,6 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <stdexcept>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -13,8 +12,8 @@
 
 namespace noflip {
 
-// A place in a tokenizer's JSON. Reading it as something that it is not throws a Mismatch that
-// names the field, so that a reader of many fields needs one check.
+// A value in a tokenizer's JSON. Reading it as the wrong type throws a Mismatch that names the
+// field, so that code that reads many fields needs only one check.
 class JsonNode {
  public:
   struct Mismatch : std::runtime_error {
@@ -26,7 +25,7 @@ class JsonNode {
   // The node and those read from it keep the document alive.
   static absl::StatusOr<JsonNode> Parse(std::string_view text);
 
-  // A field of an object. Null where it is missing, and for a field of null.
+  // Returns a field of an object. The result is null if the field is missing or this node is null.
   JsonNode operator[](std::string_view field) const;
 
   bool is_null() const;
@@ -39,11 +38,11 @@ class JsonNode {
   std::string_view String() const;
   std::string_view String(std::string_view if_null) const;
 
-  // Both are empty for null.
+  // Both return an empty vector for null.
   std::vector<JsonNode> Items() const;
   std::vector<std::pair<std::string_view, JsonNode>> Fields() const;
 
-  // The two items of an array that has no more.
+  // Returns the items of an array that must have exactly two.
   std::pair<JsonNode, JsonNode> Pair() const;
 
  private:
@@ -51,7 +50,8 @@ class JsonNode {
   void Expect(bool holds, std::string_view kind) const;
 
   std::shared_ptr<const nlohmann::json> value_;
-  std::string_view name_ = "the top level";  // The nearest field's: a literal, or in the document.
+  // The name of the nearest field, for errors. It points to a literal or into the document.
+  std::string_view name_ = "the top level";
 };
 
 }  // namespace noflip

@@ -25,14 +25,14 @@ inline absl::StatusOr<nlohmann::json> ParseShallowObject(std::string_view text) 
   return object;
 }
 
-// A field of an object, without a copy. Null where it is missing, or where `object` is no object.
+// Returns a field without copying it, or null if it is missing or `object` is not an object.
 inline const nlohmann::json& FieldOf(const nlohmann::json& object, std::string_view key) {
   static const nlohmann::json kNull;
   const auto found = object.find(key);
   return found == object.end() ? kNull : *found;
 }
 
-// Whether Python takes a value for true: it is not null, false, zero or empty.
+// Whether Python treats the value as true: it is not null, false, zero or empty.
 inline bool IsTruthy(const nlohmann::json& value) {
   if (value.is_boolean()) return value.get<bool>();
   if (value.is_number()) return value.get<double>() != 0;

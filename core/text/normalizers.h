@@ -13,7 +13,8 @@ namespace noflip {
 // Rewrites a text before it is split into words. Thread-safe.
 using Normalizer = std::function<void(Text&)>;
 
-// The most bytes that Replace or Precompiled may put in the place of one match.
+// The most bytes that Replace or Precompiled may put in the place of one match. The limit keeps a
+// tokenizer file from making texts huge.
 inline constexpr size_t kMaxReplacementBytes = 64;
 
 // Drops control characters, and turns all white space into spaces.
@@ -35,7 +36,7 @@ Normalizer Strip(bool left, bool right);
 
 Normalizer Replace(Regex pattern, std::u32string content);
 
-// SentencePiece's table of replacements, from its binary form.
+// Builds SentencePiece's normalizer from the binary form of its table of replacements.
 absl::StatusOr<Normalizer> Precompiled(std::string_view table);
 
 }  // namespace noflip

@@ -8,7 +8,7 @@
 
 namespace noflip {
 
-// Takes a word, which is never empty and lives only for the call. Returns whether it wants more.
+// Receives a word, which is never empty and is valid only during the call. Returns false to stop.
 using WordSink = absl::FunctionRef<bool(TextView word)>;
 
 // Splits a text that is not empty into the words that no token crosses. Returns false as soon as
@@ -20,13 +20,13 @@ bool SplitAtWhitespace(TextView text, WordSink sink);
 // Splits at white space, and makes each punctuation mark a word.
 bool SplitAsBert(TextView text, WordSink sink);
 
-// What stands for a space in a byte-level word.
+// The character that stands for a space in a byte-level word.
 inline constexpr char32_t kByteLevelSpace = U'\u0120';
 
 // Splits as GPT-2 does, if `split`, and spells each word's UTF-8 with one character a byte.
 absl::StatusOr<PreTokenizer> ByteLevel(bool add_prefix_space, bool split);
 
-// Which stretches of text between added tokens are made to start with a Metaspace's mark.
+// Which parts of a text, between added tokens, get Metaspace's mark at their start.
 enum class Prepend { kAlways, kFirst, kNever };
 
 // Writes `mark` for each space and, if `split`, starts a word at each mark.

@@ -16,7 +16,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Hugging Face looks a grapheme up whole only below this size.
+// Hugging Face looks up a grapheme as a whole only if it has fewer bytes than this.
 constexpr size_t kGraphemeBytes = 6;
 
 size_t GraphemeLength(std::u32string_view chars) {
@@ -71,7 +71,8 @@ class ReplacementTable {
   }
 
  private:
-  // The replacement for the shortest start of `utf8` that has one.
+  // Returns the replacement for the shortest prefix of `utf8` that has one. The bit fields are
+  // those of the darts-clone trie.
   std::optional<std::string_view> Find(std::string_view utf8) const {
     const auto offset = [](uint32_t unit) { return (unit >> 10) << ((unit & 0x200) >> 6); };
     uint32_t node = offset(units_[0]);

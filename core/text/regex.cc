@@ -5,8 +5,8 @@
 
 #include <new>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
 #include "core/text/text.h"
 
 namespace noflip {
@@ -26,8 +26,7 @@ absl::StatusOr<Regex> Regex::CompileWith(std::string_view pattern, uint32_t opti
   pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(chars.data()), chars.size(),
                                    options | PCRE2_UTF, &error, &place, nullptr);
   if (code == nullptr) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the pattern ", Quoted(pattern), " is malformed at character ", place));
+    return Refuse("the pattern ", Quoted(pattern), " is malformed at character ", place);
   }
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // Where this fails, matching interprets.
   Regex regex;

@@ -1,7 +1,5 @@
 #include "core/text/resolve.h"
 
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -18,7 +16,7 @@ namespace {
 
 using nlohmann::json;
 
-// The folder's tokenizer.json or, without one, as much of one as its vocab.txt gives.
+// Parses the folder's tokenizer.json or, if there is none, builds a partial one from vocab.txt.
 absl::StatusOr<json> ParseTokenizerFile(const Files& files) {
   if (const auto file = files.find("tokenizer.json"); file != files.end()) {
     absl::StatusOr<json> tokenizer = ParseShallowObject(file->second.view());
@@ -73,7 +71,7 @@ absl::StatusOr<const TokenizerClass*> ChooseClass(const json& settings, const js
                 kGenericTokenizer, " in tokenizer_config.json");
 }
 
-// The class's own settings and the special tokens, with defaults for those that are not given.
+// Returns the class's own settings and the special tokens, with defaults for those not given.
 json WithClassDefaults(const TokenizerClass& chosen, const json& given, const json& tokenizer) {
   json settings = json::parse(chosen.defaults);
   for (const auto& [key, value] : settings.items()) {
@@ -82,7 +80,7 @@ json WithClassDefaults(const TokenizerClass& chosen, const json& given, const js
   if (const json& padding = FieldOf(tokenizer, "padding"); padding.contains("pad_token")) {
     settings.emplace("pad_token", padding.at("pad_token"));
   }
-  // A null takes a default token away.
+  // An explicit null removes a default token.
   for (const char* role : kTokenRoles) {
     if (given.contains(role)) settings[role] = given.at(role);
   }

@@ -7,14 +7,14 @@
 
 namespace noflip {
 
-// What a tokenizer's files leave to the model beside them.
+// What a tokenizer needs to know about the model that it comes with.
 struct TokenizerContext {
-  std::string model_type;       // It chooses the tokenizer's class where nothing names one.
+  std::string model_type;       // Decides the tokenizer's class if no file names one.
   std::string tokenizer_class;  // The one in config.json, or empty.
   int vocabulary = 0;           // The rows of the embedding table.
   int max_tokens = 0;           // The most ids that the model has positions for.
-  // A base has no answers to keep. So where its tokenizer's class cannot be followed, its
-  // tokenizer.json stands, and the folder is not refused.
+  // A base model has no earlier answers to reproduce. So if its tokenizer's class is not supported,
+  // its tokenizer.json is used as it is, and the folder is not refused.
   bool is_base = false;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
@@ -16,8 +15,8 @@ namespace {
 
 using nlohmann::json;
 
-// A token with all its switches. One that is given as a string is special.
-json WithAllSwitches(const json& token, bool has_role = false) {
+// Returns a token with all of its flags spelled out. A token given as a string is special.
+json WithAllFlags(const json& token, bool has_role = false) {
   const bool special = token.is_string() || has_role || IsTruthy(FieldOf(token, "special"));
   const json& normalized = FieldOf(token, "normalized");
   json entry;
@@ -48,13 +47,13 @@ class AddedTokenList {
   int64_t next_id() const { return next_id_; }
   bool HasId(const std::string& content) const { return ids_.contains(content); }
 
-  // The switches of an added token, or null.
+  // Returns the flags of an added token, or null if it has not been added.
   json Find(const std::string& content) const {
     const auto found = entries_.find(content);
     return found == entries_.end() ? json() : found->second;
   }
 
-  // Adds a token, or replaces the switches of one that was added before.
+  // Adds a token, or replaces the flags of one that was added before.
   void Add(json entry) {
     const std::string content = ContentOf(entry);
     if (content.empty()) return;
@@ -82,7 +81,7 @@ class AddedTokenList {
   int64_t next_id_;
 };
 
-// The tokens that the files list with an id, by that id.
+// Returns the tokens to which the files give an id, by that id.
 absl::StatusOr<std::map<int64_t, json>> ListedTokens(const json& tokenizer,
                                                      const TokenizerSettings& settings) {
   std::map<int64_t, json> listed;
@@ -129,17 +128,17 @@ absl::StatusOr<json> ResolveAddedTokens(const json& tokenizer, const TokenizerSe
                                         const json& roles, bool generic_class, int table_rows) {
   AddedTokenList list(FieldOf(FieldOf(tokenizer, "model"), "vocab"));
   if (generic_class) {
-    for (const json& token : FieldOf(tokenizer, "added_tokens")) list.Add(WithAllSwitches(token));
+    for (const json& token : FieldOf(tokenizer, "added_tokens")) list.Add(WithAllFlags(token));
   }
   std::set<std::string> with_role;
   for (const json& token : roles) with_role.insert(ContentOf(token));
   for (const json& token : settings.own_roles) with_role.insert(ContentOf(token));
   const auto add = [&](const json& token) {
-    list.Add(WithAllSwitches(token, with_role.contains(ContentOf(token))));
+    list.Add(WithAllFlags(token, with_role.contains(ContentOf(token))));
   };
   ASSIGN_OR_RETURN(const auto listed, ListedTokens(tokenizer, settings));
   for (const auto& [id, token] : listed) {
-    if (list.Find(ContentOf(token)) != WithAllSwitches(token)) add(token);
+    if (list.Find(ContentOf(token)) != WithAllFlags(token)) add(token);
   }
 
   const auto add_named = [&](const json& token) {

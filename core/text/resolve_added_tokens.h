@@ -8,19 +8,19 @@
 
 namespace noflip {
 
-// The added tokens that transformers ends up with, as tokenizer.json lists them.
+// Returns the added tokens that transformers would end up with, in the form of tokenizer.json.
 //
 // `tokenizer` is the folder's tokenizer.json. `roles` maps each of kTokenRoles that has a token to
 // that token, with the class's defaults filled in. A generic class starts from the added tokens of
-// `tokenizer`, and the others start from none. A special token that is only named, and for which
-// the `table_rows` of the embedding table have no room, is left out: no text with it has an answer
-// in transformers.
+// `tokenizer`, and the others start from none. A special token without an id is left out if it
+// would not fit into the `table_rows` of the embedding table, since transformers itself fails on
+// any text that contains it.
 absl::StatusOr<nlohmann::json> ResolveAddedTokens(const nlohmann::json& tokenizer,
                                                   const TokenizerSettings& settings,
                                                   const nlohmann::json& roles, bool generic_class,
                                                   int table_rows);
 
-// The text of a token that is given as a string or as an object. Empty for anything else.
+// Returns the text of a token that is given as a string or an object, and otherwise "".
 std::string ContentOf(const nlohmann::json& token);
 
 }  // namespace noflip

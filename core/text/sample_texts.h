@@ -6,8 +6,8 @@
 
 namespace noflip {
 
-// Texts on which two tokenizers with one vocabulary give different ids if they normalize or split
-// text differently, or if they find one of `added_tokens` in different places.
+// Returns texts for comparing two tokenizers that share a vocabulary. The texts get different ids
+// if the tokenizers normalize or split differently, or match one of `added_tokens` differently.
 std::vector<std::string> SampleTexts(std::span<const std::string> added_tokens);
 
 }  // namespace noflip

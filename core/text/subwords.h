@@ -12,20 +12,20 @@
 
 namespace noflip {
 
-// A token, and the characters of its word that it covers: at least one.
+// A token, and the range of characters that it covers in its word, which is never empty.
 struct Piece {
   int32_t id;
   size_t begin;
   size_t end;
 };
 
-// Puts a word's tokens into `pieces`, which comes empty. Thread-safe. For a given vocabulary the
-// time is at most n log n in the word's length.
+// Splits a word into tokens, and appends them to `pieces`, which must be empty. Thread-safe. For a
+// given vocabulary, the time is at most n log n in the word's length.
 using SubwordModel = std::function<void(std::u32string_view word, std::vector<Piece>& pieces)>;
 
-// In all three, `vocabulary` maps a token to its id.
+// In all three models below, `vocabulary` maps a token to its id.
 
-// The longest word that BERT's tokenizer spells.
+// BERT's tokenizer turns any longer word into the unknown token.
 inline constexpr int kBertMaxWordLength = 100;
 
 // Takes the longest token at each step, marked with `prefix` after the first. A word that is too
@@ -44,7 +44,7 @@ absl::StatusOr<SubwordModel> Bpe(
     Trie vocabulary, const std::vector<std::pair<std::string_view, std::string_view>>& merges,
     BpeOptions options);
 
-// Takes the spelling with the highest sum of scores. `scores` has one for each id.
+// Takes the segmentation with the highest sum of scores. `scores` has one entry for each id.
 SubwordModel Unigram(Trie vocabulary, std::vector<double> scores, int32_t unknown_id);
 
 }  // namespace noflip

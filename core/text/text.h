@@ -9,7 +9,7 @@
 
 namespace noflip {
 
-// A stretch of a Text.
+// A range of a Text, which must outlive the view.
 struct TextView {
   std::u32string_view chars;
   std::span<const Span> origins;
@@ -18,20 +18,23 @@ struct TextView {
   TextView Slice(size_t begin, size_t end) const {
     return {chars.substr(begin, end - begin), origins.subspan(begin, end - begin)};
   }
-  // Where the characters from `begin` up to `end`, at least one, came from.
+  // Returns the part of the input that the characters from `begin` up to `end` came from. The range
+  // must not be empty.
   Span Origin(size_t begin, size_t end) const {
     return {origins[begin].begin, origins[end - 1].end};
   }
 };
 
-// One character of a rewritten text. With a `change` of 1 it is inserted, and has the origin of the
-// last character used. Otherwise it replaces the next character, and drops `-change` more.
+// One character of a rewritten text. If `change` is 1, the character is inserted, and takes the
+// origin of the last one consumed. Otherwise it replaces the next character, and `-change` more are
+// dropped.
 struct Edit {
   char32_t letter;
   int change;
 };
 
-// Code points on their way to becoming tokens, each with the place in the input that it came from.
+// A text during tokenization: code points, each with the part of the input that it came from, so
+// that tokens can be given offsets after normalization.
 struct Text {
   std::u32string chars;
   std::vector<Span> origins;

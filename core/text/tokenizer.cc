@@ -16,24 +16,25 @@
 namespace noflip {
 namespace {
 
-// One text on its way through a tokenizer. Each step returns false once the encoding is full.
-class Pass {
+// The state of encoding one text. Each step returns false once the encoding is full.
+class EncodingPass {
  public:
-  Pass(const TokenizerParts& parts, bool with_offsets)
+  EncodingPass(const TokenizerParts& parts, bool with_offsets)
       : parts_(parts), with_offsets_(with_offsets) {}
 
   Encoding Run(std::string_view utf8, int max_tokens) && {
-    const Frame& frame = parts_.frame;
-    const int64_t room = max_tokens - std::ssize(frame.before) - std::ssize(frame.after);
-    room_ = parts_.truncates_left ? std::numeric_limits<int64_t>::max() : room;
+    const PostProcessor& post_processor = parts_.post_processor;
+    const int64_t budget =
+        max_tokens - std::ssize(post_processor.before) - std::ssize(post_processor.after);
+    remaining_ = parts_.truncates_left ? std::numeric_limits<int64_t>::max() : budget;
     encoding_.ids.reserve(std::min<size_t>(utf8.size() / 2 + 4, 512));
-    AddSpecial(frame.before);
+    AddSpecial(post_processor.before);
     const Text text = Text::FromUtf8(utf8);
     encoding_.truncated = !parts_.raw_tokens.Split(
         text.view(), [this](int32_t id, TextView place) { return AddToken(id, place); },
         [this](TextView raw) { return AddRawText(raw); });
-    if (parts_.truncates_left) KeepLast(std::max<int64_t>(room, 0));
-    AddSpecial(frame.after);
+    if (parts_.truncates_left) KeepLast(std::max<int64_t>(budget, 0));
+    AddSpecial(post_processor.after);
     return std::move(encoding_);
   }
 
@@ -45,7 +46,7 @@ class Pass {
 
   // Drops all but the last `count` of the text's own tokens.
   void KeepLast(int64_t count) {
-    const int64_t first = std::ssize(parts_.frame.before);
+    const int64_t first = std::ssize(parts_.post_processor.before);
     if (std::ssize(encoding_.ids) - first <= count) return;
     const auto cut = [&](auto& values) {
       values.erase(values.begin() + first, values.end() - count);
@@ -75,7 +76,7 @@ class Pass {
   }
 
   bool AddToken(int32_t id, TextView place) {
-    if (--room_ < 0) return false;
+    if (--remaining_ < 0) return false;
     if (with_offsets_) encoding_.offsets.push_back(OffsetsOf(place));
     encoding_.ids.push_back(id);
     return true;
@@ -83,15 +84,16 @@ class Pass {
 
   Span OffsetsOf(TextView token) const {
     Span span = token.Origin(0, token.size());
-    if (!parts_.frame.trim_offsets) return span;
+    if (!parts_.post_processor.trim_offsets) return span;
     const auto count_spaces = [](const auto& begin, const auto& end) {
       const auto is_space = [](char32_t c) { return c == kByteLevelSpace || IsWhitespace(c); };
       return static_cast<int32_t>(std::find_if_not(begin, end, is_space) - begin);
     };
     int32_t leading = count_spaces(token.chars.begin(), token.chars.end());
     const int32_t trailing = count_spaces(token.chars.rbegin(), token.chars.rend());
-    const bool first = span.begin == 0 || encoding_.ids.size() == parts_.frame.before.size();
-    if (first && leading == 1 && parts_.frame.keep_prefix_space) leading = 0;
+    const bool first =
+        span.begin == 0 || encoding_.ids.size() == parts_.post_processor.before.size();
+    if (first && leading == 1 && parts_.post_processor.keep_prefix_space) leading = 0;
     span.begin = std::min(span.begin + leading, span.end);
     if (span.end >= trailing) span.end = std::max(span.end - trailing, span.begin);
     return span;
@@ -99,7 +101,7 @@ class Pass {
 
   const TokenizerParts& parts_;
   const bool with_offsets_;
-  int64_t room_ = 0;  // For more of the text's own tokens.
+  int64_t remaining_ = 0;  // How many more tokens of the text fit.
   std::vector<Piece> pieces_;
   Encoding encoding_;
 };
@@ -110,7 +112,7 @@ constexpr std::string_view kSample = "wake Me, Café ÉCOLE 北京!";
 std::string Fingerprint(const TokenizerParts& parts) {
   Text normalized = Text::FromUtf8(kSample);
   parts.Normalize(normalized);
-  const Encoding encoding = Pass(parts, /*with_offsets=*/false).Run(kSample, 512);
+  const Encoding encoding = EncodingPass(parts, /*with_offsets=*/false).Run(kSample, 512);
   return Sha256Hex(absl::StrCat(parts.vocabulary_digest, "\n", EncodeUtf8(normalized.chars), "\n",
                                 absl::StrJoin(encoding.ids, " ")));
 }
@@ -128,11 +130,11 @@ Tokenizer::Tokenizer(std::unique_ptr<const TokenizerParts> parts)
 Tokenizer::~Tokenizer() = default;
 
 Encoding Tokenizer::Encode(std::string_view text, int max_tokens) const {
-  return Pass(*parts_, /*with_offsets=*/false).Run(text, max_tokens);
+  return EncodingPass(*parts_, /*with_offsets=*/false).Run(text, max_tokens);
 }
 
 Encoding Tokenizer::EncodeWithOffsets(std::string_view text, int max_tokens) const {
-  return Pass(*parts_, /*with_offsets=*/true).Run(text, max_tokens);
+  return EncodingPass(*parts_, /*with_offsets=*/true).Run(text, max_tokens);
 }
 
 int32_t Tokenizer::max_id() const { return parts_->max_id; }

@@ -15,7 +15,7 @@ namespace noflip {
 struct TokenizerParts;
 
 // Turns text into the ids that Hugging Face's tokenizers give for BERT, DistilBERT, RoBERTa and
-// XLM-R checkpoints. Immutable and thread-safe.
+// XLM-R checkpoints. It is immutable and thread-safe, and is shared by all that use its checkpoint.
 class Tokenizer {
  public:
   // Reads a checkpoint's tokenizer.json or, without one, its vocab.txt (WordPiece). Files from
@@ -26,8 +26,8 @@ class Tokenizer {
   explicit Tokenizer(std::unique_ptr<const TokenizerParts> parts);
   ~Tokenizer();
 
-  // At most `max_tokens` ids, counting the special tokens around the text, which are always kept.
-  // Never fails: each byte of invalid UTF-8 is read as U+FFFD.
+  // Returns at most `max_tokens` ids, counting the special tokens around the text, which are always
+  // kept. It never fails: each byte of invalid UTF-8 is read as U+FFFD.
   Encoding Encode(std::string_view text, int max_tokens) const;
   Encoding EncodeWithOffsets(std::string_view text, int max_tokens) const;
 
@@ -42,14 +42,15 @@ class Tokenizer {
   // Whether a text that is too long loses its start, and not its end.
   bool truncates_left() const;
 
-  // Equal for tokenizers with the same tokens, ids and merges.
+  // The digest is equal for tokenizers with the same tokens, ids and merges.
   const std::string& vocabulary_digest() const;
 
-  // Says how `other` turns some text into other ids than this one does, apart from truncation.
-  // Unset if a comparison of their rules, and of their ids for a wide sample of texts, finds none.
+  // Describes a way in which `other` tokenizes differently, apart from truncation. Returns nothing
+  // if their rules agree, and so do their ids on a wide sample of texts.
   std::optional<std::string> FindDifference(const Tokenizer& other) const;
 
-  // Equal for tokenizers with the same vocabulary, merges, casing and spacing, however saved.
+  // The fingerprint is equal for tokenizers with the same vocabulary, merges, casing and spacing,
+  // however their files spell those out.
   const std::string& fingerprint() const { return fingerprint_; }
 
  private:

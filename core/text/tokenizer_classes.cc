@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-// The token that has `role`, as the pair of its text and its id.
+// Returns the token that has `role`, as the pair of its text and its id.
 absl::StatusOr<json> TokenInRole(const char* role, const json& settings, const json& tokenizer) {
   const json& content = settings.at(role);
   for (const json& token : tokenizer.at("added_tokens")) {
@@ -23,8 +23,8 @@ absl::StatusOr<json> TokenInRole(const char* role, const json& settings, const j
                 "; name the right one in tokenizer_config.json");
 }
 
-// A post-processor. In a template, "A" and "B" are the texts, and a digit is 0 for the token
-// `first` and 1 for `last`. The items after a "|" have the type id 1.
+// Builds a TemplateProcessing post-processor. In `pair_template`, "A" and "B" are the two texts,
+// "0" is the token `first` and "1" is `last`. The items after a "|" have the type id 1.
 json TemplateProcessor(const json& first, const json& last, std::string_view pair_template) {
   const auto items = [&](std::string_view letters) {
     json list = json::array();
@@ -96,7 +96,7 @@ absl::Status RebuildAsRoberta(const json& settings, json& tokenizer) {
   return absl::OkStatus();
 }
 
-// SentencePiece's table of characters, which is all that XLM-R's class keeps of a normalizer.
+// Finds SentencePiece's table of replacements, the only normalizer that XLM-R's class keeps.
 json PrecompiledIn(const json& normalizer) {
   if (FieldOf(normalizer, "type") == "Precompiled") return normalizer;
   for (const json& step : FieldOf(normalizer, "normalizers")) {

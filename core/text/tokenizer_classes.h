@@ -7,8 +7,8 @@
 
 namespace noflip {
 
-// A tokenizer class of transformers. Each but the generic one keeps only the vocabulary of a
-// tokenizer.json, and builds the other components anew from its own settings.
+// A tokenizer class of transformers. Every class but the generic one keeps only the vocabulary of a
+// tokenizer.json, and rebuilds the other components from its own settings.
 struct TokenizerClass {
   std::string_view name;
   std::string_view model;     // The type of its subword model. Empty for the generic class.
@@ -24,10 +24,10 @@ struct TokenizerClass {
 // The class that takes tokenizer.json as it is.
 inline constexpr std::string_view kGenericTokenizer = "PreTrainedTokenizerFast";
 
-// Null for a class that is not supported.
+// Returns null for a class that is not supported.
 const TokenizerClass* FindTokenizerClass(std::string_view name);
 
-// The name of the class that a model of this type has where no file names one.
+// Returns the class that transformers uses for this type of model if no file names one.
 std::string_view DefaultTokenizerClass(std::string_view model_type);
 
 }  // namespace noflip

@@ -1,6 +1,5 @@
 #include "core/text/tokenizer_parts.h"
 
-#include <algorithm>
 #include <map>
 
 #include "absl/strings/numbers.h"
@@ -9,13 +8,17 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/text/components.h"
+#include "core/text/tokenizer_classes.h"
 
 namespace noflip {
 namespace {
 
-// `entry` holds an added token's switches, or is null.
-void AddWholeToken(std::string_view content, int32_t id, const JsonNode& entry, bool special,
-                   Vocabulary& vocabulary, TokenizerParts& parts) {
+// No real normalizer makes a text this many times as long, but a chain of replacements could.
+constexpr size_t kMaxNormalizedGrowth = 32;
+
+// `entry` holds the added token's flags, or is null.
+void ReadAddedToken(std::string_view content, int32_t id, const JsonNode& entry, bool special,
+                    Vocabulary& vocabulary, TokenizerParts& parts) {
   special = entry["special"].Bool(special);
   const AddedToken token = {.id = id,
                             .left_strip = entry["lstrip"].Bool(false),
@@ -23,13 +26,13 @@ void AddWholeToken(std::string_view content, int32_t id, const JsonNode& entry, 
                             .single_word = entry["single_word"].Bool(false),
                             .as_text = special && parts.splits_special_tokens};
   const bool normalized = entry["normalized"].Bool(!special);
-  vocabulary.AddWhole(content, token, normalized, parts);
+  vocabulary.RegisterAddedToken(content, token, normalized, parts);
 }
 
-// The settings that win over tokenizer.json. The generic classes take that file as it is.
+// Returns the settings that override tokenizer.json. The generic class has none.
 JsonNode OverridingSettings(const JsonNode& config) {
-  const std::string_view name = config["tokenizer_class"].String("");
-  return name == "PreTrainedTokenizerFast" || name == "TokenizersBackend" ? JsonNode() : config;
+  const TokenizerClass* found = FindTokenizerClass(config["tokenizer_class"].String(""));
+  return found != nullptr && found->is_generic() ? JsonNode() : config;
 }
 
 absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const JsonNode& config) {
@@ -45,16 +48,16 @@ absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const Js
   ASSIGN_OR_RETURN(parts.normalizers, ReadNormalizers(root["normalizer"], settings, vocabulary));
   ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"], settings));
   ASSIGN_OR_RETURN(parts.model, ReadSubwordModel(root["model"], vocabulary));
-  ASSIGN_OR_RETURN(parts.frame, ReadPostProcessor(root["post_processor"]));
+  ASSIGN_OR_RETURN(parts.post_processor, ReadPostProcessor(root["post_processor"]));
   for (const JsonNode& entry : root["added_tokens"].Items()) {
-    AddWholeToken(entry["content"].String(), entry["id"].Id(), entry, /*special=*/false, vocabulary,
-                  parts);
+    ReadAddedToken(entry["content"].String(), entry["id"].Id(), entry, /*special=*/false,
+                   vocabulary, parts);
   }
   vocabulary.Summarize(parts);
   return parts;
 }
 
-// Null where there is no such file.
+// Returns null if there is no such file.
 absl::StatusOr<JsonNode> ReadSettings(const Files& files, std::string_view name) {
   const auto file = files.find(name);
   if (file == files.end()) return JsonNode();
@@ -63,22 +66,21 @@ absl::StatusOr<JsonNode> ReadSettings(const Files& files, std::string_view name)
   return settings;
 }
 
-// Null for settings that do not parse: Python writes Infinity, which is not JSON.
+// Returns null for settings that do not parse, because Python may write Infinity, which is not
+// JSON.
 JsonNode SettingsBesideJson(const Files& files) {
   return ReadSettings(files, "tokenizer_config.json").value_or(JsonNode());
 }
 
 // Other tokenizers have a vocab.txt too, and split words by rules that are not in the folder.
 absl::Status CheckSplitsAsBert(const JsonNode& settings) {
-  constexpr std::string_view kSameAsBert[] = {"BertTokenizer", "DistilBertTokenizer",
-                                              "ElectraTokenizer", "MobileBertTokenizer"};
-  const std::string_view name = settings["tokenizer_class"].String(kSameAsBert[0]);
+  const std::string_view name = settings["tokenizer_class"].String("BertTokenizer");
   const std::string_view words = settings["word_tokenizer_type"].String("basic");
-  const bool known = std::ranges::count(kSameAsBert, absl::StripSuffix(name, "Fast")) > 0;
+  const TokenizerClass* found = FindTokenizerClass(name);
+  const bool known = found != nullptr && found->model == "WordPiece";
   if (known && words == "basic") return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("it is for the tokenizer ", Quoted(known ? words : name),
-                   ", which is not supported; use a model that has a tokenizer.json"));
+  return Refuse("it is for the tokenizer ", Quoted(known ? words : name),
+                ", which is not supported; use a model that has a tokenizer.json");
 }
 
 Vocabulary ReadTokenLines(std::string_view text) {
@@ -103,14 +105,14 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
   Trie subwords = vocabulary.BuildTrie();
 
   for (const auto& [content, id] : added.Fields()) {
-    AddWholeToken(content, id.Id(), JsonNode(), /*special=*/false, vocabulary, parts);
+    ReadAddedToken(content, id.Id(), JsonNode(), /*special=*/false, vocabulary, parts);
   }
   for (const auto& [number, entry] : config["added_tokens_decoder"].Fields()) {
     int32_t id = 0;
     if (!absl::SimpleAtoi(number, &id) || id < 0) {
       return absl::InvalidArgumentError("a key of added_tokens_decoder is not an id");
     }
-    AddWholeToken(entry["content"].String(), id, entry, /*special=*/false, vocabulary, parts);
+    ReadAddedToken(entry["content"].String(), id, entry, /*special=*/false, vocabulary, parts);
   }
   std::map<std::string_view, int32_t> ids;
   for (const auto& [role, usual] : {std::pair("unk_token", "[UNK]"),
@@ -124,14 +126,14 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
     const absl::StatusOr<int32_t> id = vocabulary.IdOf(content);
     if (!id.ok()) continue;
     ids[role] = *id;
-    AddWholeToken(content, *id, entry, /*special=*/true, vocabulary, parts);
+    ReadAddedToken(content, *id, entry, /*special=*/true, vocabulary, parts);
   }
   for (const char* role : {"unk_token", "cls_token", "sep_token"}) {
-    if (!ids.contains(role)) return absl::InvalidArgumentError(absl::StrCat("lacks its ", role));
+    if (!ids.contains(role)) return Refuse("lacks its ", role);
   }
   parts.model = WordPiece(std::move(subwords), U"##", ids["unk_token"], kBertMaxWordLength);
   vocabulary.set_unknown_id(ids["unk_token"]);
-  parts.frame = {.before = {ids["cls_token"]}, .after = {ids["sep_token"]}};
+  parts.post_processor = {.before = {ids["cls_token"]}, .after = {ids["sep_token"]}};
   vocabulary.Summarize(parts);
   return parts;
 }
@@ -139,7 +141,7 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
 }  // namespace
 
 void TokenizerParts::Normalize(Text& text) const {
-  const size_t most = 32 * text.chars.size();
+  const size_t most = kMaxNormalizedGrowth * text.chars.size();
   for (const Normalizer& normalizer : normalizers) {
     normalizer(text);
     if (text.chars.size() > most) text = Text::CopyOf(text.view().Slice(0, most));

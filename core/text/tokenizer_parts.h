@@ -15,17 +15,17 @@
 
 namespace noflip {
 
-// What a post-processor does to a single text.
-struct Frame {
+// The special tokens that go around a single text, and how the tokens' offsets are trimmed.
+struct PostProcessor {
   std::vector<int32_t> before;
   std::vector<int32_t> after;
   bool trim_offsets = false;       // Offsets leave out the spaces at a token's ends,
   bool keep_prefix_space = false;  // except for one space that starts the text.
 };
 
-// Marks a tokenizer_config.json that ResolveTokenizerFiles wrote. Only in such a file do
-// model_max_length, truncation_side and split_special_tokens count, because a checkpoint that is
-// stored without the mark has always answered without them.
+// Marks a tokenizer_config.json that ResolveTokenizerFiles wrote. model_max_length, truncation_side
+// and split_special_tokens apply only in such a file. A checkpoint stored without the mark has
+// always ignored them, and its answers must not change.
 inline constexpr const char* kResolvedKey = "noflip_resolved";
 
 // The steps of a tokenizer, in the order in which a text passes them.
@@ -35,7 +35,7 @@ struct TokenizerParts {
   AddedTokens normalized_tokens;
   PreTokenizer pre_tokenizer;
   SubwordModel model;
-  Frame frame;
+  PostProcessor post_processor;
 
   int max_length = std::numeric_limits<int>::max();
   bool truncates_left = false;
@@ -43,15 +43,14 @@ struct TokenizerParts {
 
   int32_t max_id = 0;
   std::optional<int32_t> unknown_id;
-  std::string vocabulary_digest;  // Of the tokens, their ids and the merges.
+  std::string vocabulary_digest;  // Covers the tokens, their ids and the merges.
 
   // These two serve to compare tokenizers. The digest covers the rules that no fixed sample of
   // texts is sure to reach: replacements, Unigram scores and the subword model's options.
   std::string rules_digest;
   std::vector<std::string> added_tokens;
 
-  // No real normalizer makes a text 32 times as long. A chain of replacements can, and is cut
-  // there.
+  // Runs the normalizers, and cuts a text that they make absurdly long.
   void Normalize(Text& text) const;
 };
 

@@ -34,7 +34,7 @@ std::string WithoutNonFiniteNumbers(std::string_view text) {
   return clean;
 }
 
-// An empty object where there is no such file.
+// Returns an empty object if there is no such file.
 absl::StatusOr<json> ParseSettingsFile(const Files& files, std::string_view name) {
   const auto file = files.find(name);
   if (file == files.end()) return json::object();
@@ -80,7 +80,7 @@ absl::Status CheckSettingTypes(const json& values) {
                [](const json& v) { return v == "left" || v == "right"; });
 }
 
-// Moves the tokens that `key` lists by role, if it does, among the model's own roles.
+// If `key` holds a map from roles to tokens, moves those into `own_roles`.
 void TakeOwnRoles(const char* key, TokenizerSettings& settings) {
   if (!FieldOf(settings.values, key).is_object()) return;
   settings.own_roles.update(settings.values[key]);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "core/base/bytes.h"
@@ -14,7 +13,8 @@ inline constexpr const char* kTokenRoles[] = {"bos_token", "eos_token", "unk_tok
 
 // The arguments that transformers gives a tokenizer's class.
 struct TokenizerSettings {
-  // tokenizer_config.json, and over it special_tokens_map.json where transformers reads that.
+  // The contents of tokenizer_config.json, overridden by special_tokens_map.json in the cases where
+  // transformers reads that file.
   nlohmann::json values = nlohmann::json::object();
   // Special tokens with roles of the model's own, such as "url_token", by role.
   nlohmann::json own_roles = nlohmann::json::object();

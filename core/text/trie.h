@@ -8,7 +8,8 @@
 
 namespace noflip {
 
-// Maps strings of code points to values that are not negative, and finds those that start a text.
+// Maps strings of code points to non-negative values, and finds the keys that are prefixes of a
+// text.
 class Trie {
  public:
   using Node = int32_t;
@@ -31,7 +32,7 @@ class Trie {
     values_[node] = value;
   }
 
-  // These three take kNone for a node, and then give kNone.
+  // These three accept kNone as the node, and then return kNone, so calls can be chained.
   Node Next(Node node, char32_t letter) const {
     const auto edge = edges_.find(Edge(node, letter));
     return edge == edges_.end() ? kNone : edge->second;
@@ -44,7 +45,7 @@ class Trie {
 
   int32_t Find(std::u32string_view key) const { return ValueAt(Walk(kRoot, key)); }
 
-  // The longest start of `chars`, other than the empty one, that leads from `node` to a value.
+  // Finds the longest non-empty prefix of `chars` that leads from `node` to a value.
   Match LongestMatch(Node node, std::u32string_view chars) const {
     Match match;
     for (size_t at = 0; at < chars.size() && (node = Next(node, chars[at])) != kNone; ++at) {

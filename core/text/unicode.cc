@@ -16,8 +16,8 @@ struct Range {
   char32_t last;
 };
 
-// Where Unicode 17 gives characters a property that they lack in Hugging Face's tables.
-// tests/text/test_tokenizers.py compares every assigned character.
+// The ranges in which Unicode 17 gives characters a property that they lack in Hugging Face's
+// tables. tests/text/test_tokenizers.py compares every assigned character.
 constexpr auto kLaterPunctuation = std::to_array<Range>({{0x61D, 0x61D},
                                                          {0x9FD, 0xA76},
                                                          {0xC77, 0xC84},
@@ -119,7 +119,7 @@ int CombiningClass(char32_t letter) {
 
 std::u32string Decomposition(char32_t letter, bool compatibility) {
   if (letter < 0x80 || IsIn(kLaterNormalForms, letter)) return {letter};
-  std::array<utf8proc_int32_t, 18> parts{};  // Unicode's longest, that of U+FDFA.
+  std::array<utf8proc_int32_t, 18> parts{};  // The longest decomposition, of U+FDFA, has 18.
   const auto options = static_cast<utf8proc_option_t>(
       compatibility ? UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT : UTF8PROC_DECOMPOSE);
   const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(letter), parts.data(),

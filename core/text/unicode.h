@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 
-// Character properties as Hugging Face's tokenizers see them. Its tables for categories and normal
-// forms are from Unicode 8 and 9, so to it a later mark or sign is an ordinary letter.
+// Character properties as Hugging Face's tokenizers see them. That library's tables of categories
+// and normal forms are from Unicode 8 and 9, so it treats later marks and signs as ordinary
+// letters.
 
 namespace noflip {
 

@@ -9,8 +9,8 @@ namespace {
 // How far below the rarest token SentencePiece scores an unknown character.
 constexpr double kUnknownPenalty = 10;
 
-// The best spelling of a word's start, by its last token.
-struct Spelling {
+// The best segmentation of a prefix of the word in the Viterbi search: its score and last token.
+struct Segmentation {
   double score = 0;
   size_t begin = 0;
   int32_t id = Trie::kNone;
@@ -25,7 +25,7 @@ class UnigramModel {
         unknown_score_(std::ranges::min(scores_) - kUnknownPenalty) {}
 
   void operator()(std::u32string_view word, std::vector<Piece>& pieces) const {
-    absl::InlinedVector<Spelling, 32> best(word.size() + 1);
+    absl::InlinedVector<Segmentation, 32> best(word.size() + 1);
     for (size_t begin = 0; begin < word.size(); ++begin) {
       const auto offer = [&](size_t end, int32_t id, double score) {
         score += best[begin].score;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/hash.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
 
 namespace noflip {
 
@@ -14,8 +15,7 @@ absl::StatusOr<int32_t> Vocabulary::IdOf(std::string_view token) const {
   for (auto entry = tokens_.rbegin(); entry != tokens_.rend(); ++entry) {
     if (entry->second == token) return entry->first;
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the token ", Quoted(token), " is not in the vocabulary"));
+  return Refuse("the token ", Quoted(token), " is not in the vocabulary");
 }
 
 Trie Vocabulary::BuildTrie() const {
@@ -28,8 +28,8 @@ void Vocabulary::AddRule(std::string_view name, std::string_view value) {
   absl::StrAppend(&rules_, name, " ", value.size(), " ", value);
 }
 
-void Vocabulary::AddWhole(std::string_view content, AddedToken token, bool normalized,
-                          TokenizerParts& parts) {
+void Vocabulary::RegisterAddedToken(std::string_view content, AddedToken token, bool normalized,
+                                    TokenizerParts& parts) {
   Add(content, token.id);
   parts.added_tokens.emplace_back(content);
   Text text = Text::FromUtf8(content);
@@ -51,8 +51,8 @@ void Vocabulary::Summarize(TokenizerParts& parts) {
   parts.vocabulary_digest = Sha256Hex(listing);
   parts.rules_digest = Sha256Hex(rules_);
   parts.unknown_id = unknown_id_;
-  for (const int32_t id : parts.frame.before) parts.max_id = std::max(parts.max_id, id);
-  for (const int32_t id : parts.frame.after) parts.max_id = std::max(parts.max_id, id);
+  for (const int32_t id : parts.post_processor.before) parts.max_id = std::max(parts.max_id, id);
+  for (const int32_t id : parts.post_processor.after) parts.max_id = std::max(parts.max_id, id);
 }
 
 }  // namespace noflip

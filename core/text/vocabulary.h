@@ -12,15 +12,15 @@
 
 namespace noflip {
 
-// A tokenizer's tokens and merges while it is read. Their strings must outlive it.
+// Collects a tokenizer's tokens and merges while its files are read. Their strings must outlive it.
 class Vocabulary {
  public:
   using Merges = std::vector<std::pair<std::string_view, std::string_view>>;
 
-  // A token of the subword model.
+  // Adds a token of the subword model.
   void Add(std::string_view token, int32_t id);
   absl::StatusOr<int32_t> IdOf(std::string_view token) const;
-  // The tokens so far, for the subword model.
+  // Builds a trie of the tokens added so far, for the subword model.
   Trie BuildTrie() const;
 
   Merges& merges() { return merges_; }
@@ -29,10 +29,11 @@ class Vocabulary {
   // Adds to what TokenizerParts::rules_digest covers.
   void AddRule(std::string_view name, std::string_view value);
 
-  // Gives `parts`, which must have its normalizers, a token that is found before words are split.
-  void AddWhole(std::string_view content, AddedToken token, bool normalized, TokenizerParts& parts);
+  // Adds a token that is matched before words are split. `parts` must already have its normalizers.
+  void RegisterAddedToken(std::string_view content, AddedToken token, bool normalized,
+                          TokenizerParts& parts);
 
-  // Sets the largest id, the unknown id and the digests of `parts`. Call it once, last.
+  // Sets the largest id, the unknown id and the digests of `parts`. This must be the last call.
   void Summarize(TokenizerParts& parts);
 
  private:

@@ -21,10 +21,10 @@ struct Dialect {
   bool declared = false;
   std::vector<TableRecord> sample;
   std::optional<size_t> header;
-  double even_share = 0;  // Of the sample, the records with the commonest width, if that is not 1.
+  double uniform_share = 0;  // The share of records with the commonest width, or 0 if that is 1.
 };
 
-// Many programs write tabs and never quote.
+// Many programs that write tabs never quote, so a quote in such a file may be ordinary text.
 Quoting UsualQuoting(char delimiter) {
   return delimiter == '\t' ? Quoting::kLoose : Quoting::kDoubled;
 }
@@ -35,11 +35,11 @@ Dialect TryDelimiter(std::string_view text, char delimiter, const RowFormat& for
   SplitRecords(text, delimiter, Quoting::kLoose, [&](const TableRecord& record) {
     sample.push_back(record);
     return sample.size() < kSampleRecords;
-  }).IgnoreError();  // The reading of the whole text reports it.
+  }).IgnoreError();  // Reading the whole text will report the error.
   const size_t width = CommonestWidth(sample);
   const auto even = std::ranges::count(sample, width, [](const auto& r) { return r.cells.size(); });
   if (width > 1)
-    dialect.even_share = static_cast<double>(even) / static_cast<double>(sample.size());
+    dialect.uniform_share = static_cast<double>(even) / static_cast<double>(sample.size());
   dialect.header = FindHeader(sample, format);
   return dialect;
 }
@@ -57,12 +57,13 @@ Dialect SniffDialect(const Source& source) {
     dialect.declared = true;
     return dialect;
   }
-  const auto score = [](const Dialect& d) { return d.even_share + HasWideHeader(d); };
+  const auto score = [](const Dialect& d) { return d.uniform_share + HasWideHeader(d); };
   std::vector<Dialect> all;
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     all.push_back(TryDelimiter(source.content, delimiter, source.format));
   }
   const auto best = std::ranges::max_element(all, {}, score);
+  // If no delimiter makes a table, the file's name chooses between the tab and the comma.
   return std::move(score(*best) > 0 ? *best : all[source.extension == ".tsv" ? 0 : 2]);
 }
 
@@ -99,7 +100,7 @@ bool IsTableWithHeader(const Source& source) {
   const Dialect dialect = SniffDialect(source);
   return dialect.declared ||
          (HasWideHeader(dialect) &&
-          (dialect.even_share > 0.5 ||
+          (dialect.uniform_share > 0.5 ||
            NamesTextAndLabel(dialect.sample[*dialect.header].cells, source.format)));
 }
 
@@ -110,20 +111,20 @@ bool IsTable(const Source& source) {
     return true;
   }
   const Dialect dialect = SniffDialect(source);
-  return dialect.delimiter == '\t' && dialect.even_share == 1;
+  return dialect.delimiter == '\t' && dialect.uniform_share == 1;
 }
 
 bool MayBeTable(const Source& source) {
   const Dialect dialect = SniffDialect(source);
   const std::vector<TableRecord>& sample = dialect.sample;
-  // Prose often has a comma, and seldom the other delimiters.
+  // Prose often has commas and seldom the other delimiters, so commas need stronger evidence.
   const double least_share = dialect.delimiter == ',' ? 0.9 : 0.5;
-  if (dialect.even_share <= least_share || sample.size() < 2) return false;
+  if (dialect.uniform_share <= least_share || sample.size() < 2) return false;
   std::set<std::string_view> ends;
   for (const TableRecord& record : sample) ends.insert(record.cells.back());
-  const bool ends_repeat = dialect.even_share == 1 && 2 * ends.size() < sample.size();
+  const bool ends_repeat = dialect.uniform_share == 1 && 2 * ends.size() < sample.size();
   return ends_repeat || std::ranges::all_of(sample, [&](const TableRecord& record) {
-           return IsTight(record.source, dialect.delimiter) ||
+           return HasNoSpaceAfterDelimiter(record.source, dialect.delimiter) ||
                   absl::StrContains(record.source, '"');
          });
 }
@@ -138,7 +139,8 @@ absl::Status ReadDelimited(const Source& source, RowBuilder& rows) {
         *line, "a quote opens here and runs over lines that look like rows; remove it, or put ",
         "its cell in quotes and double it; for a text that has such lines, use JSON Lines");
     if (dialect.delimiter != '\t') return refusal;
-    // The table's writer does not quote, if every line is then a whole row.
+    // The file may come from a program that never quotes. It does if every line is a whole row when
+    // quotes are ignored.
     ASSIGN_OR_RETURN(records, SplitAll(dialect, Quoting::kNone, source.format));
     ASSIGN_OR_RETURN(layout, FindLayout(records, source.format));
     for (const TableRecord& record : std::span(records).subspan(layout.first)) {

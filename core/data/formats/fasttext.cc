@@ -22,7 +22,7 @@ struct LabelledLine {
   std::vector<std::string> labels;
 };
 
-// Takes off the quotes that pandas puts around a text or a line, and undoes those that it doubles.
+// Removes the quotes that pandas puts around a text or a line, and undoubles those inside.
 std::string Unquoted(std::string_view text) {
   text = absl::StripAsciiWhitespace(text);
   if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) return std::string(text);
@@ -76,7 +76,8 @@ bool IsFastText(const Source& source) {
 
 absl::Status ReadFastText(const Source& source, RowBuilder& rows) {
   RETURN_IF_ERROR(CheckLineCount(source));
-  // pandas, with a space for its delimiter, quotes every text of several words. People do not.
+  // When pandas writes with a space as the delimiter, it quotes every text of several words. Quotes
+  // are removed only in that case, since otherwise they belong to the text.
   const auto lines = absl::StrSplit(source.content, '\n');
   const bool quoted = std::all_of(lines.begin(), lines.end(), [](std::string_view line) {
     const LabelledLine split = SplitLabels(line);

@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 #include "core/data/row_builder.h"
 
-// The reader of each format, one a file, and the test that recognises it. The table in row_file.cc
-// says in which order they are tried. All but the workbook's take what DecodeText gives.
+// The reader of each file format, and the test that recognises the format. The table in row_file.cc
+// gives the order of the tests. All readers but ReadXlsx take the output of DecodeText.
 namespace noflip {
 
 struct Source {
@@ -18,7 +18,7 @@ struct Source {
 };
 
 absl::Status ReadXlsx(const Source& source, RowBuilder& rows);
-// The same from a workbook's unpacked parts. `part` gives "" for a path that it lacks.
+// Reads a workbook from its unpacked parts. `part` returns "" for a path that does not exist.
 using WorkbookParts = absl::FunctionRef<absl::StatusOr<std::string>(const std::string& path)>;
 absl::Status ReadWorkbook(WorkbookParts part, RowBuilder& rows);
 
@@ -33,14 +33,14 @@ bool IsFastText(const Source& source);
 absl::Status ReadFastText(const Source& source, RowBuilder& rows);
 
 bool IsTableWithHeader(const Source& source);
-// Also where the caller needs labels or names columns, which lines of prose cannot give.
+// This is also true if the caller needs labels or names columns, which plain text cannot supply.
 bool IsTable(const Source& source);
 // Whether the lines could be either prose or a table without a header.
 bool MayBeTable(const Source& source);
 absl::Status ReadDelimited(const Source& source, RowBuilder& rows);
 
 absl::Status ReadPlainText(const Source& source, RowBuilder& rows);
-// Refuses a format with a row a line before any row is stored, if it has too many.
+// For formats with one row a line: returns an error if there are too many, before any is stored.
 absl::Status CheckLineCount(const Source& source);
 
 }  // namespace noflip

@@ -13,13 +13,13 @@
 namespace noflip {
 namespace {
 
-// What follows the opening bracket of an array or an object.
+// Returns what follows the opening bracket of an array or an object.
 std::string_view Inside(std::string_view value) {
   return absl::StripLeadingAsciiWhitespace(value.substr(1));
 }
 
-// The values of `text` are rows, or arrays of rows. An array of strings holds texts if it is alone,
-// and is a text with its label if others follow.
+// Visits the rows in `text`, whose values are rows or arrays of rows. An array of strings is a list
+// of texts if it is the only value, and otherwise one row with a text and a label.
 absl::Status ForEachRow(JsonText& json, std::string_view text, JsonText::Visitor visit) {
   bool first = true;
   for (JsonText::SkipGap(text); !text.empty(); JsonText::SkipGap(text), first = false) {
@@ -35,7 +35,7 @@ absl::Status ForEachRow(JsonText& json, std::string_view text, JsonText::Visitor
   return absl::OkStatus();
 }
 
-// Whether `members` have a text, and where `labelled`, a label too.
+// Whether `members` include a text and, if `labelled`, a label.
 bool IsRow(const JsonMembers& members, bool labelled, const RowFormat& format) {
   const auto text = [&](const auto& m) {
     return (IsJsonScalar(m.value) || IsListOfExamples(m)) && NamesText(m.key, format);
@@ -60,7 +60,7 @@ absl::Status FindLists(JsonText& json, const JsonMembers& members, const std::st
   return absl::OkStatus();
 }
 
-// The one array of rows in a document, or "" if it has no arrays to choose from.
+// Returns the array that holds a document's rows, or "" if the document has no candidate.
 absl::StatusOr<std::string_view> FindRows(JsonText& json, const JsonMembers& document,
                                           const RowFormat& format) {
   JsonMembers lists;
@@ -112,7 +112,7 @@ absl::Status AddColumns(JsonText& json, const JsonMembers& document, JsonRowRead
   return reader.Finish();
 }
 
-// The members of the one object that `text` is, unless that is a row itself.
+// If `text` is a single object that wraps the rows, returns its members. Otherwise it returns none.
 absl::StatusOr<JsonMembers> DocumentIn(JsonText& json, std::string_view text,
                                        const RowFormat& format) {
   if (!IsJsonObject(text)) return JsonMembers();
@@ -128,7 +128,7 @@ absl::StatusOr<JsonMembers> DocumentIn(JsonText& json, std::string_view text,
 
 bool IsJson(const Source& source) {
   std::string_view text = absl::StripLeadingAsciiWhitespace(source.content);
-  // JSON under a comment or a Markdown fence is refused as JSON, which names that line.
+  // JSON below a comment or a Markdown fence counts as JSON, so that the error names that line.
   if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
     text = absl::StripLeadingAsciiWhitespace(text.substr(std::min(text.find('\n'), text.size())));
   }

@@ -104,7 +104,7 @@ absl::Status JsonRowReader::AddObject(int line, const JsonMembers& members) {
   return absl::OkStatus();
 }
 
-// Prodigy's choices may be the numbers of options, which have their names beside them.
+// Prodigy may give the accepted choice as an option's number. This replaces it with the name.
 absl::Status JsonRowReader::NameAcceptedOption(JsonMembers& row) {
   ASSIGN_OR_RETURN(const JsonMembers accepted, json_.Members(ValueOf(row, "accept")));
   if (accepted.size() != 1 || !absl::ascii_isdigit(accepted[0].value[0])) return absl::OkStatus();

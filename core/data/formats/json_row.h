@@ -13,15 +13,17 @@
 
 namespace noflip {
 
-// Reads the values of a JSON text that are rows. Both arguments must outlive it.
+// Turns the JSON values that stand for rows into calls of a RowBuilder. Both arguments must outlive
+// it.
 class JsonRowReader {
  public:
   JsonRowReader(JsonText& json, RowBuilder& rows) : json_(json), rows_(rows) {}
 
-  // An object, a string for a text alone, or an array, which is a line of a table.
+  // `row` is an object, a string that is an unlabelled text, or an array that is a line of a table.
   absl::Status Add(std::string_view row);
   absl::Status AddObject(int line, const JsonMembers& members);
-  // Makes the checks that need all rows, and adds the arrays, whose columns can only be told then.
+  // Runs the checks that need all rows. Rows that were arrays are added only now, since their
+  // columns are found from all of them together.
   absl::Status Finish();
 
  private:
@@ -31,10 +33,10 @@ class JsonRowReader {
 
   JsonText& json_;
   RowBuilder& rows_;
-  std::vector<std::string> keys_;  // Of the last object. The columns hold while they stay the same.
-  size_t text_ = 0;                // The text's position among them.
+  std::vector<std::string> keys_;  // The keys of the last object, for which the columns were found.
+  size_t text_ = 0;                // The position of the text among those keys.
   std::vector<TableRecord> arrays_;
-  // Unset before the first object, and an error until one has all the columns that were named.
+  // This is unset before the first object, and an error until some object has all named columns.
   std::optional<absl::Status> columns_found_;
   LabelStudioTasks tasks_{json_, rows_.format()};
 };

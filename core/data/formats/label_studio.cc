@@ -10,7 +10,7 @@
 namespace noflip {
 namespace {
 
-// Label Studio's older exports call them completions.
+// Older exports of Label Studio call annotations "completions".
 std::string_view AnnotationsOf(const JsonMembers& task) {
   const std::string_view annotations = ValueOf(task, "annotations");
   return annotations.empty() ? ValueOf(task, "completions") : annotations;

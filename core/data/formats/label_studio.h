@@ -19,16 +19,17 @@ class LabelStudioTasks {
 
   LabelStudioTasks(JsonText& json, const RowFormat& format) : json_(json), format_(format) {}
 
-  // Gives a row for each annotation, so that the commonest label wins, unless one is marked as the
-  // ground truth. Predictions are not labels.
+  // Adds a row for each annotation, so that the commonest label wins. If an annotation is marked as
+  // the ground truth, the others are ignored. Predictions are never taken as labels.
   absl::Status Add(int line, const JsonMembers& task, AddRow add);
-  // Refuses annotations of which none gave a label.
+  // Returns an error if there were annotations but none of them gave a label.
   absl::Status Finish() const;
 
  private:
   JsonText& json_;
   const RowFormat& format_;
-  std::optional<std::pair<int, std::string>> first_answer_;  // Its line, and its control's name.
+  // The line and the control's name of the first annotation, for an error message.
+  std::optional<std::pair<int, std::string>> first_answer_;
   std::string question_;  // The name of the control that gives the labels.
 };
 

@@ -1,4 +1,4 @@
-// A text a line.
+// Plain text, with one unlabelled text on each line.
 
 #include <iterator>
 

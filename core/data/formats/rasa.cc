@@ -63,7 +63,7 @@ absl::Status AddIntent(const YAML::Node& entry, std::string_view content, RowBui
     RETURN_IF_ERROR(AddExample(LineOfNode(example), text.Scalar(), intent, rows));
   }
   int line = LineOfNode(examples);
-  // Without the bar, YAML joins the lines into one.
+  // Without the "|" after "examples:", YAML joins all examples into one line.
   const size_t start = std::min<size_t>(examples.Mark().pos, content.size());
   if (absl::StrContains(examples.Scalar(), " - ") && !absl::StrContains(examples.Scalar(), "\n-") &&
       !content.substr(start).starts_with('|')) {

@@ -29,7 +29,7 @@ absl::Status DamagedWorkbook(std::string_view cause) {
                 "); open it and save it again, or as CSV UTF-8");
 }
 
-// A string that is formatted in parts has a run for each. Its phonetic guides are not text.
+// A string with mixed formatting is stored as several runs. Its phonetic guides are left out.
 std::string StringIn(const XmlElement& item) {
   std::string text = item.Child("t").Text();
   for (const XmlElement& run : item.Children("r")) text += run.Child("t").Text();
@@ -67,7 +67,7 @@ absl::StatusOr<std::string> CellValue(const XmlElement& cell, std::span<const st
   return std::string(absl::StripAsciiWhitespace(value));
 }
 
-// The column of a cell such as "AB7", from 1, or 0 if it has no letters.
+// Returns the column of a reference such as "AB7", counted from 1, or 0 if it has no letters.
 size_t ColumnNumber(std::string_view reference) {
   size_t number = 0;
   for (const char letter : reference.substr(0, 4)) {
@@ -76,8 +76,8 @@ size_t ColumnNumber(std::string_view reference) {
   return number;
 }
 
-// A cell that is merged with those below it shows its value in all of their rows, unless it is
-// in the header.
+// Copies the value of a cell that is merged downwards into all of its rows, as a spreadsheet shows
+// it. Cells in the header are not copied.
 absl::Status FillMergedCells(const XmlElement& sheet, std::vector<TableRecord>& records,
                              const RowFormat& format, size_t& bytes) {
   const auto row_of = [](std::string_view reference) {
@@ -141,8 +141,8 @@ struct Sheet {
   std::vector<TableRecord> records;
 };
 
-// Beside the rows, a workbook often has a sheet of instructions or the list of labels. Those have
-// no text and label that can be told, and no column whose values come again as labels do.
+// A workbook often also has a sheet of instructions or a list of labels. Such a sheet has no
+// recognisable text and label columns, and no column whose values repeat as labels do.
 bool MayHoldRows(const Sheet& sheet, const RowFormat& format) {
   const absl::StatusOr<TableLayout> layout = FindLayout(sheet.records, format);
   if (layout.ok() && (layout->has_header || layout->columns.label)) return true;
@@ -157,7 +157,7 @@ bool MayHoldRows(const Sheet& sheet, const RowFormat& format) {
   return false;
 }
 
-// The sheets that are neither hidden nor empty.
+// Reads the sheets that are neither hidden nor empty.
 absl::StatusOr<std::vector<Sheet>> ReadSheets(WorkbookParts part, const RowFormat& format) {
   XmlDocument document;
   const auto parse = [&](const std::string& path) -> absl::StatusOr<XmlElement> {
@@ -217,7 +217,7 @@ absl::Status ReadWorkbook(WorkbookParts part, RowBuilder& rows) {
                            Quoted(sheets[0].name)));
   }
   ASSIGN_OR_RETURN(TableLayout layout, FindLayout(sheets[0].records, rows.format()));
-  // A sheet's cells cannot shift, so what stands to the right of its header is only a note.
+  // A sheet's cells cannot shift as CSV's can, so cells to the right of the header are only notes.
   if (layout.has_header) layout.width = kMaxCells;
   return AddTable(sheets[0].records, layout, rows);
 }
