@@ -1,11 +1,14 @@
 #include <cmath>
 #include <filesystem>
 
+#include "absl/synchronization/notification.h"
 #include "core/base/alpha.h"
 #include "core/base/atomic_file.h"
 #include "core/base/bytes.h"
 #include "core/base/hash.h"
+#include "core/base/periodic.h"
 #include "core/base/printable.h"
+#include "core/base/worker.h"
 #include "tests/support/scratch.h"
 #include "tests/support/status.h"
 
@@ -60,6 +63,41 @@ TEST(PrintableTest, ShellWordsStayText) {
   EXPECT_EQ(ShellWord("it's $(x)"), "'it'\\''s $(x)'");
   EXPECT_EQ(ShellWord("a'\\\nb"), "$'a\\'\\\\\\nb'");
   EXPECT_EQ(ShellWord(""), "''");
+}
+
+TEST(WorkerTest, RunsTasksInOrderAndDropsThosePastItsCapacity) {
+  absl::Notification started;
+  absl::Notification resume;
+  absl::Notification finished;
+  std::string order;
+  Worker worker(2);
+  ASSERT_TRUE(worker.Post([&] {
+    started.Notify();
+    resume.WaitForNotification();
+    order += 'a';
+  }));
+  started.WaitForNotification();
+  EXPECT_TRUE(worker.Post([&] { order += 'b'; }));
+  EXPECT_TRUE(worker.Post([&] { finished.Notify(); }));
+  EXPECT_FALSE(worker.Post([&] { order += 'c'; }));
+  resume.Notify();
+  finished.WaitForNotification();
+  EXPECT_EQ(order, "ab");
+}
+
+TEST(PeriodicTest, RepeatsItsTaskAndStopsWithoutWaitingForThePeriod) {
+  absl::Notification third_run;
+  int runs = 0;
+  int slow_runs = 0;
+  {
+    const std::jthread fast = Every(std::chrono::milliseconds(1), [&] {
+      if (++runs == 3) third_run.Notify();
+    });
+    const std::jthread slow = Every(std::chrono::hours(24), [&] { ++slow_runs; });
+    third_run.WaitForNotification();
+  }
+  EXPECT_GE(runs, 3);
+  EXPECT_EQ(slow_runs, 0);
 }
 
 }  // namespace
