@@ -256,8 +256,9 @@ std::set<std::string> Blobs::FindEvictable() {
   std::vector<fs::path> files = ListFolder(folder_);
   std::erase_if(files, IsPartial);
   const absl::MutexLock lock(mutex_);
-  std::ranges::sort(files, std::greater(), [&last_use = last_use_](const fs::path& file) {
-    return last_use[file.filename()];
+  std::ranges::sort(files, std::greater(), [&](const fs::path& file) {
+    mutex_.AssertHeld();
+    return last_use_[file.filename()];
   });
   std::set<std::string> evictable;
   for (size_t bytes = 0; const fs::path& file : files) {
