@@ -25,42 +25,42 @@ struct FileFormat {
   std::string_view start;
   bool (*test)(const Source&) = nullptr;
   absl::Status (*read)(const Source&, RowBuilder&) = nullptr;
-  std::string_view advice;  // The advice for a format that has no reader.
+  std::string_view way_out;  // The advice for a format that has no reader.
 };
 
 constexpr std::string_view kUnpack = "unpack it, or pack it with gzip";
 constexpr std::string_view kToCsv = "convert it to CSV or JSON Lines";
 
-// The first format that matches is used, so the order matters.
+// The first that fits is taken.
 constexpr auto kFileFormats = std::to_array<FileFormat>({
     {.name = "xlsx", .binary = true, .start = "PK\x03\x04", .read = ReadXlsx},
     {.name = "an xls workbook, or one with a password",
      .binary = true,
      .start = "\xd0\xcf\x11\xe0",
-     .advice = "save it as xlsx without a password, or as CSV UTF-8"},
+     .way_out = "save it as xlsx without a password, or as CSV UTF-8"},
     {.name = "a Parquet file",
      .binary = true,
      .start = "PAR1",
      .test = [](const Source& source) { return source.content.ends_with("PAR1"); },
-     .advice = R"(convert it with pandas.read_parquet(FILE).to_csv("rows.csv", index=False))"},
-    {.name = "an Arrow file", .binary = true, .start = "ARROW1", .advice = kToCsv},
-    {.name = "an Arrow stream", .binary = true, .start = "\xff\xff\xff\xff", .advice = kToCsv},
+     .way_out = R"(convert it with pandas.read_parquet(FILE).to_csv("rows.csv", index=False))"},
+    {.name = "an Arrow file", .binary = true, .start = "ARROW1", .way_out = kToCsv},
+    {.name = "an Arrow stream", .binary = true, .start = "\xff\xff\xff\xff", .way_out = kToCsv},
     {.name = "a bzip2 archive",
      .binary = true,
      .start = "BZh",
      .test = [](const Source& source) { return source.content.find("1AY&SY") == 4; },
-     .advice = kUnpack},
-    {.name = "an xz archive", .binary = true, .start = "\xfd\x37zXZ", .advice = kUnpack},
-    {.name = "a zstd archive", .binary = true, .start = "\x28\xb5\x2f\xfd", .advice = kUnpack},
+     .way_out = kUnpack},
+    {.name = "an xz archive", .binary = true, .start = "\xfd\x37zXZ", .way_out = kUnpack},
+    {.name = "a zstd archive", .binary = true, .start = "\x28\xb5\x2f\xfd", .way_out = kUnpack},
     {.name = "a Git LFS pointer",
      .start = "version https://git-lfs",
-     .advice = "fetch the file itself with `git lfs pull`"},
-    {.name = "XML", .start = "<?xml", .advice = kToCsv},
-    {.name = "a web page", .start = "<!DOCTYPE", .advice = "download the file itself"},
+     .way_out = "fetch the file itself with `git lfs pull`"},
+    {.name = "XML", .start = "<?xml", .way_out = kToCsv},
+    {.name = "a web page", .start = "<!DOCTYPE", .way_out = "download the file itself"},
     {.name = "Rasa's Markdown",
      .start = "## ",
      .test = [](const Source& source) { return absl::StrContains(source.content, "## intent:"); },
-     .advice = "convert it to YAML with Rasa 2's `rasa data convert nlu`"},
+     .way_out = "convert it to YAML with Rasa 2's `rasa data convert nlu`"},
     {.name = "JSON", .test = IsJson, .read = ReadJson},
     {.name = "Rasa YAML", .test = IsYaml, .read = ReadRasa},
     {.name = "table", .test = IsTableWithHeader, .read = ReadDelimited},
@@ -68,8 +68,8 @@ constexpr auto kFileFormats = std::to_array<FileFormat>({
     {.name = "table", .test = IsTable, .read = ReadDelimited},
     {.name = "either a table with no header or a text a line",
      .test = MayBeTable,
-     .advice = "for a table add a header, or give --text-column and --label-column; "
-               "for texts use a JSON array"},
+     .way_out = "for a table add a header, or give --text-column and --label-column; "
+                "for texts use a JSON array"},
     {.name = "plain text", .read = ReadPlainText},
 });
 
@@ -100,7 +100,7 @@ absl::StatusOr<FileRows> ReadAnyFormat(std::string content, const std::string& p
     ASSIGN_OR_RETURN(content, DecodeText(std::move(content), format));
     found = find(/*binary=*/false);
   }
-  if (found->read == nullptr) return Refuse("is ", found->name, "; ", found->advice);
+  if (found->read == nullptr) return Refuse("is ", found->name, "; ", found->way_out);
   RowBuilder builder(format);
   RETURN_IF_ERROR(found->read({content, extension, format}, builder));
   ASSIGN_OR_RETURN(FileRows result, builder.Finish());

@@ -19,7 +19,7 @@ using Records = std::span<const TableRecord>;
 constexpr std::string_view kChooseColumns =
     "add the header \"text,label\", or give names or numbers with --text-column and --label-column";
 
-// Skips the titles above a table, which are recognised by having fewer cells than its rows.
+// Titles are narrower than their table.
 size_t FirstOfTable(Records records) {
   if (records[0].cells.size() == 1 && NameKey(records[0].cells[0]) == "text") return 0;
   const size_t width = CommonestWidth(records);
