@@ -18,8 +18,8 @@ add_subdirectory(proto)
 # Each folder of core uses only those before it.
 set(folders base data hub)
 if(NOFLIP_SERVER)
-  list(APPEND folders flips text store weights kernels model train serving evaluate conflicts release
-                      traffic jobs)
+  list(APPEND folders flips text store tensor backend arch tasks checkpoint predict train evaluate
+                      conflicts workflow update release serving research jobs service)
 endif()
 foreach(folder ${folders})
   add_subdirectory(core/${folder})

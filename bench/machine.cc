@@ -17,7 +17,7 @@
 #define HWY_TARGET_INCLUDE "bench/machine.cc"
 #include <hwy/foreach_target.h>  // Compiles this file once for each instruction set.
 // After foreach_target.h:
-#include "core/kernels/cpu/vectors-inl.h"
+#include "core/backend/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace noflip::HWY_NAMESPACE {

@@ -3,33 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/advice.h"
 #include "client/cli/invocation.h"
 #include "client/commands/commands.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 
 namespace noflip::client {
 namespace {
-
-Command Program() {
-  return {.name = "noflip",
-          .summary =
-              "Updates a live text model, keeping the gain and breaking few of the "
-              "answers that were right. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a "
-              "check said no.",
-          .examples = {"noflip-server --data DIR &",
-                       "noflip train intents --base FacebookAI/roberta-base --train rows.csv",
-                       "noflip update intents --train more.csv", "noflip release intents",
-                       "noflip predict intents 'wake me at seven'",
-                       "noflip retune intents --alpha 0.6"},
-          .parameters = {GlobalFlags()},
-          .subcommands = {
-              TrainCommand(),    ImportCommand(),   UpdateCommand(),  PairCommand(),
-              SweepCommand(),    EvaluateCommand(), CompareCommand(), ReleaseCommand(),
-              RetuneCommand(),   RollbackCommand(), PredictCommand(), ExplainCommand(),
-              FeedbackCommand(), ExportCommand(),   StatusCommand(),  HistoryCommand(),
-              ReportCommand(),   PinsCommand(),     JobsCommand(),    CheckpointsCommand(),
-              UpdatesCommand(),  DatasetsCommand(), ModelsCommand(),  CompletionCommand(Program)}};
-}
 
 absl::Status Run(const std::vector<std::string>& words) {
   const Command program = Program();
@@ -47,7 +27,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 int ExitCode(const absl::Status& status) {
   if (status.ok()) return 0;
   if (IsUsageError(status)) return 2;
-  return RefusalReason(status).empty() ? 1 : 3;
+  return IsRefusal(status) ? 3 : 1;
 }
 
 }  // namespace
@@ -59,7 +39,7 @@ int main(int argc, char** argv) {
     client::WatchForInterrupts();
     return client::Run({argv + 1, argv + argc});
   });
-  if (!status.ok()) client::Note(absl::StrCat("noflip: ", status.message()));
+  if (!status.ok()) client::Note("noflip: " + client::DescribeError(status));
   // All output is flushed, and gRPC's threads may still use what a normal exit destroys.
   std::_Exit(client::ExitCode(status));
 }

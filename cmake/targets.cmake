@@ -14,12 +14,15 @@ function(noflip_precompiled name)
     <absl/strings/str_format.h> <absl/synchronization/mutex.h> ${arg_HEADERS})
 endfunction()
 
-# noflip_library(NAME [PRECOMPILED base|api] [PUBLIC <library>...] [PRIVATE <library>...])
+# noflip_library(NAME [PRECOMPILED base|api] [EXCEPT <path pattern>] [PUBLIC <library>...] [PRIVATE <library>...])
 # Makes noflip_NAME from the .cc files in and below the current folder, except main.cc.
 function(noflip_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED;EXCEPT" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
+  endif()
   add_library(noflip_${name} STATIC ${sources})
   # Lets a folder compile without waiting for the static libraries that it uses.
   set_target_properties(noflip_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON UNITY_BUILD ${NOFLIP_UNITY})

@@ -1,9 +1,9 @@
-# noflip with Prometheus and Grafana, reachable from this machine only. See docs/containers.md.
+# noflip with Prometheus and Grafana, reachable from this machine only. See docs/deploying.md.
 name: noflip
 
 services:
   noflip:
-    build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
+    build: {context: .., target: cpu}
     environment:
       # It listens on the project's own network, where only the two services below are.
       NOFLIP_INSECURE: "1"

@@ -4,13 +4,13 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "core/base/status.h"
-#include "server/chores.h"
+#include "server/admin_commands.h"
 #include "server/server.h"
 
 namespace {
 
 absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
-  // Blocked before any thread starts, so that only sigwait sees them.
+  // The signals are blocked before any thread starts, so that only sigwait sees them.
   sigset_t stops;
   sigemptyset(&stops);
   sigaddset(&stops, SIGINT);
@@ -28,19 +28,19 @@ absl::Status ServeUntilSignalled(const noflip::ServerOptions& options) {
 absl::Status Run(const noflip::ServerOptions& options) {
   // A closed connection or a file past its size limit is an error like any other.
   for (const int ignored : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(ignored, SIG_IGN));
-  using Task = noflip::ServerOptions::Task;
-  switch (options.task) {
-    case Task::kVerify:
+  using Mode = noflip::ServerOptions::Mode;
+  switch (options.mode) {
+    case Mode::kVerify:
       return noflip::Verify(options);
-    case Task::kBackUp:
+    case Mode::kBackUp:
       return noflip::BackUp(options);
-    case Task::kMove:
+    case Mode::kMove:
       return noflip::Move(options);
-    case Task::kAddToken:
+    case Mode::kAddToken:
       return noflip::PrintNewToken(options);
-    case Task::kCheckHealth:
+    case Mode::kCheckHealth:
       return noflip::CheckHealth(options);
-    case Task::kServe:
+    case Mode::kServe:
       break;
   }
   return ServeUntilSignalled(options);

@@ -15,12 +15,12 @@
 namespace noflip {
 namespace {
 
-using Task = ServerOptions::Task;
+using Mode = ServerOptions::Mode;
 
 constexpr int kWrongUsage = 2;
 
-// A secret that was made of a file ends in that file's newline.
-std::string Variable(const std::string& name) {
+// Strips white space, because a secret that was made from a file ends in that file's newline.
+std::string EnvironmentName(const std::string& name) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
   const std::string_view value = absl::NullSafeStringView(std::getenv(name.c_str()));
   return std::string(absl::StripAsciiWhitespace(value));
@@ -90,15 +90,15 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
       ->check(CLI::Range(0.0, 86'400.0));
 }
 
-// CLI11's own way with variables passes over a wrong value in silence.
+// Fills in flags from NOFLIP_* variables. CLI11's own envname() would ignore a wrong value.
 void TakeVariables(CLI::App& app) {
   for (CLI::Option* flag : app.get_options()) {
     if (flag == app.get_help_ptr() || flag == app.get_version_ptr() || flag->count() > 0) continue;
     const std::string name = "NOFLIP_" + absl::AsciiStrToUpper(absl::StrReplaceAll(
                                              flag->get_single_name(), {{"-", "_"}}));
-    if (Variable(name).empty()) continue;
+    if (EnvironmentName(name).empty()) continue;
     try {
-      flag->add_result(Variable(name))->run_callback();
+      flag->add_result(EnvironmentName(name))->run_callback();
     } catch (const CLI::ParseError& error) {
       throw CLI::ValidationError(name, error.what());
     }
@@ -106,30 +106,30 @@ void TakeVariables(CLI::App& app) {
 }
 
 void AddCommands(CLI::App& app, ServerOptions& options) {
-  const auto command = [&](CLI::App& parent, const char* name, Task task, const char* summary,
+  const auto command = [&](CLI::App& parent, const char* name, Mode mode, const char* summary,
                            const std::string& example) {
     return parent.add_subcommand(name, summary)
         ->footer("Example: noflip-server " + example)
-        ->callback([&options, task] { options.task = task; });
+        ->callback([&options, mode] { options.mode = mode; });
   };
-  command(app, "verify", Task::kVerify, "Check the store, and name what is damaged or missing",
+  command(app, "verify", Mode::kVerify, "Check the store, and name what is damaged or missing",
           "verify --data ./noflip-data");
-  command(app, "backup", Task::kBackUp, "Copy the store, even while it is served",
+  command(app, "backup", Mode::kBackUp, "Copy the store, even while it is served",
           "backup --data ./noflip-data --to ./backups/monday")
       ->add_option("--to", options.backup, "A new folder, which becomes a data folder")
       ->type_name("DIR")
       ->check(CheckGiven)
       ->required();
-  command(app, "move", Task::kMove, "Copy a stopped server's data folder to a new cluster's store",
+  command(app, "move", Mode::kMove, "Copy a stopped server's data folder to a new cluster's store",
           "move --data ./noflip-data --database postgresql://noflip@db/noflip --blobs "
           "s3://models/noflip");
-  command(app, "health", Task::kCheckHealth, "Exit with 0 if the server at --metrics answers calls",
+  command(app, "health", Mode::kCheckHealth, "Exit with 0 if the server at --metrics answers calls",
           "health --metrics 127.0.0.1:8471");
   CLI::App& tokens =
       *app.add_subcommand("tokens", "Make tokens")
            ->require_subcommand(1)
            ->footer("Example: noflip-server tokens add shop --role predict --access ./access");
-  CLI::App& add = *command(tokens, "add", Task::kAddToken,
+  CLI::App& add = *command(tokens, "add", Mode::kAddToken,
                            "Print a new token, and add its hash to the --access file",
                            "tokens add shop --role predict --access ./access > shop.token");
   add.add_option("NAME", options.token.name, "Who the history names")->required();
@@ -141,26 +141,26 @@ void AddCommands(CLI::App& app, ServerOptions& options) {
   add.add_option("--rate", options.token.rate, "The most calls a second")->check(CheckGiven);
 }
 
-// Empty if the options go together.
-std::string Objection(const ServerOptions& options) {
-  if (options.task == Task::kCheckHealth) return "";
-  if (options.task == Task::kAddToken) return options.access.empty() ? "--access is required" : "";
+// Returns why the options do not go together, or an empty string if they do.
+std::string UsageError(const ServerOptions& options) {
+  if (options.mode == Mode::kCheckHealth) return "";
+  if (options.mode == Mode::kAddToken) return options.access.empty() ? "--access is required" : "";
   if (options.database.empty() != options.blobs.empty()) {
     return "a cluster's store needs both --database and --blobs";
   }
   const bool needs_folder =
-      !options.on_cluster() || options.task == Task::kServe || options.task == Task::kMove;
+      !options.on_cluster() || options.mode == Mode::kServe || options.mode == Mode::kMove;
   if (needs_folder && options.data.empty()) return "--data is required";
-  if (options.task == Task::kMove && !options.on_cluster())
+  if (options.mode == Mode::kMove && !options.on_cluster())
     return "move needs --database and --blobs";
   std::error_code ignored;
-  if (options.on_cluster() && options.task != Task::kMove && !options.data.empty() &&
+  if (options.on_cluster() && options.mode != Mode::kMove && !options.data.empty() &&
       std::filesystem::exists(options.data / "format", ignored)) {
     return Printable(options.data.string()) +
            " is a store of its own, and --database names another; to use the folder, leave out "
            "--database and --blobs and unset their variables, or else give another --data";
   }
-  if (options.task != Task::kServe) return "";
+  if (options.mode != Mode::kServe) return "";
   if (options.role != "all" && !options.on_cluster()) {
     return "--role " + options.role +
            " needs --database and --blobs, since a data folder serves one process";
@@ -211,17 +211,18 @@ std::variant<ServerOptions, int> ParseOptions(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
-  const std::string objection = Objection(options);
-  if (objection.empty()) return options;
-  std::cerr << "noflip-server: " << objection << '\n';
+  const std::string error = UsageError(options);
+  if (error.empty()) return options;
+  std::cerr << "noflip-server: " << error << '\n';
   return kWrongUsage;
 }
 
 std::filesystem::path HubCacheFolder(const ServerOptions& options) {
   using std::filesystem::path;
-  if (const path own = Variable("NOFLIP_CACHE"); !own.empty()) return own / "hub";
-  if (const path xdg = Variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "noflip" / "hub";
-  const path home = Variable("HOME");
+  if (const path own = EnvironmentName("NOFLIP_CACHE"); !own.empty()) return own / "hub";
+  if (const path xdg = EnvironmentName("XDG_CACHE_HOME"); !xdg.empty())
+    return xdg / "noflip" / "hub";
+  const path home = EnvironmentName("HOME");
   return access(home.c_str(), W_OK) == 0 ? home / ".cache" / "noflip" / "hub"
                                          : options.data / "hub";
 }

@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "client/rpc/methods.h"
 #include "core/base/printable.h"
 
 namespace noflip::client {
@@ -79,6 +80,12 @@ Invocation::Invocation(std::vector<std::string> words, Arguments arguments)
       server_(DestinationOf(arguments_),
               arguments_.Has("--caller") ? arguments_.Text("--caller") : UserAtHost()) {}
 
+absl::StatusOr<v1::Model> Invocation::FetchModel() {
+  v1::GetModelRequest request;
+  request.set_name(model());
+  return Call(kGetModel, request);
+}
+
 std::string Invocation::WithFilesRead(std::string json) const {
   if (files_read_.empty()) return json;
   json.erase(json.rfind('}'));
@@ -92,7 +99,7 @@ std::string Invocation::Suggest(std::string_view rest) const {
   for (const Parameter& flag : DestinationFlags()) {
     const std::string value = arguments_.Text(flag.name);
     if (!arguments_.Has(flag.name) || value == Variable(flag.variable)) continue;
-    absl::StrAppend(&line, flag.name, " ", flag.is_switch() ? "" : ShellWord(value) + " ");
+    absl::StrAppend(&line, flag.name, " ", flag.is_switch() ? "" : ShellQuote(value) + " ");
   }
   return absl::StrCat(line, rest);
 }

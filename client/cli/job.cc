@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "client/cli/advice.h"
 #include "client/rpc/methods.h"
 #include "client/view/comparison.h"
 #include "client/view/conflicts.h"
@@ -12,12 +13,12 @@
 #include "client/view/figures.h"
 #include "client/view/progress_line.h"
 #include "client/view/resources.h"
-#include "core/base/refusal.h"
+#include "core/base/reasons.h"
 
 namespace noflip::client {
 namespace {
 
-constexpr int kPatienceMinutes = 5;
+constexpr int kReconnectMinutes = 5;
 
 std::string Stage(const v1::Job& job) {
   return job.state() == v1::Job::STATE_RUNNING && !job.progress().stage().empty()
@@ -32,20 +33,20 @@ std::optional<double> SecondsLeft(const v1::Job& job) {
 
 absl::Status Watch(Invocation& run, v1::Job& job) {
   ProgressLine progress;
-  const std::string way_back =
+  const std::string how_to_follow =
       absl::StrCat("\n  Watch it:  ", run.Suggest("jobs watch " + job.id()),
                    "\n  Stop it:   ", run.Suggest("jobs cancel " + job.id()));
   const OnInterrupt on_interrupt([&, id = job.id()] {
     progress.Clear();
-    Note(absl::StrCat("Job ", id, " goes on in the server.", way_back));
+    Note(absl::StrCat("Job ", id, " goes on in the server.", how_to_follow));
   });
   Note(absl::StrCat("Job ", job.id(), ": ", EnumWord(v1::Job::Kind_Name(job.kind())), " ",
                     job.model()));
-  absl::Time heard = absl::Now();
+  absl::Time last_reply_time = absl::Now();
   bool lost = false;
-  const auto take = [&](const v1::Job& news) {
-    job = news;
-    heard = absl::Now();
+  const auto take = [&](const v1::Job& latest) {
+    job = latest;
+    last_reply_time = absl::Now();
     lost = false;
     if (!job.done()) progress.Show(Stage(job), job.progress().fraction(), SecondsLeft(job));
     return absl::OkStatus();
@@ -56,13 +57,13 @@ absl::Status Watch(Invocation& run, v1::Job& job) {
     // Each watch is short, so that a connection that died silently is noticed.
     absl::Status status = run.server().Receive(kWatchJob, request, take, absl::Minutes(1));
     if (job.done()) return absl::OkStatus();
-    if (absl::Now() - heard > absl::Minutes(kPatienceMinutes)) {
-      return absl::UnavailableError(absl::StrCat("no word from the server for ", kPatienceMinutes,
+    if (absl::Now() - last_reply_time > absl::Minutes(kReconnectMinutes)) {
+      return absl::UnavailableError(absl::StrCat("no word from the server for ", kReconnectMinutes,
                                                  " minutes. Job ", job.id(),
-                                                 " goes on once it is back.", way_back));
+                                                 " goes on once it is back.", how_to_follow));
     }
     if (absl::IsDeadlineExceeded(status)) continue;
-    if (absl::IsResourceExhausted(status)) {  // Too many are watching.
+    if (absl::IsResourceExhausted(status)) {  // The server has too many watchers.
       absl::SleepFor(absl::Seconds(1));
       continue;
     }
@@ -108,8 +109,8 @@ std::string NextAfter(const Invocation& run, const v1::Update& update) {
 }
 
 absl::Status GateRefusal(std::string_view summary, const v1::GateResult& gate) {
-  return Refusal(kGateRefusal, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
-                                            absl::StrJoin(gate.reasons(), "\n  ")));
+  return Refusal(reasons::kGate, absl::StrCat(summary, If(!gate.reasons().empty(), ":\n  "),
+                                              absl::StrJoin(gate.reasons(), "\n  ")));
 }
 
 absl::Status ShowResult(const Invocation& run, const v1::Job& job) {
@@ -150,7 +151,7 @@ absl::StatusOr<v1::Job> AwaitJob(Invocation& run, v1::Job job) {
   if (job.state() == v1::Job::STATE_CANCELLED) {
     return absl::CancelledError(absl::StrCat("job ", job.id(), " was cancelled"));
   }
-  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", job.error().message()));
+  return absl::UnknownError(absl::StrCat("job ", job.id(), " failed: ", DescribeJobError(job)));
 }
 
 absl::Status FollowJob(Invocation& run, v1::Job job) {
@@ -160,6 +161,13 @@ absl::Status FollowJob(Invocation& run, v1::Job job) {
   }
   ASSIGN_OR_RETURN(job, AwaitJob(run, std::move(job)));
   return ShowResult(run, job);
+}
+
+std::string DescribeJobError(const v1::Job& job) {
+  const v1::Job::Error& error = job.error();
+  return DescribeError(
+      WithErrorInfo(absl::UnknownError(error.message()),
+                    {error.reason(), {error.metadata().begin(), error.metadata().end()}}));
 }
 
 std::string DescribeState(const v1::Job& job) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "client/cli/resource.h"
 #include "client/commands/commands.h"
-#include "client/commands/resource.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
@@ -70,8 +70,9 @@ Command AddPinsCommand() {
                    "noflip pins add intents --file complaints.csv --reason 'week 12'"},
       .parameters = {{ModelName()},
                      TextOrFile(),
-                     {Switch("--override",
-                             "Force the answer for that exact text, until a release gets it right"),
+                     {Switch(
+                          "--override",
+                          "Force the answer for that exact text whenever the weights get it wrong"),
                       ReasonFlag()},
                      ColumnFlags()},
       .run = AddPins};

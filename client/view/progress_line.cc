@@ -49,7 +49,7 @@ void ProgressLine::Show(std::string_view stage, double fraction,
     std::string bar(kBarWidth, '.');
     std::fill_n(bar.begin(), Share(fraction, kBarWidth), '#');
     const std::string line = absl::StrCat("[", bar, "] ", Printable(words));
-    std::fputs(absl::StrCat(kEraseLine, Cut(line, TerminalWidth() - 1)).c_str(), stderr);
+    std::fputs(absl::StrCat(kEraseLine, TruncateUtf8(line, TerminalWidth() - 1)).c_str(), stderr);
     return;
   }
   const absl::Duration quiet = absl::Now() - shown_time_;

@@ -18,8 +18,8 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kMostFileBytes = 4 << 20;
-constexpr int kLeastSecurityBits = 112;  // OpenSSL makes no connection with less.
+constexpr size_t kMaxFileBytes = 4 << 20;
+constexpr int kMinSecurityBits = 112;  // OpenSSL makes no connection with less.
 
 using Reader = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
@@ -28,24 +28,24 @@ Reader ReaderOf(std::string_view pem) {
   return {BIO_new_mem_buf(pem.empty() ? "" : pem.data(), static_cast<int>(pem.size())), BIO_free};
 }
 
-// OpenSSL's own would ask on the terminal.
+// Makes an encrypted key fail to load. OpenSSL's default callback would prompt on the terminal.
 int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
 Certificate NextCertificate(const Reader& reader) {
   return {PEM_read_bio_X509(reader.get(), nullptr, NoPassphrase, nullptr), X509_free};
 }
 
-// Refuses one with which every handshake would fail.
+// Refuses a certificate with which every handshake would fail, so that the error comes at startup.
 absl::Status CheckUsable(X509* certificate) {
   if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0) {
     return absl::InvalidArgumentError("its certificate has expired; renew it");
   }
-  int signature_bits = kLeastSecurityBits;
+  int signature_bits = kMinSecurityBits;
   if (X509_self_signed(certificate, /*verify_signature=*/0) != 1) {
     X509_get_signature_info(certificate, nullptr, nullptr, &signature_bits, nullptr);
   }
   const int key_bits = EVP_PKEY_get_security_bits(X509_get0_pubkey(certificate));
-  if (std::min(key_bits, signature_bits) >= kLeastSecurityBits) return absl::OkStatus();
+  if (std::min(key_bits, signature_bits) >= kMinSecurityBits) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "it or its certificate is too weak for TLS; use P-256, or RSA with 2,048 bits, and SHA-256");
 }
@@ -71,7 +71,7 @@ absl::StatusOr<std::string> ReadCredentialFile(const std::filesystem::path& file
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
   std::string content;
   std::array<char, 8192> piece{};
-  while (content.size() <= kMostFileBytes) {
+  while (content.size() <= kMaxFileBytes) {
     const ssize_t size = read(descriptor, piece.data(), piece.size());
     if (size == 0) return content;
     if (size > 0) {
@@ -84,7 +84,7 @@ absl::StatusOr<std::string> ReadCredentialFile(const std::filesystem::path& file
 }
 
 absl::Status CheckCertificates(std::string_view pem) {
-  const absl::Cleanup forget = [] { ERR_clear_error(); };
+  const absl::Cleanup clear_errors = [] { ERR_clear_error(); };
   const Reader reader = ReaderOf(pem);
   int count = 0;
   while (NextCertificate(reader)) ++count;
@@ -97,7 +97,7 @@ absl::Status CheckCertificates(std::string_view pem) {
 }
 
 absl::Status CheckPrivateKey(std::string_view pem, std::string_view certificates) {
-  const absl::Cleanup forget = [] { ERR_clear_error(); };
+  const absl::Cleanup clear_errors = [] { ERR_clear_error(); };
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
       PEM_read_bio_PrivateKey(ReaderOf(pem).get(), nullptr, NoPassphrase, nullptr), EVP_PKEY_free);
   if (!key) {

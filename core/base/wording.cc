@@ -27,10 +27,15 @@ std::string ListedQuoted(std::span<const std::string> items, size_t most) {
   return Listed(quoted, most);
 }
 
-std::string_view Cut(std::string_view text, size_t bytes) {
+std::string_view TruncateUtf8(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return text;
   while (bytes > 0 && (text[bytes] & 0xc0) == 0x80) --bytes;
   return text.substr(0, bytes);
+}
+
+std::string Alternatives(std::span<const std::string> items) {
+  if (items.size() < 2) return Listed(items);
+  return absl::StrCat(absl::StrJoin(items.first(items.size() - 1), ", "), " or ", items.back());
 }
 
 }  // namespace noflip

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/data/tree.h"
+#include "core/data/answer.h"
 
 namespace noflip {
 

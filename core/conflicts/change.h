@@ -5,7 +5,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "noflip/v1/dataset.pb.h"
@@ -31,13 +30,14 @@ using Changes = std::vector<Change>;
 
 bool MayAffect(const Changes& changes, std::string_view answer);
 
-// A row that shows one of the changes, or that might have and does not.
+// A training row for the selector. `change` is the change that it shows, and unset if it keeps its
+// old label.
 struct Sample {
   v1::Row row;
   std::optional<size_t> change;
 };
 
-// That a row is stale.
+// The finding that a row is stale, because a change of meaning applies to it.
 struct Verdict {
   size_t change = 0;
   double confidence = 0;

@@ -8,36 +8,46 @@
 namespace noflip {
 namespace {
 
-constexpr size_t kLeastErrors = 5;
-constexpr size_t kLeastAlike = 4;
-constexpr double kLeastShareAlike = 0.015;  // Below this, wrong labels are as likely a cause.
-constexpr double kShareAlikeOfHalf = 0.25;  // If half of the rows are of the errors' kind.
-constexpr double kLeastPlainShare = 0.6;
+// Fewer errors of one kind, or fewer old rows like them, can be chance.
+constexpr size_t kMinErrors = 5;
+constexpr size_t kMinAlike = 4;
+// If a smaller share of a label's old rows is like the errors, wrong labels are as likely a cause.
+// A higher bound would miss a small class that splits off a large one.
+constexpr double kMinShareAlike = 0.015;
+// Half of the rows of the errors' kind count as alike, so this share means half of all rows.
+constexpr double kShareAlikeOfHalf = 0.25;
+// Rows like the errors must have the old label this many times as often as the new one, among the
+// old rows, and the reverse among the new rows. Otherwise the labels overlap, and nothing changed.
+constexpr double kMinMajority = 4;
+// A tree is relabelled by renaming one label only if that is right for this share of the errors.
+constexpr double kMinPlainShare = 0.6;
 
 class Detector {
  public:
-  Detector(const Blend& live, const Search& search, std::vector<Answer> answers, const Pace& pace)
-      : search_(search),
+  Detector(const ModelPredictor& live, const DetectionInputs& inputs, std::vector<Answer> answers,
+           const ProgressCallback& progress)
+      : inputs_(inputs),
         known_(live.labels().begin(), live.labels().end()),
         answers_(std::move(answers)),
-        groups_(GroupDisagreements(search.new_rows, answers_, known_, search.affected)),
-        likeness_(live, pace) {
-    for (const v1::Row& row : search.old_rows) {
+        groups_(GroupDisagreements(inputs.new_rows, answers_, known_, inputs.affected)),
+        similarity_(live, progress) {
+    for (const v1::Row& row : inputs.old_rows) {
       const std::vector<std::string> labels = LabelsIn(row.label());
       for (const std::string& label : std::set(labels.begin(), labels.end()))
         old_rows_[label].push_back(&row);
     }
   }
 
-  absl::StatusOr<Findings> Find() {
-    const bool marked = std::ranges::any_of(search_.new_rows, &v1::Row::changed);
-    const bool told = marked || !search_.affected.empty();
-    Findings found;
-    for (const auto& [label, rows] : told ? Disagreements() : groups_) {
-      ASSIGN_OR_RETURN(Change change, ByEvidence(label, rows));
+  absl::StatusOr<Detection> Find() {
+    const bool marked = std::ranges::any_of(inputs_.new_rows, &v1::Row::changed);
+    const bool declared = marked || !inputs_.affected.empty();
+    Detection found;
+    for (const auto& [label, rows] : declared ? Disagreements() : groups_) {
+      ASSIGN_OR_RETURN(Change change, DetectFromEvidence(label, rows));
       if (!change.sources.empty()) found.changes.push_back(std::move(change));
     }
-    if (found.changes.empty() && (told || search_.expected)) found.changes = OnTrust(marked);
+    if (found.changes.empty() && (declared || inputs_.expected))
+      found.changes = DetectAsDeclared(marked);
     for (Change& change : found.changes) change.plain_sources = PlainSources(change);
     if (!found.changes.empty()) found.samples = NewSamples(found.changes);
     for (size_t i = 0; i < found.changes.size(); ++i) RETURN_IF_ERROR(TopUp(i, found));
@@ -46,7 +56,7 @@ class Detector {
 
  private:
   const std::string& AnswerTo(const v1::Row& row) const {
-    return answers_[std::distance(search_.new_rows.data(), &row)].label;
+    return answers_[std::distance(inputs_.new_rows.data(), &row)].label;
   }
 
   // The old rows with `source`, but with neither `change`'s label nor another of its sources.
@@ -62,7 +72,7 @@ class Detector {
 
   RowPointers NewRowsThatKeep(const std::string& source, const std::string& label) const {
     RowPointers rows;
-    for (const v1::Row& row : search_.new_rows) {
+    for (const v1::Row& row : inputs_.new_rows) {
       const std::vector<std::string> labels = LabelsIn(row.label());
       if (std::ranges::count(labels, source) > 0 && std::ranges::count(labels, label) == 0)
         rows.push_back(&row);
@@ -70,57 +80,63 @@ class Detector {
     return rows;
   }
 
-  absl::StatusOr<bool> Conflicts(const RowPointers& errors, const std::string& source,
-                                 const Change& change) {
+  // Whether old rows that are like `errors` still have the label `source`.
+  absl::StatusOr<bool> OldRowsConflict(const RowPointers& errors, const std::string& source,
+                                       const Change& change) {
     const RowPointers wrong = OldRows(source, change);
     const RowPointers& right = old_rows_[change.label];
-    ASSIGN_OR_RETURN(const Likeness::Ranking ranking, likeness_.Rank(errors, wrong, right));
+    ASSIGN_OR_RETURN(const CentroidSimilarity::Ranking ranking,
+                     similarity_.Rank(errors, wrong, right));
     const double alike_and_wrong = ranking.share() * static_cast<double>(wrong.size());
     const double alike_and_right = ranking.others_alike * static_cast<double>(right.size());
-    if (ranking.alike < kLeastAlike || ranking.share() < kLeastShareAlike ||
-        ranking.others_alike > 0.25 || 4 * alike_and_right > alike_and_wrong) {
+    if (ranking.alike < kMinAlike || ranking.share() < kMinShareAlike ||
+        ranking.others_alike > kShareAlikeOfHalf ||
+        kMinMajority * alike_and_right > alike_and_wrong) {
       return false;
     }
-    // Where the new rows give such texts both labels, one of the two is a slip.
+    // If the new rows give such texts both labels, one of the two is a labelling mistake.
     const RowPointers kept = NewRowsThatKeep(source, change.label);
     // Old rows that are mostly of the errors' kind give no direction to tell the two apart by.
-    const bool by_kept = ranking.share() >= kShareAlikeOfHalf && kept.size() >= kLeastErrors;
-    ASSIGN_OR_RETURN(const Likeness::Ranking among_new,
-                     by_kept ? likeness_.Rank(errors, kept) : likeness_.Rank(errors, wrong, kept));
+    const bool by_kept = ranking.share() >= kShareAlikeOfHalf && kept.size() >= kMinErrors;
+    ASSIGN_OR_RETURN(
+        const CentroidSimilarity::Ranking among_new,
+        by_kept ? similarity_.Rank(errors, kept) : similarity_.Rank(errors, wrong, kept));
     const double kept_alike = by_kept ? among_new.share() : among_new.others_alike;
-    return 4 * kept_alike * static_cast<double>(kept.size()) <= static_cast<double>(errors.size());
+    return kMinMajority * kept_alike * static_cast<double>(kept.size()) <=
+           static_cast<double>(errors.size());
   }
 
-  // Once one source is certain, all of the label's errors vouch for those with too few of their
-  // own.
-  absl::StatusOr<Change> ByEvidence(const std::string& label, const BySource& by_source) {
+  // Tests each old label that the live model gave these rows. Once one is confirmed, a label with
+  // too few errors of its own is tested with all the errors.
+  absl::StatusOr<Change> DetectFromEvidence(const std::string& label, const BySource& by_source) {
     Change change{label};
     std::vector<std::pair<std::string, RowPointers>> groups(by_source.begin(), by_source.end());
     std::ranges::stable_sort(groups, std::greater(),
                              [](const auto& group) { return group.second.size(); });
     for (const auto& [source, errors] : groups) {
-      const bool few = errors.size() < kLeastErrors;
+      const bool few = errors.size() < kMinErrors;
       if (few && (change.sources.empty() || errors.size() < 2)) break;
       ASSIGN_OR_RETURN(const bool conflicts,
-                       Conflicts(few ? AllOf(by_source) : errors, source, change));
+                       OldRowsConflict(few ? AllOf(by_source) : errors, source, change));
       if (conflicts) change.sources.insert(source);
     }
     return change;
   }
 
-  // Leaves out the small groups, which are ordinary errors.
-  Changes OnTrust(bool marked) const {
+  // For a caller who says that there is a change. Groups with under a fifth of the largest one's
+  // rows, and sources with under a tenth of their group, are ordinary errors.
+  Changes DetectAsDeclared(bool marked) const {
     size_t largest = 0;
     for (const auto& [label, rows] : groups_) largest = std::max(largest, AllOf(rows).size());
     Changes changes;
-    std::set<std::string> unused = search_.affected;
+    std::set<std::string> unused = inputs_.affected;
     for (const auto& [label, by_source] : groups_) {
       const size_t rows = AllOf(by_source).size();
-      const size_t least = marked ? 1 : kLeastErrors;
+      const size_t least = marked ? 1 : kMinErrors;
       if (known_.contains(label) && (rows < least || 5 * rows < largest)) continue;
       Change change{label};
       for (const auto& [source, errors] : by_source) {
-        if (10 * errors.size() < rows && !search_.affected.contains(source)) continue;
+        if (10 * errors.size() < rows && !inputs_.affected.contains(source)) continue;
         change.sources.insert(source);
         unused.erase(source);
       }
@@ -130,12 +146,13 @@ class Detector {
     return changes;
   }
 
-  // Those for which the live model's answers, renamed, are mostly right.
+  // Returns the sources for which renaming the label mostly corrects the live model's answers.
   std::set<std::string> PlainSources(const Change& change) const {
-    if (!LooksLikeTree(answers_[0].label)) return change.sources;
+    if (IsPlainLabel(answers_[0].label)) return change.sources;
     std::set<std::string> plain;
     for (const auto& [source, rows] : groups_.at(change.label)) {
-      if (!change.sources.contains(source) || IsSlot(source) != IsSlot(change.label)) continue;
+      if (!change.sources.contains(source) || IsInnerLabel(source) != IsInnerLabel(change.label))
+        continue;
       const Change trial{change.label, {source}, {source}};
       double tried = 0;
       double right = 0;
@@ -144,14 +161,14 @@ class Detector {
         tried += renamed.has_value();
         right += renamed == row->label();
       }
-      if (right >= std::max(3.0, kLeastPlainShare * tried)) plain.insert(source);
+      if (right >= std::max(3.0, kMinPlainShare * tried)) plain.insert(source);
     }
     return plain;
   }
 
   std::vector<Sample> NewSamples(const Changes& changes) const {
     std::vector<Sample> samples;
-    for (const v1::Row& row : search_.new_rows) {
+    for (const v1::Row& row : inputs_.new_rows) {
       const std::string& answer = AnswerTo(row);
       const auto shown = std::ranges::find_if(changes, [&](const Change& change) {
         if (row.has_changed() && !row.changed()) return false;
@@ -168,7 +185,9 @@ class Detector {
     return samples;
   }
 
-  absl::Status TopUp(size_t index, Findings& found) {
+  // If too few new rows keep an old label, adds the old rows that are least like the changed ones
+  // as unchanged samples.
+  absl::Status TopUp(size_t index, Detection& found) {
     const Change& change = found.changes[index];
     const BySource& errors = groups_.at(change.label);
     for (const std::string& source : change.sources) {
@@ -176,33 +195,35 @@ class Detector {
         return !sample.change && change.SourceIn(sample.row.label()) == source;
       });
       const size_t wanted =
-          std::max(kLeastErrors, errors.contains(source) ? errors.at(source).size() : 0);
+          std::max(kMinErrors, errors.contains(source) ? errors.at(source).size() : 0);
       if (2 * unchanged >= wanted) continue;
-      ASSIGN_OR_RETURN(Likeness::Ranking ranking,
-                       likeness_.Rank(AllOf(errors), OldRows(source, {change.label})));
-      const double sound = 1 - 2 * ranking.share();
-      if (sound < 0.25) continue;  // Nearly all of the label has moved.
+      ASSIGN_OR_RETURN(CentroidSimilarity::Ranking ranking,
+                       similarity_.Rank(AllOf(errors), OldRows(source, {change.label})));
+      const double unchanged_share = 1 - 2 * ranking.share();
+      if (unchanged_share < 0.25) continue;  // Nearly all of the label has moved.
       ranking.rows.resize(
-          static_cast<size_t>(0.8 * sound * static_cast<double>(ranking.rows.size())));
-      for (const v1::Row* row : Spread(ranking.rows, wanted - unchanged))
+          static_cast<size_t>(0.8 * unchanged_share * static_cast<double>(ranking.rows.size())));
+      for (const v1::Row* row : SampleEvenly(ranking.rows, wanted - unchanged))
         found.samples.push_back({*row});
     }
     return absl::OkStatus();
   }
 
-  const Search& search_;
+  const DetectionInputs& inputs_;
   const std::set<std::string> known_;
   const std::vector<Answer> answers_;
   const Disagreements groups_;
-  Likeness likeness_;
+  CentroidSimilarity similarity_;
   std::map<std::string, RowPointers> old_rows_;  // By each label in them.
 };
 
 }  // namespace
 
-absl::StatusOr<Findings> FindChanges(const Blend& live, const Search& search, const Pace& pace) {
-  ASSIGN_OR_RETURN(std::vector<Answer> answers, AnswerTexts(live, TextsOf(search.new_rows), pace));
-  return Detector(live, search, std::move(answers), pace).Find();
+absl::StatusOr<Detection> FindChanges(const ModelPredictor& live, const DetectionInputs& inputs,
+                                      const ProgressCallback& progress) {
+  ASSIGN_OR_RETURN(std::vector<Answer> answers,
+                   live.Predict(TextsOf(inputs.new_rows), {}, progress));
+  return Detector(live, inputs, std::move(answers), progress).Find();
 }
 
 }  // namespace noflip

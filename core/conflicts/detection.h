@@ -5,19 +5,19 @@
 #include <vector>
 
 #include "core/conflicts/change.h"
-#include "core/evaluate/answers.h"
+#include "core/predict/model_predictor.h"
 #include "core/store/rows.h"
 
 namespace noflip {
 
-struct Search {
+struct DetectionInputs {
   const Rows& new_rows;
   const Rows& old_rows;
   std::set<std::string> affected;  // As the caller names them.
   bool expected = false;           // The caller says that there is a change.
 };
 
-struct Findings {
+struct Detection {
   Changes changes;
   // The new rows that a change may affect. Where too few are unchanged, also the old rows that are
   // least like the changed ones.
@@ -29,6 +29,7 @@ struct Findings {
 // if few such new rows keep that label. A class whose texts are new fails the first test, ordinary
 // errors the second, and mislabelled rows the third. A caller that names labels or marks rows is
 // taken at its word.
-absl::StatusOr<Findings> FindChanges(const Blend& live, const Search& search, const Pace& pace);
+absl::StatusOr<Detection> FindChanges(const ModelPredictor& live, const DetectionInputs& inputs,
+                                      const ProgressCallback& progress);
 
 }  // namespace noflip

@@ -15,22 +15,11 @@ Labels Without(Labels labels, const Labels& others) {
   return labels;
 }
 
-// The label of the bracket around the first `label` in a tree. Empty if there is none.
-std::string Around(const std::string& label, const std::string& answer) {
-  Labels open;
-  for (const Node& node : ParseTree(answer).value_or(Tree())) {
-    open.resize(node.depth);
-    if (node.label == label) return open.empty() ? "" : open.back();
-    open.push_back(node.label);
-  }
-  return "";
-}
-
 std::string SourceOf(const std::string& label, const std::string& truth, const Labels& answered) {
   for (const std::string& lost : Without(answered, LabelsIn(truth))) {
-    if (IsSlot(lost) == IsSlot(label)) return lost;
+    if (IsInnerLabel(lost) == IsInnerLabel(label)) return lost;
   }
-  const std::string around = Around(label, truth);
+  const std::string around = FormatOf(truth).ParentOf(label, truth);
   return std::ranges::count(answered, around) > 0 ? around : answered.front();
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/conflicts/likeness.h"
+#include "core/conflicts/centroid_similarity.h"
 #include "core/store/rows.h"
 
 namespace noflip {

@@ -1,21 +1,19 @@
 #include "core/conflicts/record.h"
 
 #include <set>
-#include <string>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
 #include "core/conflicts/strategies.h"
 #include "core/flips/changes.h"
 
 namespace noflip {
 
-void Summarise(v1::Conflicts& record) {
+void SetSummary(v1::Conflicts& record) {
   std::set<std::string> affected;
   std::string summary;
   for (const v1::Change& change : record.changes()) {
     affected.insert(change.old_labels().begin(), change.old_labels().end());
-    absl::StrAppend(&summary, "Found ", NameChange(change), " in ",
+    absl::StrAppend(&summary, "Found ", DescribeChange(change), " in ",
                     Counted(change.new_rows(), "new row"), "; it makes ",
                     Counted(change.stale_rows(), "old row"), " stale. ");
   }
@@ -42,7 +40,7 @@ void RenameChanges(const Renames& renames, v1::Conflicts& record) {
     change.mutable_old_labels()->Assign(sources.begin(), sources.end());
     record.mutable_changes()->Add(std::move(change));
   }
-  Summarise(record);
+  SetSummary(record);
 }
 
 }  // namespace noflip

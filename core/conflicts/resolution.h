@@ -4,10 +4,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "core/conflicts/detection.h"
 #include "core/conflicts/strategies.h"
+#include "core/predict/progress_callback.h"
 
 namespace noflip {
 
@@ -27,28 +28,30 @@ class Resolution {
     std::function<absl::StatusOr<Rows>()> read_others;
   };
   // Starts a stage of the job.
-  using Stage = std::function<Pace(std::string_view name)>;
+  using Stage = std::function<ProgressCallback(std::string_view name)>;
 
-  // Unset if there is no change. Else it has run the selector, if its strategy has one.
-  static absl::StatusOr<std::optional<Resolution>> Find(const NetworkPtr& live,
-                                                        const Inputs& inputs, const Device& device,
-                                                        const Stage& stage);
+  // Detects changes of meaning, and runs the selector if the strategy has one. The result is unset
+  // if nothing changed.
+  static absl::StatusOr<std::optional<Resolution>> Find(const CheckpointPtr& live,
+                                                        const Inputs& inputs,
+                                                        const Backend& backend, const Stage& stage);
 
   bool IsStale(const v1::Row& row) const { return verdicts_.contains(VerdictKey(row)); }
 
   // What to train on in place of `rows`. Those with a `trusted` text stay as they are.
   std::vector<Example> Examples(const Rows& rows, const Texts& trusted) const;
-  HeadPlan Head(const Network& live, const std::vector<std::string>& labels) const {
+  HeadPlan Head(const LoadedCheckpoint& live, const std::vector<std::string>& labels) const {
     return PlanHead(strategy_, live, labels, changes_);
   }
 
   // Has the trained candidate answer the rows that still lack a suggestion. Such a row is stale
-  // only if that answer makes the change. The rest of this class is for after that.
-  absl::Status Conclude(const NetworkPtr& candidate, const Device& device, const Stage& stage);
+  // only if that answer makes the change. The functions below are for the result.
+  absl::StatusOr<Resolution> Concluded(const CheckpointPtr& candidate, const Backend& backend,
+                                       const Stage& stage) const;
 
   // Gives the stale rows their suggestions, unless they have a `trusted` text, and marks them and
   // the new rows that show a change.
-  void Apply(Rows& rows, const Texts& trusted = {}) const;
+  Rows Relabelled(Rows rows, const Texts& trusted = {}) const;
   // With their suggestions, the least confident first.
   Rows StaleRows() const;
   v1::Conflicts Record() const;
@@ -60,8 +63,8 @@ class Resolution {
   Changes changes_;
   bool declared_ = false;
   std::vector<int> new_rows_;  // For each change.
-  Texts fresh_;
-  Texts changed_;  // Of the fresh ones.
+  Texts new_texts_;
+  Texts changed_;  // The new texts that show a change.
   Rows suspects_;
   Verdicts verdicts_;
 };

@@ -1,35 +1,63 @@
 #include "core/conflicts/selector.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "core/arch/architecture.h"
 #include "core/base/status.h"
+#include "core/predict/model_predictor.h"
+#include "core/tasks/classify.h"
 #include "core/train/train.h"
 
 namespace noflip {
 namespace {
 
 constexpr std::string_view kUnchanged = "unchanged";
-constexpr double kMostCorrection = 20;
+// The prior moves a row's odds by at most this factor, so that it cannot overrule a sure selector.
+constexpr double kMaxCorrection = 20;
+
+// The selector is a task of its own, with one hidden layer on the mean of a text's states. It is
+// never stored, so the table of tasks does not list it.
+class Selector final : public Classifier {
+ public:
+  Layout HeadLayout(const EncoderConfig& config, int64_t labels) const override {
+    constexpr int64_t kWidth = 512;
+    Layout layout;
+    AddLayer(layout,
+             {.name = "head.dense", .shape = {kWidth, config.Int(kHiddenSize)}, .head_rate = true});
+    AddLayer(layout,
+             {.name = "head.out", .shape = {labels, kWidth}, .by_label = true, .head_rate = true});
+    return layout;
+  }
+
+  Graph BuildGraph(const EncoderConfig& config) const override {
+    Graph graph;
+    const Graph::Id mean =
+        graph.MeanOfTokens(config.architecture->encode(config, Tokens::kAll, graph));
+    AddHead(config, mean, Activation::kRelu, graph);
+    return graph;
+  }
+};
 
 std::string ClassOf(std::optional<size_t> change) {
   return change ? absl::StrCat(*change) : std::string(kUnchanged);
 }
 
-absl::StatusOr<NetworkPtr> TrainSelector(const Network& live, size_t changes,
-                                         std::span<const Sample> samples, uint32_t seed,
-                                         const Device& device, const Pace& pace) {
+absl::StatusOr<CheckpointPtr> TrainSelector(const LoadedCheckpoint& live, size_t changes,
+                                            std::span<const Sample> samples, uint32_t seed,
+                                            const Backend& backend,
+                                            const ProgressCallback& progress) {
   std::vector<std::string> classes = {ClassOf(std::nullopt)};
   for (size_t change = 0; change < changes; ++change) classes.push_back(ClassOf(change));
   std::vector<Example> examples;
   for (const Sample& sample : samples)
     examples.push_back({sample.row.text(), ClassOf(sample.change)});
-  const NetworkPtr start = live.EncoderFor(TaskKind::kSelect);
+  static const Selector kSelector;
+  const CheckpointPtr start = live.EncoderFor(kSelector);
   Recipe recipe = DefaultRecipe(kFinetune, start->config(), examples.size(), /*adds_labels=*/true);
   recipe.head_learning_rate = std::max(1e-3, 5 * recipe.learning_rate);
   recipe.seed = seed;
-  return Train(start, classes, examples, recipe, device,
-               {.progress = pace.progress, .yield = pace.yield});
+  return Train(start, classes, examples, recipe, backend,
+               {.progress = progress.report, .yield = progress.yield});
 }
 
 // The likeliest change that may affect a row, and its odds against none.
@@ -52,7 +80,7 @@ Guess GuessFrom(const Answer& answer, const Changes& changes, const v1::Row& row
   return best;
 }
 
-// Changed rows against unchanged ones, with one more of each.
+// Counts changed and unchanged rows, with add-one smoothing.
 struct Tally {
   double changed = 1;
   double unchanged = 1;
@@ -63,20 +91,22 @@ struct Tally {
 
 }  // namespace
 
-absl::StatusOr<Verdicts> SelectStale(const NetworkPtr& live, const Changes& changes,
+absl::StatusOr<Verdicts> SelectStale(const CheckpointPtr& live, const Changes& changes,
                                      std::span<const Sample> samples, const Rows& suspects,
-                                     uint32_t seed, const Device& device, const Pace& pace) {
+                                     uint32_t seed, const Backend& backend,
+                                     const ProgressCallback& progress) {
   Verdicts verdicts;
   if (suspects.empty() || samples.empty()) return verdicts;
-  ASSIGN_OR_RETURN(const NetworkPtr network,
-                   TrainSelector(*live, changes.size(), samples, seed, device, pace.Step(0, 2)));
-  ASSIGN_OR_RETURN(const BlendPtr selector, Blend::Prepare(network, network, Alpha::New(), device));
+  ASSIGN_OR_RETURN(
+      const CheckpointPtr checkpoint,
+      TrainSelector(*live, changes.size(), samples, seed, backend, progress.Step(0, 2)));
+  ASSIGN_OR_RETURN(const PredictorPtr selector, ModelPredictor::Load(checkpoint, backend));
   std::vector<Guess> guesses;
-  RETURN_IF_ERROR(
-      VisitAnswers(*selector, TextsOf(suspects), {.top_k = static_cast<int>(changes.size()) + 1},
-                   pace.Step(1, 2), [&](const Answer& answer) {
-                     guesses.push_back(GuessFrom(answer, changes, suspects[guesses.size()]));
-                   }));
+  RETURN_IF_ERROR(selector->ForEachAnswer(
+      TextsOf(suspects), {.top_k = static_cast<int>(changes.size()) + 1}, progress.Step(1, 2),
+      [&](const Answer& answer) {
+        guesses.push_back(GuessFrom(answer, changes, suspects[guesses.size()]));
+      }));
 
   // About half of the samples are changed, but of the old rows it may be a fiftieth or nearly all.
   // So the odds are corrected by the share that the selector itself finds.
@@ -94,7 +124,7 @@ absl::StatusOr<Verdicts> SelectStale(const NetworkPtr& live, const Changes& chan
   for (size_t i = 0; i < suspects.size(); ++i) {
     const auto& [change, source, plain_odds] = guesses[i];
     const double correction = found[{change, source}].odds() / trained[change].odds();
-    const double odds = plain_odds * std::clamp(correction, 1 / kMostCorrection, kMostCorrection);
+    const double odds = plain_odds * std::clamp(correction, 1 / kMaxCorrection, kMaxCorrection);
     if (odds <= 1) continue;
     verdicts[VerdictKey(suspects[i])] = {change, odds / (1 + odds),
                                          changes[change].Relabel(suspects[i].label()).value_or("")};

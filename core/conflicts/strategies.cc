@@ -2,31 +2,38 @@
 
 #include <algorithm>
 
-#include "core/data/tree.h"
-#include "core/weights/head_rows.h"
+#include "core/checkpoint/head_rows.h"
 
 namespace noflip {
 namespace {
 
+// New rows are repeated until there is one for this many old rows, so that they are not drowned.
+// The limits keep a handful of rows from being learnt by heart.
 constexpr size_t kOldRowsPerNew = 15;
-constexpr size_t kMostRepeats = 10;
-constexpr size_t kMostUpsampling = 200;
+constexpr size_t kMaxRepeats = 10;
+constexpr size_t kMaxUpsampling = 200;
 
-size_t Repeats(v1::ConflictStrategy strategy, const SortedRows& rows) {
-  const size_t fresh = std::max<size_t>(rows.fresh.size(), 1);
+size_t Repeats(v1::ConflictStrategy strategy, const RowsByTrust& rows) {
+  const size_t count = std::max<size_t>(rows.new_rows.size(), 1);
   if (strategy == v1::CONFLICT_STRATEGY_UPSAMPLE) {
-    return std::clamp<size_t>(rows.suspect.size() / fresh, 1, kMostUpsampling);
+    return std::clamp<size_t>(rows.suspect.size() / count, 1, kMaxUpsampling);
   }
-  return std::clamp<size_t>((rows.suspect.size() + rows.sound.size()) / (kOldRowsPerNew * fresh), 1,
-                            kMostRepeats);
+  return std::clamp<size_t>(
+      (rows.suspect.size() + rows.unaffected.size()) / (kOldRowsPerNew * count), 1, kMaxRepeats);
 }
 
-// The outermost intent is the new label if the change is of that, and else it stays.
-Example IntentOnly(const v1::Row& row, const Change& change) {
+// An example that teaches only a main label. Unset where the row's answer has no other parts.
+std::optional<Example> OutlineOf(const v1::Row& row, std::string_view main_label) {
+  const std::optional<std::string> outline = FormatOf(row.label()).Outline(main_label);
+  if (!outline) return std::nullopt;
+  return Example{.text = row.text(), .label = *outline, .main_label_only = true};
+}
+
+// The row's main label becomes the change's label if the change is of that, and otherwise stays.
+Example MainLabelOnly(const v1::Row& row, const Change& change) {
   std::string label = MainLabel(row.label());
-  if (!LooksLikeTree(row.label())) return {row.text(), change.label};
-  if (change.sources.contains(label) && IsIntent(change.label)) label = change.label;
-  return {.text = row.text(), .label = WriteTree({{label}}), .main_label_only = true};
+  if (change.sources.contains(label) && !IsInnerLabel(change.label)) label = change.label;
+  return OutlineOf(row, label).value_or(Example{row.text(), change.label});
 }
 
 std::optional<Example> FromSuspect(v1::ConflictStrategy strategy, const v1::Row& row,
@@ -43,14 +50,14 @@ std::optional<Example> FromSuspect(v1::ConflictStrategy strategy, const v1::Row&
   if (strategy == v1::CONFLICT_STRATEGY_RELABEL && !verdict.suggestion.empty()) {
     return Example{row.text(), verdict.suggestion};
   }
-  return IntentOnly(row, changes[verdict.change]);
+  return MainLabelOnly(row, changes[verdict.change]);
 }
 
-int64_t RowToCopy(const std::string& label, const Network& old, const Changes& changes) {
+int64_t RowToCopy(const std::string& label, const LoadedCheckpoint& old, const Changes& changes) {
   const auto change = std::ranges::find(changes, label, &Change::label);
   if (change == changes.end()) return kNoRow;
   const auto found = std::ranges::find_if(old.labels(), [&](const std::string& source) {
-    return change->sources.contains(source) && IsSlot(source) == IsSlot(label);
+    return change->sources.contains(source) && IsInnerLabel(source) == IsInnerLabel(label);
   });
   return found == old.labels().end() ? kNoRow : found - old.labels().begin();
 }
@@ -82,16 +89,15 @@ std::string_view DescribeStrategy(v1::ConflictStrategy strategy) {
 
 Example ExampleOf(const v1::Row& row) {
   const bool doubtful = row.has_confidence() && row.confidence() < 0.5;
-  if (!doubtful || !LooksLikeTree(row.label())) return {row.text(), row.label()};
-  return {
-      .text = row.text(), .label = WriteTree({{MainLabel(row.label())}}), .main_label_only = true};
+  const Example whole = {row.text(), row.label()};
+  return doubtful ? OutlineOf(row, MainLabel(row.label())).value_or(whole) : whole;
 }
 
-std::vector<Example> ExamplesFor(v1::ConflictStrategy strategy, const SortedRows& rows,
+std::vector<Example> ExamplesFor(v1::ConflictStrategy strategy, const RowsByTrust& rows,
                                  const Changes& changes, const Verdicts& verdicts) {
   std::vector<Example> examples;
-  for (const v1::Row& row : rows.sound) examples.push_back(ExampleOf(row));
-  for (const v1::Row& row : rows.fresh) {
+  for (const v1::Row& row : rows.unaffected) examples.push_back(ExampleOf(row));
+  for (const v1::Row& row : rows.new_rows) {
     examples.insert(examples.end(), Repeats(strategy, rows), ExampleOf(row));
   }
   for (const v1::Row& row : rows.suspect) {
@@ -101,7 +107,7 @@ std::vector<Example> ExamplesFor(v1::ConflictStrategy strategy, const SortedRows
   return examples;
 }
 
-HeadPlan PlanHead(v1::ConflictStrategy strategy, const Network& old,
+HeadPlan PlanHead(v1::ConflictStrategy strategy, const LoadedCheckpoint& old,
                   const std::vector<std::string>& labels, const Changes& changes) {
   HeadPlan plan{labels};
   const int64_t had = std::ssize(old.labels());

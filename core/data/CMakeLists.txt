@@ -14,4 +14,5 @@ endif()
 
 noflip_library(data PRECOMPILED base PUBLIC noflip_base noflip_messages PRIVATE noflip_file_libraries)
 # The server uses only these. Compiled apart, they bring no reader of files into it.
-set_source_files_properties(label_spelling.cc tree.cc words.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(answer.cc label_spelling.cc tree.cc tree_format.cc words.cc
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,9 +8,10 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/wording.h"
+#include "core/data/answer.h"
 #include "core/data/label_cells.h"
 #include "core/data/label_spelling.h"
-#include "core/data/words.h"
+#include "core/data/row_reasons.h"
 
 namespace noflip {
 namespace {
@@ -47,27 +48,27 @@ std::string RowBuilder::ColumnName(size_t column) const {
   return column < names_.size() ? names_[column] : absl::StrCat(column + 1);
 }
 
-// JSON's keys may differ from row to row. Two that never meet are two names of one column, but one
-// that stands beside another in some rows cannot stand in for it in the rest.
-absl::Status RowBuilder::NoteSource(Sources& sources, size_t column, int line) const {
+// Two keys that never occur in the same row are taken as two names of one column. If they do occur
+// together in some row, they are different columns, and switching between them is an error.
+absl::Status RowBuilder::CheckSameColumn(Sources& sources, size_t column, int line) const {
   if (names_.empty() || std::exchange(sources.last, column) == column) return absl::OkStatus();
   const std::string& taken = names_[column];
   if (sources.taken.empty()) sources.first = taken;
   sources.taken.insert(taken);
-  std::string_view rival =
+  std::string_view other =
       sources.passed_over.contains(taken) ? std::string_view(sources.first) : "";
   for (const std::string& name : names_) {
     if (name == taken) continue;
     sources.passed_over.insert(name);
-    if (sources.taken.contains(name)) rival = name;
+    if (sources.taken.contains(name)) other = name;
   }
-  if (rival.empty()) return absl::OkStatus();
+  if (other.empty()) return absl::OkStatus();
   return ErrorAtLine(line, "the ", sources.role, " would come from ", Quoted(taken),
-                     ", and that of earlier rows from ", Quoted(rival), "; name one with --",
+                     ", and that of earlier rows from ", Quoted(other), "; name one with --",
                      sources.role, "-column");
 }
 
-// Why a record gives no row, or "".
+// Returns why a record gives no row, or "" if it gives one.
 absl::StatusOr<std::string> RowBuilder::ReasonToLeaveOut(Cells cells, const FileRow& row) {
   if (TrimSpaces(row.text).empty()) return kEmptyText;
   if (YesOrNo(CellAt(cells, columns_.cancelled).value_or("")) == true)
@@ -98,7 +99,7 @@ absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view l
 absl::Status RowBuilder::Add(int line, Cells cells) {
   FileRow row{.line = line, .id = CellAt(cells, columns_.id).value_or("")};
   ASSIGN_OR_RETURN(row.text, cells(columns_.text));
-  // Without labels every record stays, so that answers line up with the file.
+  // If labels are ignored, every record is kept, so that predictions line up with the file.
   if (format_.labels != RowFormat::Labels::kIgnored) {
     ASSIGN_OR_RETURN(const std::string reason, ReasonToLeaveOut(cells, row));
     if (!reason.empty()) {
@@ -110,7 +111,7 @@ absl::Status RowBuilder::Add(int line, Cells cells) {
     row.stale_label = CleanLabel(CellAt(cells, columns_.stale_label).value_or(""));
   }
   if (result_.rows.empty()) result_.summary.text_column = ColumnName(columns_.text);
-  RETURN_IF_ERROR(NoteSource(texts_, columns_.text, line));
+  RETURN_IF_ERROR(CheckSameColumn(texts_, columns_.text, line));
 
   RETURN_IF_ERROR(CheckByteCount(bytes_ += row.text.size() + row.label.size(), format_));
   result_.rows.push_back(std::move(row));
@@ -125,24 +126,26 @@ absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
     column = *columns_.label_name;
     ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
     if (row.label.empty() && number >= 0) {
-      return ErrorAtLine(row.line, "the label ", number, " has no name in ",
-                         Quoted(ColumnName(column)),
-                         "; fill that in, or choose a column with --label-column");
+      return WithReason(ErrorAtLine(row.line, "the label ", number, " has no name in ",
+                                    Quoted(ColumnName(column))),
+                        reasons::kUnnamedLabel);
     }
   }
   if (!format_.literal_labels && MarksMissingValue(row.label)) {
     missing_values_[row.line] = std::exchange(row.label, "");
   }
-  for (const size_t rival : columns_.rivals) {
-    if (rivals_.settled()) break;
-    rivals_.Add(row.line, row.label, ColumnName(rival), CleanLabel(cells(rival).value_or("")));
+  for (const size_t other : columns_.other_labels) {
+    if (other_labels_.settled()) break;
+    other_labels_.Add(row.line, row.label, ColumnName(other),
+                      CleanLabel(cells(other).value_or("")));
   }
   if (labels_.taken.empty()) result_.summary.label_column = ColumnName(column);
   if (row.label.empty()) return absl::OkStatus();
-  return NoteSource(labels_, column, row.line);
+  return CheckSameColumn(labels_, column, row.line);
 }
 
-// An export from a database may have a date under that name.
+// A database export may have a date in a column called "changed", so any value that is not a
+// boolean switches the column off.
 void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
   if (changed_is_other_ || TrimSpaces(cell).empty() || MarksMissingValue(cell)) return;
   row.changed = YesOrNo(cell);
@@ -153,11 +156,11 @@ void RowBuilder::ReadChanged(const std::string& cell, FileRow& row) {
                     " is neither true nor false, so the column \"changed\" is not read"));
 }
 
-void RowBuilder::KeepThoseThatStand(const std::vector<Vote>& votes) {
+void RowBuilder::ApplyVotes(const std::vector<Vote>& votes) {
   std::vector<FileRow>& rows = result_.rows;
   size_t kept = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (votes[i] == Vote::kStands) {
+    if (votes[i] == Vote::kKept) {
       std::swap(rows[kept++], rows[i]);
     } else {
       LeaveOut(votes[i] == Vote::kOutvoted   ? "outvoted row"
@@ -172,24 +175,23 @@ void RowBuilder::KeepThoseThatStand(const std::vector<Vote>& votes) {
 absl::Status RowBuilder::RequireLabels() const {
   const auto unlabelled = [](const FileRow& row) { return row.label.empty(); };
   for (const FileRow& row : result_.rows) {
-    if (const absl::Status tree = PlainAnswer(row.text, row.label).status(); !tree.ok()) {
+    if (const absl::Status tree = NormalizeAnswer(row.text, row.label).status(); !tree.ok()) {
       return ErrorAtLine(row.line, tree.message());
     }
     if (!unlabelled(row)) continue;
     const size_t count = std::ranges::count_if(result_.rows, unlabelled);
     const auto marker = missing_values_.find(row.line);
-    return ErrorAtLine(row.line, Quoted(row.text), " has no label",
-                       count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
-                       "; label or remove it",
-                       marker == missing_values_.end()
-                           ? ""
-                           : ", or give --literal-labels if " + Quoted(marker->second) +
-                                 " is a label and marks no missing value");
+    absl::Status cause =
+        ErrorAtLine(row.line, Quoted(row.text), " has no label",
+                    count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
+                    "; label or remove it");
+    if (marker == missing_values_.end()) return cause;
+    return WithReason(cause, reasons::kMissingValue, {{"marker", marker->second}});
   }
   return absl::OkStatus();
 }
 
-void RowBuilder::Summarise() {
+void RowBuilder::SetSummary() {
   RowSummary& summary = result_.summary;
   std::set<std::string_view> answers;
   std::set<std::string> labels;
@@ -208,29 +210,29 @@ void RowBuilder::Summarise() {
   if (missing_values_.empty()) return;
   const auto& [line, marker] = *missing_values_.begin();
   Warn(absl::StrCat("read ", Counted(missing_values_.size(), "missing value"),
-                    " as no label, such as ", Quoted(marker), " on line ", line,
-                    "; if that is a label, give --literal-labels"));
+                    " as no label, such as ", Quoted(marker), " on line ", line));
+  result_.warns_of_missing_values = true;
 }
 
 absl::StatusOr<FileRows> RowBuilder::Finish() {
-  KeepThoseThatStand(CountRejections(result_.rows, rejections_, result_.warnings));
+  ApplyVotes(CountRejections(result_.rows, rejections_, result_.warnings));
   if (result_.rows.empty()) {
     if (left_out_.contains(kEmptyText)) {
-      return ErrorAtLine(left_out_[kEmptyText].front(),
-                         "no row from here on has a text; check for a stray quote, or name the "
-                         "column with --text-column");
+      return WithReason(
+          ErrorAtLine(left_out_[kEmptyText].front(), "no row from here on has a text"),
+          reasons::kNoTexts);
     }
-    Summarise();
+    SetSummary();
     return Refuse("has no rows", result_.warnings.empty() ? "" : "; " + result_.warnings.back());
   }
-  RETURN_IF_ERROR(rivals_.Check(result_.summary.label_column));
+  RETURN_IF_ERROR(other_labels_.Check(result_.summary.label_column));
   UnifyLabels(result_.rows, result_.warnings);
   if (!format_.literal_labels) {
     RETURN_IF_ERROR(RefuseAmbiguousLabels(result_.rows, result_.summary.label_column));
   }
-  KeepThoseThatStand(CountVotes(result_.rows, result_.warnings));
+  ApplyVotes(CountVotes(result_.rows, result_.warnings));
   if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels());
-  Summarise();
+  SetSummary();
   return std::move(result_);
 }
 

@@ -8,22 +8,23 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/status.h"
 
-// What goes into the reading of a file of rows, and what comes out.
+// The options and the results of reading a file of rows.
 namespace noflip {
 
-// What the caller knows of a file of rows, and wants from it.
+// What the caller knows about a file of rows, and needs from it.
 struct RowFormat {
   enum class Labels { kRequired, kOptional, kIgnored };
 
   Labels labels = Labels::kRequired;
-  // A column's name, or its number from 1. Empty means one with a usual name.
+  // Each is a column's name or its number from 1. If it is empty, the usual names are tried.
   std::string text_column;
   std::string label_column;
   std::string encoding;         // As iconv names it. Empty means UTF-8.
   bool literal_labels = false;  // "NA", "-1" and "a|b" are labels like any other.
   size_t max_rows = 5'000'000;  // The server takes no larger set of rows.
-  size_t max_bytes = 1 << 30;   // Of text, after decompression.
+  size_t max_bytes = 1 << 30;   // The limit on the text after decompression.
 };
 
 struct FileRow {
@@ -38,7 +39,7 @@ struct FileRow {
 struct RowSummary {
   std::string file;
   std::string format;
-  // Empty where the format has no columns, or no label was read.
+  // These are empty if the format has no columns, or if no label was read.
   std::string text_column;
   std::string label_column;
   size_t rows = 0;
@@ -53,11 +54,17 @@ struct FileRows {
   std::vector<FileRow> rows;
   RowSummary summary;
   Warnings warnings;
+  // Whether the last warning is about cells such as "NA", which `literal_labels` would keep.
+  bool warns_of_missing_values = false;
 };
 
 template <typename... Parts>
 absl::Status ErrorAtLine(int line, const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat("line ", line, ": ", parts...));
+}
+
+inline absl::Status AtLine(int line, const absl::Status& status) {
+  return About(absl::StrCat("line ", line), status);
 }
 
 inline absl::Status CheckRowCount(size_t rows, const RowFormat& format) {

@@ -9,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
+#include "core/data/row_reasons.h"
 #include "core/data/tree.h"
 
 namespace noflip {
@@ -16,10 +17,7 @@ namespace {
 
 using Records = std::span<const TableRecord>;
 
-constexpr std::string_view kChooseColumns =
-    "add the header \"text,label\", or give names or numbers with --text-column and --label-column";
-
-// Titles are narrower than their table.
+// Skips the titles above a table, which are recognised by having fewer cells than its rows.
 size_t FirstOfTable(Records records) {
   if (records[0].cells.size() == 1 && NameKey(records[0].cells[0]) == "text") return 0;
   const size_t width = CommonestWidth(records);
@@ -52,25 +50,22 @@ absl::Status RefuseNotesAsTexts(Records table, const Columns& columns) {
   }
   const size_t wordiest = std::ranges::max_element(spaces) - spaces.begin();
   if (spaces[wordiest] == spaces[columns.text]) return absl::OkStatus();
-  return ErrorAtLine(table.front().line, "both ", Quoted(names[wordiest]), " and ",
-                     Quoted(names[columns.text]),
-                     " could be the text column; name one with --text-column");
+  return WithReason(ErrorAtLine(table.front().line, "both ", Quoted(names[wordiest]), " and ",
+                                Quoted(names[columns.text]), " could be the text column"),
+                    reasons::kUnclearColumn, {{"role", "text"}});
 }
 
 absl::Status HeaderOrRow(const TableRecord& first, size_t text) {
-  const auto flags = [](std::string_view text, std::string_view label) {
-    return absl::StrCat("--text-column ", ShellWord(Cut(text, 80)), " --label-column ",
-                        ShellWord(Cut(label, 80)));
-  };
-  const bool numbers = first.cells[0] == "0";
-  return ErrorAtLine(first.line, ListedQuoted(first.cells), " may be a header or a row; ",
-                     numbers ? "if it is a header, change it to \"text,label\""
-                             : "for a header give " + flags(first.Cell(text), first.Cell(1 - text)),
-                     ", and for a row give ",
-                     flags(absl::StrCat(text + 1), absl::StrCat(2 - text)));
+  return WithReason(ErrorAtLine(first.line, ListedQuoted(first.cells), " may be a header or a row"),
+                    first.cells[0] == "0" ? reasons::kNumberedHeaderOrRow : reasons::kHeaderOrRow,
+                    {{"text_name", std::string(TruncateUtf8(first.Cell(text), 80))},
+                     {"label_name", std::string(TruncateUtf8(first.Cell(1 - text), 80))},
+                     {"text_number", absl::StrCat(text + 1)},
+                     {"label_number", absl::StrCat(2 - text)}});
 }
 
-// Of two columns, the text has more words and the label repeats more.
+// Tells the text from the label in a table without a header: texts have more words, and labels
+// repeat more.
 absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   std::array<std::set<std::string_view>, 2> values;
   std::array<ptrdiff_t, 2> spaces{};
@@ -85,8 +80,9 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   };
   const TableRecord& first = rows.front();
   if (!is_text(0, 1) && !is_text(1, 0)) {
-    return ErrorAtLine(first.line, "cannot tell the text from the label in ",
-                       ListedQuoted(first.cells), "; ", kChooseColumns);
+    return WithReason(ErrorAtLine(first.line, "cannot tell the text from the label in ",
+                                  ListedQuoted(first.cells)),
+                      reasons::kNoHeader);
   }
   const size_t text = is_text(0, 1) ? 0 : 1;
   const bool of_pandas = first.Cell(0) == "0" && first.Cell(1) == "1";
@@ -94,7 +90,9 @@ absl::StatusOr<Columns> GuessTwoColumns(Records rows) {
   return Columns{.text = text, .label = 1 - text};
 }
 
-// TOP's files have a text, its tokenised form and a tree; others start with an id or a domain.
+// Finds the columns of a table of trees without a header. TOP's files have a text, its tokenised
+// form and a tree, and others start with an id or a domain. So the text is the first column with at
+// least half as many spaces as the wordiest.
 std::optional<Columns> ColumnsBesideTrees(Records rows, size_t width) {
   const std::vector<std::string>& first = rows.front().cells;
   const size_t tree = std::ranges::find_if(first, LooksLikeTree) - first.begin();
@@ -114,14 +112,15 @@ absl::StatusOr<Columns> ColumnsWithoutHeader(Records rows, size_t width, const R
   const TableRecord& first = rows.front();
   if (!format.text_column.empty() || !format.label_column.empty()) {
     const absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
-    if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
+    if (!columns.ok()) return AtLine(first.line, columns.status());
     return Columns{.text = columns->text, .label = columns->label};
   }
   if (const std::optional<Columns> columns = ColumnsBesideTrees(rows, width)) return *columns;
   if (width == 2) return GuessTwoColumns(rows);
   if (width > 2) {
-    return ErrorAtLine(first.line, "no text or label column among ", ListedQuoted(first.cells, 20),
-                       "; ", kChooseColumns);
+    return WithReason(
+        ErrorAtLine(first.line, "no text or label column among ", ListedQuoted(first.cells, 20)),
+        reasons::kNoHeader);
   }
   if (format.labels != RowFormat::Labels::kRequired) return Columns{};
   return ErrorAtLine(first.line, "found only one column, in ", ListedQuoted(first.cells),
@@ -155,7 +154,8 @@ std::optional<size_t> FindHeader(Records records, const RowFormat& format) {
   if (records.empty()) return std::nullopt;
   if (IsNumberedHeader(records[0])) return 0;
 
-  // One usual name makes a header, unless it is just as much a row: "question,ask_human".
+  // One usual name is enough for a header, unless its cells recur as a row's would, as in
+  // "question,ask_human".
   const size_t first = FirstOfTable(records);
   const TableRecord& record = records[first];
   if (std::ranges::any_of(record.cells, LooksLikeTree)) return std::nullopt;
@@ -181,14 +181,14 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
     return layout;
   }
   const absl::StatusOr<Columns> columns = FindColumns(first.cells, format);
-  if (!columns.ok()) return ErrorAtLine(first.line, columns.status().message());
+  if (!columns.ok()) return AtLine(first.line, columns.status());
   layout.width = first.cells.size();
   layout.columns = *columns;
   if (format.text_column.empty()) {
     RETURN_IF_ERROR(RefuseNotesAsTexts(records.subspan(layout.first), *columns));
   }
 
-  // Taking a row for this header would drop a whole column of labels.
+  // If this supposed header were really a row, the other column's labels would be lost silently.
   if (format.labels == RowFormat::Labels::kOptional && format.text_column.empty() &&
       layout.width == 2 && !columns->label && !columns->id &&
       NameKey(first.cells[columns->text]) != "text" &&

@@ -49,9 +49,9 @@ class TreeReader {
       return Refuse(Quoted(label), " stands directly in ", Quoted(tree_[open_.back()].label),
                     "; intents hold slots, and slots hold intents");
     }
-    if (std::ssize(tree_) == kMostNodes || std::ssize(open_) == kMostDepth) {
-      return Refuse("it has more than ", kMostNodes, " intents and slots, or nests over ",
-                    kMostDepth, " deep");
+    if (std::ssize(tree_) == kMaxNodes || std::ssize(open_) == kMaxDepth) {
+      return Refuse("it has more than ", kMaxNodes, " intents and slots, or nests over ", kMaxDepth,
+                    " deep");
     }
     tree_.push_back({.label = label, .depth = static_cast<int>(open_.size())});
     open_.push_back(tree_.size() - 1);
@@ -84,11 +84,6 @@ class TreeReader {
   std::vector<size_t> open_;
 };
 
-// Empty for what is not a tree.
-Tree NodesOf(std::string_view answer) {
-  return LooksLikeTree(answer) ? ParseTree(answer).value_or(Tree()) : Tree();
-}
-
 }  // namespace
 
 bool LooksLikeTree(std::string_view answer) {
@@ -114,35 +109,6 @@ std::string WriteTree(const Tree& tree) {
   }
   close_to(0);
   return written;
-}
-
-std::vector<std::string> LabelsIn(std::string_view answer) {
-  std::vector<std::string> labels;
-  for (Node& node : NodesOf(answer)) labels.push_back(std::move(node.label));
-  if (labels.empty()) labels.emplace_back(answer);
-  return labels;
-}
-
-std::string MainLabel(std::string_view answer) { return LabelsIn(answer).front(); }
-
-std::optional<std::string> MapLabels(std::string_view answer,
-                                     absl::FunctionRef<std::string(const std::string&)> map) {
-  Tree tree = NodesOf(answer);
-  if (tree.empty()) {
-    std::string label = map(std::string(answer));
-    if (label.empty()) return std::nullopt;
-    return label;
-  }
-  Tree kept;
-  int cut_below = kMostDepth;
-  for (Node& node : tree) {
-    if (node.depth > cut_below) continue;
-    node.label = map(node.label);
-    if (node.label.empty() && node.depth % 2 == 0) return std::nullopt;
-    cut_below = node.label.empty() ? node.depth : kMostDepth;
-    if (!node.label.empty()) kept.push_back(std::move(node));
-  }
-  return WriteTree(kept);
 }
 
 }  // namespace noflip

@@ -1,20 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 // A parser's answers, in the decoupled form of TOP: "[IN:CALL [SL:WHOM my mum ] ]". An intent holds
 // slots, and a slot holds either intents or words of the text.
 namespace noflip {
 
-inline constexpr int kMostNodes = 64;
-inline constexpr int kMostDepth = 24;
+inline constexpr int kMaxNodes = 64;
+inline constexpr int kMaxDepth = 24;
 
 struct Node {
   std::string label;
@@ -44,16 +42,5 @@ bool LooksLikeTree(std::string_view answer);
 // bracket or itself.
 absl::StatusOr<Tree> ParseTree(std::string_view answer);
 std::string WriteTree(const Tree& tree);
-
-// The rest take any answer: what is not a tree is a classifier's, and has itself as its one label.
-
-// Outermost first, with repeats.
-std::vector<std::string> LabelsIn(std::string_view answer);
-std::string MainLabel(std::string_view answer);
-
-// With each label replaced by `map`'s. A slot that maps to "" is cut out, with all in it. Unset if
-// any other label does.
-std::optional<std::string> MapLabels(std::string_view answer,
-                                     absl::FunctionRef<std::string(const std::string&)> map);
 
 }  // namespace noflip

@@ -1,1 +1,1 @@
-noflip_library(evaluate PRECOMPILED api PUBLIC noflip_serving)
+noflip_library(evaluate PRECOMPILED api PUBLIC noflip_predict noflip_flips)

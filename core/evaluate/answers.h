@@ -1,51 +1,34 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "core/base/progress.h"
 #include "core/flips/answer_table.h"
-#include "core/serving/blend_cache.h"
+#include "core/predict/predictor_cache.h"
+#include "core/predict/servable.h"
 
-// Passes over rows, on the caller's thread.
+// Passes of stored weights over rows, on the caller's thread.
 namespace noflip {
 
-// How a long pass reports, and gives way to requests. The default does neither.
-struct Pace {
-  Progress progress = IgnoreProgress;
-  std::function<void()> yield;
-
-  // The pace of step `index` among `count` equal ones.
-  Pace Step(int64_t index, int64_t count) const;
-};
-
-// What a pass asks for, besides each text's answer. As in Blend::Run.
-struct Detail {
-  int top_k = 0;
-  std::span<const std::string_view> truths;
-};
-
-// Hands over each text's answer in order, and keeps none.
-absl::Status VisitAnswers(const Blend& blend, std::span<const std::string_view> texts,
-                          const Detail& detail, const Pace& pace,
-                          const std::function<void(Answer)>& visit);
-
-absl::StatusOr<std::vector<Answer>> AnswerTexts(const Blend& blend,
+absl::StatusOr<std::vector<Answer>> AnswerTexts(PredictorCache& predictors, const WeightsKey& key,
                                                 std::span<const std::string_view> texts,
-                                                const Pace& pace = {});
-absl::StatusOr<std::vector<Answer>> AnswerTexts(BlendCache& blends, const BlendKey& key,
-                                                std::span<const std::string_view> texts,
-                                                const Pace& pace = {});
+                                                const ProgressCallback& progress = {});
 
 // The answers to labelled rows, with their losses.
-absl::StatusOr<std::vector<Answer>> GradeRows(const Blend& blend, std::span<const v1::Row> rows,
-                                              const Pace& pace);
+absl::StatusOr<std::vector<Answer>> AnswerWithLosses(const Predictor& predictor,
+                                                     std::span<const v1::Row> rows,
+                                                     const ProgressCallback& progress);
 
-// Those of `old_key`, and of `keys` by rising alpha.
-absl::StatusOr<AnswerTable> AnswerRows(BlendCache& blends, const BlendKey& old_key,
-                                       std::span<const BlendKey> keys,
-                                       std::span<const v1::Row> rows, const Pace& pace = {});
+// The answers of `old_key`, and those of each of `keys`, which come by rising alpha.
+absl::StatusOr<AnswerTable> AnswerRows(PredictorCache& predictors, const WeightsKey& old_key,
+                                       std::span<const WeightsKey> keys,
+                                       std::span<const v1::Row> rows,
+                                       const ProgressCallback& progress = {});
+
+// The answers of `target`, and those of `old` under the names that `target` has for their labels.
+absl::StatusOr<AnswerTable> AnswerAgainst(PredictorCache& predictors, const Servable& target,
+                                          const WeightsKey& old, std::span<const v1::Row> rows,
+                                          const ProgressCallback& progress);
 
 }  // namespace noflip

@@ -3,10 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "core/evaluate/pin_checks.h"
-#include "core/serving/runtime.h"
-#include "core/serving/target.h"
-#include "core/store/registry.h"
+#include "core/flips/answer_table.h"
+#include "core/predict/predictor_cache.h"
+#include "core/predict/servable.h"
 #include "core/store/rows.h"
 
 namespace noflip {
@@ -22,21 +21,14 @@ struct Curve {
 };
 
 // The answers of `target` at each alpha of the grid.
-absl::StatusOr<AnswerTable> SweepGrid(BlendCache& blends, const Target& target, const Rows& rows,
-                                      const Pace& pace);
+absl::StatusOr<AnswerTable> SweepGrid(PredictorCache& predictors, const Servable& target,
+                                      const Rows& rows, const ProgressCallback& progress);
 
-// Takes the two sides, the `min_score` and the changes of meaning of `target`. `train` tops up the
-// rows of those, and of added labels. `live_dev` is as ReadLiveDevRows gives it.
-absl::StatusOr<Curve> MeasureCurve(BlendCache& blends, const Target& target, const Rows& dev,
-                                   const Rows& train, const Rows& live_dev,
-                                   std::span<const v1::Pin> pins, const Pace& pace);
-
-// The dev answers that are stored with an update or a release.
-absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key);
-
-// The answers of an update's old side and of `target` to the update's dev rows: the stored ones
-// where they have its very alpha, and else from a pass over those rows.
-absl::StatusOr<AnswerTable> DevAnswersAt(Runtime& runtime, const Target& target);
+// Sweeps the update `target` over its dev rows, the live model's dev rows and the pins at once.
+// `train` supplies more rows for an added or changed label that has few in `dev`.
+absl::StatusOr<Curve> MeasureCurve(PredictorCache& predictors, const Servable& target,
+                                   const Rows& dev, const Rows& train, const Rows& live_dev,
+                                   std::span<const v1::Pin> pins, const ProgressCallback& progress);
 
 // The grid, nearest to `from` first; of two equally near, the one closer to old. Alphas inside
 // `barrier` come after all others.

@@ -1,21 +1,19 @@
 #include "core/evaluate/dev_rows.h"
 
 #include "core/base/wording.h"
-#include "core/evaluate/curve.h"
+#include "core/evaluate/dev_answers.h"
 #include "core/store/datasets.h"
-#include "core/store/paging.h"
 
 namespace noflip {
 
-absl::StatusOr<v1::ListDevRowsResponse> ListDevRows(Runtime& runtime,
-                                                    const v1::ListDevRowsRequest& request) {
+absl::StatusOr<v1::ListDevRowsResponse> DevRowLister::List(const v1::ListDevRowsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::From(request));
   Key key;
   std::string rows;
   std::string answers;
-  RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) -> absl::Status {
+  RETURN_IF_ERROR(registry_.Read([&](Catalog& catalog) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Update update,
-                     catalog.GetKept<v1::Update>(request.model(), request.update()));
+                     catalog.GetUnpruned<v1::Update>(request.model(), request.update()));
     key = KeyOf(update);
     rows = catalog.Attachment(KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
                               kRowsAttachment);
@@ -25,19 +23,19 @@ absl::StatusOr<v1::ListDevRowsResponse> ListDevRows(Runtime& runtime,
                         : absl::OkStatus();
   }));
   const auto read = [&]() -> absl::StatusOr<std::shared_ptr<const AnswerTable>> {
-    ASSIGN_OR_RETURN(AnswerTable table, ReadAnswers(runtime.registry, key));
+    ASSIGN_OR_RETURN(AnswerTable table, ReadAnswers(registry_, key));
     return std::make_shared<const AnswerTable>(std::move(table));
   };
   ASSIGN_OR_RETURN(const std::shared_ptr<const AnswerTable> table,
-                   runtime.paged_answers.FindOrBuild(answers, read));
-  runtime.paged_answers.Retain(answers, table, 1);
+                   tables_.FindOrBuild(answers, read));
+  tables_.Retain(answers, table, 1);
 
   v1::ListDevRowsResponse response;
   size_t bytes = 0;
   const auto take = [&](int64_t index, const v1::Row& stored) {
     v1::DevRow row;
     row.set_id(stored.id());
-    row.set_text(Cut(stored.text(), 1000));
+    row.set_text(TruncateUtf8(stored.text(), 1000));
     row.set_label(stored.label());
     for (int column = 0; index < table->rows() && column < table->blends(); ++column) {
       row.add_answers(table->answer(column, static_cast<int>(index)));
@@ -46,7 +44,7 @@ absl::StatusOr<v1::ListDevRowsResponse> ListDevRows(Runtime& runtime,
     return AddToPage(std::move(row), bytes, *response.mutable_rows());
   };
   ASSIGN_OR_RETURN(*response.mutable_next_page_token(),
-                   VisitPageOfRows(runtime.registry.blobs(), rows, page, take));
+                   VisitPageOfRows(registry_.blobs(), rows, page, take));
   return response;
 }
 

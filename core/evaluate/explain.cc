@@ -1,18 +1,15 @@
 #include "core/evaluate/explain.h"
 
-#include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/base/wording.h"
-#include "core/data/words.h"
-#include "core/evaluate/advice.h"
+#include "core/evaluate/answers.h"
 #include "core/evaluate/curve.h"
-#include "core/evaluate/label_names.h"
+#include "core/evaluate/pin_checks.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
-#include "core/flips/fading.h"
+#include "core/flips/silenced_labels.h"
 
 namespace noflip {
 namespace {
@@ -23,15 +20,17 @@ using Explanation = v1::Explanation;
 // that are not within a step of one that was asked.
 constexpr int kMaxBlendsAskedExactly = 200;
 
-// Answers one text on any of a model's weights, once for each.
-class Tracer {
+// Answers one text with any weights of a model, and runs equal weights only once.
+class TextAnswerer {
  public:
-  Tracer(BlendCache& blends, std::string_view text, double min_score, const LabelNames& names)
-      : blends_(blends), text_(text), min_score_(min_score), names_(names) {}
+  TextAnswerer(PredictorCache& predictors, std::string_view text, double min_score,
+               const LabelNames& names)
+      : predictors_(predictors), text_(text), min_score_(min_score), names_(names) {}
 
-  absl::StatusOr<Explanation::Answer> Ask(const BlendKey& key, std::string_view release = "") {
+  absl::StatusOr<Explanation::Answer> Ask(const WeightsKey& key, std::string_view release = "") {
     if (!answers_.contains(key.weights_id())) {
-      ASSIGN_OR_RETURN(const std::vector<Answer> answers, AnswerTexts(blends_, key, {&text_, 1}));
+      ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                       AnswerTexts(predictors_, key, {&text_, 1}));
       answers_[key.weights_id()] = answers[0];
     }
     const Answer& found = answers_[key.weights_id()];
@@ -45,15 +44,16 @@ class Tracer {
   }
 
  private:
-  BlendCache& blends_;
+  PredictorCache& predictors_;
   const std::string_view text_;
   const double min_score_;
   const LabelNames& names_;
   std::map<std::string, Answer> answers_;
 };
 
-// With no label yet, the first answer that differs from today's is taken to be the right one.
-bool Judge(Explanation& out, Explanation::Answer& answer) {
+// Sets and returns whether `answer` is right. If the caller named no label, the first answer that
+// differs from the live one is assumed to be right.
+bool MarkIfRight(Explanation& out, Explanation::Answer& answer) {
   const bool differs = answer.label() != out.live().label() || out.live().abstained();
   if (out.label().empty() && differs && !answer.abstained()) {
     out.set_label(answer.label());
@@ -63,17 +63,17 @@ bool Judge(Explanation& out, Explanation::Answer& answer) {
   return answer.right();
 }
 
-// Goes back through the kept releases, until one has the text right. Returns those that could not
-// be asked, for a lost file.
-absl::StatusOr<std::vector<std::string>> TraceReleases(Runtime& runtime, const Target& live,
-                                                       Tracer& tracer, Explanation& out) {
+// Goes back through the kept releases until one has the text right. Returns the ids of the releases
+// that could not be run because a file is lost.
+absl::StatusOr<std::vector<std::string>> SearchEarlierReleases(Registry& registry,
+                                                               const Servable& live,
+                                                               TextAnswerer& answerer,
+                                                               Explanation& out) {
   const std::string& model = live.model.name();
-  ASSIGN_OR_RETURN(const std::vector<v1::Release> releases,
-                   runtime.registry.List<v1::Release>(model));
+  ASSIGN_OR_RETURN(const std::vector<v1::Release> releases, registry.List<v1::Release>(model));
   std::vector<std::string> lost;
-  std::set<std::string> asked;  // By their weights' ids.
-  std::set<std::pair<std::string, int64_t>>
-      steps;  // Updates, with the steps near which they were asked.
+  std::set<std::string> asked;                      // By their weights' ids.
+  std::set<std::pair<std::string, int64_t>> steps;  // Each update and grid step that was run.
   std::string later = live.model.release();
   const auto from = std::ranges::find(releases, later, &v1::Release::id);
   for (auto release = from; release != releases.end(); later = release++->id()) {
@@ -85,14 +85,14 @@ absl::StatusOr<std::vector<std::string>> TraceReleases(Runtime& runtime, const T
     const bool many = out.earlier_releases_size() >= kMaxBlendsAskedExactly;
     if ((many && !new_weights) || (asked.size() > kMaxBlendsAskedExactly && retune && !new_step))
       continue;
-    ASSIGN_OR_RETURN(const Target earlier, runtime.Resolve(model, {.release = release->id()}));
-    absl::StatusOr<Explanation::Answer> answer = tracer.Ask(earlier.key(), release->id());
+    ASSIGN_OR_RETURN(const Servable earlier, Resolve(registry, model, {.release = release->id()}));
+    absl::StatusOr<Explanation::Answer> answer = answerer.Ask(earlier.key(), release->id());
     if (absl::IsDataLoss(answer.status())) {
       lost.push_back(release->id());
       continue;
     }
     RETURN_IF_ERROR(answer.status());
-    const bool right = Judge(out, *answer);
+    const bool right = MarkIfRight(out, *answer);
     *out.add_earlier_releases() = *answer;
     if (!right) continue;
     out.set_last_right_release(release->id());
@@ -102,13 +102,14 @@ absl::StatusOr<std::vector<std::string>> TraceReleases(Runtime& runtime, const T
   return lost;
 }
 
-absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
-                                         const v1::Update& update, Alpha then, const Pins& pins) {
+absl::StatusOr<Explanation::Cost> CostOf(const DevEvaluator& evaluator, PredictorCache& predictors,
+                                         const Servable& live, const v1::Update& update, Alpha then,
+                                         const Pins& pins) {
   const double min_score = live.model.min_score();
-  Target moved = live;
+  Servable moved = live;
   moved.alpha = then;
-  ASSIGN_OR_RETURN(const AnswerTable now, DevAnswersAt(runtime, live));
-  ASSIGN_OR_RETURN(const AnswerTable after_move, DevAnswersAt(runtime, moved));
+  ASSIGN_OR_RETURN(const AnswerTable now, evaluator.AnswersOfUpdate(live));
+  ASSIGN_OR_RETURN(const AnswerTable after_move, evaluator.AnswersOfUpdate(moved));
   const int from = *now.Find(live.alpha);
   const int to = *after_move.Find(then);
   Explanation::Cost cost;
@@ -124,7 +125,7 @@ absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
       cost.set_fixes_lost(cost.fixes_lost() + 1);
     }
   }
-  ASSIGN_OR_RETURN(const Pins after, CheckPins(runtime.blends, live.KeyAt(then), pins, min_score));
+  ASSIGN_OR_RETURN(const Pins after, CheckPins(predictors, live.KeyAt(then), pins, min_score));
   for (const v1::Pin& pin : HeldOnlyBy(pins, after)) cost.add_broken_pins(pin.id());
   for (const std::string& label : SilencedLabels(update, live.alpha, then)) {
     cost.add_silenced_labels(label);
@@ -137,19 +138,20 @@ absl::StatusOr<Explanation::Cost> CostOf(Runtime& runtime, const Target& live,
   return cost;
 }
 
-// The nearest alpha that gets it right, if any; one inside a barrier only if no other does.
-std::optional<Alpha> JudgeAlongAlpha(const Target& live, Explanation& out) {
+// Returns the nearest alpha that gets the text right. An alpha inside a loss barrier is the last
+// resort.
+std::optional<Alpha> FindNearestRightAlpha(const Servable& live, Explanation& out) {
   const v1::Barrier barrier = live.update ? live.update->barrier() : v1::Barrier();
   for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
-    // Old's side may name the label.
+    // If the caller named no label, an answer nearer to old may supply it.
     if (answer.alpha() > live.alpha.value() && !IsInside(barrier, answer.alpha()))
-      Judge(out, answer);
+      MarkIfRight(out, answer);
   }
   std::optional<Alpha> nearest;
   if (out.label().empty()) return nearest;
   for (const Alpha alpha : GridAround(live.alpha, barrier)) {
     for (Explanation::Answer& answer : *out.mutable_along_alpha()) {
-      if (answer.alpha() == alpha.value() && Judge(out, answer) && !nearest) nearest = alpha;
+      if (answer.alpha() == alpha.value() && MarkIfRight(out, answer) && !nearest) nearest = alpha;
     }
   }
   return nearest;
@@ -157,15 +159,17 @@ std::optional<Alpha> JudgeAlongAlpha(const Target& live, Explanation& out) {
 
 }  // namespace
 
-absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& request) {
+absl::StatusOr<Diagnosis> Explain(Registry& registry, PredictorCache& predictors,
+                                  const DevEvaluator& evaluator,
+                                  const v1::ExplainRequest& request) {
   v1::Row row;
   row.set_text(request.text());
   row.set_label(request.label());
   RETURN_IF_ERROR(CheckRow(row));
-  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(request.model(), {}));
-  ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(request.model()));
-  RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), {&row, 1}));
-  ASSIGN_OR_RETURN(const std::string label, PlainAnswer(row.text(), row.label()));
+  ASSIGN_OR_RETURN(const Servable live, Resolve(registry, request.model(), {}));
+  ASSIGN_OR_RETURN(const Pins pins, registry.List<v1::Pin>(request.model()));
+  RETURN_IF_ERROR(CheckAnswerFormat(live.task(), {&row, 1}));
+  ASSIGN_OR_RETURN(const std::string label, NormalizeAnswer(row.text(), row.label()));
   const LabelNames names(live);
 
   Explanation out;
@@ -174,18 +178,18 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
     if (out.label().empty() && !IsExcused(*pin)) out.set_label(pin->label());
     out.set_overridden(pin->override());
   }
-  Tracer tracer(runtime.blends, request.text(), live.model.min_score(), names);
-  ASSIGN_OR_RETURN(*out.mutable_live(), tracer.Ask(live.key(), live.model.release()));
+  TextAnswerer answerer(predictors, request.text(), live.model.min_score(), names);
+  ASSIGN_OR_RETURN(*out.mutable_live(), answerer.Ask(live.key(), live.model.release()));
   for (int step = 0; live.update && step <= Alpha::kGridSteps; ++step) {
-    ASSIGN_OR_RETURN(*out.add_along_alpha(), tracer.Ask(live.KeyAt(Alpha::OnGrid(step))));
+    ASSIGN_OR_RETURN(*out.add_along_alpha(), answerer.Ask(live.KeyAt(Alpha::OnGrid(step))));
   }
 
-  const bool right_now = Judge(out, *out.mutable_live());
-  std::optional<Alpha> nearest = JudgeAlongAlpha(live, out);
+  const bool right_now = MarkIfRight(out, *out.mutable_live());
+  std::optional<Alpha> nearest = FindNearestRightAlpha(live, out);
   std::vector<std::string> lost;
   if (!right_now && !nearest) {
-    ASSIGN_OR_RETURN(lost, TraceReleases(runtime, live, tracer, out));
-    nearest = JudgeAlongAlpha(live, out);  // A release may have named the label.
+    ASSIGN_OR_RETURN(lost, SearchEarlierReleases(registry, live, answerer, out));
+    nearest = FindNearestRightAlpha(live, out);  // A release may have named the label.
   }
 
   if (right_now) {
@@ -193,21 +197,22 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
   } else if (nearest && live.update) {
     out.set_verdict(Explanation::VERDICT_FIXABLE_BY_ALPHA);
     out.set_suggested_alpha(nearest->value());
-    ASSIGN_OR_RETURN(*out.mutable_cost(), CostOf(runtime, live, *live.update, *nearest, pins));
+    ASSIGN_OR_RETURN(*out.mutable_cost(),
+                     CostOf(evaluator, predictors, live, *live.update, *nearest, pins));
   } else if (!out.last_right_release().empty()) {
     out.set_verdict(Explanation::VERDICT_BROKEN_BY_EARLIER_RELEASE);
   } else {
     out.set_verdict(out.label().empty() ? Explanation::VERDICT_UNCHANGED
                                         : Explanation::VERDICT_NEVER_RIGHT);
   }
-  Advise(request, names, out);
+  out.set_summary(Summarize(request, names, out));
   if (!lost.empty()) {
     absl::StrAppend(out.mutable_summary(), " But ", Listed(lost),
                     " could not be asked, for a lost file.");
   }
   if (!out.cost().undone_changes().empty()) {
     for (const v1::Change& change : UndoneChanges(live.update->conflicts(), *nearest)) {
-      absl::StrAppend(out.mutable_summary(), " But ", SayUndone(change, *nearest), ".");
+      absl::StrAppend(out.mutable_summary(), " But ", DescribeUndoneChange(change, *nearest), ".");
     }
     absl::StrAppend(
         out.mutable_summary(),
@@ -217,7 +222,7 @@ absl::StatusOr<Explanation> Explain(Runtime& runtime, const v1::ExplainRequest& 
     absl::StrAppend(out.mutable_summary(), " Only alphas inside the loss barrier of ",
                     live.update->id(), " give it, so a pin's override is the safer fix.");
   }
-  return out;
+  return Diagnosis{out, ChooseRemedy(names, out)};
 }
 
 }  // namespace noflip

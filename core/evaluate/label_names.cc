@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
-#include "core/data/tree.h"
 #include "core/evaluate/new_labels.h"
 
 namespace noflip {
@@ -15,7 +13,7 @@ LabelNames::LabelNames(std::span<const std::string> known, std::span<const std::
   Learn(more);
 }
 
-LabelNames::LabelNames(const Target& target, std::span<const std::string> more) {
+LabelNames::LabelNames(const Servable& target, std::span<const std::string> more) {
   Learn(target.Labels());
   for (const v1::Rename& rename : target.AllRenames()) {
     for (auto& [earlier, label] : renamed_) {
@@ -66,7 +64,7 @@ std::string LabelNames::Spelling(const std::string& answer) const {
       .value_or(answer);
 }
 
-void LabelNames::Respell(std::span<v1::Row> rows, std::vector<std::string>& warnings) {
+void LabelNames::Respell(std::span<v1::Row> rows, Warnings& warnings) {
   std::set<std::string> respelled;
   std::set<std::string> renamed;
   const auto name_of = [&](const std::string& label) {
@@ -90,13 +88,13 @@ void LabelNames::Respell(std::span<v1::Row> rows, std::vector<std::string>& warn
   warn("some labels have been renamed", renamed);
 }
 
-std::string LabelNames::Lacks(const std::string& answer) const {
+std::string LabelNames::DescribeMissing(const std::string& answer) const {
   std::vector<std::string> labels = LabelsIn(answer);
   std::ranges::stable_partition(labels, [&](const auto& label) { return !known_.contains(label); });
   const std::string& label = labels.front();
   const std::string lacks = absl::StrCat("has no label ", Quoted(label));
   const auto distance = [&](std::string_view known) {
-    return EditDistance(Cut(label, 100), Cut(known, 100));
+    return EditDistance(TruncateUtf8(label, 100), TruncateUtf8(known, 100));
   };
   const auto nearest = std::ranges::min_element(known_, {}, distance);
   if (nearest != known_.end() && distance(*nearest) <= std::max<size_t>(2, nearest->size() / 4)) {
@@ -106,8 +104,7 @@ std::string LabelNames::Lacks(const std::string& answer) const {
                       ")");
 }
 
-void LabelNames::WarnOfUnknown(std::span<const v1::Row> rows,
-                               std::vector<std::string>& warnings) const {
+void LabelNames::WarnOfUnknown(std::span<const v1::Row> rows, Warnings& warnings) const {
   std::set<std::string> unknown;
   size_t count = 0;
   for (const v1::Row& row : rows) {
@@ -123,13 +120,11 @@ void LabelNames::WarnOfUnknown(std::span<const v1::Row> rows,
                                   ListedQuoted(std::vector(unknown.begin(), unknown.end())), ")"));
 }
 
-absl::Status CheckAnswersSuit(bool parses, std::span<const v1::Row> rows) {
+absl::Status CheckAnswerFormat(const Task& task, std::span<const v1::Row> rows) {
   for (const v1::Row& row : rows) {
-    if (row.label().empty() || LooksLikeTree(row.label()) == parses) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        Quoted(row.text()), " has the answer ", Quoted(row.label()),
-        parses ? ", but a parser's answers are trees, such as [IN:CALL [SL:WHOM mum ] ]"
-               : ", but a classifier's answers are not trees; give a parser a model of its own"));
+    if (row.label().empty() || &FormatOf(row.label()) == &task.format()) continue;
+    return Refuse(Quoted(row.text()), " has the answer ", Quoted(row.label()), ", but ",
+                  task.traits().on_other_format);
   }
   return absl::OkStatus();
 }

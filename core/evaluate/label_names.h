@@ -4,44 +4,42 @@
 #include <set>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "core/serving/target.h"
-#include "noflip/v1/dataset.pb.h"
+#include "core/data/row_format.h"
+#include "core/predict/servable.h"
 
 namespace noflip {
 
-// A model's labels, for recognising them when they come in another case or with other spaces. Where
-// it takes an answer, that is a label or a tree of them.
+// Recognises a model's labels when they come in another case, with other spaces or under an earlier
+// name. An `answer` is a label, or a tree of labels.
 class LabelNames {
  public:
   // Knows the labels of both lists. Where they spell one differently, the first's spelling stands.
   explicit LabelNames(std::span<const std::string> known, std::span<const std::string> more = {});
   // Also recognises the target's labels by the names that they had.
-  explicit LabelNames(const Target& target, std::span<const std::string> more = {});
+  explicit LabelNames(const Servable& target, std::span<const std::string> more = {});
 
   bool Knows(const std::string& answer) const;
   const std::set<std::string>& known() const { return known_; }
-  // Whether it cannot be given any more, for a label that was retired.
+  // Whether the model can no longer give this answer, because a label in it was retired.
   bool Retires(const std::string& answer) const;
-  // The same, or whether a retired slot is cut out of it.
+  // Whether any label in it was retired, even a slot that can be cut out.
   bool RetiresAnyOf(const std::string& answer) const;
-  // With the known label for each that is a spelling or an earlier name of one, and without the
-  // slots that were retired.
+  // Returns the answer with each label under its current name, and with retired slots cut out.
   std::string Spelling(const std::string& answer) const;
   // What an earlier release's answer counts as now. Empty if it is retired.
-  std::string Today(const std::string& answer) const {
+  std::string CurrentName(const std::string& answer) const {
     return Retires(answer) ? "" : Spelling(answer);
   }
 
-  // Respells the rows' answers, and warns if any changed. Of a label that is not known, the first
-  // spelling stands, also in later calls.
-  void Respell(std::span<v1::Row> rows, std::vector<std::string>& warnings);
+  // Respells the rows' answers, and warns if any changed. An unknown label keeps the first spelling
+  // that was seen, in later calls too.
+  void Respell(std::span<v1::Row> rows, Warnings& warnings);
 
-  // `has no label "x"`, with the nearest or some of the known ones.
-  std::string Lacks(const std::string& answer) const;
+  // Returns `has no label "x"`, followed by the nearest known label or a few of them.
+  std::string DescribeMissing(const std::string& answer) const;
   // Warns if any rows have a label that is not known.
-  void WarnOfUnknown(std::span<const v1::Row> rows, std::vector<std::string>& warnings) const;
+  void WarnOfUnknown(std::span<const v1::Row> rows, Warnings& warnings) const;
 
  private:
   void Learn(std::span<const std::string> labels);
@@ -52,7 +50,7 @@ class LabelNames {
   std::map<std::string, std::string> renamed_;    // By the folded form of an earlier name.
 };
 
-// Refuses a tree for a classifier, and anything else for a parser.
-absl::Status CheckAnswersSuit(bool parses, std::span<const v1::Row> rows);
+// Refuses an answer that is not in the task's format.
+absl::Status CheckAnswerFormat(const Task& task, std::span<const v1::Row> rows);
 
 }  // namespace noflip

@@ -1,7 +1,5 @@
 #include "core/evaluate/lineage.h"
 
-#include <set>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "core/base/printable.h"
@@ -11,11 +9,11 @@
 namespace noflip {
 namespace {
 
-std::optional<Target> FindBase(Registry& registry, const Target& target) {
+std::optional<Servable> FindBase(Registry& registry, const Servable& target) {
   if (!target.update || target.update->base_release().empty()) return std::nullopt;
-  absl::StatusOr<Target> base = registry.Read([&](Catalog& catalog) -> absl::StatusOr<Target> {
+  absl::StatusOr<Servable> base = registry.Read([&](Catalog& catalog) -> absl::StatusOr<Servable> {
     const std::string& id = target.update->base_release();
-    RETURN_IF_ERROR(catalog.GetKept<v1::Release>(target.model.name(), id).status());
+    RETURN_IF_ERROR(catalog.GetUnpruned<v1::Release>(target.model.name(), id).status());
     return Resolve(catalog, target.model.name(), {.release = id});
   });
   if (!base.ok()) return std::nullopt;
@@ -24,10 +22,10 @@ std::optional<Target> FindBase(Registry& registry, const Target& target) {
 
 }  // namespace
 
-Target RowsOwner(Registry& registry, Target target) {
+Servable FindRowsOwner(Registry& registry, Servable target) {
   std::optional<v1::Checkpoint> renamed;
   while (target.alpha == Alpha::Old()) {
-    std::optional<Target> base = FindBase(registry, target);
+    std::optional<Servable> base = FindBase(registry, target);
     if (!base || base->train_dataset().empty()) break;
     if (!renamed && !target.update->renames().empty()) renamed = target.old_side.record;
     target = *std::move(base);
@@ -39,11 +37,11 @@ Target RowsOwner(Registry& registry, Target target) {
   return target;
 }
 
-absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets,
-                                       std::vector<std::string>& warnings) {
+absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Servable> targets,
+                                       Warnings& warnings) {
   std::set<std::string> datasets;
-  for (const Target& target : targets) {
-    for (std::optional<Target> at = target; at; at = FindBase(registry, *at)) {
+  for (const Servable& target : targets) {
+    for (std::optional<Servable> at = target; at; at = FindBase(registry, *at)) {
       datasets.insert(at->old_side.record.train_dataset());
       if (at->alpha != Alpha::Old()) datasets.insert(at->new_side.record.train_dataset());
     }
@@ -67,28 +65,28 @@ absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Targe
   return texts;
 }
 
-TextKey KeyByTokens(NetworkPtr network) {
-  return [network = std::move(network)](std::string_view text) {
-    return absl::HashOf(network->tokenizer().Encode(text, network->max_tokens()).ids);
+TextKey KeyByTokens(CheckpointPtr checkpoint) {
+  return [checkpoint = std::move(checkpoint)](std::string_view text) {
+    return absl::HashOf(checkpoint->tokenizer().Encode(text, checkpoint->max_tokens()).ids);
   };
 }
 
-absl::StatusOr<TextKey> KeyByTokens(BlendCache& blends, const StoredCheckpoint& checkpoint) {
-  ASSIGN_OR_RETURN(NetworkPtr network, blends.GetNetwork(BlendKey(checkpoint).new_side()));
-  return KeyByTokens(std::move(network));
+absl::StatusOr<TextKey> KeyByTokens(PredictorCache& predictors, const StoredCheckpoint& stored) {
+  ASSIGN_OR_RETURN(CheckpointPtr checkpoint, predictors.Load(stored));
+  return KeyByTokens(std::move(checkpoint));
 }
 
-absl::StatusOr<std::vector<bool>> FindTrainedRows(Runtime& runtime, std::span<const Target> targets,
-                                                  const Rows& rows,
-                                                  std::vector<std::string>& warnings) {
-  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(runtime.registry, targets, warnings));
+absl::StatusOr<std::vector<bool>> FindTrainedRows(Registry& registry, PredictorCache& predictors,
+                                                  std::span<const Servable> targets,
+                                                  const Rows& rows, Warnings& warnings) {
+  ASSIGN_OR_RETURN(const Texts trained, ReadTrainedTexts(registry, targets, warnings));
   std::vector<bool> found(rows.size());
   std::set<std::pair<std::string, int>> tokenizers;
-  for (const Target& target : targets) {
-    ASSIGN_OR_RETURN(const NetworkPtr network, runtime.blends.GetNetwork(target.key().new_side()));
-    if (!tokenizers.emplace(network->tokenizer().fingerprint(), network->max_tokens()).second)
+  for (const Servable& target : targets) {
+    ASSIGN_OR_RETURN(const CheckpointPtr checkpoint, predictors.Load(target.key().new_side()));
+    if (!tokenizers.emplace(checkpoint->tokenizer().fingerprint(), checkpoint->max_tokens()).second)
       continue;
-    const TextKey key = KeyByTokens(network);
+    const TextKey key = KeyByTokens(checkpoint);
     absl::flat_hash_set<uint64_t> keys;
     for (const std::string& text : trained) keys.insert(key(text));
     for (size_t i = 0; i < rows.size(); ++i)
@@ -97,27 +95,27 @@ absl::StatusOr<std::vector<bool>> FindTrainedRows(Runtime& runtime, std::span<co
   return found;
 }
 
-absl::StatusOr<int> LeaveOutTrained(Runtime& runtime, std::span<const Target> targets, Rows& rows,
-                                    std::vector<std::string>& warnings) {
+absl::Status LeaveOutTrained(Registry& registry, PredictorCache& predictors,
+                             std::span<const Servable> targets, Rows& rows, Warnings& warnings) {
   ASSIGN_OR_RETURN(const std::vector<bool> trained,
-                   FindTrainedRows(runtime, targets, rows, warnings));
+                   FindTrainedRows(registry, predictors, targets, rows, warnings));
   Rows unseen;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!trained[i]) unseen.push_back(std::move(rows[i]));
   }
   rows = std::move(unseen);
   const size_t count = trained.size() - rows.size();
-  if (count > 0) warnings.push_back(SayLeftOut(count, trained.size()));
-  return static_cast<int>(count);
+  if (count > 0) warnings.push_back(DescribeLeftOut(count, trained.size()));
+  return absl::OkStatus();
 }
 
-std::string SayLeftOut(size_t trained, size_t all) {
+std::string DescribeLeftOut(size_t trained, size_t all) {
   return absl::StrCat("left out for being trained on: ", trained, " of ", Counted(all, "row"));
 }
 
-absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, const Target& next,
+absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Servable& live, const Servable& next,
                                      const Rows& next_dev) {
-  ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry, RowsOwner(registry, live).dev_dataset()));
+  ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry, FindRowsOwner(registry, live).dev_dataset()));
   const LabelNames names(next);
   const LabelNames live_names(live);
   absl::flat_hash_map<std::string_view, std::string_view> labels;
@@ -126,7 +124,8 @@ absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, con
   }
   for (v1::Row& row : rows) {
     const auto newer = labels.find(row.text());
-    row.set_label(names.Today(newer == labels.end() ? row.label() : std::string(newer->second)));
+    row.set_label(
+        names.CurrentName(newer == labels.end() ? row.label() : std::string(newer->second)));
   }
   std::erase_if(rows, [](const v1::Row& row) { return row.label().empty(); });
   return rows;

@@ -2,48 +2,52 @@
 
 #include <functional>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "core/serving/runtime.h"
-#include "core/serving/target.h"
-#include "core/store/registry.h"
+#include "core/data/row_format.h"
+#include "core/predict/predictor_cache.h"
+#include "core/predict/servable.h"
 #include "core/store/rows.h"
 
-// What a target's weights have learnt from, as far back as releases are kept.
+// Finds the rows that a model was trained on, as far back as its releases are kept.
 namespace noflip {
 
-// The target whose rows an update from `target` starts with. An update at alpha 1 is its old side,
-// which never saw its rows, so that is the release that it started from; otherwise `target` itself.
-// Where labels were renamed on the way, its datasets are those of the renamed old side.
-Target RowsOwner(Registry& registry, Target target);
+// Returns the release whose rows an update from `target` inherits, which is usually `target`
+// itself. An update at alpha 1 serves its old side, which never saw the update's rows, so the owner
+// is then the release that it started from. If labels were renamed on the way, the result has the
+// renamed datasets.
+Servable FindRowsOwner(Registry& registry, Servable target);
 
-// Every text that either side of any target was trained on, or any weights that they came from.
-// Only the train rows of the first target's new side must be readable; other lost ones cost a
-// warning, since later rows usually include them.
-absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Target> targets,
-                                       std::vector<std::string>& warnings);
+// Returns every text that the targets or their ancestors were trained on. Only the train rows of
+// the first target's new side must be readable. Other lost rows give a warning, since later
+// datasets usually include them.
+absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Servable> targets,
+                                       Warnings& warnings);
 
-// Equal for texts that a model cannot tell apart, as in another case or past its last token. It
-// holds only within one process.
+// A hash that is equal for texts that a model cannot tell apart, such as those that differ only in
+// case or after the last token. It is valid within one process only.
 using TextKey = std::function<uint64_t(std::string_view text)>;
-TextKey KeyByTokens(NetworkPtr network);
-absl::StatusOr<TextKey> KeyByTokens(BlendCache& blends, const StoredCheckpoint& checkpoint);
+TextKey KeyByTokens(CheckpointPtr checkpoint);
+absl::StatusOr<TextKey> KeyByTokens(PredictorCache& predictors, const StoredCheckpoint& stored);
 
 // For each row, whether any of `targets` reads it as a text that it was trained on.
-absl::StatusOr<std::vector<bool>> FindTrainedRows(Runtime& runtime, std::span<const Target> targets,
-                                                  const Rows& rows,
-                                                  std::vector<std::string>& warnings);
+absl::StatusOr<std::vector<bool>> FindTrainedRows(Registry& registry, PredictorCache& predictors,
+                                                  std::span<const Servable> targets,
+                                                  const Rows& rows, Warnings& warnings);
 
-// Takes those out of `rows`, with a warning, and returns their number.
-absl::StatusOr<int> LeaveOutTrained(Runtime& runtime, std::span<const Target> targets, Rows& rows,
-                                    std::vector<std::string>& warnings);
+// Removes those rows from `rows`, with a warning.
+absl::Status LeaveOutTrained(Registry& registry, PredictorCache& predictors,
+                             std::span<const Servable> targets, Rows& rows, Warnings& warnings);
 
 // "left out for being trained on: 3 of 20 rows".
-std::string SayLeftOut(size_t trained, size_t all);
+std::string DescribeLeftOut(size_t trained, size_t all);
 
-// The dev rows of what is live, as they count for `next`, whose own dev rows are `next_dev`. A row
-// takes its label from those where that corrects it to another of live's labels, or is part of a
-// change of meaning. Any other new label would hide that callers get another answer.
-absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Target& live, const Target& next,
+// Returns the live model's dev rows, labelled for measuring the update `next`. A row takes its
+// label from `next_dev` only if that corrects it to another live label, or belongs to a change of
+// meaning. Taking any other new label would hide that callers get a different answer.
+absl::StatusOr<Rows> ReadLiveDevRows(Registry& registry, const Servable& live, const Servable& next,
                                      const Rows& next_dev);
 
 }  // namespace noflip

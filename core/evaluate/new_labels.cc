@@ -2,26 +2,25 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/error_info.h"
 #include "core/base/printable.h"
-#include "core/base/status.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
+#include "core/data/answer.h"
 #include "core/data/label_spelling.h"
-#include "core/data/tree.h"
 
 namespace noflip {
 namespace {
 
 // Shorter labels, such as "pos" and "neg" or "en" and "es", differ by a letter or two on purpose.
-constexpr size_t kMinBytesForOneSlip = 4;
-constexpr size_t kMinBytesForTwoSlips = 9;
+constexpr size_t kMinBytesForOneTypo = 4;
+constexpr size_t kMinBytesForTwoTypos = 9;
 constexpr size_t kMaxBytesCompared = 100;
 
 // Without case, spaces and punctuation.
@@ -69,15 +68,15 @@ std::optional<std::string> NearlySpeltAs(std::string_view label, const LabelsByB
   for (const auto& [other, spelling] : others) {
     // "tier1" and "tier2" are two labels.
     if (other.size() > kMaxBytesCompared || DigitsOf(other) != DigitsOf(bare)) continue;
-    const size_t slips = other.size() >= kMinBytesForTwoSlips  ? 2
-                         : other.size() >= kMinBytesForOneSlip ? 1
+    const size_t typos = other.size() >= kMinBytesForTwoTypos  ? 2
+                         : other.size() >= kMinBytesForOneTypo ? 1
                                                                : 0;
     const size_t distance = EditDistance(bare, other);
-    if (distance <= slips && (!nearest || distance < nearest->first))
+    if (distance <= typos && (!nearest || distance < nearest->first))
       nearest = {distance, spelling};
   }
   // "-1" and "1", or "C++" and "C", differ in their marks on purpose.
-  if (!nearest || (nearest->first == 0 && bare.size() < kMinBytesForOneSlip)) return std::nullopt;
+  if (!nearest || (nearest->first == 0 && bare.size() < kMinBytesForOneTypo)) return std::nullopt;
   return nearest->second;
 }
 
@@ -112,11 +111,10 @@ absl::Status CheckNotNumbered(const std::set<std::string>& known, std::span<cons
   for (const v1::Row& row : rows) {
     // Some tools count from 1. A larger number, such as "404", is a name.
     if (index_of(row.label()).value_or(SIZE_MAX) > known.size()) continue;
-    return Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
-                  " for its label, but the model's labels are names (",
-                  ListedQuoted(std::vector(known.begin(), known.end()), 5),
-                  "); put the names in the rows, or if the file has a column of them, name it with "
-                  "--label-column");
+    return WithReason(Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
+                             " for its label, but the model's labels are names (",
+                             ListedQuoted(std::vector(known.begin(), known.end()), 5), ")"),
+                      reasons::kNumberedLabels);
   }
   return absl::OkStatus();
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "noflip/v1/dataset.pb.h"
 
 // Tells a label that rows add on purpose from one that comes by mistake.

@@ -1,8 +1,8 @@
 #include "core/evaluate/pin_checks.h"
 
 #include "core/base/printable.h"
-#include "core/base/status.h"
 #include "core/base/wording.h"
+#include "core/evaluate/answers.h"
 
 namespace noflip {
 
@@ -11,7 +11,7 @@ bool IsRetired(const LabelNames& names, const v1::Pin& pin) {
          (!pin.given_label().empty() && names.RetiresAnyOf(pin.given_label()));
 }
 
-Pins PinsFor(const Target& target, Pins pins) {
+Pins PinsFor(const Servable& target, Pins pins) {
   const LabelNames names(target);
   const std::vector<v1::Rename> renames = target.AllRenames();
   const auto is_reused = [&](const std::string& label) {
@@ -32,12 +32,12 @@ Pins PinsFor(const Target& target, Pins pins) {
   return pins;
 }
 
-absl::StatusOr<Pins> CheckPins(BlendCache& blends, const BlendKey& key, Pins pins,
+absl::StatusOr<Pins> CheckPins(PredictorCache& predictors, const WeightsKey& key, Pins pins,
                                double min_score) {
   std::vector<std::string_view> texts;
   texts.reserve(pins.size());
   for (const v1::Pin& pin : pins) texts.emplace_back(pin.text());
-  ASSIGN_OR_RETURN(const std::vector<Answer> answers, AnswerTexts(blends, key, texts));
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers, AnswerTexts(predictors, key, texts));
   for (size_t i = 0; i < pins.size(); ++i) {
     pins[i].set_held(IsRight(answers[i], pins[i].label(), min_score));
     pins[i].set_answer(answers[i].label);
@@ -52,13 +52,6 @@ Pins HeldOnlyBy(std::span<const v1::Pin> first, std::span<const v1::Pin> second)
     if (first[i].held() && !second[i].held()) only.push_back(second[i]);
   }
   return only;
-}
-
-std::vector<std::string> IdsOf(std::span<const v1::Pin> pins) {
-  std::vector<std::string> ids;
-  ids.reserve(pins.size());
-  for (const v1::Pin& pin : pins) ids.push_back(pin.id());
-  return ids;
 }
 
 std::string NamePins(std::span<const v1::Pin> pins) {

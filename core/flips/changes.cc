@@ -7,16 +7,20 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
 #include "core/flips/count.h"
 
 namespace noflip {
 namespace {
 
-constexpr double kKept = 0.97;
-constexpr double kUndone = 0.8;
+// Both are shares of the rows of a change that alpha 0 gets right. A proposed alpha must keep
+// nearly all of them, with a little slack for noise. A person's own choice of alpha is said to undo
+// a change only at a much larger loss, so that the warning stays rare.
+constexpr double kKeptShare = 0.97;
+constexpr double kUndoneShare = 0.8;
 
-// The point of the grid at `alpha`; between two, the worse one.
+// Returns the step of the grid at `alpha`. Between two steps, it takes the worse for the change.
 int StepFor(const v1::Change& change, Alpha alpha) {
   constexpr double kRounding = 1e-9;
   const double place = alpha.value() * Alpha::kGridSteps;
@@ -27,12 +31,12 @@ int StepFor(const v1::Change& change, Alpha alpha) {
 
 }  // namespace
 
-void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double min_score,
-                v1::Conflicts& conflicts) {
+void CountFlipsByPart(const AnswerTable& dev, std::span<const v1::Row> rows, double min_score,
+                      v1::Conflicts& conflicts) {
   const auto affected = [&](const std::string& label) {
     return std::ranges::count(conflicts.affected_labels(), label) > 0;
   };
-  std::array<std::vector<int>, 3> parts;
+  std::array<std::vector<int>, 3> parts;  // Changed, unchanged and trivially unchanged rows.
   int suggested = 0;
   AnswerTable as_given = dev;
   for (int i = 0; i < dev.rows(); ++i) {
@@ -58,7 +62,7 @@ void CountParts(const AnswerTable& dev, std::span<const v1::Row> rows, double mi
   }
 }
 
-std::vector<double> MeanOfParts(const v1::Conflicts& conflicts) {
+std::vector<double> MeanAccuracyOfParts(const v1::Conflicts& conflicts) {
   std::vector<double> means(Alpha::kGridSteps + 1);
   int parts = 0;
   for (const auto* points :
@@ -70,10 +74,10 @@ std::vector<double> MeanOfParts(const v1::Conflicts& conflicts) {
   return means;
 }
 
-int LastKeeping(const v1::Conflicts& conflicts) {
+int LastStepKeepingChanges(const v1::Conflicts& conflicts) {
   int last = 0;
   const auto keeps = [&](const v1::Change& change) {
-    return change.correct(last + 1) >= kKept * change.correct(0);
+    return change.correct(last + 1) >= kKeptShare * change.correct(0);
   };
   while (last < Alpha::kGridSteps && std::ranges::all_of(conflicts.changes(), keeps)) ++last;
   return std::max(0, last - 1);
@@ -83,31 +87,31 @@ std::vector<v1::Change> UndoneChanges(const v1::Conflicts& conflicts, Alpha alph
   std::vector<v1::Change> undone;
   for (const v1::Change& change : conflicts.changes()) {
     if (change.correct(0) > 0 &&
-        change.correct(StepFor(change, alpha)) <= kUndone * change.correct(0)) {
+        change.correct(StepFor(change, alpha)) <= kUndoneShare * change.correct(0)) {
       undone.push_back(change);
     }
   }
   return undone;
 }
 
-std::string NameChange(const v1::Change& change) {
+std::string DescribeChange(const v1::Change& change) {
   const std::vector old_labels(change.old_labels().begin(), change.old_labels().end());
   if (old_labels == std::vector{change.label()}) {
     return absl::StrCat("the change within ", Quoted(change.label()));
   }
-  if (IsSlot(change.label()) && std::ranges::all_of(old_labels, IsIntent)) {
+  if (IsInnerLabel(change.label()) && std::ranges::none_of(old_labels, IsInnerLabel)) {
     return absl::StrCat("the change that adds ", Quoted(change.label()), " to ",
                         ListedQuoted(old_labels));
   }
   return absl::StrCat("the change from ", ListedQuoted(old_labels), " to ", Quoted(change.label()));
 }
 
-std::string SayUndone(const v1::Change& change, Alpha alpha) {
+std::string DescribeUndoneChange(const v1::Change& change, Alpha alpha) {
   const int step = StepFor(change, alpha);
   const int left = change.correct(step);
   const Alpha measured = Alpha::OnGrid(step);
   return absl::StrCat("alpha ", alpha.value(), 2 * left > change.correct(0) ? " partly" : "",
-                      " undoes ", NameChange(change), ": ",
+                      " undoes ", DescribeChange(change), ": ",
                       measured == alpha ? "it" : absl::StrCat("alpha ", measured.value()), " gets ",
                       left, " of that change's ", Counted(change.rows(), "row"),
                       " right, where alpha 0 gets ", change.correct(0));
@@ -121,24 +125,31 @@ std::vector<v1::Change> UnconfirmedChanges(const v1::Update& update) {
   return changes;
 }
 
-std::string SayUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
+absl::Status RefuseUnconfirmed(const v1::Update& update, std::span<const v1::Change> changes) {
   std::vector<std::string> names;
-  std::string flags;
+  ErrorMetadata labels;
   for (const v1::Change& change : changes) {
-    names.push_back(NameChange(change));
-    absl::StrAppend(&flags, " --confirm", change.label().starts_with('-') ? "=" : " ",
-                    ShellWord(change.label()));
+    names.push_back(DescribeChange(change));
+    labels[absl::StrCat("label_", names.size())] = change.label();
   }
   std::string cost;
   for (const v1::Point& point : update.conflicts().by_given_labels()) {
     if (point.alpha() != update.proposed_alpha()) continue;
-    cost = absl::StrCat(" By the labels that people gave, alpha ", point.alpha(), " breaks ",
+    cost = absl::StrCat(". By the labels that people gave, alpha ", point.alpha(), " breaks ",
                         point.negative_flips(), " of ", Counted(point.rows(), "dev row"), " (",
-                        Percent(point.negative_flip_rate()), ").");
+                        Percent(point.negative_flip_rate()), ")");
   }
-  return absl::StrCat(Listed(names), changes.size() == 1 ? " is a guess" : " are guesses",
-                      " that nobody has confirmed.", cost, " If that is meant, release with", flags,
-                      "; if not, correct the new rows, or update with --conflicts mix");
+  return Refusal(reasons::kUnconfirmed,
+                 absl::StrCat(Listed(names), changes.size() == 1 ? " is a guess" : " are guesses",
+                              " that nobody has confirmed", cost),
+                 labels);
+}
+
+std::string DescribeUnconfirmedChanges(const v1::Update& update,
+                                       std::span<const v1::Change> changes) {
+  return MessageWithAdvice(RefuseUnconfirmed(update, changes),
+                           "If that is meant, confirm it when you release; if not, correct the new "
+                           "rows, or update with the conflict strategy mix");
 }
 
 }  // namespace noflip

@@ -1,1 +1,1 @@
-noflip_library(jobs PRECOMPILED api PUBLIC noflip_release noflip_hub noflip_conflicts)
+noflip_library(jobs PRECOMPILED api PUBLIC noflip_update noflip_release noflip_serving noflip_research)

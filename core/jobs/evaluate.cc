@@ -1,20 +1,21 @@
 #include <array>
 
+#include "core/evaluate/answers.h"
+#include "core/evaluate/test_rows.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
-#include "core/jobs/job_rows.h"
 #include "core/jobs/workflows.h"
 
 namespace noflip {
 namespace {
 
-absl::StatusOr<std::optional<Target>> FindBaseline(Catalog& catalog,
-                                                   const v1::EvaluateRequest& request,
-                                                   const Target& target) {
+absl::StatusOr<std::optional<Servable>> FindBaseline(Catalog& catalog,
+                                                     const v1::EvaluateRequest& request,
+                                                     const Servable& target) {
   if (request.baseline().empty()) {
     // Users would go from what is live to a stale update, and not from its own old side.
-    ASSIGN_OR_RETURN(Target live, Resolve(catalog, request.model(), {}));
+    ASSIGN_OR_RETURN(Servable live, Resolve(catalog, request.model(), {}));
     if (!target.release && IsStale(target, live)) return live;
     return FindOld(catalog, target);
   }
@@ -23,11 +24,11 @@ absl::StatusOr<std::optional<Target>> FindBaseline(Catalog& catalog,
 
 }  // namespace
 
-absl::Status Admit(v1::EvaluateRequest& request, Admission& admission) {
+absl::Status Admit(v1::EvaluateRequest& request, JobAdmission& admission) {
   RETURN_IF_ERROR(CheckGate(request.gate()));
-  ASSIGN_OR_RETURN(const Target target, Resolve(admission.catalog, request.model(),
-                                                Which::Of(request), Otherwise::kPendingUpdate));
-  ASSIGN_OR_RETURN(const std::optional<Target> old,
+  ASSIGN_OR_RETURN(const Servable target, Resolve(admission.catalog, request.model(),
+                                                  Which::Of(request), Otherwise::kPendingUpdate));
+  ASSIGN_OR_RETURN(const std::optional<Servable> old,
                    FindBaseline(admission.catalog, request, target));
   if (request.data().empty()) return absl::InvalidArgumentError("an evaluation needs rows");
   if (target.release) {
@@ -45,30 +46,28 @@ absl::Status Admit(v1::EvaluateRequest& request, Admission& admission) {
 }
 
 absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
-  ASSIGN_OR_RETURN(const Target target, job.runtime().Resolve(job.model(), Which::Of(request)));
-  ASSIGN_OR_RETURN(const std::optional<Target> baseline, job.registry().Read([&](Catalog& catalog) {
-    return FindBaseline(catalog, request, target);
-  }));
-  std::vector<std::string> warnings;
+  ASSIGN_OR_RETURN(const Servable target, job.Resolve(Which::Of(request)));
+  ASSIGN_OR_RETURN(const std::optional<Servable> baseline,
+                   job.registry().Read(
+                       [&](Catalog& catalog) { return FindBaseline(catalog, request, target); }));
+  Warnings warnings;
   const std::string no_old = "no kept release comes before it, so nothing can flip";
   if (!baseline) warnings.push_back(no_old);
-  const Target& old = baseline ? *baseline : target;
+  const Servable& old = baseline ? *baseline : target;
   const v1::Gate gate = baseline ? WithBudget(request.gate(), target.model) : request.gate();
 
   ASSIGN_OR_RETURN(Rows given, job.ReadRows("data"));
   ASSIGN_OR_RETURN(const TestRows test,
-                   PrepareTestRows(job, std::array{target, old}, std::move(given), warnings));
-  if (!HasLimit(gate)) RETURN_IF_ERROR(test.CheckSomeLeft());  // With one, the gate says no.
+                   PrepareTestRows(job.registry(), job.predictors(), std::array{target, old},
+                                   std::move(given), warnings));
+  if (!HasLimit(gate)) RETURN_IF_ERROR(CheckSomeLeft(test.rows));  // With one, the gate says no.
   const Rows& rows = test.rows;
-  const BlendKey key = target.key();
-  ASSIGN_OR_RETURN(AnswerTable table, AnswerRows(job.runtime().blends, old.key(), {&key, 1}, rows,
-                                                 job.Stage("evaluating")));
-  const LabelNames names(target);
-  table.RenameOld([&](const std::string& answer) { return names.Today(answer); });
+  ASSIGN_OR_RETURN(const AnswerTable table, AnswerAgainst(job.predictors(), target, old.key(), rows,
+                                                          job.Stage("evaluating")));
 
   const double min_score = target.model.min_score();
   v1::Evaluation& evaluation = *job.job().mutable_evaluation();
-  evaluation = DetailFlips(table, 0, min_score, rows);
+  evaluation = CountFlipsInDetail(table, 0, min_score, rows);
   for (auto* flipped :
        {evaluation.mutable_negative_flip_rows(), evaluation.mutable_positive_flip_rows()}) {
     for (v1::FlippedRow& row : *flipped) row.set_row(test.places[row.row() - 1]);
@@ -86,12 +85,11 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
                   {.trained_rows = test.trained, .unknown_rows = test.unknown});
     if (const auto open = UnconfirmedChanges(target.update.value_or(v1::Update())); !open.empty()) {
       result.set_passed(false);
-      result.add_reasons(SayUnconfirmed(*target.update, open));
+      result.add_reasons(DescribeUnconfirmedChanges(*target.update, open));
     }
     if (!baseline && gate.has_max_nfr()) {
       result.set_passed(false);
-      result.add_reasons(no_old +
-                         "; name what stands as old with --baseline, or leave out --max-nfr");
+      result.add_reasons(no_old + "; name a release as the baseline, or set no limit on NFR");
     }
   }
   evaluation.mutable_warnings()->Assign(warnings.begin(), warnings.end());

@@ -1,8 +1,13 @@
+#include <algorithm>
+
+#include "core/base/error_info.h"
+#include "core/base/reasons.h"
+#include "core/checkpoint/folder.h"
 #include "core/evaluate/new_labels.h"
-#include "core/jobs/job_rows.h"
-#include "core/jobs/model_source.h"
-#include "core/jobs/new_checkpoint.h"
-#include "core/weights/folder.h"
+#include "core/jobs/finish.h"
+#include "core/jobs/workflows.h"
+#include "core/update/job_rows.h"
+#include "core/workflow/model_source.h"
 
 namespace noflip {
 namespace {
@@ -17,57 +22,61 @@ absl::Status CheckRowsAreItsOwn(const LabelNames& names, const Rows& rows) {
       std::ranges::any_of(rows, [&](const v1::Row& row) { return names.Knows(row.label()); })) {
     return absl::OkStatus();
   }
-  return Refuse("no row has a label of the checkpoint, which ", names.Lacks(rows[0].label()),
-                "; name its outputs as the rows do, with --labels");
+  return WithReason(Refuse("no row has a label of the checkpoint, which ",
+                           names.DescribeMissing(rows[0].label())),
+                    reasons::kLabelsMismatch);
 }
 
 // Labels go by name, so a new spelling of one that the model has would count as another label.
-absl::StatusOr<NetworkPtr> ReadWithModelSpelling(const Files& files,
-                                                 const std::vector<std::string>& given,
-                                                 const LabelNames& names) {
-  ASSIGN_OR_RETURN(NetworkPtr network, ReadTrained(files, given));
-  std::vector<std::string> labels = network->labels();
+absl::StatusOr<CheckpointPtr> ReadWithModelSpelling(const Files& files,
+                                                    const std::vector<std::string>& given,
+                                                    const LabelNames& names) {
+  ASSIGN_OR_RETURN(CheckpointPtr checkpoint, ReadTrained(files, given));
+  std::vector<std::string> labels = checkpoint->labels();
   for (std::string& label : labels) label = names.Spelling(label);
-  return Distinct(labels).size() == Distinct(network->labels()).size()
-             ? network->With(labels, network->weights())
-             : network;
+  return Distinct(labels).size() == Distinct(checkpoint->labels()).size()
+             ? checkpoint->With(labels, checkpoint->weights())
+             : checkpoint;
 }
 
 }  // namespace
 
-absl::Status Admit(v1::ImportCheckpointRequest& request, Admission& admission) {
+absl::Status Admit(v1::ImportCheckpointRequest& request, JobAdmission& admission) {
   RETURN_IF_ERROR(CheckModelName(request.model()));
-  if (!request.labels().empty()) RETURN_IF_ERROR(CheckLabels(LabelsGiven(request)));
+  if (!request.labels().empty())
+    RETURN_IF_ERROR(CheckLabels(LabelsGiven(request), *Tasks().front()));
   return AdmitSource(request.source(), admission);
 }
 
 absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const SourceFiles source, FetchSource(request.source(), job));
   job.Stage("reading");
-  const absl::StatusOr<NetworkPtr> network =
+  const absl::StatusOr<CheckpointPtr> checkpoint =
       ReadWithModelSpelling(source.files, LabelsGiven(request), ModelLabels(job));
-  RETURN_IF_ERROR(About(source.name, network.status()));
+  RETURN_IF_ERROR(About(source.name, checkpoint.status()));
 
-  std::vector<std::string> warnings;
-  LabelNames names((*network)->labels());
+  Warnings warnings;
+  LabelNames names((*checkpoint)->labels());
   if (request.labels().empty() && names.Knows("LABEL_0")) {
-    warnings.emplace_back("its labels are LABEL_0, LABEL_1 and so on; name them with --labels");
+    warnings.emplace_back(
+        "its labels are LABEL_0, LABEL_1 and so on; give it labels when you import it");
   }
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
-  RETURN_IF_ERROR(CheckAnswersSuit((*network)->config().task == TaskKind::kParse, given));
+  RETURN_IF_ERROR(CheckAnswerFormat((*checkpoint)->task(), given));
   for (const Rows* side : {&given.train, &given.dev})
     RETURN_IF_ERROR(CheckRowsAreItsOwn(names, *side));
   const MergedRows merged =
-      MergeRows({.given = given, .hold_out = false, .key = KeyByTokens(*network)});
+      MergeRows({.given = given, .hold_out = false, .key = KeyByTokens(*checkpoint)});
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
   names.WarnOfUnknown(merged.splits.dev, warnings);
 
-  ASSIGN_OR_RETURN(NewCheckpoint checkpoint,
-                   WriteCheckpoint(job, **network, v1::Checkpoint::ORIGIN_IMPORTED, merged.splits));
-  checkpoint.record().set_source(source.name);
-  *checkpoint.record().mutable_tags() = request.tags();
-  checkpoint.record().mutable_warnings()->Assign(warnings.begin(), warnings.end());
-  return SucceedWithCheckpoint(job, std::move(checkpoint), merged.splits.dev);
+  ASSIGN_OR_RETURN(
+      StagedCheckpoint staged,
+      StageCheckpoint(job, **checkpoint, v1::Checkpoint::ORIGIN_IMPORTED, merged.splits));
+  staged.record().set_source(source.name);
+  *staged.record().mutable_tags() = request.tags();
+  staged.record().mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  return SucceedWithCheckpoint(job, std::move(staged), merged.splits.dev);
 }
 
 }  // namespace noflip

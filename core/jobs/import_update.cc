@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "core/base/printable.h"
-#include "core/jobs/bundle.h"
-#include "core/jobs/new_update.h"
+#include "core/checkpoint/folder.h"
+#include "core/jobs/finish.h"
 #include "core/jobs/workflows.h"
 #include "core/release/pins.h"
-#include "core/release/publish.h"
 #include "core/store/uploads.h"
-#include "core/weights/folder.h"
+#include "core/update/bundle.h"
+#include "core/update/job_rows.h"
 
 namespace noflip {
 namespace {
@@ -20,14 +20,17 @@ absl::StatusOr<Splits> RowsOf(const Files& files, const Record& record) {
   return rows;
 }
 
-// Keeps the record of what made it, but not the ids that it had elsewhere.
-absl::StatusOr<NewCheckpoint> ReadSide(JobContext& job, const Files& files,
-                                       const std::string& folder, const v1::Checkpoint& exported) {
-  const absl::StatusOr<NetworkPtr> network = ReadExported(Under(folder, files));
-  RETURN_IF_ERROR(About(folder, network.status()));
+// Stages one side of a bundle. It keeps the record of how that was trained, but not the ids that it
+// had elsewhere.
+absl::StatusOr<StagedCheckpoint> ReadSide(JobContext& job, const Files& files,
+                                          const std::string& folder,
+                                          const v1::Checkpoint& exported) {
+  const absl::StatusOr<CheckpointPtr> checkpoint = ReadExported(Under(folder, files));
+  RETURN_IF_ERROR(About(folder, checkpoint.status()));
   RETURN_IF_ERROR(CheckTags(exported.tags()));
   ASSIGN_OR_RETURN(const Splits rows, RowsOf(files, exported));
-  ASSIGN_OR_RETURN(NewCheckpoint side, WriteCheckpoint(job, **network, exported.origin(), rows));
+  ASSIGN_OR_RETURN(StagedCheckpoint side,
+                   StageCheckpoint(job, **checkpoint, exported.origin(), rows));
   v1::Checkpoint& record = side.record();
   record.set_source(absl::StrCat(exported.id(), " of ", exported.model(), ", exported",
                                  exported.source().empty() ? "" : "; from ", exported.source()));
@@ -41,27 +44,25 @@ absl::StatusOr<NewCheckpoint> ReadSide(JobContext& job, const Files& files,
   return side;
 }
 
-absl::StatusOr<HeldBlobs> ReadBundledImportance(JobContext& job, const Files& files,
-                                                const StoredCheckpoint& old) {
-  const auto file = files.find(kBundledImportance);
+absl::StatusOr<HeldBlobs> ReadBundledFisher(JobContext& job, const Files& files,
+                                            const StoredCheckpoint& old) {
+  const auto file = files.find(kBundledFisher);
   if (file == files.end()) {
-    return absl::InvalidArgumentError(absl::StrCat("update.json describes a Fisher blend, but ",
-                                                   kBundledImportance, " is missing"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("update.json describes a Fisher blend, but ", kBundledFisher, " is missing"));
   }
-  ASSIGN_OR_RETURN(const NetworkPtr network,
-                   job.runtime().blends.GetNetwork(BlendKey(old).old_side()));
-  const absl::StatusOr<Importance> importance = ReadImportance(file->second, *network);
-  RETURN_IF_ERROR(About(kBundledImportance,
-                        importance.ok() ? CheckImportance(**importance) : importance.status()));
+  ASSIGN_OR_RETURN(const CheckpointPtr checkpoint, job.predictors().Load(old));
+  const absl::StatusOr<FisherInformation> fisher = ReadFisher(file->second, *checkpoint);
+  RETURN_IF_ERROR(About(kBundledFisher, fisher.ok() ? CheckFisher(**fisher) : fisher.status()));
   return job.registry().blobs().Put({{std::string(kImportanceAttachment), file->second}});
 }
 
 // The bundle's pins that the model lacks. Where the two disagree, the model's stands.
 absl::StatusOr<Pins> PinsToAdd(const std::string& model, const store::v1::Bundle& bundle,
-                               Pins existing, std::vector<std::string>& warnings) {
+                               Pins existing, Warnings& warnings) {
   Pins added;
   for (const v1::Pin& exported : bundle.pins()) {
-    if (exported.text().size() > kMostPinBytes || exported.label().empty()) {
+    if (exported.text().size() > kMaxPinBytes || exported.label().empty()) {
       return absl::InvalidArgumentError("update.json has a pin that is too long, or has no label");
     }
     if (const auto own = std::ranges::find(existing, exported.text(), &v1::Pin::text);
@@ -99,91 +100,105 @@ absl::StatusOr<std::vector<std::string>> AddPins(Catalog& catalog, JobContext& j
   return overrides;
 }
 
-absl::Status TakeLabelChanges(JobContext& job, const Files& files, const v1::Update& exported,
-                              NewUpdate& update) {
-  *update.record.mutable_renames() = exported.renames();
-  *update.record.mutable_earlier_renames() = exported.earlier_renames();
-  update.record.set_renamed_weights_id(exported.renamed_weights_id());
-  update.InheritConflicts(exported);
+absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
+                                      const store::v1::Bundle& bundle) {
+  const v1::Update& exported = bundle.update();
+  RETURN_IF_ERROR(CheckTags(exported.tags()));
+  ASSIGN_OR_RETURN(const Splits rows, RowsOf(files, exported));
+  RETURN_IF_ERROR(CheckHasDev(rows.dev));
+  ASSIGN_OR_RETURN(const StagedCheckpoint old_side,
+                   ReadSide(job, files, "old/", bundle.old_checkpoint()));
+  ASSIGN_OR_RETURN(const StagedCheckpoint new_side,
+                   ReadSide(job, files, "new/", bundle.new_checkpoint()));
+  ASSIGN_OR_RETURN(const HeldBlobs fisher, exported.blend() == v1::BLEND_KIND_FISHER
+                                               ? ReadBundledFisher(job, files, old_side.stored)
+                                               : HeldBlobs());
+  ASSIGN_OR_RETURN(const Rows given, ReadBundledRows(files, exported.given_dataset()));
   ASSIGN_OR_RETURN(const Rows stale, ReadBundledRows(files, exported.conflicts().stale_dataset()));
-  ASSIGN_OR_RETURN(update.stale, WriteRows(job.registry(), stale));
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Rows old_dev,
+                   ReadBundledRows(files, bundle.old_checkpoint().dev_dataset()));
+  ASSIGN_OR_RETURN(const StagedCheckpoint measured_old, WithDevFigures(job, old_side, old_dev));
+  return UpdateDraft{
+      .old_side = measured_old,
+      .new_side = new_side,
+      .reuse_new_side = true,
+      .fisher = fisher,
+      .renames = {exported.renames(), exported.earlier_renames(), exported.renamed_weights_id()},
+      .rows = rows,
+      .counts = {exported.added_rows(), exported.relabelled_rows(), exported.trained_rows()},
+      .given = given,
+      .conflicts = exported.has_conflicts()
+                       ? std::optional(ConflictRecord::InheritedFrom(exported, stale))
+                       : std::nullopt,
+      .tags = exported.tags()};
 }
 
-absl::Status NoteBase(Catalog& catalog, NewUpdate& update) {
-  ASSIGN_OR_RETURN(const Target live, Resolve(catalog, update.record.model(), {}));
-  if (Target{.update = update.record, .old_side = update.old_side.stored}.StartsFrom(live)) {
-    update.record.set_base_release(live.model.release());
+// `record` with the release that it starts from here, or with a warning if there is none.
+absl::StatusOr<v1::Update> WithBaseRelease(Catalog& catalog, v1::Update record,
+                                           const StoredCheckpoint& old_side) {
+  ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, record.model(), {}));
+  if (Servable{.update = record, .old_side = old_side}.StartsFrom(live)) {
+    record.set_base_release(live.model.release());
   } else {
-    update.warnings.push_back(absl::StrCat("it starts from other weights than ",
-                                           live.model.release(), " serves, so it is stale here"));
+    record.add_warnings(absl::StrCat("it starts from other weights than ", live.model.release(),
+                                     " serves, so it is stale here"));
   }
-  return absl::OkStatus();
+  return record;
 }
 
-absl::Status MakeUpdate(JobContext& job) {
+absl::Status MakeImportedUpdate(JobContext& job) {
   job.Stage("reading");
   ASSIGN_OR_RETURN(const Files files, job.ReadFiles(kUploadedFiles));
   ASSIGN_OR_RETURN(const store::v1::Bundle bundle,
                    ReadBundle(files, Under(kUploadedFiles, job.attachments())));
-  ASSIGN_OR_RETURN(const Alpha dial, Alpha::From(bundle.alpha()));
-  RETURN_IF_ERROR(CheckTags(bundle.update().tags()));
-  ASSIGN_OR_RETURN(const Splits rows, RowsOf(files, bundle.update()));
-  RETURN_IF_ERROR(CheckHasDev(rows.dev));
-  NewUpdate update;
-  ASSIGN_OR_RETURN(update.old_side, ReadSide(job, files, "old/", bundle.old_checkpoint()));
-  ASSIGN_OR_RETURN(update.new_side, ReadSide(job, files, "new/", bundle.new_checkpoint()));
-  if (bundle.update().blend() == v1::BLEND_KIND_FISHER) {
-    ASSIGN_OR_RETURN(update.importance, ReadBundledImportance(job, files, update.old_side.stored));
-  }
-  ASSIGN_OR_RETURN(const Rows given, ReadBundledRows(files, bundle.update().given_dataset()));
-  ASSIGN_OR_RETURN(update.given, WriteRows(job.registry(), given));
-  update.record.set_added_rows(bundle.update().added_rows());
-  update.record.set_relabelled_rows(bundle.update().relabelled_rows());
-  update.record.set_trained_rows(bundle.update().trained_rows());
-  *update.record.mutable_tags() = bundle.update().tags();
-  RETURN_IF_ERROR(TakeLabelChanges(job, files, bundle.update(), update));
+  ASSIGN_OR_RETURN(const Alpha exported_alpha, Alpha::From(bundle.alpha()));
+  ASSIGN_OR_RETURN(const UpdateDraft draft, ReadDraft(job, files, bundle));
 
   // For a new model, the old side goes live.
-  const absl::StatusOr<Target> live = job.runtime().Resolve(job.model(), {});
-  const BlendKey serving = live.ok() ? live->key() : BlendKey(update.old_side.stored);
-  ASSIGN_OR_RETURN(const BlendPtr warm, job.runtime().blends.Borrow(serving));
-  ASSIGN_OR_RETURN(const Rows old_dev,
-                   ReadBundledRows(files, bundle.old_checkpoint().dev_dataset()));
-  ASSIGN_OR_RETURN(const HeldBlobs old_answers, MeasureAlone(job, update.old_side, old_dev));
+  const absl::StatusOr<Servable> live = job.Resolve({});
+  const WeightsKey serving = live.ok() ? live->key() : WeightsKey(draft.old_side.stored);
+  ASSIGN_OR_RETURN(const PredictorPtr warm, job.predictors().Borrow(serving));
+  Warnings warnings;
   ASSIGN_OR_RETURN(const Pins existing, job.registry().List<v1::Pin>(job.model()));
-  ASSIGN_OR_RETURN(Pins added, PinsToAdd(job.model(), bundle, existing, update.warnings));
-  ASSIGN_OR_RETURN(added, CheckPins(job.runtime().blends, serving, added,
-                                    live.ok() ? live->model.min_score() : 0));
+  ASSIGN_OR_RETURN(Pins added, PinsToAdd(job.model(), bundle, existing, warnings));
+  ASSIGN_OR_RETURN(
+      added, CheckPins(job.predictors(), serving, added, live.ok() ? live->model.min_score() : 0));
   Pins pins = added;
   pins.insert(pins.end(), existing.begin(), existing.end());
-  RETURN_IF_ERROR(MeasureUpdate(job, rows, pins, {}, update, dial));
 
+  ASSIGN_OR_RETURN(const MeasuredUpdate measured, MeasureUpdate(job, draft, pins));
+  ASSIGN_OR_RETURN(const v1::Update proposed,
+                   WithProposal(job, measured, draft.rows.dev, {}, warnings, exported_alpha));
+  ASSIGN_OR_RETURN(const StagedUpdate staged, StageUpdate(job.registry(), draft, measured.curve));
   return job.Commit([&](Catalog& catalog) -> absl::Status {
+    v1::Update record = proposed;
     if (!catalog.Find<v1::Model>(job.model(), job.model())) {
-      AddCheckpoint(catalog, job, update.old_side, /*reuse=*/false);
-      AddFirstRelease(catalog, update.old_side.stored, old_answers.digests(), job.caller());
+      const StoredCheckpoint first = AddCheckpoint(catalog, job, draft.old_side, /*reuse=*/false);
+      AddFirstRelease(catalog, first, draft.old_side.dev_answers.digests(), job.caller());
+      record.set_old_checkpoint(first.record.id());
     }
-    RETURN_IF_ERROR(NoteBase(catalog, update));
-    ASSIGN_OR_RETURN(const auto overrides, AddPins(catalog, job, added, update.record));
-    AddUpdate(catalog, job, update, /*reuse_new_side=*/true);
-    DeferOverrides(catalog, update.record, overrides);
+    ASSIGN_OR_RETURN(record, WithBaseRelease(catalog, record, draft.old_side.stored));
+    ASSIGN_OR_RETURN(const auto overrides, AddPins(catalog, job, added, record));
+    DeferOverrides(catalog, AddUpdate(catalog, job, draft, staged, record), overrides);
     return absl::OkStatus();
   });
 }
 
 }  // namespace
 
-absl::Status Admit(v1::ImportUpdateRequest& request, Admission& admission) {
+absl::Status Admit(v1::ImportUpdateRequest& request, JobAdmission& admission) {
   RETURN_IF_ERROR(CheckModelName(request.model()));
   ASSIGN_OR_RETURN(admission.files, TakeUploadedFiles(admission.catalog, request.upload()));
   return absl::OkStatus();
 }
 
-absl::Status Run(const v1::ImportUpdateRequest& /*request*/, JobContext& job) {
-  if (job.spec().update().empty()) RETURN_IF_ERROR(MakeUpdate(job));
-  RETURN_IF_ERROR(ReviewPins(job.runtime(), job.model()));
-  return SucceedWithUpdate(job, {});
+absl::Status Run(const v1::ImportUpdateRequest& /*request*/, JobContext& job,
+                 Publisher& publisher) {
+  if (job.spec().update().empty()) RETURN_IF_ERROR(MakeImportedUpdate(job));
+  RETURN_IF_ERROR(ReviewPins(
+      job.registry(), job.predictors(), [&](const std::string&) { job.RefreshModel(); },
+      job.model()));
+  return SucceedWithUpdate(job, publisher, {});
 }
 
 }  // namespace noflip

@@ -1,5 +1,7 @@
 #include "core/jobs/leases.h"
 
+#include "core/workflow/job_records.h"
+
 namespace noflip {
 
 bool RenewLease(Catalog& catalog, const v1::Job& job) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "core/jobs/job_records.h"
+#include "core/store/catalog.h"
 
 // On a cluster a running job belongs to the worker that keeps renewing its lease. A lease is a
 // count, not a time: others time its standstill themselves, so no two clocks have to agree.
@@ -14,13 +14,13 @@ namespace noflip {
 // another attempt has begun.
 bool RenewLease(Catalog& catalog, const v1::Job& job);
 
-// For one thread.
+// Notices leases that are no longer renewed. Only one thread may use it.
 class LeaseWatch {
  public:
   explicit LeaseWatch(std::chrono::duration<double> term) : term_(term) {}
 
   // Whether the lease of this running job has stood still for the whole term. The term starts anew
-  // when `outages` moves, since the worker may not have reached the database either.
+  // when `outages` changes, since the worker may not have reached the database either.
   bool HasLapsed(Catalog& catalog, const v1::Job& job, int64_t outages);
 
  private:

@@ -1,37 +1,37 @@
+#include <algorithm>
 #include <array>
 #include <map>
 
-#include "core/conflicts/memory.h"
+#include "core/checkpoint/blend.h"
+#include "core/conflicts/known_rows.h"
 #include "core/conflicts/record.h"
-#include "core/evaluate/lineage.h"
 #include "core/evaluate/new_labels.h"
-#include "core/jobs/importance.h"
-#include "core/jobs/job_rows.h"
-#include "core/jobs/new_update.h"
-#include "core/jobs/renaming.h"
+#include "core/jobs/finish.h"
 #include "core/jobs/workflows.h"
-#include "core/weights/blend.h"
+#include "core/update/fisher.h"
+#include "core/update/job_rows.h"
 
 namespace noflip {
 namespace {
 
 constexpr std::string_view kLive = "live";
 
-absl::Status CheckPair(BlendCache& blends, const Target& old, const Target& fresh) {
-  if (old.key().SameWeights(fresh.key())) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        old.Name(), " and ", fresh.Name(), " have the same weights, so there is nothing to blend"));
+absl::Status CheckPair(PredictorCache& predictors, const Servable& old, const Servable& candidate) {
+  if (old.key().SameWeights(candidate.key())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(old.Name(), " and ", candidate.Name(),
+                     " have the same weights, so there is nothing to blend"));
   }
-  ASSIGN_OR_RETURN(const NetworkPtr old_network, blends.GetNetwork(old.key().old_side()));
-  ASSIGN_OR_RETURN(const NetworkPtr new_network, blends.GetNetwork(fresh.key().new_side()));
-  return About(absl::StrCat(old.Name(), " and ", fresh.Name()),
-               CheckBlendable(*old_network, *new_network));
+  ASSIGN_OR_RETURN(const CheckpointPtr old_end, predictors.Load(old.key().old_side()));
+  ASSIGN_OR_RETURN(const CheckpointPtr new_end, predictors.Load(candidate.key().new_side()));
+  return About(absl::StrCat(old.Name(), " and ", candidate.Name()),
+               CheckBlendable(*old_end, *new_end));
 }
 
-// A label that a candidate only inherited is no newer than the one that old has for the text now.
-void KeepCorrections(JobContext& job, const Target& fresh, const Splits& had, Splits& given) {
-  const std::string& parent = fresh.new_side.record.parent();
-  const auto origin = job.runtime().Resolve(job.model(), {.checkpoint = parent});
+// Where the candidate only inherited a text's label, old's current label for that text wins.
+void KeepCorrections(JobContext& job, const Servable& candidate, const Splits& had, Splits& given) {
+  const std::string& parent = candidate.new_side.record.parent();
+  const auto origin = job.Resolve({.checkpoint = parent});
   if (parent.empty() || !origin.ok()) return;
   const auto labels_of = [](const Splits& rows) {
     std::map<std::string, std::string> labels;
@@ -51,31 +51,31 @@ void KeepCorrections(JobContext& job, const Target& fresh, const Splits& had, Sp
 }
 
 // Old's rows, with new's added as an update's are. Given dev rows take the place of new's.
-absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Target& old, const Target& fresh,
-                                      const Pins& pins, const Renames& renames,
-                                      std::vector<std::string>& warnings) {
+absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Servable& old,
+                                      const Servable& candidate, const Pins& pins,
+                                      const Renames& renames, Warnings& warnings) {
   RowsToMerge rows{.hold_out = false};
   for (const v1::Pin& pin : pins) rows.pinned.insert(pin.text());
   ASSIGN_OR_RETURN(rows.had, ReadRowsOf(job.registry(), old));
-  ASSIGN_OR_RETURN(rows.given, ReadMarkedRowsOf(job.registry(), fresh));
-  LabelNames names(old.Labels(), fresh.Labels());
+  ASSIGN_OR_RETURN(rows.given, ReadMarkedRowsOf(job.registry(), candidate));
+  LabelNames names(old.Labels(), candidate.Labels());
   ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
-  RETURN_IF_ERROR(CheckAnswersSuit(old.parses(), given));
+  RETURN_IF_ERROR(CheckAnswerFormat(old.task(), given));
   RETURN_IF_ERROR(CheckNotNumbered(names.known(), given.dev));
   if (!given.dev.empty()) rows.given.dev = given.dev;
   RenameRows(renames, rows.had);
   RenameRows(renames, rows.given);
-  KeepCorrections(job, fresh, rows.had, rows.given);
-  RowMemory memory;
+  KeepCorrections(job, candidate, rows.had, rows.given);
+  KnownRows memory;
   for (const Rows* side : {&rows.had.train, &rows.had.dev}) memory.Add(*side);
   for (Rows* side : {&rows.given.train, &rows.given.dev}) memory.Recall(*side);
   ASSIGN_OR_RETURN(rows.trained,
-                   ReadTrainedTexts(job.registry(), std::array{fresh, old}, warnings));
-  ASSIGN_OR_RETURN(rows.key, KeyByTokens(job.runtime().blends, fresh.new_side));
+                   ReadTrainedTexts(job.registry(), std::array{candidate, old}, warnings));
+  ASSIGN_OR_RETURN(rows.key, KeyByTokens(job.predictors(), candidate.new_side));
   MergedRows merged = MergeRows(rows);
   RETURN_IF_ERROR(CheckHasDev(merged.splits.dev));
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
-  std::vector<std::string> labels = fresh.Labels();
+  std::vector<std::string> labels = candidate.Labels();
   for (const auto& [label, to] : renames) labels.push_back(to);
   LabelNames(old.Labels(), labels).WarnOfUnknown(merged.splits.dev, warnings);
   return merged;
@@ -92,94 +92,92 @@ std::optional<v1::Update> FindMaker(Catalog& catalog, const v1::Checkpoint& chec
   return std::nullopt;
 }
 
-// Those that new was trained with, and those that old has had since.
-RenameList RenamesBetween(Catalog& catalog, const Target& old, const Target& fresh) {
-  const v1::Update maker = FindMaker(catalog, fresh.new_side.record).value_or(v1::Update());
+// Returns the renames that the candidate was trained with, and the renames that old has had since.
+RenameList RenamesBetween(Catalog& catalog, const Servable& old, const Servable& candidate) {
+  const v1::Update maker = FindMaker(catalog, candidate.new_side.record).value_or(v1::Update());
   RenameList renames = maker.renames();
   const LabelNames names(old);
   const std::vector<v1::Rename> earlier = old.AllRenames();
-  for (const std::string& label : fresh.Labels()) {
+  for (const std::string& label : candidate.Labels()) {
     if (names.Knows(label) || std::ranges::count(earlier, label, &v1::Rename::label) == 0 ||
         std::ranges::count(maker.added_labels(), label, &v1::AddedLabel::label) > 0) {
       continue;
     }
     v1::Rename& rename = *renames.Add();
     rename.set_label(label);
-    rename.set_new_label(names.Today(label));
+    rename.set_new_label(names.CurrentName(label));
   }
   return renames;
 }
 
 // A change of meaning that new was trained for is one here too, unless old has made it already.
-absl::Status InheritConflicts(JobContext& job, const Target& fresh, const Splits& rows,
-                              const Renames& renames, NewUpdate& update) {
+absl::StatusOr<std::optional<ConflictRecord>> InheritConflicts(JobContext& job,
+                                                               const Servable& candidate,
+                                                               const Splits& rows,
+                                                               const Renames& renames) {
   std::optional<v1::Update> maker;
   RETURN_IF_ERROR(job.registry().Read([&](Catalog& catalog) {
-    maker = FindMaker(catalog, fresh.new_side.record);
+    maker = FindMaker(catalog, candidate.new_side.record);
     return absl::OkStatus();
   }));
   const bool marked = std::ranges::any_of(rows.train, &v1::Row::changed) ||
                       std::ranges::any_of(rows.dev, &v1::Row::changed);
-  if (!maker || !marked) return absl::OkStatus();
+  if (!maker || !marked) return std::nullopt;
   RenameChanges(renames, *maker->mutable_conflicts());
-  if (maker->conflicts().changes().empty()) maker->clear_conflicts();
-  update.InheritConflicts(*maker);
+  if (maker->conflicts().changes().empty()) return std::nullopt;
   ASSIGN_OR_RETURN(Rows stale, ReadDataset(job.registry(), maker->conflicts().stale_dataset()));
   RenameRows(renames, stale);
-  ASSIGN_OR_RETURN(update.stale, WriteRows(job.registry(), stale));
-  return absl::OkStatus();
+  return ConflictRecord::InheritedFrom(*maker, std::move(stale));
 }
 
-absl::Status MakeUpdate(const v1::PairRequest& request, JobContext& job) {
-  const bool from_live = request.old_checkpoint() == kLive;
-  const Runtime& runtime = job.runtime();
-  ASSIGN_OR_RETURN(const Target fresh,
-                   runtime.Resolve(job.model(), {.checkpoint = request.new_checkpoint()}));
-  ASSIGN_OR_RETURN(const Target old,
-                   from_live
-                       ? SettleBase(job, fresh.Needs())
-                       : runtime.Resolve(job.model(), {.checkpoint = request.old_checkpoint()}));
-  RETURN_IF_ERROR(CheckPair(job.runtime().blends, old, fresh));
+// The release that serves `old`, or an empty string and a warning if none does.
+absl::StatusOr<std::string> BaseReleaseOf(JobContext& job, const Servable& old,
+                                          Warnings& warnings) {
+  if (old.release) return old.release->id();
+  ASSIGN_OR_RETURN(const Servable live, job.Resolve({}));
+  if (live.key().SameWeights(old.key())) return live.model.release();
+  warnings.push_back(
+      absl::StrCat(old.Name(),
+                   " is not what is live, so flips are not counted against what users see, and "
+                   "its release must allow a stale update; `live` as the old side avoids both"));
+  return "";
+}
 
-  NewUpdate update;
+absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
+  Warnings warnings;
   const Renames renames = RenamesOf(request.renames());
-  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(job.model(), {}));
-  if (from_live || live.key().SameWeights(old.key())) {
-    update.record.set_base_release(from_live ? job.spec().base_release() : live.model.release());
-  } else {
-    update.warnings.push_back(
-        absl::StrCat(old.Name(),
-                     " is not what is live, so flips are not counted against what users see, and "
-                     "releasing this needs --allow stale; `live` as the old side avoids both"));
-  }
+  ASSIGN_OR_RETURN(const Servable candidate, job.Resolve({.checkpoint = request.new_checkpoint()}));
+  ASSIGN_OR_RETURN(const Servable old, request.old_checkpoint() == kLive
+                                           ? job.BaseRelease(candidate.Needs())
+                                           : job.Resolve({.checkpoint = request.old_checkpoint()}));
+  RETURN_IF_ERROR(CheckPair(job.predictors(), old, candidate));
+  ASSIGN_OR_RETURN(const std::string base_release, BaseReleaseOf(job, old, warnings));
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
-  ASSIGN_OR_RETURN(const MergedRows rows,
-                   RowsOfPair(job, old, fresh, pins, renames, update.warnings));
-  RETURN_IF_ERROR(InheritConflicts(job, fresh, rows.splits, renames, update));
-  update.record.set_added_rows(rows.added);
-  update.record.set_relabelled_rows(rows.relabelled);
-  update.record.set_trained_rows(rows.trained_dev);
-  *update.record.mutable_tags() = request.tags();
-  RETURN_IF_ERROR(SetOldSide(job, old, renames, update));
-  ASSIGN_OR_RETURN(update.new_side, RenameSide(job, fresh, renames));
-  if (request.blend() == v1::BLEND_KIND_FISHER) {
-    ASSIGN_OR_RETURN(const WrittenImportance importance,
-                     SettleImportance(job, update.old_side.stored, rows.splits));
-    update.importance = importance.blob;
-  }
-  RETURN_IF_ERROR(MeasureUpdate(job, rows.splits, pins, UpdateTerms::Of(request), update));
-  return job.Commit([&](Catalog& catalog) {
-    AddUpdate(catalog, job, update, /*reuse_new_side=*/false);
-    return absl::OkStatus();
-  });
+  ASSIGN_OR_RETURN(const MergedRows rows, RowsOfPair(job, old, candidate, pins, renames, warnings));
+  ASSIGN_OR_RETURN(const auto conflicts, InheritConflicts(job, candidate, rows.splits, renames));
+  ASSIGN_OR_RETURN(const StagedCheckpoint old_side, StageRenamed(job, old, renames));
+  ASSIGN_OR_RETURN(const StagedCheckpoint new_side, StageRenamed(job, candidate, renames));
+  ASSIGN_OR_RETURN(const StagedFisher fisher, request.blend() == v1::BLEND_KIND_FISHER
+                                                  ? StageFisher(job, old_side.stored, rows.splits)
+                                                  : StagedFisher());
+  const UpdateDraft draft = {.base_release = base_release,
+                             .old_side = old_side,
+                             .new_side = new_side,
+                             .fisher = fisher.blob,
+                             .renames = RenameHistory::Of(old, renames),
+                             .rows = rows.splits,
+                             .counts = rows,
+                             .conflicts = conflicts,
+                             .tags = request.tags()};
+  return CommitUpdate(job, draft, pins, UpdateOptions::Of(request), std::move(warnings));
 }
 
 }  // namespace
 
-absl::Status Admit(v1::PairRequest& request, Admission& admission) {
-  RETURN_IF_ERROR(UpdateTerms::Of(request).Check());
+absl::Status Admit(v1::PairRequest& request, JobAdmission& admission) {
+  RETURN_IF_ERROR(UpdateOptions::Of(request).Check());
   RETURN_IF_ERROR(CheckBlendKind(request.blend()));
-  std::vector<Target> sides;
+  std::vector<Servable> sides;
   for (const std::string& id : {request.old_checkpoint(), request.new_checkpoint()}) {
     const bool live = sides.empty() && id == kLive;
     if (!live) {
@@ -195,9 +193,9 @@ absl::Status Admit(v1::PairRequest& request, Admission& admission) {
   return absl::OkStatus();
 }
 
-absl::Status Run(const v1::PairRequest& request, JobContext& job) {
-  if (job.spec().update().empty()) RETURN_IF_ERROR(MakeUpdate(request, job));
-  return SucceedWithUpdate(job, UpdateTerms::Of(request));
+absl::Status Run(const v1::PairRequest& request, JobContext& job, Publisher& publisher) {
+  if (job.spec().update().empty()) RETURN_IF_ERROR(MakePairedUpdate(request, job));
+  return SucceedWithUpdate(job, publisher, UpdateOptions::Of(request));
 }
 
 }  // namespace noflip

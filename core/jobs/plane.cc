@@ -1,14 +1,14 @@
-#include "core/evaluate/plane.h"
+#include "core/research/plane.h"
 
 #include <algorithm>
 
+#include "core/base/error_info.h"
 #include "core/base/printable.h"
+#include "core/base/reasons.h"
 #include "core/base/wording.h"
-#include "core/evaluate/ensembles.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
-#include "core/jobs/job_rows.h"
-#include "core/jobs/splits.h"
+#include "core/evaluate/test_rows.h"
 #include "core/jobs/workflows.h"
 #include "core/store/datasets.h"
 
@@ -17,11 +17,11 @@ namespace {
 
 constexpr int kDefaultResolution = 9;
 
-void WarnOfUnsharedLabels(std::span<const Target> checkpoints, const Rows& rows,
-                          std::vector<std::string>& warnings) {
+void WarnOfUnsharedLabels(std::span<const Servable> checkpoints, const Rows& rows,
+                          Warnings& warnings) {
   std::vector<std::string> unshared = LabelsOf(rows);
   std::erase_if(unshared, [&](const std::string& label) {
-    return std::ranges::all_of(checkpoints, [&](const Target& checkpoint) {
+    return std::ranges::all_of(checkpoints, [&](const Servable& checkpoint) {
       return std::ranges::count(checkpoint.new_side.record.labels(), label) > 0;
     });
   });
@@ -33,7 +33,7 @@ void WarnOfUnsharedLabels(std::span<const Target> checkpoints, const Rows& rows,
 
 }  // namespace
 
-absl::Status Admit(v1::MapPlaneRequest& request, Admission& admission) {
+absl::Status Admit(v1::MapPlaneRequest& request, JobAdmission& admission) {
   if (request.checkpoints_size() != 3) {
     return absl::InvalidArgumentError(
         absl::StrCat("a plane goes through three checkpoints, not ", request.checkpoints_size()));
@@ -53,25 +53,25 @@ absl::Status Admit(v1::MapPlaneRequest& request, Admission& admission) {
     admission.needs.push_back(KeyOf(corner.record));
     if (id == request.checkpoints(1) && request.data().empty() &&
         corner.record.dev_dataset().empty()) {
-      return absl::FailedPreconditionError(
-          absl::StrCat(id, " has no dev rows to measure the plane on; give rows with --data"));
+      return WithReason(
+          absl::FailedPreconditionError(id + " has no dev rows to measure the plane on"),
+          reasons::kNoPlaneRows);
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status Run(const v1::MapPlaneRequest& request, JobContext& job) {
-  std::vector<Target> checkpoints;
+  std::vector<Servable> checkpoints;
   for (const std::string& id : request.checkpoints()) {
-    ASSIGN_OR_RETURN(checkpoints.emplace_back(),
-                     job.runtime().Resolve(job.model(), {.checkpoint = id}));
+    ASSIGN_OR_RETURN(checkpoints.emplace_back(), job.Resolve({.checkpoint = id}));
   }
   v1::Plane plane;
   plane.set_model(job.model());
   plane.set_resolution(request.resolution());
   plane.set_min_score(checkpoints[0].model.min_score());
 
-  std::vector<std::string> warnings;
+  Warnings warnings;
   ASSIGN_OR_RETURN(Rows rows, job.ReadRows("data"));
   if (rows.empty()) {
     plane.set_dev_dataset(checkpoints[1].dev_dataset());
@@ -79,9 +79,9 @@ absl::Status Run(const v1::MapPlaneRequest& request, JobContext& job) {
   }
   LabelNames(AllLabels(checkpoints)).Respell(rows, warnings);
   WarnOfUnsharedLabels(checkpoints, rows, warnings);
-  RETURN_IF_ERROR(LeaveOutTrained(job.runtime(), checkpoints, rows, warnings).status());
-  if (rows.empty()) return TestRows().CheckSomeLeft();
-  RETURN_IF_ERROR(MeasurePlane(job.runtime(), checkpoints, rows, job.Stage("mapping"), plane));
+  RETURN_IF_ERROR(LeaveOutTrained(job.registry(), job.predictors(), checkpoints, rows, warnings));
+  RETURN_IF_ERROR(CheckSomeLeft(rows));
+  RETURN_IF_ERROR(MeasurePlane(job.predictors(), checkpoints, rows, job.Stage("mapping"), plane));
   plane.mutable_warnings()->Assign(warnings.begin(), warnings.end());
   *job.job().mutable_plane() = std::move(plane);
   return job.Succeed();

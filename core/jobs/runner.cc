@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
-
 #include "absl/log/log.h"
 #include "core/base/periodic.h"
 #include "core/base/printable.h"
@@ -14,7 +12,7 @@
 namespace noflip {
 namespace {
 
-constexpr int kMostCrashes = 5;
+constexpr int kMaxCrashes = 5;
 constexpr std::chrono::seconds kPauseAfterOutage(2);
 
 bool Trains(const v1::Job& job) {
@@ -40,29 +38,42 @@ void BeginAttempt(Catalog& catalog, v1::Job& job, JobSpec& spec) {
 
 }  // namespace
 
-JobRunner::JobRunner(Runtime& runtime, JobOptions options)
-    : runtime_(runtime), options_(std::move(options)) {
+JobRunner::JobRunner(Registry& registry, PredictorCache& predictors, Batcher& batcher,
+                     LiveModels& live, Publisher& publisher, Observer& observer, JobOptions options)
+    : registry_(registry),
+      predictors_(predictors),
+      batcher_(batcher),
+      live_(live),
+      publisher_(publisher),
+      observer_(observer),
+      options_(std::move(options)) {
   if (!options_.runs_jobs) return;
-  if (runtime.registry.shared()) {
+  if (registry_.shared()) {
     const auto period = std::chrono::duration_cast<std::chrono::milliseconds>(options_.lease / 4);
-    renewer_ = Every(std::min(period, std::chrono::milliseconds(1000)), [this] { RenewLeases(); });
+    renewer_ = RunPeriodically(std::min(period, std::chrono::milliseconds(1000)),
+                               [this] { RenewLeases(); });
   }
-  training_lane_ = std::jthread([this] { Serve(/*training=*/true); });
-  other_lane_ = std::jthread([this] { Serve(/*training=*/false); });
+  training_thread_ = std::jthread([this] { Serve(/*training=*/true); });
+  other_thread_ = std::jthread([this] { Serve(/*training=*/false); });
 }
 
 JobRunner::~JobRunner() { Stop(); }
 
 void JobRunner::Stop() {
-  Change([this] { stopping_ = true; });
+  const absl::MutexLock lock(mutex_);
+  stopping_ = true;
+  NoteChange();
 }
 
 bool JobRunner::AwaitStop(std::chrono::steady_clock::time_point deadline) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, deadline, [this] { return running_.empty(); });
-  changed_.wait(lock, [this] { return !saving_; });
-  const std::map<std::string, v1::Job> abandoned = running_;
-  lock.unlock();
+  std::map<std::string, v1::Job> abandoned;
+  {
+    const absl::MutexLock lock(mutex_);
+    while (!running_.empty() && WaitUntil(deadline)) {
+    }
+    while (saving_) changed_.Wait(&mutex_);
+    abandoned = running_;
+  }
   for (const auto& [id, job] : abandoned) {
     LOG(INFO) << id << " is not waited for, and starts again with the server";
     Conclude(job, absl::UnavailableError("the server is stopping"), /*interrupted=*/true)
@@ -72,17 +83,20 @@ bool JobRunner::AwaitStop(std::chrono::steady_clock::time_point deadline) {
 }
 
 absl::StatusOr<v1::Job> JobRunner::Submit(const Call& call, JobSpec spec) {
-  ASSIGN_OR_RETURN(const std::string id, StoreJob(runtime_.registry, call, std::move(spec)));
-  Change([] {});
+  ASSIGN_OR_RETURN(const std::string id, StoreJob(registry_, call, std::move(spec)));
+  {
+    const absl::MutexLock lock(mutex_);
+    NoteChange();
+  }
   return Get(id);
 }
 
 absl::StatusOr<v1::Job> JobRunner::Get(const std::string& id) {
   // In this order, a job that has just committed still shows as running.
-  auto stored = runtime_.registry.Read([&](Catalog& catalog) { return GetJob(catalog, id); });
+  auto stored = registry_.Read([&](Catalog& catalog) { return GetJob(catalog, id); });
   // Whoever learns here that a job is done finds its effects here too.
-  if (stored.ok() && stored->done()) runtime_.live.CatchUp(stored->model());
-  const std::lock_guard lock(mutex_);
+  if (stored.ok() && stored->done()) live_.CatchUp(stored->model());
+  const absl::MutexLock lock(mutex_);
   const auto running = running_.find(id);
   return running == running_.end() || lost_.contains(id) ? stored : running->second;
 }
@@ -90,14 +104,14 @@ absl::StatusOr<v1::Job> JobRunner::Get(const std::string& id) {
 absl::StatusOr<v1::ListJobsResponse> JobRunner::List(const v1::ListJobsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::From(request));
   v1::ListJobsResponse response;
-  RETURN_IF_ERROR(runtime_.registry.Read([&](Catalog& catalog) {
+  RETURN_IF_ERROR(registry_.Read([&](Catalog& catalog) {
     std::optional<std::string_view> model;
     if (!request.model().empty()) model = request.model();
     response.set_next_page_token(ListPage<v1::Job>(catalog, model, page, *response.mutable_jobs()));
     // A model's first job comes before the model.
     return model && response.jobs().empty() ? catalog.GetModel(*model).status() : absl::OkStatus();
   }));
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   for (v1::Job& job : *response.mutable_jobs()) {
     if (const auto running = running_.find(job.id());
         running != running_.end() && !lost_.contains(job.id()))
@@ -108,20 +122,18 @@ absl::StatusOr<v1::ListJobsResponse> JobRunner::List(const v1::ListJobsRequest& 
 
 absl::StatusOr<v1::Job> JobRunner::Cancel(const std::string& id) {
   bool cancelled = false;
-  ASSIGN_OR_RETURN(v1::Job job,
-                   runtime_.registry.Write([&](Catalog& catalog) -> absl::StatusOr<v1::Job> {
-                     ASSIGN_OR_RETURN(v1::Job stored, GetJob(catalog, id));
-                     // Once its update is committed, a job is past stopping.
-                     cancelled = !stored.done() && GetSpec(catalog, stored).update().empty();
-                     if (cancelled)
-                       EndJob(catalog, stored, absl::CancelledError("the job was cancelled"));
-                     return stored;
-                   }));
+  ASSIGN_OR_RETURN(v1::Job job, registry_.Write([&](Catalog& catalog) -> absl::StatusOr<v1::Job> {
+    ASSIGN_OR_RETURN(v1::Job stored, GetJob(catalog, id));
+    // Once its update is committed, a job is past stopping.
+    cancelled = !stored.done() && GetSpec(catalog, stored).update().empty();
+    if (cancelled) EndJob(catalog, stored, absl::CancelledError("the job was cancelled"));
+    return stored;
+  }));
   if (!cancelled) return Get(id);
-  runtime_.observer.OnJobEnd(NameOf(job.kind()), NameOf(job.state()));
-  Change([&] {
-    if (running_.contains(id)) running_[id] = job;
-  });
+  observer_.OnJobEnd(NameOf(job.kind()), NameOf(job.state()));
+  const absl::MutexLock lock(mutex_);
+  if (running_.contains(id)) running_[id] = job;
+  NoteChange();
   return job;
 }
 
@@ -129,7 +141,7 @@ absl::Status JobRunner::Watch(const std::string& id,
                               const std::function<void(const v1::Job&)>& send,
                               const std::function<bool()>& gone) {
   std::string sent;
-  for (uint64_t seen = 0; AwaitChange(seen, Patience(std::chrono::seconds(1)));) {
+  for (uint64_t seen = 0; AwaitChange(seen, PollInterval(std::chrono::seconds(1)));) {
     if (gone()) return absl::CancelledError("the watcher has gone");
     ASSIGN_OR_RETURN(const v1::Job job, Get(id));
     if (std::string now = job.SerializeAsString(); now != sent) {
@@ -143,7 +155,7 @@ absl::Status JobRunner::Watch(const std::string& id,
 
 void JobRunner::Serve(bool training) {
   LeaseWatch leases(options_.lease);
-  for (uint64_t seen = 0; AwaitChange(seen, Patience(std::chrono::seconds(5)));) {
+  for (uint64_t seen = 0; AwaitChange(seen, PollInterval(std::chrono::seconds(5)));) {
     absl::StatusOr<std::optional<Claim>> claim = ClaimNext(training, leases);
     LOG_IF_EVERY_N_SEC(ERROR, !claim.ok(), 30) << "could not take a job: " << claim.status();
     if (std::optional<Claim> next = std::move(claim).value_or(std::nullopt))
@@ -153,24 +165,23 @@ void JobRunner::Serve(bool training) {
 
 absl::StatusOr<std::optional<JobRunner::Claim>> JobRunner::ClaimNext(bool training,
                                                                      LeaseWatch& leases) {
-  Registry& registry = runtime_.registry;
   const auto next = [&](Catalog& catalog) -> absl::StatusOr<std::optional<v1::Job>> {
     for (v1::Job& job : UnfinishedJobs(catalog)) {
       if (Trains(job) != training) continue;
-      if (!registry.shared() || job.state() == v1::Job::STATE_QUEUED ||
-          leases.HasLapsed(catalog, job, registry.outages())) {
+      if (!registry_.shared() || job.state() == v1::Job::STATE_QUEUED ||
+          leases.HasLapsed(catalog, job, registry_.outages())) {
         return std::move(job);
       }
     }
     return std::nullopt;
   };
-  ASSIGN_OR_RETURN(const std::optional<v1::Job> seen, registry.Read(next));
+  ASSIGN_OR_RETURN(const std::optional<v1::Job> seen, registry_.Read(next));
   if (!seen) return std::nullopt;
-  return registry.Write([&](Catalog& catalog) -> absl::StatusOr<std::optional<Claim>> {
+  return registry_.Write([&](Catalog& catalog) -> absl::StatusOr<std::optional<Claim>> {
     ASSIGN_OR_RETURN(std::optional<v1::Job> job, next(catalog));
     if (!job) return std::nullopt;
     Claim claim{*job, GetSpec(catalog, *job), catalog.records().GetAttachments(SpecKey(*job))};
-    if (registry.shared()) claim.job.set_worker(WorkerName());
+    if (registry_.shared()) claim.job.set_worker(WorkerName());
     BeginAttempt(catalog, claim.job, claim.spec);
     return claim;
   });
@@ -178,61 +189,80 @@ absl::StatusOr<std::optional<JobRunner::Claim>> JobRunner::ClaimNext(bool traini
 
 void JobRunner::Attempt(Claim claim) {
   const v1::Job job = claim.job;
-  const int64_t outages = runtime_.registry.outages();
-  Change([&] { running_[job.id()] = job; });
+  const int64_t outages = registry_.outages();
+  {
+    const absl::MutexLock lock(mutex_);
+    running_[job.id()] = job;
+    NoteChange();
+  }
   const absl::Status outcome = CatchExceptions([&] { return RunWorkflow(std::move(claim)); });
-  bool interrupted = !outcome.ok() && runtime_.registry.outages() != outages;
-  Change([&] { interrupted |= stopping_ && absl::IsUnavailable(outcome); });
-  runtime_.Reclaim();  // First, in case the disk is full.
+  bool interrupted = !outcome.ok() && registry_.outages() != outages;
+  {
+    const absl::MutexLock lock(mutex_);
+    interrupted |= stopping_ && absl::IsUnavailable(outcome);
+  }
+  Reclaim(registry_, predictors_);  // First, in case the disk is full.
   absl::Status concluded = Conclude(job, outcome, interrupted);
   uint64_t seen = 0;
-  while (!concluded.ok() && AwaitChange(seen, Patience(std::chrono::seconds(5)))) {
+  while (!concluded.ok() && AwaitChange(seen, PollInterval(std::chrono::seconds(5)))) {
     LOG_EVERY_N_SEC(ERROR, 5) << "could not record the end of " << job.id() << ": " << concluded;
     concluded = Conclude(job, outcome, interrupted);
   }
-  if (!outcome.ok()) runtime_.Reclaim();
-  Change([&] {
-    running_.erase(job.id());
-    lost_.erase(job.id());
-  });
-  std::unique_lock lock(mutex_);
-  if (interrupted) changed_.wait_for(lock, kPauseAfterOutage, [this] { return stopping_; });
+  if (!outcome.ok()) Reclaim(registry_, predictors_);
+  const absl::MutexLock lock(mutex_);
+  running_.erase(job.id());
+  lost_.erase(job.id());
+  NoteChange();
+  const auto resume = std::chrono::steady_clock::now() + kPauseAfterOutage;
+  while (interrupted && !stopping_ && WaitUntil(resume)) {
+  }
 }
 
 absl::Status JobRunner::RunWorkflow(Claim claim) {
   const v1::Job& job = claim.job;
-  if (claim.spec.crashes() > kMostCrashes) {
+  if (claim.spec.crashes() > kMaxCrashes) {
     return absl::AbortedError(
         "the server died five times in a row while it ran this job; see whether it ran out of "
         "memory");
   }
   LOG(INFO) << job.id() << " starts: " << NameOf(job.kind()) << " " << job.model();
   const auto publish = [this](const v1::Job& now) {
-    Change([&] {
-      if (!running_[now.id()].done()) running_[now.id()] = now;
-    });
+    const absl::MutexLock lock(mutex_);
+    if (!running_[now.id()].done()) running_[now.id()] = now;
+    NoteChange();
   };
   const auto check = [this, id = job.id()] {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (running_[id].done() || lost_.contains(id))
       return absl::CancelledError("the job was cancelled");
     return stopping_ ? absl::UnavailableError("the server is stopping") : absl::OkStatus();
   };
-  const auto saving = [this](bool now) { Change([&] { saving_ = now; }); };
-  JobContext context(runtime_, options_, {publish, check, saving}, job, claim.spec,
+  const auto saving = [this](bool now) {
+    const absl::MutexLock lock(mutex_);
+    saving_ = now;
+    NoteChange();
+  };
+  const auto refresh = [this](const std::string& model) { live_.Refresh(model); };
+  JobContext context(registry_, predictors_, options_,
+                     {publish, check, saving, batcher_.yield(), refresh}, job, claim.spec,
                      std::move(claim.attachments));
   context.Stage("starting");
-  return VisitRequest(claim.spec,
-                      [&](const auto& request, v1::Job::Kind) { return Run(request, context); });
+  return VisitRequest(claim.spec, [&](const auto& request, v1::Job::Kind) {
+    if constexpr (requires { Run(request, context); }) {
+      return Run(request, context);
+    } else {
+      return Run(request, context, publisher_);
+    }
+  });
 }
 
 absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool interrupted) {
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (running_.contains(job.id())) *job.mutable_progress() = running_[job.id()].progress();
   }
   bool failed = false;
-  RETURN_IF_ERROR(runtime_.registry.Write([&](Catalog& catalog) {
+  RETURN_IF_ERROR(registry_.Write([&](Catalog& catalog) {
     std::optional<v1::Job> stored = catalog.Find<v1::Job>("", job.id());
     if (!stored || stored->done() || stored->attempt() != job.attempt()) return absl::OkStatus();
     if (interrupted) {
@@ -248,7 +278,7 @@ absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool 
     return absl::OkStatus();
   }));
   if (failed || outcome.ok()) {
-    runtime_.observer.OnJobEnd(NameOf(job.kind()), failed ? "failed" : "succeeded");
+    observer_.OnJobEnd(NameOf(job.kind()), failed ? "failed" : "succeeded");
   }
   // Any other message may quote a row, so it stays with the job.
   LOG(INFO) << job.id() << " ends: "
@@ -259,34 +289,39 @@ absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool 
 }
 
 void JobRunner::RenewLeases() {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock copying(mutex_);
   const std::map<std::string, v1::Job> running = running_;
-  lock.unlock();
+  copying.Release();
   for (const auto& [id, job] : running) {
-    const absl::StatusOr<bool> held = runtime_.registry.Write(
+    const absl::StatusOr<bool> held = registry_.Write(
         [&](Catalog& catalog) -> absl::StatusOr<bool> { return RenewLease(catalog, job); });
     if (held.value_or(true)) continue;
-    Change([&] {
-      const auto now = running_.find(id);
-      if (now != running_.end() && now->second.attempt() == job.attempt()) lost_.insert(id);
-    });
+    const absl::MutexLock lock(mutex_);
+    const auto now = running_.find(id);
+    if (now != running_.end() && now->second.attempt() == job.attempt()) lost_.insert(id);
+    NoteChange();
   }
 }
 
-std::chrono::milliseconds JobRunner::Patience(std::chrono::milliseconds alone) const {
-  return runtime_.registry.shared() ? std::chrono::milliseconds(250) : alone;
+std::chrono::milliseconds JobRunner::PollInterval(std::chrono::milliseconds alone) const {
+  return registry_.shared() ? std::chrono::milliseconds(250) : alone;
 }
 
-void JobRunner::Change(const std::function<void()>& edit) {
-  const std::lock_guard lock(mutex_);
-  edit();
+void JobRunner::NoteChange() {
   ++changes_;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
-bool JobRunner::AwaitChange(uint64_t& seen, std::chrono::milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, patience, [&] { return stopping_ || changes_ != seen; });
+bool JobRunner::WaitUntil(std::chrono::steady_clock::time_point deadline) {
+  const auto left = deadline - std::chrono::steady_clock::now();
+  return left.count() > 0 && !changed_.WaitWithTimeout(&mutex_, absl::FromChrono(left));
+}
+
+bool JobRunner::AwaitChange(uint64_t& seen, std::chrono::milliseconds timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  const absl::MutexLock lock(mutex_);
+  while (!stopping_ && changes_ == seen && WaitUntil(deadline)) {
+  }
   seen = changes_;
   return !stopping_;
 }

@@ -1,32 +1,37 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
+#include <optional>
 #include <set>
+#include <string>
 #include <thread>
 
-#include "core/jobs/job_context.h"
 #include "core/jobs/leases.h"
+#include "core/predict/batcher.h"
+#include "core/release/publisher.h"
+#include "core/serving/live_models.h"
+#include "core/workflow/job_context.h"
 #include "noflip/v1/job_service.pb.h"
 
 namespace noflip {
 
-// Runs the registry's unfinished jobs, oldest first, in two lanes: one for those that train, and
+// Runs the registry's unfinished jobs, oldest first, on two threads: one for those that train, and
 // one for the rest, so that a gate never waits for a training. On a cluster every runner does
 // so, and leases keep them apart. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(Runtime& runtime, JobOptions options);
+  // It refers to all arguments but the last.
+  JobRunner(Registry& registry, PredictorCache& predictors, Batcher& batcher, LiveModels& live,
+            Publisher& publisher, Observer& observer, JobOptions options);
   ~JobRunner();
 
   // Asks the running jobs to save and stop, and ends every Watch. They go on after a restart.
   void Stop();
-  // After Stop. Waits for the running jobs until `deadline`, and for a save that has begun by then.
-  // If some are still in a step that does not look up, it queues them again and returns false: the
-  // process must then end without destroying the runner.
+  // Call this after Stop. It waits for the running jobs until `deadline`, and for a save that has
+  // begun by then. If a job is still in a step that cannot be interrupted, it queues the job again
+  // and returns false. The process must then end without destroying the runner.
   bool AwaitStop(std::chrono::steady_clock::time_point deadline);
 
   absl::StatusOr<v1::Job> Submit(const Call& call, JobSpec spec);
@@ -52,25 +57,37 @@ class JobRunner {
   // An `interrupted` job waits for its next attempt.
   absl::Status Conclude(v1::Job job, const absl::Status& outcome, bool interrupted);
   void RenewLeases();
-  // How soon to look again for what other processes do, or else `alone`.
-  std::chrono::milliseconds Patience(std::chrono::milliseconds alone) const;
-  void Change(const std::function<void()>& edit);
+  // Returns how often to poll for the work of other processes, or `alone` if the store is not
+  // shared.
+  std::chrono::milliseconds PollInterval(std::chrono::milliseconds alone) const;
+  // Wakes whoever waits in AwaitChange.
+  void NoteChange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Waits for a change, and returns false once `deadline` has passed.
+  bool WaitUntil(std::chrono::steady_clock::time_point deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False once the runner is stopping.
-  bool AwaitChange(uint64_t& seen, std::chrono::milliseconds patience);
+  bool AwaitChange(uint64_t& seen, std::chrono::milliseconds timeout);
 
-  Runtime& runtime_;
+  Registry& registry_;
+  PredictorCache& predictors_;
+  Batcher& batcher_;
+  LiveModels& live_;
+  Publisher& publisher_;
+  Observer& observer_;
   const JobOptions options_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  uint64_t changes_ = 1;  // So that a first AwaitChange, which has seen 0, returns at once.
-  bool stopping_ = false;
-  bool saving_ = false;
+  absl::Mutex mutex_;
+  absl::CondVar changed_;
+  // It starts at 1, so that a first AwaitChange, which has seen 0, returns at once.
+  uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 1;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  bool saving_ ABSL_GUARDED_BY(mutex_) = false;
   // What callers see of a running job. It stays here until all its effects are visible.
-  std::map<std::string, v1::Job> running_;
-  std::set<std::string> lost_;  // Those of them that were cancelled or taken over elsewhere.
+  std::map<std::string, v1::Job> running_ ABSL_GUARDED_BY(mutex_);
+  // The running jobs that another process has cancelled or taken over.
+  std::set<std::string> lost_ ABSL_GUARDED_BY(mutex_);
   std::jthread renewer_;
-  std::jthread training_lane_;
-  std::jthread other_lane_;
+  std::jthread training_thread_;
+  std::jthread other_thread_;
 };
 
 }  // namespace noflip

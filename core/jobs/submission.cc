@@ -36,9 +36,9 @@ absl::StatusOr<HeldBlobs> CopyRows(Registry& registry, const std::string& model,
 }
 
 absl::Status Queue(const Call& call, const JobSpec& spec, const HeldBlobs& rows,
-                   const Admission& admission, v1::Job& job) {
+                   const JobAdmission& admission, v1::Job& job) {
   Catalog& catalog = admission.catalog;
-  if (UnfinishedJobs(catalog).size() >= kMostUnfinishedJobs) {
+  if (UnfinishedJobs(catalog).size() >= kMaxUnfinishedJobs) {
     return absl::ResourceExhaustedError("100 jobs are waiting already; wait, or cancel some");
   }
   job.set_state(v1::Job::STATE_QUEUED);
@@ -49,7 +49,7 @@ absl::Status Queue(const Call& call, const JobSpec& spec, const HeldBlobs& rows,
   catalog.records().Put(SpecKey(job), spec.SerializeAsString());
   catalog.records().SetAttachments(SpecKey(job), attachments);
   catalog.SetUses(SpecKey(job), admission.needs);
-  catalog.Remember(call, job.model(), job.id());
+  catalog.SaveRetryResult(call, job.model(), job.id());
   return absl::OkStatus();
 }
 
@@ -61,18 +61,19 @@ absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSp
     job.set_model(request.model());
     job.set_kind(kind);
     for (const auto& [name, sources] : SourcesOf(request)) {
-      RETURN_IF_ERROR(NoteUploadsNamed(registry, *sources, job.model()));
+      RETURN_IF_ERROR(RecordUploadUses(registry, *sources, job.model()));
     }
-    // A retry is answered even if its rows are gone by now, so their error waits its turn.
+    // A retry must be answered even if its rows are gone by now, so an error here is returned only
+    // inside the transaction.
     const absl::StatusOr<HeldBlobs> rows = CopyRows(registry, job.model(), SourcesOf(request));
     return registry.Write([&](Catalog& catalog) -> absl::Status {
-      ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.Replay(call));
+      ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.FindRetryResult(call));
       if (earlier) {
         job.set_id(*earlier);
         return absl::OkStatus();
       }
       if constexpr (requires { request.tags(); }) RETURN_IF_ERROR(CheckTags(request.tags()));
-      Admission admission{catalog};
+      JobAdmission admission{catalog};
       RETURN_IF_ERROR(Admit(request, admission));
       RETURN_IF_ERROR(rows.status());
       for (const auto& [name, sources] : SourcesOf(request)) sources->Clear();

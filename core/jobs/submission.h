@@ -1,11 +1,14 @@
 #pragma once
 
-#include "core/jobs/job_records.h"
+#include <string>
+#include <vector>
+
 #include "core/store/registry.h"
+#include "core/workflow/job_records.h"
 
 namespace noflip {
 
-inline constexpr int kMostUnfinishedJobs = 100;
+inline constexpr int kMaxUnfinishedJobs = 100;
 
 // Checks a job's request, and stores it as queued with its own copy of its rows and files. Returns
 // its id; for a retry, that of the first try.

@@ -1,18 +1,19 @@
 #include <set>
 
+#include "core/evaluate/answers.h"
+#include "core/evaluate/test_rows.h"
 #include "core/flips/count.h"
-#include "core/jobs/job_rows.h"
 #include "core/jobs/workflows.h"
 
 namespace noflip {
 namespace {
 
-constexpr int kMostAlphas = 101;
+constexpr int kMaxAlphas = 101;
 
 }  // namespace
 
-absl::Status Admit(v1::RunSweepRequest& request, Admission& admission) {
-  if (request.alphas_size() > kMostAlphas) {
+absl::Status Admit(v1::RunSweepRequest& request, JobAdmission& admission) {
+  if (request.alphas_size() > kMaxAlphas) {
     return absl::InvalidArgumentError("a sweep has at most 101 alphas");
   }
   std::set<double> alphas;
@@ -20,7 +21,7 @@ absl::Status Admit(v1::RunSweepRequest& request, Admission& admission) {
     ASSIGN_OR_RETURN(const Alpha alpha, Alpha::From(given));
     alphas.insert(alpha.value());
   }
-  ASSIGN_OR_RETURN(const Target target,
+  ASSIGN_OR_RETURN(const Servable target,
                    ResolveUpdate(admission.catalog, request.model(), request.update()));
   if (request.data().empty()) return absl::InvalidArgumentError("a sweep needs rows");
   const v1::Update update = target.update.value_or(v1::Update());
@@ -36,20 +37,19 @@ absl::Status Admit(v1::RunSweepRequest& request, Admission& admission) {
 }
 
 absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
-  ASSIGN_OR_RETURN(const Target target,
-                   job.runtime().Resolve(job.model(), {.update = request.update(), .alpha = 0}));
-  std::vector<std::string> warnings;
+  ASSIGN_OR_RETURN(const Servable target, job.Resolve({.update = request.update(), .alpha = 0}));
+  Warnings warnings;
   ASSIGN_OR_RETURN(Rows given, job.ReadRows("data"));
-  ASSIGN_OR_RETURN(const TestRows test,
-                   PrepareTestRows(job, {&target, 1}, std::move(given), warnings));
-  RETURN_IF_ERROR(test.CheckSomeLeft());
-  std::vector<BlendKey> keys;
+  ASSIGN_OR_RETURN(const TestRows test, PrepareTestRows(job.registry(), job.predictors(),
+                                                        {&target, 1}, std::move(given), warnings));
+  RETURN_IF_ERROR(CheckSomeLeft(test.rows));
+  std::vector<WeightsKey> keys;
   for (const double value : request.alphas()) {
     ASSIGN_OR_RETURN(const Alpha alpha, Alpha::From(value));
     keys.push_back(target.KeyAt(alpha));
   }
   ASSIGN_OR_RETURN(const AnswerTable table,
-                   AnswerRows(job.runtime().blends, BlendKey(target.old_side), keys, test.rows,
+                   AnswerRows(job.predictors(), WeightsKey(target.old_side), keys, test.rows,
                               job.Stage("sweeping")));
 
   v1::Sweep& sweep = *job.job().mutable_sweep();
@@ -58,9 +58,8 @@ absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
   if (target.update) sweep.set_proposed_alpha(target.update->proposed_alpha());
   sweep.set_min_score(target.model.min_score());
   sweep.set_trained_rows(test.trained);
-  for (int column = 0; column < table.blends(); ++column) {
-    *sweep.add_points() = CountFlips(table, column, sweep.min_score());
-  }
+  for (const v1::Point& point : CountAllFlips(table, sweep.min_score()))
+    *sweep.add_points() = point;
   sweep.mutable_warnings()->Assign(warnings.begin(), warnings.end());
   return job.Succeed();
 }

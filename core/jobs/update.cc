@@ -1,54 +1,98 @@
-#include "core/jobs/candidate.h"
-#include "core/jobs/new_update.h"
-#include "core/jobs/renaming.h"
+#include "core/base/error_info.h"
+#include "core/base/reasons.h"
+#include "core/jobs/finish.h"
 #include "core/jobs/workflows.h"
+#include "core/update/candidate.h"
+#include "core/update/conflicts.h"
+#include "core/update/training.h"
 
 namespace noflip {
 namespace {
 
 using Request = v1::TrainUpdateRequest;
 
-// For renames alone: both sides are old, renamed.
-absl::Status TakeOldAsNew(JobContext& job, NewUpdate& update) {
-  if (update.record.renames().empty()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(job.model(), " has none of those labels any more, and no rows were given"));
+// The new side of an update, with what came of making it.
+struct Candidate {
+  StagedCheckpoint checkpoint;
+  HeldBlobs fisher;  // For a Fisher blend.
+  std::optional<Resolution> resolution;
+};
+
+absl::StatusOr<Candidate> TrainCandidate(const Request& request, JobContext& job,
+                                         const StoredCheckpoint& old_side, const UpdateRows& rows,
+                                         Warnings& warnings) {
+  ASSIGN_OR_RETURN(const CheckpointPtr old, job.predictors().Load(old_side));
+  ASSIGN_OR_RETURN(const TrainingStart start, ChooseStart(request, job, old, rows));
+  ASSIGN_OR_RETURN(const std::optional<Resolution> found,
+                   FindConflicts(request, job, old, rows, warnings));
+  ASSIGN_OR_RETURN(const StagedFisher fisher, FisherIfNeeded(request, job, old_side, rows));
+  ASSIGN_OR_RETURN(const TrainingSpec spec,
+                   PlanTraining(request, job, old, start, rows, found, fisher.values, warnings));
+  ASSIGN_OR_RETURN(const CheckpointPtr trained, TrainRuns(job, spec, rows.merged.splits.dev));
+
+  Candidate candidate;
+  if (request.blend() == v1::BLEND_KIND_FISHER) candidate.fisher = fisher.blob;
+  if (found) {
+    ASSIGN_OR_RETURN(candidate.resolution,
+                     ConcludeConflicts(job, *found, trained, rows.pins, warnings));
   }
-  update.new_side = {.stored = update.old_side.stored};
-  return absl::OkStatus();
+  const Splits learnt = found ? RelabelStaleRows(rows.ForTraining(), *candidate.resolution, rows)
+                              : rows.ForTraining();
+  ASSIGN_OR_RETURN(candidate.checkpoint,
+                   StageTrained(job, *trained, spec, learnt, v1::Checkpoint::ORIGIN_CANDIDATE));
+  candidate.checkpoint.record().set_source(start.source);
+  *candidate.checkpoint.record().mutable_tags() = request.tags();
+  return candidate;
 }
 
 absl::Status MakeUpdate(const Request& request, JobContext& job) {
-  NewUpdate update;
-  ASSIGN_OR_RETURN(const Target live, SettleBase(job));
+  Warnings warnings;
   const Renames renames = RenamesOf(request.renames());
-  ASSIGN_OR_RETURN(UpdateRows rows, GatherRows(request, job, live, renames, update.warnings));
-  RETURN_IF_ERROR(SetOldSide(job, live, renames, update));
-  const bool only_renames = !renames.empty() && !job.attachments().contains("train");
-  RETURN_IF_ERROR(only_renames ? TakeOldAsNew(job, update)
-                               : TrainCandidate(request, job, rows, update));
+  ASSIGN_OR_RETURN(const Servable live, job.BaseRelease());
+  ASSIGN_OR_RETURN(UpdateRows rows, GatherRows(request, job, live, renames, warnings));
+  ASSIGN_OR_RETURN(const StagedCheckpoint old_side, StageRenamed(job, live, renames));
+  const RenameHistory history = RenameHistory::Of(live, renames);
 
-  update.record.set_base_release(job.spec().base_release());
-  update.record.set_added_rows(rows.merged.added);
-  update.record.set_relabelled_rows(rows.merged.relabelled);
-  update.record.set_trained_rows(rows.merged.trained_dev);
-  *update.record.mutable_tags() = request.tags();
-  ASSIGN_OR_RETURN(update.given, WriteRows(job.registry(), rows.given));
+  // With renames alone nothing is trained, and both sides are old, renamed.
+  const bool only_renames = !renames.empty() && !job.attachments().contains("train");
+  if (only_renames && history.renames.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(job.model(), " has none of those labels any more, and no rows were given"));
+  }
+  ASSIGN_OR_RETURN(const Candidate candidate,
+                   only_renames ? Candidate{{old_side.stored}}
+                                : TrainCandidate(request, job, old_side.stored, rows, warnings));
+
+  // The rows can take a gigabyte, so the sweep keeps only one copy of them.
+  rows.to_train = Rows();
+  Splits splits = std::move(rows.merged.splits);
+  const std::optional<Resolution>& resolution = candidate.resolution;
+  const UpdateDraft draft = {
+      .base_release = job.spec().base_release(),
+      .old_side = old_side,
+      .new_side = candidate.checkpoint,
+      .reuse_new_side = only_renames,
+      .fisher = candidate.fisher,
+      .renames = history,
+      .rows =
+          resolution ? RelabelStaleRows(std::move(splits), *resolution, rows) : std::move(splits),
+      .counts = rows.merged,
+      .given = std::move(rows.given),
+      .conflicts =
+          resolution ? std::optional(ConflictRecord{resolution->Record(), resolution->StaleRows()})
+                     : std::nullopt,
+      .tags = request.tags()};
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
-  RETURN_IF_ERROR(MeasureUpdate(job, rows.merged.splits, pins, UpdateTerms::Of(request), update));
-  return job.Commit([&](Catalog& catalog) {
-    AddUpdate(catalog, job, update, /*reuse_new_side=*/only_renames);
-    return absl::OkStatus();
-  });
+  return CommitUpdate(job, draft, pins, UpdateOptions::Of(request), std::move(warnings));
 }
 
 }  // namespace
 
-absl::Status Admit(Request& request, Admission& admission) {
-  RETURN_IF_ERROR(UpdateTerms::Of(request).Check());
+absl::Status Admit(Request& request, JobAdmission& admission) {
+  RETURN_IF_ERROR(UpdateOptions::Of(request).Check());
   if (!Request::Merge_IsValid(request.merge()))
     return absl::InvalidArgumentError("there is no such merge");
-  ASSIGN_OR_RETURN(const Target live, Resolve(admission.catalog, request.model(), {}));
+  ASSIGN_OR_RETURN(const Servable live, Resolve(admission.catalog, request.model(), {}));
   RETURN_IF_ERROR(AdmitRenames({&live, 1}, *request.mutable_renames()));
   const bool adds =
       request.merge() != Request::MERGE_REPLACE && request.merge() != Request::MERGE_ONLY;
@@ -64,19 +108,18 @@ absl::Status Admit(Request& request, Admission& admission) {
   }
   if (live.train_dataset().empty() &&
       (adds || (request.dev().empty() && live.dev_dataset().empty()))) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        request.model(),
-        " has no train rows to add to: it was imported without them, or they were lost. Give rows "
-        "that it never saw with --dev, and either --replace, if --train is the whole "
-        "set, or --only, to train on "
-        "the new rows alone"));
+    return WithReason(
+        absl::FailedPreconditionError(
+            request.model() +
+            " has no train rows to add to: it was imported without them, or they were lost"),
+        reasons::kNoTrainRows);
   }
   return AdmitCandidate(request, live, admission);
 }
 
-absl::Status Run(const Request& request, JobContext& job) {
+absl::Status Run(const Request& request, JobContext& job, Publisher& publisher) {
   if (job.spec().update().empty()) RETURN_IF_ERROR(MakeUpdate(request, job));
-  return SucceedWithUpdate(job, UpdateTerms::Of(request));
+  return SucceedWithUpdate(job, publisher, UpdateOptions::Of(request));
 }
 
 }  // namespace noflip

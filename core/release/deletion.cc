@@ -8,7 +8,7 @@
 namespace noflip {
 namespace {
 
-// Has a checkpoint, an update or a release go on without a dataset.
+// Removes a lost dataset from the record of a checkpoint, an update or a release.
 template <typename Resource>
 absl::Status DropDataset(Catalog& catalog, const Key& user, const std::string& dataset) {
   ASSIGN_OR_RETURN(Resource resource, catalog.Get<Resource>(user.scope, user.name));
@@ -32,7 +32,8 @@ absl::Status Prune(Catalog& catalog, const Key& key, std::vector<std::string>& p
   return absl::OkStatus();
 }
 
-// Frees `lost` of its users, and notes those that it has to prune for that.
+// Detaches everything that uses `lost`, and adds to `pruned` the ids of what cannot exist without
+// it.
 absl::Status DropUsers(Catalog& catalog, const Key& lost, std::vector<std::string>& pruned) {
   ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(lost.scope));
   const bool of_rows = lost.kind == kKind<v1::Dataset>.name;
@@ -59,7 +60,7 @@ absl::Status DropUsers(Catalog& catalog, const Key& lost, std::vector<std::strin
   return absl::OkStatus();
 }
 
-// Whether something uses it, although one of its files is missing or damaged.
+// Whether the resource is in use although one of its files is missing or damaged.
 absl::StatusOr<bool> IsUsedButLost(Registry& registry, const Key& key) {
   ASSIGN_OR_RETURN(
       const Attachments files, registry.Read([&](Catalog& catalog) -> absl::StatusOr<Attachments> {
@@ -71,69 +72,60 @@ absl::StatusOr<bool> IsUsedButLost(Registry& registry, const Key& key) {
   });
 }
 
+}  // namespace
+
 template <typename Resource>
-absl::Status Delete(Runtime& runtime, const Call& call, const std::string& model,
-                    const std::string& id) {
+absl::Status DeleteResource(Registry& registry, PredictorCache& predictors,
+                            const OnChange& on_change, const Call& call, const std::string& model,
+                            const std::string& id) {
   // A retry finds nothing, and is answered all the same.
-  const Resource found = runtime.registry.Get<Resource>(model, id).value_or(Resource());
+  const Resource found = registry.Get<Resource>(model, id).value_or(Resource());
   const Key key = KeyOf(found);
-  ASSIGN_OR_RETURN(const bool lost, IsUsedButLost(runtime.registry, key));
+  ASSIGN_OR_RETURN(const bool lost, IsUsedButLost(registry, key));
   std::vector<std::string> pruned;
   const std::string what = absl::StrCat(key.kind, " ", key.name, " of ", key.scope);
-  RETURN_IF_ERROR(DeleteOnce(runtime, call, key.scope, what, [&](Catalog& catalog) -> absl::Status {
+  const auto erase = [&](Catalog& catalog) -> absl::Status {
     ASSIGN_OR_RETURN(const Resource resource, catalog.Get<Resource>(model, id));
     pruned.clear();
     if (lost) RETURN_IF_ERROR(DropUsers(catalog, key, pruned));
     if constexpr (std::is_same_v<Resource, v1::Dataset>) {
       DeleteUploadsOf(catalog, resource);
-    } else if constexpr (!std::is_same_v<Resource,
-                                         v1::Pin>) {  // It may have been trained on any of them.
+    } else if constexpr (!std::is_same_v<Resource, v1::Pin>) {
+      // A checkpoint or an update may have been trained on any upload of its model.
       ASSIGN_OR_RETURN(const v1::Model owner, catalog.GetModel(key.scope));
       DeleteUploadsOf(catalog, owner);
     }
     catalog.records().Scrub();
     return catalog.Delete(KeyOf(resource));
-  }));
+  };
+  RETURN_IF_ERROR(DeleteOnce(registry, predictors, on_change, call, key.scope, what, erase));
   LOG_IF(INFO, !pruned.empty()) << "pruned " << Listed(pruned, SIZE_MAX)
                                 << ", which needed the lost " << what;
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status DeleteOnce(Runtime& runtime, const Call& call, const std::string& model,
-                        std::string_view what, absl::FunctionRef<absl::Status(Catalog&)> body) {
+absl::Status DeleteOnce(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                        const Call& call, const std::string& model, std::string_view what,
+                        absl::FunctionRef<absl::Status(Catalog&)> body) {
   bool retry = false;
-  RETURN_IF_ERROR(runtime.registry.WriteUrgently([&](Catalog& catalog) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.Replay(call));
+  RETURN_IF_ERROR(registry.WriteUrgently([&](Catalog& catalog) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.FindRetryResult(call));
     retry = earlier.has_value();
     if (retry) return absl::OkStatus();
-    catalog.Remember(call, "", "");  // The receipt belongs to no model, so it outlives one.
+    catalog.SaveRetryResult(call, "", "");  // The receipt belongs to no model, so it outlives one.
     return body(catalog);
   }));
   LOG_IF(INFO, !retry) << Quoted(call.caller) << " deleted " << what;
-  if (!model.empty()) runtime.live.Refresh(model);
-  runtime.Reclaim();
+  if (!model.empty()) on_change(model);
+  Reclaim(registry, predictors);
   return absl::OkStatus();
 }
 
-absl::Status DeleteCheckpoint(Runtime& runtime, const Call& call, const std::string& model,
-                              const std::string& id) {
-  return Delete<v1::Checkpoint>(runtime, call, model, id);
-}
-
-absl::Status DeleteUpdate(Runtime& runtime, const Call& call, const std::string& model,
-                          const std::string& id) {
-  return Delete<v1::Update>(runtime, call, model, id);
-}
-
-absl::Status DeletePin(Runtime& runtime, const Call& call, const std::string& model,
-                       const std::string& id) {
-  return Delete<v1::Pin>(runtime, call, model, id);
-}
-
-absl::Status DeleteDataset(Runtime& runtime, const Call& call, const std::string& id) {
-  return Delete<v1::Dataset>(runtime, call, "", id);
-}
+using Deletion = absl::Status(Registry&, PredictorCache&, const OnChange&, const Call&,
+                              const std::string&, const std::string&);
+template Deletion DeleteResource<v1::Checkpoint>;
+template Deletion DeleteResource<v1::Update>;
+template Deletion DeleteResource<v1::Pin>;
+template Deletion DeleteResource<v1::Dataset>;
 
 }  // namespace noflip

@@ -1,41 +1,27 @@
 #include "core/release/effects.h"
 
-#include <set>
-
 #include "core/base/printable.h"
 #include "core/base/wording.h"
-#include "core/evaluate/curve.h"
-#include "core/evaluate/label_names.h"
+#include "core/evaluate/dev_answers.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
-#include "core/flips/fading.h"
-#include "core/release/dev_figures.h"
+#include "core/flips/silenced_labels.h"
 
 namespace noflip {
 namespace {
 
 constexpr int kRecentSeconds = 300;
 
-std::set<std::string> AnswerableLabels(const Target& target) {
-  std::set<std::string> labels;
-  const auto add = [&](const StoredCheckpoint& side) {
-    labels.insert(side.record.labels().begin(), side.record.labels().end());
-  };
-  if (target.alpha != Alpha::New()) add(target.old_side);
-  if (target.alpha != Alpha::Old()) add(target.new_side);
-  return labels;
-}
-
 // The alpha of the plan's update at which it answers as what is live, if there is one.
-std::optional<Alpha> AlphaNow(const Plan& plan) {
+std::optional<Alpha> AlphaNow(const ReleasePlan& plan) {
   if (!plan.to.update) return std::nullopt;
   if (plan.from.update && plan.from.update->id() == plan.to.update->id()) return plan.from.alpha;
   if (plan.to.StartsFrom(plan.from)) return Alpha::Old();
   return std::nullopt;
 }
 
-void NotePreviousFigures(Registry& registry, Plan& plan) {
+void RecordPreviousFigures(Registry& registry, ReleasePlan& plan) {
   const std::optional<Alpha> now = AlphaNow(plan);
   if (!now) return;
   // Off the grid, only the live release has the answers of its alpha.
@@ -50,8 +36,8 @@ void NotePreviousFigures(Registry& registry, Plan& plan) {
   }
 }
 
-// Takes out of `silenced` those that only get another name.
-void NoteRenamedLabels(std::set<std::string>& silenced, Plan& plan) {
+// Removes from `silenced` the labels that are only renamed, and warns of those instead.
+void RecordRenamedLabels(std::set<std::string>& silenced, ReleasePlan& plan) {
   const LabelNames names(plan.to);
   std::vector<std::string> renamed;
   std::erase_if(silenced, [&](const std::string& label) {
@@ -63,10 +49,11 @@ void NoteRenamedLabels(std::set<std::string>& silenced, Plan& plan) {
     plan.release.add_warnings("callers get other names: " + Listed(renamed, 30));
 }
 
-void NoteSilencedLabels(Plan& plan) {
-  std::set<std::string> silenced = AnswerableLabels(plan.from);
-  for (const std::string& label : AnswerableLabels(plan.to)) silenced.erase(label);
-  NoteRenamedLabels(silenced, plan);
+void RecordSilencedLabels(ReleasePlan& plan) {
+  const std::vector<std::string> served = plan.from.LabelsServed();
+  std::set<std::string> silenced(served.begin(), served.end());
+  for (const std::string& label : plan.to.LabelsServed()) silenced.erase(label);
+  RecordRenamedLabels(silenced, plan);
   std::vector<std::string> faded;  // Hardly answered, whether or not they were before.
   if (plan.to.update) {
     const Alpha now = AlphaNow(plan).value_or(Alpha::Old());
@@ -90,30 +77,30 @@ void NoteSilencedLabels(Plan& plan) {
   }
 }
 
-void NoteUndoneChanges(Plan& plan) {
-  const Target& from = plan.from;
+void RecordUndoneChanges(ReleasePlan& plan) {
+  const Servable& from = plan.from;
   if (from.update && !AlphaNow(plan) && from.StartsFrom(plan.to)) {
     for (const v1::Change& change : UndoneChanges(from.update->conflicts(), Alpha::Old())) {
       plan.release.add_undone_changes(change.label());
       plan.release.add_warnings(absl::StrCat("by going back before ", from.update->id(),
-                                             " it undoes ", NameChange(change)));
+                                             " it undoes ", DescribeChange(change)));
     }
   }
   if (!plan.to.update) return;
   for (const v1::Change& change : UndoneChanges(plan.to.update->conflicts(), plan.to.alpha)) {
     plan.release.add_undone_changes(change.label());
-    plan.release.add_warnings(SayUndone(change, plan.to.alpha));
+    plan.release.add_warnings(DescribeUndoneChange(change, plan.to.alpha));
   }
 }
 
-void NoteBarrier(Plan& plan) {
-  const Target& to = plan.to;
+void RecordBarrier(ReleasePlan& plan) {
+  const Servable& to = plan.to;
   if (!to.update || !IsInside(to.update->barrier(), to.alpha.value())) return;
-  plan.release.add_warnings(InsideBarrier(*to.update, to.alpha.value()));
+  plan.release.add_warnings(DescribeInsideBarrier(*to.update, to.alpha.value()));
 }
 
-// Someone else may be working on the same complaint.
-void NoteRecentChange(const Call& call, Plan& plan) {
+// Warns if another caller has just changed the model, since both may be working on one complaint.
+void RecordRecentChange(const Call& call, ReleasePlan& plan) {
   if (!plan.from.release || plan.from.release->kind() == v1::Release::KIND_FIRST) return;
   const v1::Release& live = *plan.from.release;
   const int64_t age = Now().seconds() - live.create_time().seconds();
@@ -125,16 +112,27 @@ void NoteRecentChange(const Call& call, Plan& plan) {
 
 }  // namespace
 
-void NoteEffects(Registry& registry, const Call& call, Plan& plan) {
-  if (plan.dev) SetDevFigures(*plan.dev, plan.to, plan.release);
-  NotePreviousFigures(registry, plan);
-  NoteBarrier(plan);
-  NoteUndoneChanges(plan);
-  NoteSilencedLabels(plan);
-  NoteRecentChange(call, plan);
+void SetDevFigures(const AnswerTable& dev, const Servable& served, v1::Release& release) {
+  const v1::Model& model = served.model;
+  const v1::Point& point = *release.mutable_dev() =
+      CountFlips(dev, *dev.Find(served.alpha), model.min_score());
+  if (!model.has_max_nfr() || point.negative_flip_rate() <= model.max_nfr()) return;
+  const std::string warning =
+      absl::StrCat("its negative flip rate on dev, ", Percent(point.negative_flip_rate()),
+                   ", is above the model's budget of ", Percent(model.max_nfr()));
+  if (std::ranges::count(release.warnings(), warning) == 0) release.add_warnings(warning);
 }
 
-void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release) {
+void RecordEffects(Registry& registry, const Call& call, ReleasePlan& plan) {
+  if (plan.dev) SetDevFigures(*plan.dev, plan.to, plan.release);
+  RecordPreviousFigures(registry, plan);
+  RecordBarrier(plan);
+  RecordUndoneChanges(plan);
+  RecordSilencedLabels(plan);
+  RecordRecentChange(call, plan);
+}
+
+void RecordPinChanges(const Pins& before, const Pins& after, v1::Release& release) {
   Pins broken = HeldOnlyBy(before, after);
   Pins stale;
   std::ranges::copy_if(broken, std::back_inserter(stale), &v1::Pin::stale);

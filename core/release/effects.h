@@ -1,15 +1,19 @@
 #pragma once
 
 #include "core/evaluate/pin_checks.h"
-#include "core/release/publish.h"
+#include "core/release/release_plan.h"
 
 // What a release changes for its users, written into its record.
 namespace noflip {
 
-// Its dev figures, the labels that it silences, and warnings.
-void NoteEffects(Registry& registry, const Call& call, Plan& plan);
+// Sets the release's dev figures at exactly its alpha, with a warning if they exceed the model's
+// flip budget.
+void SetDevFigures(const AnswerTable& dev, const Servable& served, v1::Release& release);
 
-// Takes the same pins as they are before it, and under it.
-void NotePinChanges(const Pins& before, const Pins& after, v1::Release& release);
+// Sets the dev figures, the silenced labels and the warnings of the plan's release.
+void RecordEffects(Registry& registry, const Call& call, ReleasePlan& plan);
+
+// Records which pins the release breaks and fixes, given the same pins checked before and under it.
+void RecordPinChanges(const Pins& before, const Pins& after, v1::Release& release);
 
 }  // namespace noflip

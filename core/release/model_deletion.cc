@@ -1,5 +1,7 @@
 #include "core/release/model_deletion.h"
 
+#include "core/base/error_info.h"
+#include "core/base/reasons.h"
 #include "core/release/deletion.h"
 #include "core/store/trash.h"
 #include "core/store/uploads.h"
@@ -10,21 +12,21 @@ namespace {
 absl::Status CheckNoJobs(Catalog& catalog, const std::string& name, std::string_view act) {
   for (const v1::Job& job : catalog.List<v1::Job>(name)) {
     if (job.done()) continue;
-    return absl::FailedPreconditionError(
-        absl::StrCat(name, " cannot be ", act, " while job ", job.id(),
-                     " needs it; wait, or run `noflip jobs cancel ", job.id(), "`"));
+    return WithReason(absl::FailedPreconditionError(absl::StrCat(
+                          name, " cannot be ", act, " while job ", job.id(), " needs it")),
+                      reasons::kModelInUse, {{"job", job.id()}});
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status DeleteModel(Runtime& runtime, const Call& call,
-                         const v1::DeleteModelRequest& request) {
+absl::Status DeleteModel(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                         const Call& call, const v1::DeleteModelRequest& request) {
   const std::string& name = request.name();
   const std::string what = absl::StrCat(
       "model ", name, request.purge() ? " for good" : ", which can be restored for seven days");
-  return DeleteOnce(runtime, call, name, what, [&](Catalog& catalog) -> absl::Status {
+  const auto erase = [&](Catalog& catalog) -> absl::Status {
     const absl::StatusOr<v1::Model> model = catalog.GetModel(name);
     if (!model.ok() && request.purge() && EraseFromTrash(catalog, name) > 0)
       return absl::OkStatus();
@@ -39,20 +41,21 @@ absl::Status DeleteModel(Runtime& runtime, const Call& call,
       MoveToTrash(catalog, name, call.caller);
     }
     return absl::OkStatus();
-  });
+  };
+  return DeleteOnce(registry, predictors, on_change, call, name, what, erase);
 }
 
-absl::StatusOr<v1::Model> RestoreModel(Runtime& runtime, const Call& call,
-                                       const v1::RestoreModelRequest& request) {
+absl::Status RestoreModel(Registry& registry, const OnChange& on_change, const Call& call,
+                          const v1::RestoreModelRequest& request) {
   const std::string& name = request.name();
   const auto restore = [&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
     RETURN_IF_ERROR(CheckNoJobs(catalog, name, "restored"));
     RETURN_IF_ERROR(RestoreFromTrash(catalog, name));
     return catalog.GetModel(name);
   };
-  RETURN_IF_ERROR(runtime.registry.WriteOnce<v1::Model>(call, name, restore).status());
-  runtime.live.Refresh(name);
-  return runtime.live.Describe(name);
+  RETURN_IF_ERROR(registry.WriteIdempotently<v1::Model>(call, name, restore).status());
+  on_change(name);
+  return absl::OkStatus();
 }
 
 }  // namespace noflip

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "core/serving/runtime.h"
-#include "core/store/call.h"
+#include "core/predict/predictor_cache.h"
+#include "core/release/on_change.h"
 #include "noflip/v1/model_service.pb.h"
 
 namespace noflip {
 
 // Refused while the model has an unfinished job.
-absl::Status DeleteModel(Runtime& runtime, const Call& call, const v1::DeleteModelRequest& request);
+absl::Status DeleteModel(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                         const Call& call, const v1::DeleteModelRequest& request);
 
-absl::StatusOr<v1::Model> RestoreModel(Runtime& runtime, const Call& call,
-                                       const v1::RestoreModelRequest& request);
+absl::Status RestoreModel(Registry& registry, const OnChange& on_change, const Call& call,
+                          const v1::RestoreModelRequest& request);
 
 }  // namespace noflip

@@ -1,12 +1,10 @@
 #include "core/release/pins.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
-#include "core/evaluate/label_names.h"
 #include "core/release/effects.h"
 #include "core/store/datasets.h"
 #include "core/store/uploads.h"
@@ -19,24 +17,24 @@ Key OverridesKey(const v1::Update& update) {
 }
 
 // A pin may also name a label that the pending update adds.
-absl::StatusOr<LabelNames> PinnableLabels(Runtime& runtime, const Target& live) {
-  ASSIGN_OR_RETURN(const Target next,
-                   runtime.Resolve(live.model.name(), {}, Otherwise::kPendingUpdate));
+absl::StatusOr<LabelNames> PinnableLabels(Registry& registry, const Servable& live) {
+  ASSIGN_OR_RETURN(const Servable next,
+                   Resolve(registry, live.model.name(), {}, Otherwise::kPendingUpdate));
   return LabelNames(live, next.Labels());
 }
 
 absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& rows,
                             const LabelNames& names) {
-  if (rows.size() > kMostPins) return absl::InvalidArgumentError("a model has at most 1,000 pins");
+  if (rows.size() > kMaxPins) return absl::InvalidArgumentError("a model has at most 1,000 pins");
   Pins pins;
   for (const v1::Row& row : rows) {
-    if (row.text().size() > kMostPinBytes) {
+    if (row.text().size() > kMaxPinBytes) {
       return absl::InvalidArgumentError(
           absl::StrCat(Quoted(row.text()), " is too long to pin: the limit is 2,000 bytes"));
     }
     if (!names.Knows(row.label())) {
       return absl::InvalidArgumentError(absl::StrCat("nothing was pinned: ", request.model(), " ",
-                                                     names.Lacks(row.label()),
+                                                     names.DescribeMissing(row.label()),
                                                      "; an update with rows of it adds a label"));
     }
     const auto twin = std::ranges::find(pins, row.text(), &v1::Pin::text);
@@ -86,7 +84,7 @@ absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& cal
 absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_view caller) {
   const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
   if (before == existing.end()) {
-    if (existing.size() >= kMostPins) {
+    if (existing.size() >= kMaxPins) {
       return absl::ResourceExhaustedError("a model has at most 1,000 pins; delete some first");
     }
     catalog.Add(pin, caller);
@@ -102,29 +100,30 @@ absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& call,
+absl::StatusOr<v1::CreatePinsResponse> CreatePins(Registry& registry, PredictorCache& predictors,
+                                                  const OnChange& on_change, const Call& call,
                                                   const v1::CreatePinsRequest& request) {
   RETURN_IF_ERROR(CheckNote("reason", request.reason()));
-  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(request.model(), {}));
-  std::vector<std::string> warnings;
-  // A retry is answered even if its rows are gone by now, so their error waits its turn.
+  ASSIGN_OR_RETURN(const Servable live, Resolve(registry, request.model(), {}));
+  Warnings warnings;
+  // A retry must be answered even if its rows are gone by now, so an error here is returned only
+  // inside the transaction.
   const auto checked = [&]() -> absl::StatusOr<Pins> {
     google::protobuf::RepeatedPtrField<v1::RowSource> sources;
     *sources.Add() = request.rows();
-    RETURN_IF_ERROR(NoteUploadsNamed(runtime.registry, sources, request.model()));
-    ASSIGN_OR_RETURN(Rows rows,
-                     ReadSources(runtime.registry, request.model(), sources, /*labelled=*/true));
-    RETURN_IF_ERROR(CheckAnswersSuit(live.parses(), rows));
-    ASSIGN_OR_RETURN(LabelNames names, PinnableLabels(runtime, live));
+    RETURN_IF_ERROR(RecordUploadUses(registry, sources, request.model()));
+    ASSIGN_OR_RETURN(Rows rows, ReadSources(registry, request.model(), sources, /*labelled=*/true));
+    RETURN_IF_ERROR(CheckAnswerFormat(live.task(), rows));
+    ASSIGN_OR_RETURN(LabelNames names, PinnableLabels(registry, live));
     names.Respell(rows, warnings);
     ASSIGN_OR_RETURN(Pins pins, PinsOf(request, rows, names));
     for (v1::Pin& pin : pins) pin.set_release(live.model.release());
-    return CheckPins(runtime.blends, live.key(), std::move(pins), live.model.min_score());
+    return CheckPins(predictors, live.key(), std::move(pins), live.model.min_score());
   }();
   bool outdated = false;
   ASSIGN_OR_RETURN(
       v1::CreatePinsResponse response,
-      runtime.registry.WriteOnce<v1::CreatePinsResponse>(
+      registry.WriteIdempotently<v1::CreatePinsResponse>(
           call, request.model(), [&](Catalog& catalog) -> absl::StatusOr<v1::CreatePinsResponse> {
             RETURN_IF_ERROR(checked.status());
             ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(request.model()));
@@ -133,8 +132,8 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& 
             return AddPins(catalog, call, request, *checked);
           }));
   response.mutable_warnings()->Add(warnings.begin(), warnings.end());
-  runtime.live.Refresh(request.model());
-  if (outdated) RETURN_IF_ERROR(ReviewPins(runtime, request.model()));
+  on_change(request.model());
+  if (outdated) RETURN_IF_ERROR(ReviewPins(registry, predictors, on_change, request.model()));
   return response;
 }
 
@@ -153,13 +152,14 @@ void StartDeferredOverrides(Catalog& catalog, const v1::Update& update) {
   catalog.records().Delete(OverridesKey(update));
 }
 
-absl::Status ReviewPins(Runtime& runtime, const std::string& model) {
-  ASSIGN_OR_RETURN(const Target live, runtime.Resolve(model, {}));
-  ASSIGN_OR_RETURN(const Pins pins, runtime.registry.List<v1::Pin>(model));
+absl::Status ReviewPins(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                        const std::string& model) {
+  ASSIGN_OR_RETURN(const Servable live, Resolve(registry, model, {}));
+  ASSIGN_OR_RETURN(const Pins pins, registry.List<v1::Pin>(model));
   if (pins.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Pins checked,
-                   CheckPins(runtime.blends, live.key(), pins, live.model.min_score()));
-  RETURN_IF_ERROR(runtime.registry.Write([&](Catalog& catalog) -> absl::Status {
+                   CheckPins(predictors, live.key(), pins, live.model.min_score()));
+  RETURN_IF_ERROR(registry.Write([&](Catalog& catalog) -> absl::Status {
     // Whoever has changed the model since will review the pins again.
     const std::optional<v1::Model> now = catalog.Find<v1::Model>(model, model);
     if (!now || now->etag() != live.model.etag()) return absl::OkStatus();
@@ -184,11 +184,11 @@ absl::Status ReviewPins(Runtime& runtime, const std::string& model) {
       before.push_back(*stored);
       after.push_back(pin);
     }
-    NotePinChanges(before, after, release);
+    RecordPinChanges(before, after, release);
     catalog.Put(release);
     return absl::OkStatus();
   }));
-  runtime.live.Refresh(model);
+  on_change(model);
   return absl::OkStatus();
 }
 

@@ -1,14 +1,19 @@
 #pragma once
 
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "core/evaluate/pin_checks.h"
-#include "core/serving/runtime.h"
+#include "core/release/on_change.h"
 
 namespace noflip {
 
-inline constexpr int kMostPins = 1000;
-inline constexpr size_t kMostPinBytes = 2000;
+inline constexpr int kMaxPins = 1000;
+inline constexpr size_t kMaxPinBytes = 2000;
 
-absl::StatusOr<v1::CreatePinsResponse> CreatePins(Runtime& runtime, const Call& call,
+absl::StatusOr<v1::CreatePinsResponse> CreatePins(Registry& registry, PredictorCache& predictors,
+                                                  const OnChange& on_change, const Call& call,
                                                   const v1::CreatePinsRequest& request);
 
 // Adds `pin`, or changes the one of `existing` that has its text. Keeps `existing` up to date.
@@ -18,9 +23,10 @@ absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_
 void DeferOverrides(Catalog& catalog, const v1::Update& update, std::span<const std::string> pins);
 void StartDeferredOverrides(Catalog& catalog, const v1::Update& update);
 
-// Checks a model's pins against its live release, ends the overrides that it has made needless and
-// brings back those that it needs again,
-// notes in its record which pins it broke and fixed, and refreshes the model. Repeatable.
-absl::Status ReviewPins(Runtime& runtime, const std::string& model);
+// Checks a model's pins against its live release. It suspends or resumes their overrides, records
+// in the release which pins it broke and fixed, and refreshes the model. Calling it again does no
+// harm.
+absl::Status ReviewPins(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                        const std::string& model);
 
 }  // namespace noflip

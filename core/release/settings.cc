@@ -35,7 +35,7 @@ absl::Status Change(const std::string& field, const v1::Model& given, v1::Model&
   }
   if (field == "keep_texts") {
     model.set_keep_texts(given.keep_texts());
-    if (given.keep_texts() >= 0 && given.keep_texts() <= kMostKeptTexts) return absl::OkStatus();
+    if (given.keep_texts() >= 0 && given.keep_texts() <= kMaxKeptTexts) return absl::OkStatus();
     return absl::InvalidArgumentError(
         absl::StrCat("keep_texts must be from 0 to 100,000, not ", given.keep_texts()));
   }
@@ -50,8 +50,8 @@ absl::Status Change(const std::string& field, const v1::Model& given, v1::Model&
 
 }  // namespace
 
-absl::StatusOr<v1::Model> UpdateModel(Runtime& runtime, const Call& call,
-                                      const v1::UpdateModelRequest& request) {
+absl::Status UpdateModel(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                         const Call& call, const v1::UpdateModelRequest& request) {
   const std::string& name = request.model().name();
   const auto write = [&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
     ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(name));
@@ -63,12 +63,11 @@ absl::StatusOr<v1::Model> UpdateModel(Runtime& runtime, const Call& call,
     catalog.records().DeleteAllButNewest(kTrafficKind, name, model.keep_texts());
     return model;
   };
-  RETURN_IF_ERROR(runtime.registry.WriteOnce<v1::Model>(call, name, write).status());
-  runtime.live.Refresh(name);
-  if (std::ranges::count(FieldsToChange(request), "keep") > 0) runtime.Reclaim();
-  RETURN_IF_ERROR(
-      About("the settings are saved, but the pins are unchecked", ReviewPins(runtime, name)));
-  return runtime.live.Describe(name);
+  RETURN_IF_ERROR(registry.WriteIdempotently<v1::Model>(call, name, write).status());
+  on_change(name);
+  if (std::ranges::count(FieldsToChange(request), "keep") > 0) Reclaim(registry, predictors);
+  return About("the settings are saved, but the pins are unchecked",
+               ReviewPins(registry, predictors, on_change, name));
 }
 
 }  // namespace noflip

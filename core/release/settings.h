@@ -1,12 +1,13 @@
 #pragma once
 
-#include "core/serving/runtime.h"
+#include "core/predict/predictor_cache.h"
+#include "core/release/on_change.h"
 
 namespace noflip {
 
-inline constexpr int kMostKeptTexts = 100'000;
+inline constexpr int kMaxKeptTexts = 100'000;
 
-absl::StatusOr<v1::Model> UpdateModel(Runtime& runtime, const Call& call,
-                                      const v1::UpdateModelRequest& request);
+absl::Status UpdateModel(Registry& registry, PredictorCache& predictors, const OnChange& on_change,
+                         const Call& call, const v1::UpdateModelRequest& request);
 
 }  // namespace noflip

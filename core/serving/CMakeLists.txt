@@ -1,1 +1,1 @@
-noflip_library(serving PRECOMPILED api PUBLIC noflip_store noflip_flips noflip_model)
+noflip_library(serving PRECOMPILED api PUBLIC noflip_evaluate)

@@ -1,6 +1,7 @@
 #include "core/serving/live_models.h"
 
 #include "absl/log/log.h"
+#include "core/evaluate/pin_checks.h"
 #include "core/flips/count.h"
 #include "core/serving/problems.h"
 
@@ -9,14 +10,14 @@ namespace {
 
 constexpr std::chrono::seconds kPauseAfterFailure(3);
 
-void DescribeRelease(const Target& target, v1::Model& model) {
+void DescribeRelease(const Servable& target, v1::Model& model) {
   const v1::Release& release = *target.release;
   model.set_alpha(release.alpha());
   model.set_update(release.update());
   model.set_checkpoint(release.checkpoint());
   *model.mutable_release_time() = release.create_time();
   model.set_family(target.new_side.record.family());
-  model.set_task(target.parses() ? v1::TASK_PARSE : v1::TASK_CLASSIFY);
+  model.set_task(ApiValueOf(target.task()));
 }
 
 void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
@@ -26,7 +27,7 @@ void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
     if (pin.override() || !pin.override_ended_by().empty()) live.forced[pin.text()] = pin;
     if (pin.override()) {
       model.set_overridden_pins(model.overridden_pins() + 1);
-    } else if (pin.stale() && !pin.held()) {
+    } else if (IsExcused(pin)) {
       model.set_stale_pins(model.stale_pins() + 1);
     } else if (!pin.held()) {
       model.set_broken_pins(model.broken_pins() + 1);
@@ -38,13 +39,14 @@ absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
   LiveModel live;
   ASSIGN_OR_RETURN(live.target, Resolve(catalog, name, {}));
   live.model = live.target.model;
+  live.format = &live.target.task().format();
   live.revision = catalog.Revision(name);
   DescribeRelease(live.target, live.model);
   TakePins(catalog.List<v1::Pin>(name), live);
-  if (const std::optional<Target> old = FindOld(catalog, live.target)) live.old = old->key();
+  if (const std::optional<Servable> old = FindOld(catalog, live.target)) live.old = old->key();
   if (const std::optional<v1::Update> pending = catalog.FindPending(name)) {
     live.model.set_pending_update(pending->id());
-    ASSIGN_OR_RETURN(const Target candidate, Resolve(catalog, name, {.update = pending->id()}));
+    ASSIGN_OR_RETURN(const Servable candidate, Resolve(catalog, name, {.update = pending->id()}));
     live.candidate = candidate.key();
     live.model.set_pending_update_stale(IsStale(candidate, live.target));
   }
@@ -64,18 +66,18 @@ const std::string* LiveModel::OverrideFor(std::string_view text, const std::stri
 absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
   ASSIGN_OR_RETURN(LiveModel live,
                    registry_.Read([&](Catalog& catalog) { return ReadLive(catalog, name); }));
-  live.blend = blends_.Borrow(live.target.key());
-  if (live.blend.ok()) {
-    const std::vector<std::string>& labels = (*live.blend)->labels();
+  live.predictor = predictors_.Borrow(live.target.key());
+  if (live.predictor.ok()) {
+    const std::vector<std::string>& labels = (*live.predictor)->labels();
     live.model.mutable_labels()->Assign(labels.begin(), labels.end());
   } else {
     // A replica that cannot follow a release must not stop a model that answers.
     const std::shared_ptr<const LiveModel> before = Find(name);
-    if (registry_.shared() && before && before->blend.ok()) return live.blend.status();
-    if (absl::IsUnavailable(live.blend.status())) live.revision.reset();
-    live.model.set_problem(live.blend.status().message());
-    live.blend = About(name + " cannot answer", live.blend.status());
-    LOG(ERROR) << live.blend.status().message();
+    if (registry_.shared() && before && before->predictor.ok()) return live.predictor.status();
+    if (absl::IsUnavailable(live.predictor.status())) live.revision.reset();
+    live.model.set_problem(live.predictor.status().message());
+    live.predictor = About(name + " cannot answer", live.predictor.status());
+    LOG(ERROR) << live.predictor.status().message();
   }
   const absl::StatusOr<Bytes> answers =
       registry_.ReadAttachment(KeyOf<v1::Release>(name, live.model.release()), kAnswersAttachment);
@@ -89,7 +91,7 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
 
 void LiveModels::Refresh(const std::string& name) {
   if (!serves_) return;
-  const std::lock_guard refreshing(
+  const absl::MutexLock refreshing(
       one_refresh_[std::hash<std::string>()(name) % one_refresh_.size()]);
   absl::StatusOr<LiveModel> loaded = Load(name);
   if (!loaded.ok() && !absl::IsNotFound(loaded.status())) {
@@ -100,7 +102,7 @@ void LiveModels::Refresh(const std::string& name) {
   std::shared_ptr<const LiveModel> swapped;  // Freed after the lock is released.
   if (loaded.ok()) swapped = std::make_shared<const LiveModel>(*std::move(loaded));
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     models_[name].swap(swapped);
     if (!models_[name]) models_.erase(name);
   }
@@ -153,13 +155,13 @@ absl::Status LiveModels::Follow() {
 void LiveModels::RetryProblems() {
   for (const std::shared_ptr<const LiveModel>& live : All()) {
     const std::string& name = live->model.name();
-    if (!live->blend.ok()) Refresh(name);
+    if (!live->predictor.ok()) Refresh(name);
     if (registry_.shared()) worker_.Post([this, name] { LoadStandby(name); });
   }
 }
 
 std::shared_ptr<const LiveModel> LiveModels::Find(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto found = models_.find(name);
   return found == models_.end() ? nullptr : found->second;
 }
@@ -173,7 +175,7 @@ absl::StatusOr<std::shared_ptr<const LiveModel>> LiveModels::Get(std::string_vie
 }
 
 std::vector<std::shared_ptr<const LiveModel>> LiveModels::All() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   std::vector<std::shared_ptr<const LiveModel>> all;
   all.reserve(models_.size());
   for (const auto& [name, live] : models_) all.push_back(live);
@@ -196,18 +198,18 @@ absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) {
 std::vector<v1::Problem> LiveModels::Problems(const std::string& name) {
   if (!registry_.shared())
     return FindProblems(registry_, name).value_or(std::vector<v1::Problem>());
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return problems_.contains(name) ? problems_[name] : std::vector<v1::Problem>();
 }
 
 void LiveModels::LoadStandby(const std::string& name) {
-  std::vector<BlendKey::Side> sides;
+  std::vector<WeightsKey::Side> sides;
   const absl::Status read = registry_.Read([&](Catalog& catalog) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(name));
     for (const std::string& release : {live.id(), live.rollback_target()}) {
       if (const auto target = Resolve(catalog, name, {.release = release}); target.ok()) {
-        sides.push_back(BlendKey(target->old_side).new_side());
-        sides.push_back(BlendKey(target->new_side).new_side());
+        sides.emplace_back(target->old_side);
+        sides.emplace_back(target->new_side);
       }
     }
     const std::shared_ptr<const LiveModel> served = Find(name);
@@ -218,17 +220,17 @@ void LiveModels::LoadStandby(const std::string& name) {
     return absl::OkStatus();
   });
   if (absl::IsUnavailable(read)) return;
-  std::vector<NetworkPtr> networks;
-  networks.reserve(sides.size());
-  for (const BlendKey::Side& side : sides) {
+  std::vector<CheckpointPtr> checkpoints;
+  checkpoints.reserve(sides.size());
+  for (const WeightsKey::Side& side : sides) {
     // A checkpoint that cannot be loaded is reported to the call that needs it.
-    networks.push_back(blends_.GetNetwork(side).value_or(nullptr));
+    checkpoints.push_back(predictors_.Load(side).value_or(nullptr));
   }
-  standby_[name] = std::move(networks);
+  standby_[name] = std::move(checkpoints);
   if (!read.ok()) standby_.erase(name);
 
   const absl::StatusOr<std::vector<v1::Problem>> problems = FindProblems(registry_, name);
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   if (problems.ok()) problems_[name] = *problems;
   if (!read.ok()) problems_.erase(name);
 }

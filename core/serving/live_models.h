@@ -6,17 +6,14 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "core/base/worker.h"
-#include "core/serving/blend_cache.h"
-#include "core/serving/target.h"
-#include "core/store/registry.h"
+#include "core/predict/predictor_cache.h"
+#include "core/predict/servable.h"
 
 namespace noflip {
 
@@ -27,25 +24,28 @@ struct LiveModel {
   const std::string* OverrideFor(std::string_view text, const std::string& release) const;
 
   v1::Model model;  // With its output fields, but for problems and counts of collected rows.
-  absl::StatusOr<BlendPtr> blend;
-  Target target;
+  absl::StatusOr<PredictorPtr> predictor;
+  Servable target;
+  const AnswerFormat* format = &PlainLabelFormat();  // That of the target's task.
   absl::flat_hash_map<std::string, v1::Pin> forced;  // By text: pins that have or had an override.
-  std::optional<BlendKey> old;
-  std::optional<BlendKey> candidate;    // The pending update, at its proposed alpha.
+  std::optional<WeightsKey> old;
+  std::optional<WeightsKey> candidate;  // The pending update, at its proposed alpha.
   std::optional<std::string> revision;  // Unset if reading it again may do better.
 };
 
 // What is live, as a copy of the registry that requests read without touching it. Thread-safe.
 class LiveModels {
  public:
-  LiveModels(Registry& registry, BlendCache& blends) : registry_(registry), blends_(blends) {}
+  LiveModels(Registry& registry, PredictorCache& predictors)
+      : registry_(registry), predictors_(predictors) {}
 
   // Reads a model again, warms its blend, and swaps it in. Call it after each write that changes
   // the model, its pins or its pending update. A model that cannot be loaded gets a `problem`.
   void Refresh(const std::string& name);
   absl::Status RefreshAll();
-  // The same for what other processes have changed: for one model, or in the background for all, so
-  // that a long download holds up no other model. One thread calls Follow.
+  // These two refresh what other processes have changed. CatchUp does so for one model. Follow does
+  // so for all, in the background so that a long download holds up no other model, and only one
+  // thread may call it.
   void CatchUp(const std::string& name);
   absl::Status Follow();
   // For a process that only runs jobs: from now on it loads no model.
@@ -57,7 +57,7 @@ class LiveModels {
 
   // A model with every output field.
   absl::StatusOr<v1::Model> Describe(std::string_view name);
-  // In a data folder, as they are now. On a cluster, as they were at the last look.
+  // Returns the model's missing or damaged files. On a cluster these are from the last check.
   std::vector<v1::Problem> Problems(const std::string& name);
 
  private:
@@ -74,15 +74,17 @@ class LiveModels {
   void LoadStandby(const std::string& name);
 
   Registry& registry_;
-  BlendCache& blends_;
+  PredictorCache& predictors_;
   std::atomic<bool> serves_ = true;
-  std::array<std::mutex, 64> one_refresh_;  // By a hash of the name.
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const LiveModel>, std::less<>> models_;
-  std::map<std::string, std::vector<v1::Problem>> problems_;
-  std::map<std::string, std::vector<NetworkPtr>> standby_;  // The worker's own.
+  std::array<absl::Mutex, 64>
+      one_refresh_;  // Each serialises the refreshes of the names that hash to it.
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<const LiveModel>, std::less<>> models_
+      ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::vector<v1::Problem>> problems_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::vector<CheckpointPtr>> standby_;  // Only the worker uses it.
   Worker worker_{1000};
-  std::map<std::string, Attempt> following_;
+  std::map<std::string, Attempt> following_;  // Only the thread that calls Follow uses it.
 };
 
 }  // namespace noflip

@@ -1,26 +1,28 @@
 #include "core/serving/problems.h"
 
-#include "core/serving/target.h"
+#include <algorithm>
+
+#include "core/predict/servable.h"
 
 namespace noflip {
 namespace {
 
 struct NeededBlob {
   v1::Problem::Kind kind;
-  std::string consequence;  // Of its loss.
+  std::string consequence;  // What goes wrong if it is lost.
   std::string digest;
 };
 
-void NeedWeights(const Target& target, v1::Problem::Kind kind, const std::string& consequence,
+void NeedWeights(const Servable& target, v1::Problem::Kind kind, const std::string& consequence,
                  std::vector<NeededBlob>& needed) {
   for (const StoredCheckpoint* side : {&target.old_side, &target.new_side}) {
     for (const auto& [name, digest] : side->files) needed.push_back({kind, consequence, digest});
   }
-  needed.push_back({kind, consequence, target.importance});
+  needed.push_back({kind, consequence, target.fisher});
 }
 
 absl::StatusOr<std::vector<NeededBlob>> NeededBlobs(Catalog& catalog, const std::string& model) {
-  ASSIGN_OR_RETURN(const Target live, Resolve(catalog, model, {}));
+  ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, model, {}));
   const v1::Release& release = *live.release;
   std::vector<NeededBlob> needed;
   NeedWeights(live, v1::Problem::KIND_LIVE_WEIGHTS,

@@ -1,17 +1,17 @@
 #include "core/serving/reads.h"
 
+#include "core/checkpoint/folder.h"
 #include "core/store/datasets.h"
 #include "core/store/trash.h"
-#include "core/weights/folder.h"
 
 namespace noflip {
 
-absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
+absl::StatusOr<v1::ListModelsResponse> ListModels(Registry& registry, LiveModels& live,
                                                   const v1::ListModelsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::From(request));
   v1::ListModelsResponse response;
   google::protobuf::RepeatedPtrField<v1::Model> stored;
-  RETURN_IF_ERROR(runtime.registry.Read([&](Catalog& catalog) {
+  RETURN_IF_ERROR(registry.Read([&](Catalog& catalog) {
     response.set_next_page_token(ListPage<v1::Model>(catalog, std::nullopt, page, stored));
     for (v1::DeletedModel& deleted : ListTrash(catalog, page.position ? 0 : 1000)) {
       *response.add_deleted() = std::move(deleted);
@@ -20,7 +20,7 @@ absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
   }));
   for (const v1::Model& model : stored) {
     // One that is just being deleted is left out.
-    absl::StatusOr<v1::Model> described = runtime.live.Describe(model.name());
+    absl::StatusOr<v1::Model> described = live.Describe(model.name());
     if (absl::IsUnavailable(described.status())) return described.status();
     if (described.ok()) *response.add_models() = *std::move(described);
   }
@@ -45,19 +45,20 @@ absl::StatusOr<v1::Update> GetUpdate(Registry& registry, const v1::GetUpdateRequ
   return registry.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Update> {
     ASSIGN_OR_RETURN(v1::Update update, catalog.Get<v1::Update>(request.model(), request.id()));
     if (update.pruned()) return update;
-    ASSIGN_OR_RETURN(const Target target,
+    ASSIGN_OR_RETURN(const Servable target,
                      Resolve(catalog, request.model(), {.update = request.id()}));
-    ASSIGN_OR_RETURN(const Target live, Resolve(catalog, request.model(), {}));
+    ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, request.model(), {}));
     update.set_stale(IsStale(target, live));
     return update;
   });
 }
 
-absl::StatusOr<Files> ExportBlend(Runtime& runtime, const v1::ExportBlendRequest& request) {
-  ASSIGN_OR_RETURN(const Target target, runtime.Resolve(request.model(), Which::Of(request)));
-  const BlendKey key = target.key();
-  if (key.is_one_checkpoint()) return runtime.registry.blobs().Get(key.new_side().files);
-  ASSIGN_OR_RETURN(const NetworkPtr blend, runtime.blends.BlendAsNetwork(key));
+absl::StatusOr<Files> ExportBlend(Registry& registry, PredictorCache& predictors,
+                                  const v1::ExportBlendRequest& request) {
+  ASSIGN_OR_RETURN(const Servable target, Resolve(registry, request.model(), Which::Of(request)));
+  const WeightsKey key = target.key();
+  if (key.is_one_checkpoint()) return registry.blobs().Get(key.new_side().files);
+  ASSIGN_OR_RETURN(const CheckpointPtr blend, predictors.Materialize(key));
   return WriteFolder(*blend);
 }
 

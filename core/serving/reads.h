@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "core/serving/runtime.h"
+#include "core/serving/live_models.h"
 #include "core/store/paging.h"
 #include "noflip/v1/model_service.pb.h"
 
 // The calls that only read.
 namespace noflip {
 
-absl::StatusOr<v1::ListModelsResponse> ListModels(Runtime& runtime,
+absl::StatusOr<v1::ListModelsResponse> ListModels(Registry& registry, LiveModels& live,
                                                   const v1::ListModelsRequest& request);
 absl::StatusOr<v1::ListRowsResponse> ListRows(Registry& registry,
                                               const v1::ListRowsRequest& request);
@@ -31,6 +31,7 @@ absl::StatusOr<std::string> ListResources(Registry& registry, const Request& req
 }
 
 // A blend as a Hugging Face folder.
-absl::StatusOr<Files> ExportBlend(Runtime& runtime, const v1::ExportBlendRequest& request);
+absl::StatusOr<Files> ExportBlend(Registry& registry, PredictorCache& predictors,
+                                  const v1::ExportBlendRequest& request);
 
 }  // namespace noflip

@@ -12,9 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kRecordsAtOnce = 500;
+constexpr int kRecordsAtOnce = 500;  // Bounds the memory that a copy takes.
 
-// In their order, with their references and counters, and without what only a cluster keeps.
+// Copies the records in order, with their references and counters. It leaves out the kinds that
+// only a cluster keeps.
 void CopyRecords(Transaction& from, Transaction& to) {
   constexpr std::array kLeftOut = {kFormatKind, kObjectKind, kHoldsKind, kLeaseKind, kErasureKind};
   std::map<Key, Attachments> attachments;
@@ -42,7 +43,8 @@ absl::Status CheckUnused(Transaction& records) {
   return absl::OkStatus();
 }
 
-// An error of `from` fails the write too, since its reads would find nothing from then on.
+// The read runs inside the write so that a read error aborts the write. Otherwise the sticky error
+// would look like the end of the records.
 absl::Status CopyAll(Database& from, Database& to) {
   return to.Write([&](Transaction& target) -> absl::Status {
     RETURN_IF_ERROR(CheckUnused(target));
@@ -75,7 +77,7 @@ absl::StatusOr<StoreReport> Copy(const Cluster& cluster, const fs::path& copy) {
     if (state.fault.empty()) RETURN_IF_ERROR(file.Commit(copy / "blobs" / digest));
     return state;
   };
-  ASSIGN_OR_RETURN(StoreReport report, SurveyStore(*database, write));
+  ASSIGN_OR_RETURN(StoreReport report, VerifyRecordsAndBlobs(*database, write));
   database.reset();
   RETURN_IF_ERROR(WriteFileAtomically(copy / "format", FormatLine()));
   return report;
@@ -86,7 +88,7 @@ absl::StatusOr<StoreReport> Copy(const Cluster& cluster, const fs::path& copy) {
 absl::StatusOr<StoreReport> VerifyStore(const ClusterAddress& address) {
   ASSIGN_OR_RETURN(const Cluster cluster, Cluster::Open(address, /*create=*/false));
   ASSIGN_OR_RETURN(const SharedBlobs::Hold pause, cluster.blobs->HoldEverything());
-  return SurveyStore(*cluster.database, [&](const std::string& digest) {
+  return VerifyRecordsAndBlobs(*cluster.database, [&](const std::string& digest) {
     return Fetch(*cluster.blobs, digest, nullptr);
   });
 }
@@ -110,7 +112,7 @@ absl::StatusOr<StoreReport> MoveStore(const fs::path& folder, const ClusterAddre
     RETURN_IF_ERROR(cluster.blobs->Store(digest, bytes->view()).status());
     return BlobState{.bytes = bytes->size()};
   };
-  ASSIGN_OR_RETURN(StoreReport report, SurveyStore(*source, upload));
+  ASSIGN_OR_RETURN(StoreReport report, VerifyRecordsAndBlobs(*source, upload));
   if (report.faults.empty()) RETURN_IF_ERROR(CopyAll(*source, *cluster.database));
   return report;
 }

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
-#include "core/data/words.h"
+#include "core/data/answer.h"
 
 namespace noflip {
 
@@ -27,13 +27,13 @@ absl::Status CheckRowsSize(size_t rows, size_t bytes) {
   return absl::InvalidArgumentError("a set of rows has at most 5,000,000 rows and 1 GiB");
 }
 
-absl::Status ReadTrees(std::span<v1::Row> rows) {
+absl::Status CanonicalizeTrees(std::span<v1::Row> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     v1::Row& row = rows[i];
-    absl::StatusOr<std::string> plain = PlainAnswer(row.text(), row.label());
+    absl::StatusOr<std::string> plain = NormalizeAnswer(row.text(), row.label());
     if (!plain.ok()) return About(absl::StrCat("row ", i + 1), plain.status());
     row.set_label(*std::move(plain));
-    row.set_stale_label(PlainAnswer(row.text(), row.stale_label()).value_or(row.stale_label()));
+    row.set_stale_label(NormalizeAnswer(row.text(), row.stale_label()).value_or(row.stale_label()));
   }
   return absl::OkStatus();
 }

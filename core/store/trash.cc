@@ -101,7 +101,7 @@ std::vector<std::string> RenewExpiredTrash(Catalog& catalog) {
   return renewed;
 }
 
-std::vector<Key> PlacesInTrash(Catalog& catalog, std::string_view model, std::string_view kind) {
+std::vector<Key> ScopesInTrash(Catalog& catalog, std::string_view model, std::string_view kind) {
   std::vector<Key> places;
   for (const auto& [key, deleted] : TrashEntries(catalog)) {
     if (deleted.name() == model) places.push_back({absl::StrCat(kDeletedPrefix, kind), key.name});

@@ -1,2 +1,2 @@
 find_package(ZLIB REQUIRED)
-noflip_library(train PRECOMPILED base PUBLIC noflip_model PRIVATE ZLIB::ZLIB)
+noflip_library(train PRECOMPILED base PUBLIC noflip_predict PRIVATE ZLIB::ZLIB)

@@ -15,9 +15,9 @@ int64_t UnlabelledPerBatch(const Recipe& recipe) { return (3 * recipe.batch_size
 
 }  // namespace
 
-Batches::Batches(std::span<const Lesson> lessons, size_t labelled, const Recipe& recipe)
-    : labelled_(lessons.first(labelled)),
-      unlabelled_(lessons.subspan(labelled)),
+Batches::Batches(std::span<const EncodedExample> examples, size_t labelled, const Recipe& recipe)
+    : labelled_(examples.first(labelled)),
+      unlabelled_(examples.subspan(labelled)),
       seed_(recipe.run_seed()),
       epochs_(recipe.epochs),
       per_epoch_(BatchesPerEpoch(labelled, recipe)),
@@ -29,15 +29,15 @@ size_t Batches::RoomForUnlabelled(size_t labelled, const Recipe& recipe) {
   return BatchesPerEpoch(labelled, recipe) * recipe.epochs * UnlabelledPerBatch(recipe);
 }
 
-std::vector<Lesson> Batches::At(int64_t step) {
+std::vector<EncodedExample> Batches::At(int64_t step) {
   if (step / per_epoch_ != epoch_) {
     epoch_ = step / per_epoch_;
     order_.clear();
-    for (const Lesson& lesson : labelled_) order_.push_back(&lesson);
-    std::ranges::shuffle(order_, RandomFor(seed_, Draw::kOrder, epoch_));
+    for (const EncodedExample& example : labelled_) order_.push_back(&example);
+    std::ranges::shuffle(order_, RandomFor(seed_, RandomStream::kOrder, epoch_));
   }
   const auto edge = [&](int64_t i) { return std::ssize(order_) * i / per_epoch_; };
-  std::vector<Lesson> batch;
+  std::vector<EncodedExample> batch;
   for (int64_t i = edge(step % per_epoch_); i < edge(step % per_epoch_ + 1); ++i) {
     batch.push_back(*order_[i]);
   }

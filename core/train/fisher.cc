@@ -1,11 +1,11 @@
 #include "core/train/fisher.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "core/base/status.h"
-#include "core/train/learner.h"
+#include "core/train/examples.h"
 #include "core/train/teacher.h"
+#include "core/train/trainer.h"
 
 namespace noflip {
 namespace {
@@ -26,38 +26,38 @@ Weights WithMeanOfOne(const Weights& sums, int64_t count) {
   return scaled;
 }
 
-absl::StatusOr<Importance> Measure(const NetworkPtr& network, std::vector<Lesson> lessons,
-                                   const Kernels& kernels, const TrainHooks& hooks) {
-  RETURN_IF_ERROR(TeachAnswers(network, kernels, hooks, lessons));
-  Learner learner(network, network->labels(), lessons, /*seed=*/0, kernels);
-  Config& config = learner.parameters().config;
-  config.hidden_dropout = config.attention_dropout = config.head_dropout = 0;
-  std::vector<Matrix> sums;
-  for (const Trainable& trainable : learner.trainables()) {
+absl::StatusOr<FisherInformation> Measure(const CheckpointPtr& checkpoint,
+                                          std::vector<EncodedExample> examples,
+                                          const Backend& backend, const TrainHooks& hooks) {
+  const Kernels& kernels = backend.kernels();
+  RETURN_IF_ERROR(AddPseudoLabels(checkpoint, backend, hooks, examples));
+  Trainer trainer(checkpoint, checkpoint->labels(), examples, /*seed=*/0, kernels);
+  std::vector<DeviceTensor> sums;
+  for (const TrainableTensor& trainable : trainer.trainables()) {
     sums.push_back(kernels.Zeros(trainable.weight.rows, trainable.weight.columns));
   }
-  for (size_t row = 0; row < lessons.size(); ++row) {
-    learner.ComputeGradients({&lessons[row], 1}, RandomFor(0, Draw::kDropout), hooks.yield);
-    for (size_t i = 0; const Trainable& trainable : learner.trainables()) {
+  for (size_t row = 0; row < examples.size(); ++row) {
+    trainer.ComputeGradients({&examples[row], 1}, /*dropout=*/std::nullopt, hooks.yield);
+    for (size_t i = 0; const TrainableTensor& trainable : trainer.trainables()) {
       kernels.AddProduct(sums[i++], trainable.gradient, trainable.gradient, 1);
     }
-    RETURN_IF_ERROR(hooks.progress(static_cast<int64_t>(row) + 1, std::ssize(lessons)));
+    RETURN_IF_ERROR(hooks.progress(static_cast<int64_t>(row) + 1, std::ssize(examples)));
   }
-  const NetworkPtr squares = learner.ToNetwork(sums, /*idle_decay=*/0);
-  auto importance =
-      std::make_shared<const Weights>(WithMeanOfOne(squares->weights(), network->parameters()));
-  if (CheckImportance(*importance).ok()) return importance;
+  const CheckpointPtr squares = trainer.ToCheckpoint(sums, /*idle_decay=*/0);
+  auto fisher =
+      std::make_shared<const Weights>(WithMeanOfOne(squares->weights(), checkpoint->parameters()));
+  if (CheckFisher(*fisher).ok()) return fisher;
   return absl::FailedPreconditionError(
       "old's gradients overflow, so it has no Fisher information; use a plain blend");
 }
 
 }  // namespace
 
-absl::StatusOr<Importance> MeasureFisher(const NetworkPtr& network,
-                                         std::span<const std::string_view> texts,
-                                         const Device& device, const TrainHooks& hooks) {
+absl::StatusOr<FisherInformation> MeasureFisher(const CheckpointPtr& checkpoint,
+                                                std::span<const std::string_view> texts,
+                                                const Backend& backend, const TrainHooks& hooks) {
   return CatchExceptions(
-      [&] { return Measure(network, EncodeTexts(*network, texts), device.kernels(), hooks); });
+      [&] { return Measure(checkpoint, EncodeTexts(*checkpoint, texts), backend, hooks); });
 }
 
 }  // namespace noflip

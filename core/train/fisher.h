@@ -7,11 +7,11 @@
 
 namespace noflip {
 
-// A network's diagonal Fisher information: over `texts`, the mean of each text's own squared
+// A checkpoint's diagonal Fisher information: over `texts`, the mean of each text's own squared
 // gradient of the log-probability of the answer that it gives, scaled to a mean of 1 over all
 // weights. Of the hooks it calls `progress`, in texts, `check` and `yield`.
-absl::StatusOr<Importance> MeasureFisher(const NetworkPtr& network,
-                                         std::span<const std::string_view> texts,
-                                         const Device& device, const TrainHooks& hooks);
+absl::StatusOr<FisherInformation> MeasureFisher(const CheckpointPtr& checkpoint,
+                                                std::span<const std::string_view> texts,
+                                                const Backend& backend, const TrainHooks& hooks);
 
 }  // namespace noflip

@@ -1,31 +1,44 @@
 #include "core/train/method.h"
 
-#include <array>
-
-#include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/base/wording.h"
 
 namespace noflip {
 
-absl::StatusOr<const Method*> FindMethod(std::string_view name) {
-  // The default comes first.
-  static constexpr std::array kMethods = {&kFinetune, &kVaried, &kAveraged, &kPriorWeightDecay,
-                                          &kMixout,   &kEwc,    &kDistill,  &kBitFit,
-                                          &kIa3,      &kRetrain};
-  std::string names;
+extern const Method kVaried, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill, kBitFit, kIa3,
+    kRetrain;
+
+namespace {
+
+// The default comes first.
+constexpr std::array kMethods = {&kFinetune, &kVaried, &kAveraged, &kPriorWeightDecay,
+                                 &kMixout,   &kEwc,    &kDistill,  &kBitFit,
+                                 &kIa3,      &kRetrain};
+
+}  // namespace
+
+std::vector<std::string> MethodNames(absl::FunctionRef<bool(const Method&)> holds) {
+  std::vector<std::string> names;
   for (const Method* method : kMethods) {
-    if (name.empty() || name == method->name) return method;
-    if (!names.empty()) names += method == kMethods.back() ? " or " : ", ";
-    names += method->name;
+    if (holds(*method)) names.emplace_back(method->name);
   }
-  return absl::InvalidArgumentError(absl::StrCat("unknown method ", Quoted(name), "; use ", names));
+  return names;
 }
 
-absl::Status CheckSuits(const Method& method, TaskKind task) {
-  if (!method.only_classifiers || task != TaskKind::kParse) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the method ", method.name,
-                   " is for classifiers; a parser takes any other, such as finetune"));
+absl::StatusOr<const Method*> FindMethod(std::string_view name) {
+  for (const Method* method : kMethods) {
+    if (name.empty() || name == method->name) return method;
+  }
+  return Refuse("unknown method ", Quoted(name), "; use ",
+                Alternatives(MethodNames([](const Method&) { return true; })));
+}
+
+absl::Status CheckSuits(const Method& method, const Task& task) {
+  if (!method.needs_label_probabilities || task.traits().label_probabilities)
+    return absl::OkStatus();
+  return Refuse("the method ", method.name, " is for classifiers; ", task.traits().noun,
+                " takes any other, such as finetune");
 }
 
 }  // namespace noflip

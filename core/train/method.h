@@ -4,17 +4,17 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "core/weights/config.h"
+#include "core/tasks/task.h"
 
 namespace noflip {
 
 struct Example;
-class Technique;
-struct Workbench;
+class TrainerCallback;
+struct TrainerState;
 
 // What a method asks of one step.
 struct StepPlan {
@@ -29,46 +29,55 @@ StepPlan FallingPlan(int64_t step, int64_t steps);
 StepPlan AveragingPlan(int64_t step, int64_t steps);
 
 // Settings that suit a kind of encoder, for about a thousand rows.
-struct Defaults {
+struct MethodDefaults {
   double epochs;
   double learning_rate;
   double head_learning_rate;
 };
 
-inline constexpr Defaults kFinetuneSmall = {6, 5e-5, 1e-2};
-inline constexpr Defaults kFinetuneBase = {7, 6e-5, 6e-5};
+inline constexpr MethodDefaults kFinetuneSmall = {6, 5e-5, 1e-2};
+inline constexpr MethodDefaults kFinetuneBase = {7, 6e-5, 6e-5};
+// A new head has more to learn.
+inline constexpr MethodDefaults kFirstSmall = {10, 5e-5, 1e-2};
+inline constexpr MethodDefaults kFirstBase = {16, 6e-5, 1e-3};
 
-// How firmly a method holds the candidate to old: from 0, which is not at all, up to `most`.
+// How firmly a method holds the candidate to old: from 0, which is not at all, up to `max`.
 struct Strength {
   double usual;
-  double most;
+  double max;
 };
 
-// A way to train. Each has a file of its own.
+// A way to train. Each has a file in methods/, and a line in the table in method.cc. No other code
+// depends on which one a run has.
 struct Method {
   std::string_view name;
   StepPlan (*plan)(int64_t step, int64_t steps) = FallingPlan;
-  Defaults small = kFinetuneSmall;  // For an encoder as wide as MiniLM.
-  Defaults base = kFinetuneBase;    // For one as wide as BERT-base.
+  MethodDefaults small = kFinetuneSmall;  // For an encoder as wide as MiniLM.
+  MethodDefaults base = kFinetuneBase;    // For one as wide as BERT-base.
   std::optional<Strength> strength;
   int soup = 1;  // Its usual number of runs.
   // What it trains on besides the given examples, if anything.
-  std::vector<Example> (*further_examples)(std::span<const Example> given,
-                                           std::span<const std::string_view> held_out) = nullptr;
+  std::vector<Example> (*extra_examples)(std::span<const Example> given,
+                                         std::span<const std::string_view> held_out) = nullptr;
   // What it adds to the plain loop, if anything.
-  absl::StatusOr<std::unique_ptr<Technique>> (*technique)(const Workbench& bench) = nullptr;
-  bool needs_importance = false;
-  bool starts_afresh = false;  // From the pretrained encoder, and not from old.
-  bool only_classifiers = false;
+  absl::StatusOr<std::unique_ptr<TrainerCallback>> (*callback)(const TrainerState& state) = nullptr;
+  bool needs_fisher = false;
+  bool from_pretrained = false;  // From the pretrained encoder, and not from old.
+  bool needs_label_probabilities = false;
+  bool suits_first_checkpoint = false;  // It needs no old model.
+  bool needs_one_head = false;          // It compares the head with old's.
 };
 
-extern const Method kVaried, kFinetune, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill,
-    kBitFit, kIa3, kRetrain;
+// The default method.
+extern const Method kFinetune;
+
+// The names of the methods for which `holds` is true.
+std::vector<std::string> MethodNames(absl::FunctionRef<bool(const Method&)> holds);
 
 // Refuses an unknown name, and lists those there are. An empty one means finetune, the default.
 absl::StatusOr<const Method*> FindMethod(std::string_view name);
 
-absl::Status CheckSuits(const Method& method, TaskKind task);
+absl::Status CheckSuits(const Method& method, const Task& task);
 
 // The rate rises linearly over this many first steps.
 inline int64_t WarmUpSteps(int64_t steps) { return (steps + 9) / 10; }

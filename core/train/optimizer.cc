@@ -26,12 +26,12 @@ AdamStep AdamStepFor(bool decays, double rate, int64_t step, double gradient_nor
 
 }  // namespace
 
-Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe,
+Optimizer::Optimizer(std::span<const TrainableTensor> trainables, const Recipe& recipe,
                      const Method& method, int64_t steps, const Kernels& kernels)
     : trainables_(trainables), recipe_(recipe), method_(method), steps_(steps), kernels_(kernels) {
   const bool averages = method.plan(steps - 1, steps).mean_share > 0;
-  for (const Trainable& trainable : trainables) {
-    const Matrix& weight = trainable.weight;
+  for (const TrainableTensor& trainable : trainables) {
+    const DeviceTensor& weight = trainable.weight;
     weights_.push_back(weight);
     first_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
     second_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
@@ -40,9 +40,9 @@ Optimizer::Optimizer(std::span<const Trainable> trainables, const Recipe& recipe
 }
 
 bool Optimizer::Step(int64_t step, const std::function<void()>& yield) {
-  std::vector<Matrix> gradients;
+  std::vector<DeviceTensor> gradients;
   gradients.reserve(trainables_.size());
-  for (const Trainable& trainable : trainables_) gradients.push_back(trainable.gradient);
+  for (const TrainableTensor& trainable : trainables_) gradients.push_back(trainable.gradient);
   const double norm = std::sqrt(kernels_.SumOfSquares(gradients));
   if (!std::isfinite(norm)) return false;
 
@@ -59,8 +59,8 @@ bool Optimizer::Step(int64_t step, const std::function<void()>& yield) {
   return true;
 }
 
-std::vector<Matrix> Optimizer::State() const {
-  std::vector<Matrix> state;
+std::vector<DeviceTensor> Optimizer::State() const {
+  std::vector<DeviceTensor> state;
   for (const auto* part : {&weights_, &first_moments_, &second_moments_, &means_}) {
     state.insert(state.end(), part->begin(), part->end());
   }

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "core/kernels/kernels.h"
-#include "core/train/learner.h"
-#include "core/train/method.h"
 #include "core/train/recipe.h"
+#include "core/train/trainer.h"
 
 namespace noflip {
 
@@ -14,30 +13,30 @@ namespace noflip {
 // what the kernels throw.
 class Optimizer {
  public:
-  Optimizer(std::span<const Trainable> trainables, const Recipe& recipe, const Method& method,
+  Optimizer(std::span<const TrainableTensor> trainables, const Recipe& recipe, const Method& method,
             int64_t steps, const Kernels& kernels);
 
   // Moves the weights by their gradients. False, with nothing moved, if those are not finite.
   [[nodiscard]] bool Step(int64_t step, const std::function<void()>& yield = {});
 
   // Everything that Step changes, the weights included.
-  std::vector<Matrix> State() const;
+  std::vector<DeviceTensor> State() const;
 
-  // After the last step: the values of each trainable,
-  std::span<const Matrix> Result() const { return means_.empty() ? weights_ : means_; }
-  // and what has become of a weight of 1 that no gradient reached.
+  // After the last step, the values of each trainable tensor.
+  std::span<const DeviceTensor> Result() const { return means_.empty() ? weights_ : means_; }
+  // What weight decay has made of a weight of 1 that no gradient reached.
   float IdleDecay() const;
 
  private:
-  std::span<const Trainable> trainables_;
+  std::span<const TrainableTensor> trainables_;
   const Recipe& recipe_;
   const Method& method_;
   int64_t steps_;
   const Kernels& kernels_;
-  std::vector<Matrix> weights_;
-  std::vector<Matrix> first_moments_;
-  std::vector<Matrix> second_moments_;
-  std::vector<Matrix> means_;  // Empty unless the method averages.
+  std::vector<DeviceTensor> weights_;
+  std::vector<DeviceTensor> first_moments_;
+  std::vector<DeviceTensor> second_moments_;
+  std::vector<DeviceTensor> means_;  // Empty unless the method averages.
 };
 
 }  // namespace noflip

@@ -11,27 +11,28 @@ namespace {
 constexpr double kSmallWidth = 384;
 constexpr double kBaseWidth = 768;
 constexpr double kUsualRows = 1000;
-constexpr int kLeastEpochs = 3;
-constexpr int kMostEpochs = 50;
+constexpr int kMinEpochs = 3;
+constexpr int kMaxEpochs = 50;
 
 // New head rows start from nothing, and have to catch up with trained ones.
-constexpr double kLeastRateForNewRows = 1e-3;
+constexpr double kMinRateForNewRows = 1e-3;
 
 // The number of steps grows with the root of the rows, so that a small set still gets enough.
 int EpochsFor(size_t rows, double usual, int least) {
   const double epochs = usual * std::sqrt(kUsualRows / std::max(1.0, static_cast<double>(rows)));
-  return std::clamp(static_cast<int>(std::lround(epochs)), least, kMostEpochs);
+  return std::clamp(static_cast<int>(std::lround(epochs)), least, kMaxEpochs);
 }
 
-// A parser has more to learn than a classifier, and usually many more rows.
-void SuitToParser(const Method& method, double width, size_t rows, Recipe& recipe) {
-  const double afresh = method.starts_afresh ? 2 : 1;
-  recipe.epochs = EpochsFor(rows, afresh * kFinetuneSmall.epochs, 1);
-  recipe.batch_size = 32;
-  recipe.head_learning_rate = afresh * 1e-3;
+void SuitToTask(const Task::TrainingDefaults& task, const Method& method, double width, size_t rows,
+                Recipe& recipe) {
+  // A new head needs more steps, and larger ones.
+  const double effort = method.from_pretrained ? 2 : 1;
+  recipe.epochs = EpochsFor(rows, effort * task.epochs, 1);
+  recipe.batch_size = task.batch_size;
+  recipe.head_learning_rate = effort * task.head_learning_rate;
   if (width >= kBaseWidth) return;
-  recipe.learning_rate =
-      std::max(recipe.learning_rate, afresh * 1e-4 * std::max(1.0, kSmallWidth / width));
+  recipe.learning_rate = std::max(
+      recipe.learning_rate, effort * task.min_learning_rate * std::max(1.0, kSmallWidth / width));
 }
 
 }  // namespace
@@ -50,32 +51,33 @@ absl::Status CheckRecipe(const Recipe& recipe) {
   for (const double rate : {recipe.learning_rate, recipe.head_learning_rate}) {
     if (!std::isfinite(rate) || rate < 0) return refuse("a learning rate", "0 or more", rate);
   }
-  const double most = method->strength ? method->strength->most : 0;
+  const double most = method->strength ? method->strength->max : 0;
   if (recipe.strength >= 0 && recipe.strength <= most) return absl::OkStatus();
   return refuse(absl::StrCat("the strength of ", method->name), absl::StrCat("from 0 to ", most),
                 recipe.strength);
 }
 
 Recipe DefaultRecipe(const Method& method, const Config& config, size_t rows, bool adds_labels) {
-  const double width = config.hidden;
-  const Defaults& defaults = width < kBaseWidth ? method.small : method.base;
+  const double width = config.Int(kHiddenSize);
+  const MethodDefaults& defaults = width < kBaseWidth ? method.small : method.base;
   // Narrower encoders need larger steps, and large ones are unstable at the rates of base ones.
   double scale = std::max(1.0, kSmallWidth / width);
   if (width > kBaseWidth) scale = 1.0 / 3;
   Recipe recipe = {.method = std::string(method.name),
-                   .epochs = EpochsFor(rows, defaults.epochs, kLeastEpochs),
+                   .epochs = EpochsFor(rows, defaults.epochs, kMinEpochs),
                    .learning_rate = defaults.learning_rate * scale,
-                   .head_learning_rate = std::max(defaults.head_learning_rate,
-                                                  adds_labels ? kLeastRateForNewRows : 0),
+                   .head_learning_rate =
+                       std::max(defaults.head_learning_rate, adds_labels ? kMinRateForNewRows : 0),
                    .strength = method.strength ? method.strength->usual : 0};
-  if (config.task == TaskKind::kParse) SuitToParser(method, width, rows, recipe);
+  if (const auto& task = config.task->traits().training)
+    SuitToTask(*task, method, width, rows, recipe);
   return recipe;
 }
 
 Recipe FirstRecipe(const Config& config, size_t rows) {
-  Recipe recipe = DefaultRecipe(kRetrain, config, rows, /*adds_labels=*/true);
-  recipe.method = kFinetune.name;
-  return recipe;
+  const Method first = {
+      .name = kFinetune.name, .small = kFirstSmall, .base = kFirstBase, .from_pretrained = true};
+  return DefaultRecipe(first, config, rows, /*adds_labels=*/true);
 }
 
 }  // namespace noflip

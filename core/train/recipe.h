@@ -3,10 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/status/status.h"
 #include "core/train/method.h"
-#include "core/weights/layout.h"
-#include "core/weights/network.h"
 
 namespace noflip {
 

@@ -2,20 +2,19 @@
 
 #include <span>
 
-#include "core/kernels/kernels.h"
-#include "core/train/lessons.h"
 #include "core/train/train.h"
 
-// Targets that come from a network, with nothing dropped. Its labels must be the first of the
-// learner's, in order.
 namespace noflip {
 
-// Gives each lesson a classifier's logits, with the weight and temperature of `terms`.
-absl::Status Teach(const NetworkPtr& teacher, const SoftTarget& terms, const Kernels& kernels,
-                   const TrainHooks& hooks, std::span<Lesson> lessons);
+// Training targets that come from another model. Its labels must be the student's first, in order.
 
-// Gives each lesson the moves to the teacher's own answer.
-absl::Status TeachAnswers(const NetworkPtr& teacher, const Kernels& kernels,
-                          const TrainHooks& hooks, std::span<Lesson> lessons);
+// Gives each example the teacher's logits, with the weight and the temperature of `terms`.
+absl::Status AddSoftLabels(const CheckpointPtr& teacher, const SoftLabels& terms,
+                           const Backend& backend, const TrainHooks& hooks,
+                           std::span<EncodedExample> examples);
+
+// Gives each example the actions that lead to the teacher's own answer.
+absl::Status AddPseudoLabels(const CheckpointPtr& teacher, const Backend& backend,
+                             const TrainHooks& hooks, std::span<EncodedExample> examples);
 
 }  // namespace noflip

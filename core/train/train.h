@@ -6,13 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "core/base/bytes.h"
+#include "core/backend/backend.h"
 #include "core/base/progress.h"
-#include "core/kernels/device.h"
+#include "core/checkpoint/fisher_information.h"
 #include "core/train/recipe.h"
-#include "core/weights/importance.h"
-#include "core/weights/network.h"
 
 namespace noflip {
 
@@ -20,17 +17,17 @@ struct Example {
   std::string text;
   std::string label;             // Its answer.
   float weight = 1;              // Multiplies its loss.
-  bool main_label_only = false;  // Nothing is learnt of what a tree's outermost intent holds.
+  bool main_label_only = false;  // Nothing is learnt of what its main label holds.
   bool second_head = false;
 };
 
 // What a run may learn from besides its examples.
-struct Guidance {
-  Importance importance;  // The start's, for a method that needs it.
-  // For self-training: texts, and a network with the run's labels. A classifier's probabilities
+struct AuxiliaryInputs {
+  FisherInformation fisher;  // The start's, for a method that needs it.
+  // For self-training: texts, and a checkpoint with the run's labels. A classifier's probabilities
   // for them are the targets, and so are a parser's answers.
   std::span<const std::string_view> unlabelled;
-  NetworkPtr teacher;
+  CheckpointPtr teacher;
   // Texts that a method may not add to the examples, since the result is measured on them.
   std::span<const std::string_view> held_out;
   // If not 0, the head's rows from this one on are a second head, for the examples that ask for it.
@@ -47,13 +44,14 @@ struct TrainHooks {
   Bytes resume;  // A saved state. One from other inputs, or a malformed one, is ignored.
 };
 
-// Trains `start`, a bare encoder or a trained network. `labels` are start's labels in order, then
-// any added ones; when some are added, the head rows of the others stay as they are. On the CPU the
-// same inputs give the same bits, also after a resume. Training that diverges fails with
+// Trains `start`, a bare encoder or a trained checkpoint. `labels` are start's labels in order,
+// then any added ones; when some are added, the head rows of the others stay as they are. On the
+// CPU the same inputs give the same bits, also after a resume. Training that diverges fails with
 // FAILED_PRECONDITION.
-absl::StatusOr<NetworkPtr> Train(const NetworkPtr& start, const std::vector<std::string>& labels,
-                                 std::span<const Example> examples, const Recipe& recipe,
-                                 const Device& device, const TrainHooks& hooks,
-                                 const Guidance& guidance = {});
+absl::StatusOr<CheckpointPtr> Train(const CheckpointPtr& start,
+                                    const std::vector<std::string>& labels,
+                                    std::span<const Example> examples, const Recipe& recipe,
+                                    const Backend& backend, const TrainHooks& hooks,
+                                    const AuxiliaryInputs& auxiliary = {});
 
 }  // namespace noflip

@@ -190,6 +190,11 @@ def test_every_command_has_help_with_an_example_of_itself(stopped):
     assert re.fullmatch(r"noflip \d+\.\d+\.\d+\n", stopped.run("--version").stdout)
 
 
+def test_help_defines_alpha_and_negative_flips(stopped):
+    text = " ".join(stopped.run("--help").stdout.split())
+    assert "A negative flip is a text that" in text and "Alpha is the old model's share" in text
+
+
 def test_global_flags_come_anywhere_and_win_over_their_variables(server):
     env = {"NOFLIP_CALLER": "nächtlich", "NOFLIP_JSON": "1", "NOFLIP_REQUEST_ID": "9"}
     assert server.run("pins", "delete", "m", "p1", env=env).stdout.strip() == "{}"
@@ -207,7 +212,9 @@ def test_a_local_server_is_reached_past_a_proxy(server):
 
 
 @pytest.mark.parametrize(
-    ("reason", "code"), [("GATE", 3), ("STALE", 3), ("PINS", 3), ("BARRIER", 3), ("", 1)]
+    ("reason", "code"),
+    [(check, 3) for check in ("GATE", "STALE", "PINS", "BARRIER", "UNCONFIRMED")]
+    + [("NO_PINS", 1), ("", 1)],
 )
 def test_only_a_check_that_says_no_exits_3(server, reason, code):
     server.replies["CreateRelease"] = Failure("FAILED_PRECONDITION", "no: \x1b[2J", reason)

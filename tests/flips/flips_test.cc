@@ -4,11 +4,10 @@
 
 #include "core/flips/barrier.h"
 #include "core/flips/count.h"
-#include "core/flips/ensemble.h"
-#include "core/flips/fading.h"
 #include "core/flips/gate.h"
 #include "core/flips/interval.h"
 #include "core/flips/proposal.h"
+#include "core/flips/silenced_labels.h"
 #include "tests/support/status.h"
 
 namespace noflip {
@@ -72,7 +71,7 @@ TEST(CountTest, MatchesAHandWorkedCase) {
   const std::vector<v1::Row> rows = Truths("aaabbc");
   AnswerTable table(rows, Answers("aabbaa"));
   table.AddBlend(Alpha::New(), Answers("abaBba"));
-  const v1::Evaluation plain = DetailFlips(table, 0, 0, rows);
+  const v1::Evaluation plain = CountFlipsInDetail(table, 0, 0, rows);
   EXPECT_EQ(plain.negative_flips(), 1);
   EXPECT_EQ(plain.positive_flips(), 2);
   EXPECT_DOUBLE_EQ(plain.negative_flip_rate(), 1.0 / 6);
@@ -122,11 +121,11 @@ TEST(ProposalTest, KeepsWhatIsLiveWhenNewIsNoBetter) {
 TEST(ProposalTest, InDoubtItTakesTheFirstBlendThatGainsButNotWhenNewIsWorse) {
   const AnswerTable tie = Curve({{400, 0, 20}, {7, 0, 5}, {3, 0, 15}, {10, 12, 20}});
   EXPECT_EQ(ProposeAlpha(tie, {}).column, Alpha::kGridSteps);
-  const Proposal cautious = ProposeAlpha(tie, {.benefit_of_doubt = true});
+  const Proposal cautious = ProposeAlpha(tie, {.allow_uncertain_gain = true});
   EXPECT_EQ(cautious.column, 12);
   EXPECT_THAT(cautious.reason, HasSubstr("too small to tell"));
   const AnswerTable worse = Curve({{400, 0, 20}, {3, 0, 15}, {10, 12, 20}});
-  EXPECT_EQ(ProposeAlpha(worse, {.benefit_of_doubt = true}).column, Alpha::kGridSteps);
+  EXPECT_EQ(ProposeAlpha(worse, {.allow_uncertain_gain = true}).column, Alpha::kGridSteps);
 }
 
 TEST(ProposalTest, ABudgetTakesTheMostAccurateAlphaAndOnlyAlphaOneIsANo) {
@@ -255,18 +254,6 @@ TEST(BarrierTest, TheLossThatAddedLabelsBringNextToOldIsNone) {
   EXPECT_FALSE(FindBarrier(Losses(100, [](int step, int /*row*/) {
     return std::pair(true, step == 20 ? 1.0F : 1 + static_cast<float>(step) / 40);
   })));
-}
-
-TEST(EnsembleTest, MatchesLabelsByNameAndGivesAMissingOneNothing) {
-  const std::vector<std::string> labels = {"a", "b", "c"};
-  Probabilities old(labels, 1);
-  old.Set(0, {.top = {{"b", 0.75F}, {"a", 0.25F}}});
-  Probabilities fresh(labels, 1);
-  fresh.Set(0, {.top = {{"c", 0.5F}, {"a", 0.375F}, {"b", 0.125F}}});
-  Probabilities mean(labels, 1);
-  mean.Add(old, 0.25);
-  mean.Add(fresh, 0.75);
-  EXPECT_THAT(mean.Answers(), ElementsAre(Answer{"c", 0.375F}));
 }
 
 TEST(FadingTest, NamesALabelOnceHalfOfItsAnswersAreGone) {

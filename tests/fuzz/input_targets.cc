@@ -3,14 +3,16 @@
 #include <fstream>
 
 #include "absl/log/check.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "core/backend/cpu/cpu_count.h"
 #include "core/base/hash.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/hub/model_cache.h"
 #include "core/hub/model_files.h"
 #include "core/hub/remote_file.h"
-#include "core/kernels/cpu_count.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
 
@@ -22,8 +24,8 @@ namespace fs = std::filesystem;
 bool Messages(std::string_view input) {
   CheckPrintable(Printable(input));
   CheckPrintable(Quoted(input));
-  CheckPrintable(ShellWord(input));
-  CHECK(!IsValidUtf8(input) || IsValidUtf8(Cut(input, input.size() / 2)));
+  CheckPrintable(ShellQuote(input));
+  CHECK(!IsValidUtf8(input) || IsValidUtf8(TruncateUtf8(input, input.size() / 2)));
   return true;
 }
 
@@ -88,7 +90,7 @@ bool HubReceipt(std::string_view input) {
   const fs::path folder = Scratch() / ("a--b@" + commit);
   Save(folder / "config.json", "{}");
   Save(folder / (".receipt2-" + Sha256Hex(commit).substr(0, 32)), input);
-  const std::optional<Files> files = cache.Recall(commit);
+  const std::optional<Files> files = cache.ReadCached(commit);
   CHECK(!files || (files->size() == 1 && files->at("config.json").view() == "{}"));
   return files.has_value();
 }

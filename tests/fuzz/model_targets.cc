@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/log/check.h"
+#include "core/checkpoint/folder.h"
+#include "core/tensor/safetensors.h"
 #include "core/text/normalizers.h"
-#include "core/weights/folder.h"
-#include "core/weights/safetensors.h"
+#include "tests/checkpoint/tiny_checkpoint.h"
 #include "tests/fuzz/targets.h"
 #include "tests/text/tiny_tokenizers.h"
-#include "tests/weights/tiny_network.h"
 
 namespace noflip {
 namespace {
@@ -109,24 +109,20 @@ bool Folder(std::string_view input) {
                        {"vocab.txt", Bytes(vocabulary)},
                        {"a", Bytes(shard)}};
   bool accepted = true;
-  for (const auto& network : {ReadTrained(files), ReadEncoder(files)}) {
-    CHECK(network.ok() || absl::IsInvalidArgument(network.status())) << network.status();
-    if (network.ok()) CHECK_OK(ReadStoredFolder(WriteFolder(**network).value()).status());
-    accepted &= network.ok();
+  for (const auto& checkpoint : {ReadTrained(files), ReadEncoder(files)}) {
+    CHECK(checkpoint.ok() || absl::IsInvalidArgument(checkpoint.status())) << checkpoint.status();
+    if (checkpoint.ok()) CHECK_OK(ReadStoredFolder(WriteFolder(**checkpoint).value()).status());
+    accepted &= checkpoint.ok();
   }
   return accepted;
 }
 
 std::string FolderSeed() {
-  const Config config = {.vocabulary = 7,
-                         .positions = 4,
-                         .token_types = 1,
-                         .layers = 1,
-                         .hidden = 2,
-                         .heads = 1,
-                         .intermediate = 2,
-                         .norm_epsilon = 1e-12};
-  const Files files = WriteFolder(*TinyNetwork({"a", "b"}, 0, config, "a")).value();
+  const Config config = ParseConfig(R"({"model_type": "bert", "vocab_size": 7, "hidden_size": 2,
+      "max_position_embeddings": 4, "type_vocab_size": 1, "num_hidden_layers": 1,
+      "num_attention_heads": 1, "intermediate_size": 2})")
+                            .value();
+  const Files files = WriteFolder(*TinyCheckpoint({"a", "b"}, 0, config, "a")).value();
   return absl::StrCat(files.at("config.json").view(), kNextPart, R"({"weight_map": {"x": "a"}})",
                       kNextPart, files.at("vocab.txt").view(), kNextPart,
                       files.at("model.safetensors").view());

@@ -3,13 +3,12 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_join.h"
 #include "core/base/printable.h"
-#include "core/base/status.h"
+#include "core/data/answer.h"
 #include "core/data/csv.h"
 #include "core/data/decode.h"
 #include "core/data/formats/formats.h"
 #include "core/data/label_cells.h"
 #include "core/data/row_file.h"
-#include "core/data/words.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/gzip.h"
 
@@ -92,10 +91,10 @@ bool CsvCells(std::string_view input) {
 
 bool Trees(std::string_view input) {
   const auto [text, answer] = PartsOf<2>(input);
-  const absl::StatusOr<std::string> plain = PlainAnswer(text, answer);
+  const absl::StatusOr<std::string> plain = NormalizeAnswer(text, answer);
   if (!plain.ok() || !LooksLikeTree(answer)) return false;
   CHECK_EQ(WriteTree(ParseTree(*plain).value()), *plain);
-  CHECK_OK(PlainAnswer(text, *plain).status());
+  CHECK_OK(NormalizeAnswer(text, *plain).status());
   return true;
 }
 

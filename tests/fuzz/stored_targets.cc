@@ -3,15 +3,16 @@
 #include <zlib.h>
 
 #include "absl/log/check.h"
-#include "core/base/hash.h"
+#include "absl/strings/match.h"
+#include "core/backend/open_backend.h"
 #include "core/base/printable.h"
 #include "core/flips/count.h"
-#include "core/jobs/bundle.h"
 #include "core/store/datasets.h"
-#include "core/store/paging.h"
 #include "core/train/saved_state.h"
-#include "server/access_file.h"
-#include "server/message_cost.h"
+#include "core/update/bundle.h"
+#include "core/workflow/job_records.h"
+#include "server/auth/access_file.h"
+#include "server/auth/message_cost.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
 
@@ -41,7 +42,7 @@ bool StoredRows(std::string_view input) {
 bool Answers(std::string_view input) {
   const absl::StatusOr<AnswerTable> table = AnswerTable::Parse(input);
   if (!table.ok()) return false;
-  const v1::Evaluation flips = DetailFlips(*table, 0, 0.5, Rows(table->rows()));
+  const v1::Evaluation flips = CountFlipsInDetail(*table, 0, 0.5, Rows(table->rows()));
   CHECK(flips.positive_flips() >= 0 && flips.negative_flips() <= flips.old_correct());
   return true;
 }
@@ -55,7 +56,8 @@ std::string AnswersSeed() {
 
 // The checksum is made to fit too, or no change would get past it.
 bool SavedState(std::string_view input) {
-  static const std::shared_ptr<const Kernels> kernels = MakeCpuKernels(1);
+  static const std::unique_ptr<const Backend> backend = MakeCpuBackend(1);
+  const Kernels* kernels = &backend->kernels();
   const uint64_t checksum = crc32_z(0, reinterpret_cast<const Bytef*>(input.data()), input.size());
   const std::string_view ending(reinterpret_cast<const char*>(&checksum), sizeof checksum);
   bool accepted = false;

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
+#include "core/checkpoint/blend.h"
 #include "core/flips/count.h"
+#include "core/tensor/safetensors.h"
 #include "core/text/text.h"
-#include "core/weights/blend.h"
-#include "core/weights/safetensors.h"
+#include "tests/checkpoint/tiny_checkpoint.h"
 #include "tests/support/seeds.h"
 #include "tests/support/status.h"
 #include "tests/text/tiny_tokenizers.h"
-#include "tests/weights/tiny_network.h"
 
 namespace noflip {
 namespace {
@@ -70,36 +69,38 @@ TEST(WeightProperties, SafetensorsKeepEveryBitAndNoShorterFileIsRead) {
   });
 }
 
-NetworkPtr AnyClassifier(Dice& dice) {
+CheckpointPtr AnyClassifier(Dice& dice) {
   std::vector<std::string> labels = {"a", "b", "c", "d", "e"};
   for (std::string& label : labels) std::swap(label, labels[dice.Between(0, 4)]);
   labels.resize(dice.Between(2, 5));
   Config config = TinyConfig();
-  config.hidden = config.intermediate = 6;
-  return TinyNetwork(labels, dice.Bits(), config);
+  config.Set(kHiddenSize, 6);
+  config.Set(kIntermediateSize, 6);
+  return TinyCheckpoint(labels, dice.Bits(), config);
 }
 
-// The values of a tensor or, in the head, of a label's row. None where `network` lacks the label.
-std::span<const float> PartOf(const Network& network, const TensorSpec& spec,
+// The values of a tensor or, in the head, of a label's row. None where `checkpoint` lacks the
+// label.
+std::span<const float> PartOf(const LoadedCheckpoint& checkpoint, const TensorSpec& spec,
                               const std::string& label) {
-  const Tensor& tensor = network.weights().at(spec.name);
+  const Tensor& tensor = checkpoint.weights().at(spec.name);
   if (!spec.by_label) return tensor.values();
-  const auto found = std::ranges::find(network.labels(), label);
-  if (found == network.labels().end()) return {};
-  return tensor.row(found - network.labels().begin());
+  const auto found = std::ranges::find(checkpoint.labels(), label);
+  if (found == checkpoint.labels().end()) return {};
+  return tensor.row(found - checkpoint.labels().begin());
 }
 
 TEST(WeightProperties, ABlendIsExactAtItsEndsAndOnTheLineBetweenThemByLabelName) {
   ForEachSeed(60, [](Dice& dice) {
-    const NetworkPtr old_network = AnyClassifier(dice);
-    const NetworkPtr new_network = AnyClassifier(dice);
+    const CheckpointPtr old_end = AnyClassifier(dice);
+    const CheckpointPtr new_end = AnyClassifier(dice);
     const double alpha = dice.OneOf({0.0, 1.0, 1e-9, 1 - 1e-9, dice.Between(1, 999) / 1000.0});
-    ASSERT_OK_AND_ASSIGN(const NetworkPtr blend,
-                         BlendNetworks(old_network, new_network, Alpha::From(alpha).value()));
-    for (const TensorSpec& spec : Layout(blend->config(), 1)) {
+    ASSERT_OK_AND_ASSIGN(const CheckpointPtr blend,
+                         BlendCheckpoints(old_end, new_end, Alpha::From(alpha).value()));
+    for (const TensorSpec& spec : LayoutOf(blend->config(), 1)) {
       for (const char* label : {"a", "b", "c", "d", "e"}) {
-        const auto from = PartOf(*old_network, spec, label);
-        const auto to = PartOf(*new_network, spec, label);
+        const auto from = PartOf(*old_end, spec, label);
+        const auto to = PartOf(*new_end, spec, label);
         const auto blended = PartOf(*blend, spec, label);
         if (alpha == 1 || alpha == 0 || from.empty() || to.empty()) {
           const bool is_old = alpha == 1 || (alpha > 0 && to.empty());
@@ -130,7 +131,7 @@ TEST(FlipProperties, CountsAddUpAndTradePlacesWhenOldAndNewDo) {
     const auto count = [&](const std::vector<Answer>& from, const std::vector<Answer>& to) {
       AnswerTable table(rows, from);
       table.AddBlend(Alpha::New(), to);
-      return DetailFlips(AnswerTable::Parse(table.Serialize()).value(), 0, min_score, rows);
+      return CountFlipsInDetail(AnswerTable::Parse(table.Serialize()).value(), 0, min_score, rows);
     };
     const v1::Evaluation forth = count(before, after);
     const v1::Evaluation back = count(after, before);

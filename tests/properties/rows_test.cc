@@ -4,8 +4,7 @@
 #include <array>
 #include <map>
 
-#include "absl/strings/str_cat.h"
-#include "core/jobs/splits.h"
+#include "core/update/splits.h"
 #include "tests/support/seeds.h"
 
 namespace noflip {

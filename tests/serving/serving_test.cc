@@ -1,175 +1,111 @@
-#include <gmock/gmock.h>
-
-#include <atomic>
-#include <latch>
-
-#include "core/serving/batcher.h"
-#include "core/serving/blend_cache.h"
-#include "core/weights/folder.h"
-#include "tests/serving/small_device.h"
-#include "tests/support/scratch.h"
-#include "tests/support/status.h"
-#include "tests/weights/tiny_network.h"
+#include "core/serving/forget.h"
+#include "tests/support/constant_update.h"
 
 namespace noflip {
 namespace {
 
-TEST(SharedCacheTest, EvictsTheLeastRecentlyUsedButFindsWhatIsHeld) {
-  SharedCache<int> cache(2);
-  const auto use = [&](const std::string& id) {
-    auto value = cache.FindOrBuild(id, [] { return std::make_shared<const int>(); }).value();
-    cache.Retain(id, value, 1);
-    return value;
-  };
-  const auto held = use("live");
-  for (const char* id : {"a", "b", "a", "c"}) use(id);
-  EXPECT_EQ(cache.Find("live"), held);
-  EXPECT_NE(cache.Find("a"), nullptr);
-  EXPECT_EQ(cache.Find("b"), nullptr);
-}
-
-TEST(BlendKeyTest, ASavedBlendKeepsItsWeightsId) {
-  StoredCheckpoint old_side;
-  StoredCheckpoint new_side;
-  StoredCheckpoint saved;
-  old_side.record.set_digest("a");
-  new_side.record.set_digest("b");
-  const BlendKey blend(old_side, new_side, Alpha::OnGrid(10));
-  // printf a:b:0.5 | sha256sum
-  EXPECT_EQ(blend.weights_id(), "233e2a4690a3cb3a01eceb6eb9a01f4780571833c342c8538680254e5601c478");
-  saved.record.set_digest("c");
-  saved.record.set_blend_weights_id(blend.weights_id());
-  EXPECT_TRUE(BlendKey(saved, new_side, Alpha::Old()).SameWeights(blend));
-  EXPECT_FALSE(BlendKey(old_side, new_side, Alpha::OnGrid(11)).SameWeights(blend));
-}
-
-TEST(BlendCacheTest, KeptBlendsMakeWayOnAFullDeviceAndHeldOnesFailOnlyTheNextRequest) {
-  const ScratchFolder folder;
-  Blobs blobs(folder.path());
-  const auto store = [&](const std::vector<std::string>& labels) {
-    StoredCheckpoint stored;
-    stored.files = blobs.Put(WriteFolder(*TinyNetwork(labels)).value()).value().digests();
-    stored.record.set_digest(labels.back());
-    return stored;
-  };
-  const StoredCheckpoint old_side = store({"x", "y"});
-  const StoredCheckpoint new_side = store({"x", "y", "z"});
-  Observer observer;
-  const Device device("cuda:0", 1, std::make_shared<SmallDevice>(2, size_t{4} << 30));
-  BlendCache cache(blobs, device, size_t{2} << 30, observer);
-  EXPECT_EQ(cache.budget_bytes(), size_t{1} << 30);
-  const auto at = [&](int step) { return cache.Get({old_side, new_side, Alpha::OnGrid(step)}); };
-
-  const BlendPtr live = at(1).value();
-  for (int step = 2; step < 6; ++step) EXPECT_OK(at(step));
-  BlendPtr held = at(6).value();
-  EXPECT_THAT(at(7), Fails(absl::StatusCode::kResourceExhausted, "out of memory"));
-  EXPECT_EQ(at(1).value(), live);
-  held.reset();
-  EXPECT_OK(at(7));
-}
-
-// Holds the batcher inside its first batch, until the test lets go.
-class Gatekeeper : public Observer {
- public:
-  void OnBatch(bool /*live*/, int texts, int /*tokens*/) override {
-    if (computed.fetch_add(texts) > 0) return;
-    entered.count_down();
-    go_on.wait();
-  }
-
-  std::atomic<int> computed = 0;
-  std::latch entered{1};
-  std::latch go_on{1};
-};
-
-class BatcherTest : public testing::Test {
+class ServingTest : public ConstantUpdateTest {
  protected:
-  NetworkPtr network_ = TinyNetwork({"x", "y"});
-  std::shared_ptr<const Blend> blend_ =
-      Blend::Prepare(network_, network_, Alpha::New(), Device::Open("cpu", 1).value()).value();
-  std::vector<Encoding> one_ = {blend_->Encode("a b c")};
-  Gatekeeper gate_;
-  Batcher batcher_{gate_};
+  static v1::PredictRequest Ask(const std::string& text) {
+    auto request = ForModel<v1::PredictRequest>();
+    request.add_texts(text);
+    return request;
+  }
+
+  static v1::SendFeedbackRequest Feedback(std::initializer_list<const char*> labels) {
+    auto request = ForModel<v1::SendFeedbackRequest>();
+    request.set_source(request.SOURCE_SAMPLE);
+    for (const char* label : labels) {
+      v1::SendFeedbackRequest::Item& item = *request.add_rows();
+      item.set_text(absl::StrCat("text ", request.rows_size()));
+      item.set_label(label);
+    }
+    return request;
+  }
 };
 
-TEST_F(BatcherTest, AnExpiredRequestIsNotComputed) {
-  gate_.go_on.count_down();
-  EXPECT_THAT(
-      batcher_.Run({.blend = blend_.get(), .texts = one_, .abandoned = [] { return true; }}),
-      Fails(absl::StatusCode::kDeadlineExceeded, "expired"));
-  EXPECT_EQ(gate_.computed, 0);
+TEST_F(ServingTest, TheScoreIsTheSoftmaxOfTheBlendedLogits) {
+  ASSERT_OK(Release(0.5));
+  const double expected = std::exp(1.45) / (std::exp(0.5) + std::exp(1.45) + 1);
+  EXPECT_NEAR(LiveAnswerTo("x").score(), expected, 1e-6);
+  EXPECT_FALSE(LiveAnswerTo("x").abstained());
+  ASSERT_OK(ChangeSettings([&](v1::Model& model) { model.set_min_score(expected + 0.01); }));
+  EXPECT_TRUE(LiveAnswerTo("x").abstained());
 }
 
-TEST_F(BatcherTest, OneHugeRequestLeavesRoomAndSixteenFillIt) {
-  const std::vector<Encoding> many(Batcher::kMostTokens / one_[0].ids.size() + 1, one_[0]);
-  std::atomic<bool> gone = false;
-  const auto send_many = [&] {
-    const auto abandoned = [&] { return gone.load(); };
-    batcher_.Run({.blend = blend_.get(), .texts = many, .live = true, .abandoned = abandoned})
-        .IgnoreError();
-  };
-  std::vector<std::jthread> callers;
-  callers.emplace_back(send_many);
-  gate_.entered.wait();
-  EXPECT_OK(batcher_.CheckRoom(/*live=*/false));
-  while (callers.size() < 16) callers.emplace_back(send_many);
-  while (batcher_.CheckRoom(/*live=*/true).ok()) std::this_thread::yield();
-  EXPECT_THAT(batcher_.Run({.blend = blend_.get(), .texts = one_}),
-              Fails(absl::StatusCode::kResourceExhausted, "retry"));
-  gone = true;
-  gate_.go_on.count_down();
-  callers.clear();
-  EXPECT_OK(batcher_.Run({.blend = blend_.get(), .texts = one_}));
+TEST_F(ServingTest, APreviewIsNeitherCountedNorKeptNorOverridden) {
+  ASSERT_OK(Release(0.5));
+  ASSERT_OK(ChangeSettings([](v1::Model& model) { model.set_keep_texts(10); }));
+  ASSERT_OK(Pin("x", "c", /*forced=*/true));
+  v1::PredictRequest request = Ask("x");
+  request.set_alpha(0.9);
+  ASSERT_OK_AND_ASSIGN(const auto preview,
+                       core.predictions.Predict(request, {.may_preview = true}));
+  core.kept_texts.Flush();
+  EXPECT_FALSE(preview.live());
+  EXPECT_EQ(preview.predictions(0).label(), "a");
+  EXPECT_EQ(counts.live_answers, 0);
+  EXPECT_EQ(core.live.Describe("m").value().kept_texts(), 0);
+
+  EXPECT_EQ(LiveAnswerTo("x").label(), "c");
+  core.kept_texts.Flush();
+  EXPECT_EQ(counts.live_answers, 1);
+  EXPECT_EQ(core.live.Describe("m").value().kept_texts(), 1);
 }
 
-TEST_F(BatcherTest, ABadRequestFailsAloneAndPreviewsLeaveRoomForLiveRequests) {
-  const std::vector<Encoding> unreadable = {{.ids = {1'000'000}}};
-  const double alone = blend_->Run(std::vector<const Encoding*>{one_.data()}, 0)->at(0).score;
-  std::vector<absl::StatusOr<std::vector<Answer>>> results(Batcher::kMostRequests / 2);
-  const auto is_bad = [](size_t i) { return i % 50 == 7; };
-  {
-    std::vector<std::jthread> callers;
-    callers.reserve(results.size());
-    for (size_t i = 0; i < results.size(); ++i) {
-      callers.emplace_back([&, i] {
-        results[i] = batcher_.Run({.blend = blend_.get(), .texts = is_bad(i) ? unreadable : one_});
-      });
-    }
-    while (batcher_.CheckRoom(/*live=*/false).ok()) std::this_thread::yield();
-    EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
-    gate_.go_on.count_down();
-  }
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (is_bad(i)) {
-      EXPECT_THAT(results[i], Fails(absl::StatusCode::kInvalidArgument, "not encoded"));
-    } else {
-      ASSERT_OK(results[i]);
-      EXPECT_EQ(results[i]->at(0).score, alone);
-    }
-  }
+TEST_F(ServingTest, OtherWeightsNeedTheirPermissions) {
+  v1::PredictRequest request = Ask("x");
+  request.set_update("u1");
+  const auto denied = absl::StatusCode::kPermissionDenied;
+  EXPECT_THAT(core.predictions.Predict(request, {}), Fails(denied, "deny=previews"));
+  EXPECT_THAT(core.predictions.Predict(request, {.may_preview = true}),
+              Fails(denied, "u1 is not released"));
+  EXPECT_OK(core.predictions.Predict(request, {.may_preview = true, .may_see_unreleased = true}));
+  ASSERT_OK(Release(0.5));
+  EXPECT_OK(core.predictions.Predict(request, {.may_preview = true}));
 }
 
-TEST_F(BatcherTest, TheWaitLimitFollowsTheMeasuredPace) {
-  gate_.go_on.count_down();
-  const std::vector<Encoding> many(Batcher::kBatchTokens, one_[0]);
-  ASSERT_OK(batcher_.Run({.blend = blend_.get(), .texts = many}));
+TEST_F(ServingTest, AnAlphaForOneCheckpointOnlyWarns) {
+  v1::PredictRequest request = Ask("x");
+  request.set_alpha(0.3);
+  ASSERT_OK_AND_ASSIGN(const auto reply, core.predictions.Predict(request, {.may_preview = true}));
+  EXPECT_TRUE(reply.live());
+  EXPECT_THAT(reply.warnings(), testing::ElementsAre(testing::HasSubstr("alpha has no effect")));
+}
 
-  std::atomic<bool> done = false;
-  std::vector<std::jthread> callers(4);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      while (!done) batcher_.Run({.blend = blend_.get(), .texts = many}).IgnoreError();
-    });
+TEST_F(ServingTest, ARequestHoldsItsReleaseThroughASwap) {
+  ASSERT_OK_AND_ASSIGN(const std::shared_ptr<const LiveModel> held, core.live.Get("m"));
+  ASSERT_OK(Release(0.5));
+  const std::string_view text = "x";
+  EXPECT_EQ(held->model.release(), "r1");
+  EXPECT_EQ(held->predictor.value()->Predict({&text, 1}).value()[0].label, "a");
+}
+
+TEST_F(ServingTest, FeedbackCountsAgainstTheReleaseThatAnsweredAndOnlyOnce) {
+  ASSERT_OK(Release(0.5));
+  ASSERT_OK(Retune(0.9));
+  v1::SendFeedbackRequest request = Feedback({"a", "b", "b", "c"});
+  request.set_release("r2");
+  ASSERT_OK_AND_ASSIGN(const Call once, Call::Of("app", "id-1", request));
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    ASSERT_OK_AND_ASSIGN(const auto counted, core.feedback.Send(once, request, {}));
+    EXPECT_EQ(counted.correct(), 2);
+    EXPECT_EQ(counted.negative_flips(), 1);
+    EXPECT_EQ(counted.positive_flips(), 2);
   }
-  batcher_.LimitWait(std::chrono::nanoseconds(1));
-  while (batcher_.CheckRoom(/*live=*/true).ok()) std::this_thread::yield();
-  batcher_.LimitWait(std::chrono::hours(1));
-  EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
-  done = true;
-  callers.clear();
-  batcher_.LimitWait(std::chrono::seconds(0));
-  EXPECT_OK(batcher_.CheckRoom(/*live=*/true));
+  EXPECT_EQ(counts.feedback_rows, 4);
+  EXPECT_EQ(core.live.Describe("m").value().feedback_rows(), 4);
+}
+
+TEST_F(ServingTest, ForgettingErasesFeedbackInAnyCaseAndNamesThePinThatRemains) {
+  ASSERT_OK(core.feedback.Send(call, Feedback({"a", "b"}), {}));
+  ASSERT_OK(Pin("text 1", "a"));
+  auto request = ForModel<v1::ForgetTextsRequest>();
+  request.add_texts("TEXT 1");
+  ASSERT_OK_AND_ASSIGN(const auto forgotten, ForgetTexts(*registry, request));
+  EXPECT_EQ(forgotten.feedback_rows(), 1);
+  EXPECT_THAT(forgotten.pins(), testing::ElementsAre("p1"));
+  EXPECT_EQ(core.live.Describe("m").value().feedback_rows(), 1);
 }
 
 }  // namespace

@@ -1,32 +1,18 @@
 // Everything that a server does, at once. scripts/sanitize runs this under the sanitizers.
 
-#include <array>
-#include <set>
-#include <thread>
-
 #include "absl/log/globals.h"
 #include "core/evaluate/explain.h"
 #include "core/release/deletion.h"
 #include "core/release/model_deletion.h"
 #include "core/release/pins.h"
-#include "core/release/release.h"
 #include "core/release/settings.h"
-#include "core/store/datasets.h"
-#include "core/traffic/feedback.h"
-#include "tests/stress/whole_core.h"
 #include "tests/support/status.h"
+#include "tests/support/whole_core.h"
 
 namespace noflip {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-template <typename Request>
-Request ForModel() {
-  Request request;
-  request.set_model("m");
-  return request;
-}
 
 class StressTest : public testing::Test, protected WholeCore {
  protected:
@@ -46,7 +32,7 @@ class StressTest : public testing::Test, protected WholeCore {
     settings.mutable_model()->set_name("m");
     settings.mutable_model()->set_shadow_share(1);
     settings.mutable_model()->set_keep_texts(5);
-    ASSERT_OK(UpdateModel(runtime, call, settings));
+    ASSERT_OK(UpdateModel(*registry, core.predictors, core.refresh, call, settings));
   }
 
   absl::Status Release(const std::string& update, double alpha) {
@@ -56,7 +42,7 @@ class StressTest : public testing::Test, protected WholeCore {
     for (const auto check : {request.ALLOW_STALE, request.ALLOW_PINS, request.ALLOW_BARRIER}) {
       request.add_allow(check);
     }
-    return CreateRelease(runtime, call, request).status();
+    return core.publisher.Release(call, request).status();
   }
 
   void Predict(Dice& dice, std::vector<v1::PredictRequest>& asked,
@@ -68,7 +54,8 @@ class StressTest : public testing::Test, protected WholeCore {
     if (dice.OneIn(5)) request.set_update("u1");
     std::atomic<int> patience = dice.OneIn(5) ? dice.Between(0, 3) : INT_MAX;
     const auto abandoned = [&] { return patience.fetch_sub(1, std::memory_order_relaxed) <= 0; };
-    const auto reply = traffic.Predict(request, {.may_preview = true, .abandoned = abandoned});
+    const auto reply =
+        core.predictions.Predict(request, {.may_preview = true, .abandoned = abandoned});
     if (!reply.ok() && patience < 0) return;
     ASSERT_OK(reply);
     asked.push_back(request);
@@ -80,8 +67,8 @@ class StressTest : public testing::Test, protected WholeCore {
     retune.set_alpha(dice.Between(0, 20) / 20.0);
     const absl::Status status =
         dice.OneIn(3)   ? Release("u1", retune.alpha())
-        : dice.OneIn(3) ? Rollback(runtime, call, ForModel<v1::RollbackRequest>()).status()
-                        : Retune(runtime, call, retune).status();
+        : dice.OneIn(3) ? core.publisher.Rollback(call, ForModel<v1::RollbackRequest>()).status()
+                        : core.publisher.Retune(call, retune).status();
     // Another release may come between, and a checkpoint alone has no dial and nothing before it.
     ASSERT_TRUE(status.ok() || absl::IsAborted(status) || absl::IsFailedPrecondition(status))
         << status;
@@ -95,12 +82,14 @@ class StressTest : public testing::Test, protected WholeCore {
     feedback.set_source(feedback.SOURCE_COMPLAINT);
     feedback.add_rows()->set_text(row.text());
     feedback.mutable_rows(0)->set_label(row.label());
-    ASSERT_OK(SendFeedback(runtime, traffic.intake(), call, feedback, {}));
-    ASSERT_OK_AND_ASSIGN(const auto pinned, CreatePins(runtime, call, pins));
+    ASSERT_OK(core.feedback.Send(call, feedback, {}));
+    ASSERT_OK_AND_ASSIGN(const auto pinned,
+                         CreatePins(*registry, core.predictors, core.refresh, call, pins));
     auto explain = ForModel<v1::ExplainRequest>();
     explain.set_text(row.text());
-    ASSERT_OK(Explain(runtime, explain));
-    ASSERT_OK(DeletePin(runtime, call, "m", pinned.pins(0).id()));
+    ASSERT_OK(Explain(*registry, core.predictors, core.evaluator, explain));
+    ASSERT_OK(DeleteResource<v1::Pin>(*registry, core.predictors, core.refresh, call, "m",
+                                      pinned.pins(0).id()));
   }
 
   // The same blobs are written and let go again and again, while collection runs.
@@ -113,14 +102,14 @@ class StressTest : public testing::Test, protected WholeCore {
     v1::DeleteModelRequest deletion;
     deletion.set_name("passing");
     deletion.set_purge(true);
-    ASSERT_OK(DeleteModel(runtime, call, deletion));
+    ASSERT_OK(DeleteModel(*registry, core.predictors, core.refresh, call, deletion));
   }
 
   void LookAfter() {
-    runtime.Reclaim();
-    traffic.kept_texts().Flush();
+    core.Maintain();
+    core.kept_texts.Flush();
     ASSERT_OK(jobs.List({}));
-    ASSERT_OK_AND_ASSIGN(const v1::Model model, runtime.live.Describe("m"));
+    ASSERT_OK_AND_ASSIGN(const v1::Model model, core.live.Describe("m"));
     ASSERT_EQ(model.problem(), "");
   }
 
@@ -173,7 +162,7 @@ TEST_F(StressTest, EveryAnswerIsThatOfTheBlendThatItsReplyNames) {
     for (std::jthread& thread : threads) thread.request_stop();
   });
 
-  std::set<std::pair<std::string, double>> blends;
+  std::set<std::pair<std::string, double>> predictors;
   for (int i = 0; i < kCallers; ++i) {
     for (size_t n = 0; n < asked[i].size(); ++n) {
       v1::PredictRequest& request = asked[i][n];
@@ -182,15 +171,15 @@ TEST_F(StressTest, EveryAnswerIsThatOfTheBlendThatItsReplyNames) {
       request.set_checkpoint(reply.checkpoint());
       if (!reply.update().empty()) request.set_update(reply.update());
       ASSERT_OK_AND_ASSIGN(const v1::PredictResponse calm,
-                           traffic.Predict(request, {.may_preview = true}));
+                           core.predictions.Predict(request, {.may_preview = true}));
       for (int text = 0; text < request.texts_size(); ++text) {
         ASSERT_EQ(reply.predictions(text).label(), calm.predictions(text).label());
         ASSERT_EQ(reply.predictions(text).score(), calm.predictions(text).score());
       }
-      blends.emplace(reply.update(), reply.alpha());
+      predictors.emplace(reply.update(), reply.alpha());
     }
   }
-  EXPECT_GT(blends.size(), 3);
+  EXPECT_GT(predictors.size(), 3);
   EXPECT_GT(counts.evictions, 0);
   EXPECT_GT(counts.shadowed, 0);
 }

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "core/arch/architecture.h"
 #include "core/base/atomic_file.h"
 #include "core/base/status.h"
 #include "core/text/resolve.h"
@@ -25,11 +26,14 @@ absl::StatusOr<Files> MapFiles(const std::filesystem::path& folder) {
 
 absl::Status WriteResolved(std::span<char*> arguments) {
   ASSIGN_OR_RETURN(const Files files, MapFiles(arguments[1]));
-  ASSIGN_OR_RETURN(const Files resolved,
-                   ResolveTokenizerFiles(files, {.model_type = arguments[2],
-                                                 .vocabulary = std::stoi(arguments[3]),
-                                                 .max_tokens = 512,
-                                                 .is_base = std::string(arguments[4]) == "base"}));
+  const auto architecture =
+      std::ranges::find(Architectures(), std::string_view(arguments[2]), &Architecture::model_type);
+  ASSIGN_OR_RETURN(
+      const Files resolved,
+      ResolveTokenizerFiles(files, {.tokenizer_class = std::string(architecture->tokenizer_class),
+                                    .vocabulary = std::stoi(arguments[3]),
+                                    .max_tokens = 512,
+                                    .is_base = std::string(arguments[4]) == "base"}));
   const std::filesystem::path out = arguments[5];
   RETURN_IF_ERROR(CreateFolder(out));
   for (const auto& [name, bytes] : resolved) {

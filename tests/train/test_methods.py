@@ -112,7 +112,7 @@ class Mixout(Finetune):
     strength = 0.6
 
     def replaced(self, key, shape):
-        """The mask that core/kernels/dropout.h defines."""
+        """The mask that core/backend/dropout.h defines."""
         rows, columns = np.indices(shape, dtype=np.uint32)
         x = np.uint32(key) + rows * np.uint32(0x9E3779B1) + columns
         for _ in range(2):

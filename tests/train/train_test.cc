@@ -1,18 +1,18 @@
-#include "core/train/train.h"
-
 #include <gmock/gmock.h>
 
-#include <cmath>
 #include <thread>
 
-#include "core/model/blend.h"
+#include "core/checkpoint/folder.h"
 #include "core/train/batches.h"
+#include "core/train/callback.h"
+#include "core/train/examples.h"
 #include "core/train/fisher.h"
-#include "core/train/label_words.h"
-#include "core/train/technique.h"
-#include "core/weights/folder.h"
+#include "core/train/methods/label_words.h"
+#include "core/train/random.h"
+#include "core/train/trainer.h"
+#include "tests/checkpoint/tiny_checkpoint.h"
+#include "tests/predict/predictors.h"
 #include "tests/support/status.h"
-#include "tests/weights/tiny_network.h"
 
 namespace noflip {
 namespace {
@@ -32,29 +32,26 @@ std::vector<Example> Examples(const std::vector<std::string>& labels, int count,
   return examples;
 }
 
-double Accuracy(const NetworkPtr& network, const std::vector<Example>& examples) {
-  const auto blend =
-      Blend::Prepare(network, network, Alpha::New(), *Device::Open("cpu", 1)).value();
+double Accuracy(const CheckpointPtr& checkpoint, const std::vector<Example>& examples) {
+  const PredictorPtr predictor = PredictorOf(checkpoint);
   double right = 0;
-  for (const Example& example : examples) {
-    const Encoding text = blend->Encode(example.text);
-    right += blend->Run(std::array{&text}, 0).value()[0].label == example.label;
-  }
+  for (const Example& example : examples)
+    right += Ask(*predictor, {example.text})[0].label == example.label;
   return right / static_cast<double>(examples.size());
 }
 
-std::string BytesOf(const absl::StatusOr<NetworkPtr>& network) {
-  return std::string(WriteFolder(*network.value()).value().at("model.safetensors").view());
+std::string BytesOf(const absl::StatusOr<CheckpointPtr>& checkpoint) {
+  return std::string(WriteFolder(*checkpoint.value()).value().at("model.safetensors").view());
 }
 
 class TrainTest : public testing::TestWithParam<const char*> {
  protected:
-  absl::StatusOr<NetworkPtr> Run(const TrainHooks& hooks = {}, int threads = 2) const {
-    return Train(start_, labels_, examples_, recipe_, *Device::Open("cpu", threads), hooks);
+  absl::StatusOr<CheckpointPtr> Run(const TrainHooks& hooks = {}, int threads = 2) const {
+    return Train(start_, labels_, examples_, recipe_, Cpu(threads), hooks);
   }
 
   std::vector<std::string> labels_ = {"a", "b", "c"};
-  NetworkPtr start_ = TinyNetwork({});
+  CheckpointPtr start_ = TinyCheckpoint({});
   std::vector<Example> examples_ = Examples(labels_, 50);
   Recipe recipe_ = {GetParam(), 4, 1e-3, 1e-2};  // 16 steps.
 };
@@ -69,7 +66,7 @@ TEST_P(TrainTest, DefaultsLearnFromFewRowsAndThenAnAddedLabel) {
   labels_.emplace_back("d");
   examples_ = Examples(labels_, 80);
   recipe_ = DefaultRecipe(**FindMethod(GetParam()), start_->config(), examples_.size(), true);
-  ASSERT_OK_AND_ASSIGN(const NetworkPtr updated, Run());
+  ASSERT_OK_AND_ASSIGN(const CheckpointPtr updated, Run());
   EXPECT_GT(Accuracy(updated, Examples(labels_, 100, 2)), 0.9);
   for (const char* name : {"head.out.weight", "head.out.bias"}) {
     const std::span<const float> before = start_->weights().at(name).values();
@@ -114,19 +111,16 @@ TEST_P(TrainTest, ResumesFromAnyStepToTheSameBits) {
 }
 
 TEST_P(TrainTest, IsUnchangedByRequestsOnTheSameDevice) {
-  ASSERT_OK_AND_ASSIGN(const Device device, Device::Open("cpu", 2));
-  const NetworkPtr live = TinyNetwork(labels_);
-  ASSERT_OK_AND_ASSIGN(const auto blend, Blend::Prepare(live, live, Alpha::New(), device));
-  const Encoding text = blend->Encode("wake me at seven");
-  const std::vector<Answer> expected = blend->Run(std::array{&text}, 3).value();
+  const PredictorPtr live = PredictorOf(TinyCheckpoint(labels_), Cpu(2));
+  const std::vector<Answer> expected = Ask(*live, {"wake me at seven"});
   const std::jthread requests([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) ASSERT_TRUE(*blend->Run(std::array{&text}, 3) == expected);
+    while (!stop.stop_requested()) ASSERT_TRUE(Ask(*live, {"wake me at seven"}) == expected);
   });
   int yields = 0;
   const auto trained =
-      Train(start_, labels_, examples_, recipe_, device, {.yield = [&] { ++yields; }});
+      Train(start_, labels_, examples_, recipe_, Cpu(2), {.yield = [&] { ++yields; }});
   EXPECT_TRUE(BytesOf(trained) == BytesOf(Run()));
-  EXPECT_GE(yields, 16 * 3 * 6 * TinyConfig().layers);
+  EXPECT_GE(yields, 16 * 3 * 6 * TinyConfig().Int(kLayers));
 }
 
 TEST_P(TrainTest, AHooksErrorEndsIt) {
@@ -151,7 +145,7 @@ TEST_P(TrainTest, RefusesBadInputs) {
   EXPECT_THAT(Run(), refused("the label \"z\""));
   examples_.clear();
   EXPECT_THAT(Run(), refused("no rows"));
-  start_ = TinyNetwork({"b", "a"});
+  start_ = TinyCheckpoint({"b", "a"});
   EXPECT_THAT(Run(), refused("begin with the checkpoint's own"));
   labels_ = {"a"};
   EXPECT_THAT(Run(), refused("at least two labels"));
@@ -169,16 +163,15 @@ INSTANTIATE_TEST_SUITE_P(Methods, UpdateMethodTest,
                                          "ia3"));
 
 TEST_P(UpdateMethodTest, ResumesToTheSameBitsWhileItAddsALabelAndSelfTrains) {
-  const NetworkPtr old = TinyNetwork({"a", "b"});
+  const CheckpointPtr old = TinyCheckpoint({"a", "b"});
   const std::vector<std::string> labels = {"a", "b", "c"};
   const std::vector<std::string_view> texts = {"a s", "b t u", "v"};
-  ASSERT_OK_AND_ASSIGN(const Device device, Device::Open("cpu", 2));
-  const Guidance guidance = {MeasureFisher(old, texts, device, {}).value(), texts,
-                             TinyNetwork(labels)};
+  const AuxiliaryInputs auxiliary = {MeasureFisher(old, texts, Cpu(2), {}).value(), texts,
+                                     TinyCheckpoint(labels)};
   Recipe recipe = DefaultRecipe(**FindMethod(GetParam()), old->config(), 30, true);
   recipe.epochs = 3;
   const auto train = [&](const TrainHooks& hooks) {
-    return BytesOf(Train(old, labels, Examples(labels, 30), recipe, device, hooks, guidance));
+    return BytesOf(Train(old, labels, Examples(labels, 30), recipe, Cpu(2), hooks, auxiliary));
   };
   std::vector<Bytes> states;
   const auto save = [&](Bytes state) {
@@ -196,28 +189,28 @@ TEST_P(UpdateMethodTest, ResumesToTheSameBitsWhileItAddsALabelAndSelfTrains) {
 }
 
 TEST(VariedTest, SplicesWithinALabelAndOmitsItsShareOfTokens) {
-  const NetworkPtr old = TinyNetwork({"a", "b"});
-  const auto kernels = MakeCpuKernels(1);
+  const CheckpointPtr old = TinyCheckpoint({"a", "b"});
+  const Kernels* kernels = &Cpu().kernels();
   // Row r is made of the token 5 + r alone, and has the label r % 2. The last is empty.
-  std::vector<Lesson> lessons;
+  std::vector<EncodedExample> examples;
   for (int row = 0; row < 9; ++row) {
     std::vector<int32_t> ids(row < 8 ? 12 : 2, 5 + row);
     ids.front() = 1;
     ids.back() = 2;
-    lessons.push_back({{ids}, {{Move::kLabel, row % 2}}});
+    examples.push_back({{ids}, {{Action::kLabel, row % 2}}});
   }
-  Learner learner(old, old->labels(), lessons, 0, *kernels);
+  Trainer trainer(old, old->labels(), examples, 0, *kernels);
   const Recipe recipe;
-  const Guidance guidance;
+  const AuxiliaryInputs auxiliary;
   const TrainHooks hooks;
-  ASSERT_OK_AND_ASSIGN(const auto technique, kVaried.technique({old, recipe, guidance, learner,
-                                                                lessons, *kernels, hooks}));
+  const TrainerState state = {old, recipe, auxiliary, trainer, examples, Cpu(), hooks};
+  ASSERT_OK_AND_ASSIGN(const auto callback, FindMethod("varied").value()->callback(state));
   constexpr int kSteps = 500;
   double tokens = 0;
   double foreign = 0;
   for (int step = 0; step < kSteps; ++step) {
-    std::vector<Lesson> batch = lessons;
-    technique->BeforeForward(step, batch);
+    std::vector<EncodedExample> batch = examples;
+    callback->BeforeForward(step, batch);
     for (int row = 0; row < 9; ++row) {
       const std::vector<int32_t>& ids = batch[row].text.ids;
       ASSERT_TRUE(ids.front() == 1 && ids.back() == 2 && ids.size() <= 12);
@@ -239,7 +232,7 @@ TEST(VariedTest, ALabelsNameIsARowUnlessItSaysNothingOrIsOneAlready) {
   EXPECT_EQ(WordsOfLabel("météo"), "météo");
   for (const char* name : {"17", "B2", "LABEL_3", "class 4", "--"})
     EXPECT_EQ(WordsOfLabel(name), "");
-  const std::vector<Example> rows = kVaried.further_examples(
+  const std::vector<Example> rows = FindMethod("varied").value()->extra_examples(
       std::vector<Example>{
           {"Stop", "pause"}, {"halt", "stop"}, {"wait", "pause"}, {"go", "7"}, {"on", "resume"}},
       std::vector<std::string_view>{"Resume"});
@@ -247,49 +240,51 @@ TEST(VariedTest, ALabelsNameIsARowUnlessItSaysNothingOrIsOneAlready) {
   EXPECT_EQ(rows[0].text + " " + rows[0].label, "pause pause");
 }
 
-TEST(BatchesTest, UnlabelledLessonsJoinEachBatchInTurn) {
-  std::vector<Lesson> lessons(8 + 20);
-  for (int i = 0; i < std::ssize(lessons); ++i) lessons[i].text.ids = {i};
+TEST(BatchesTest, UnlabelledExamplesJoinEachBatchInTurn) {
+  std::vector<EncodedExample> examples(8 + 20);
+  for (int i = 0; i < std::ssize(examples); ++i) examples[i].text.ids = {i};
   const Recipe recipe = {.epochs = 2, .batch_size = 4};
-  Batches batches(lessons, 8, recipe);
+  Batches batches(examples, 8, recipe);
   ASSERT_EQ(batches.steps(), 4);
   EXPECT_EQ(Batches::RoomForUnlabelled(8, recipe), 24);
-  std::vector<int> uses(lessons.size());
+  std::vector<int> uses(examples.size());
   for (int step = 0; step < 4; ++step) {
     EXPECT_EQ(batches.At(step).size(), 4 + 6);
-    for (const Lesson& lesson : batches.At(step)) ++uses[lesson.text.ids[0]];
+    for (const EncodedExample& example : batches.At(step)) ++uses[example.text.ids[0]];
   }
   std::vector<int> expected(8 + 4, 2);
-  expected.resize(lessons.size(), 1);
+  expected.resize(examples.size(), 1);
   EXPECT_EQ(uses, expected);
 }
 
 // Transformers checks the gradients without dropout. With it, a finite difference does.
-TEST(LearnerTest, GradientUnderDropoutIsTheSlopeOfTheLoss) {
-  const NetworkPtr network = TinyNetwork({"a", "b", "c"});
-  const auto kernels = MakeCpuKernels(1);
-  ASSERT_OK_AND_ASSIGN(const auto lessons, EncodeExamples(*network, HeadsOf(network->labels()),
-                                                          Examples(network->labels(), 9)));
-  Learner learner(network, network->labels(), lessons, 0, *kernels);
+TEST(TrainerTest, GradientUnderDropoutIsTheDerivativeOfTheLoss) {
+  const CheckpointPtr checkpoint = TinyCheckpoint({"a", "b", "c"});
+  const Kernels* kernels = &Cpu().kernels();
+  ASSERT_OK_AND_ASSIGN(const auto examples,
+                       EncodeExamples(*checkpoint, HeadsOf(checkpoint->labels()),
+                                      Examples(checkpoint->labels(), 9)));
+  Trainer trainer(checkpoint, checkpoint->labels(), examples, 0, *kernels);
   const auto loss = [&](int step) {
-    return learner.ComputeGradients(lessons, RandomFor(0, Draw::kDropout, step), {});
+    return trainer.ComputeGradients(examples, RandomFor(0, RandomStream::kDropout, step), {});
   };
   EXPECT_NE(loss(1), loss(0));
   loss(0);
-  const Trainable words = learner.trainables()[0];
-  const double slope = std::sqrt(kernels->SumOfSquares({&words.gradient, 1}));
+  const TrainableTensor words = trainer.trainables()[0];
+  const double derivative = std::sqrt(kernels->SumOfSquares({&words.gradient, 1}));
   const auto loss_after_moving = [&](double distance) {
     for (int64_t i = 0; i < words.weight.size(); ++i) {
-      words.weight.data[i] += static_cast<float>(distance * words.gradient.data[i] / slope);
+      words.weight.floats()[i] +=
+          static_cast<float>(distance * words.gradient.floats()[i] / derivative);
     }
     return loss(0);
   };
   const double ahead = loss_after_moving(0.002);
-  EXPECT_NEAR((ahead - loss_after_moving(-0.004)) / 0.004, slope, 0.005 * slope);
+  EXPECT_NEAR((ahead - loss_after_moving(-0.004)) / 0.004, derivative, 0.005 * derivative);
 }
 
 TEST(RecipeTest, FewRowsGetMoreEpochsAndManyFewer) {
-  const NetworkPtr base = TinyNetwork({});
+  const CheckpointPtr base = TinyCheckpoint({});
   EXPECT_EQ(FirstRecipe(base->config(), 250).epochs, 2 * FirstRecipe(base->config(), 1000).epochs);
   EXPECT_EQ(FirstRecipe(base->config(), 0).epochs, 50);
   EXPECT_EQ(FirstRecipe(base->config(), 1'000'000).epochs, 3);

@@ -1,10 +1,10 @@
-# docs/deployment.md explains these, and how to size them.
+# docs/deploying.md explains these, and how to size them.
 
 # embedded: one pod with a volume. cluster: serving replicas and workers, on PostgreSQL and S3.
 mode: embedded
 
 image:
-  # Required. Build it from deploy/Dockerfile, and push it to a registry of yours.
+  # Required. Build it from noflip's Dockerfile, and push it to a registry of yours.
   repository: ""
   # Empty means the chart's appVersion. A pod with GPUs takes that with -cuda, or else cudaTag.
   tag: ""

@@ -1,0 +1,1 @@
+noflip_library(arch PRECOMPILED base PUBLIC noflip_backend noflip_text)

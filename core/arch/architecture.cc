@@ -1,0 +1,40 @@
+#include "core/arch/architecture.h"
+
+namespace noflip {
+
+Architecture Bert(), Roberta(), XlmRoberta(), DistilBert();
+
+std::span<const Architecture> Architectures() {
+  static const std::array kTable = {Bert(), Roberta(), XlmRoberta(), DistilBert()};
+  return kTable;
+}
+
+int FirstPosition(const EncoderConfig& config) {
+  return config.architecture->positions_follow_padding ? config.Int(kPadId) + 1 : 0;
+}
+
+PackedBatch Pack(const EncoderConfig& config, std::span<const Encoding* const> texts) {
+  PackedBatch batch;
+  auto& [ids, positions, types] = batch.inputs;
+  const int first_position = FirstPosition(config);
+  const int uncounted_id = config.architecture->positions_follow_padding ? config.Int(kPadId) : -1;
+  for (const Encoding* text : texts) {
+    int64_t position = first_position;
+    for (const int32_t id : text->ids) {
+      ids.push_back(id);
+      positions.push_back(id == uncounted_id ? uncounted_id : position++);
+    }
+    batch.starts.push_back(std::ssize(ids));
+  }
+  types.resize(ids.size());
+  return batch;
+}
+
+std::vector<size_t> LengthsOf(std::span<const Encoding* const> texts) {
+  std::vector<size_t> lengths;
+  lengths.reserve(texts.size());
+  for (const Encoding* text : texts) lengths.push_back(text->ids.size());
+  return lengths;
+}
+
+}  // namespace noflip

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/backend/kernels.h"
+
+namespace noflip {
+
+// Texts laid end to end, with no padding.
+struct PackedBatch {
+  enum Input { kIds, kPositions, kTokenTypes };
+
+  std::vector<int64_t> starts = {0};  // Each text's first token, and then the number of tokens.
+  std::array<std::vector<int64_t>, 3> inputs;  // For each Input, a number for each token.
+
+  int64_t texts() const { return std::ssize(starts) - 1; }
+};
+
+// One pass over a packed batch, as a list of operations on named weights. An architecture and a
+// task write it, and a backend decides how to run it. The last node is the output.
+class Graph {
+ public:
+  using Id = size_t;
+
+  enum class Op { kEmbed, kLinear, kNorm, kAttend, kAdd, kDrop, kFirstToken, kMeanOfTokens };
+
+  struct Node {
+    Op op;
+    std::vector<Id> inputs;
+    std::string weights;                   // An embedding table, or a layer with weight and bias.
+    std::optional<Activation> activation;  // Applied to the result of kLinear.
+    double epsilon = 0;
+    double dropout = 0;  // Only training applies it.
+    int heads = 1;
+    PackedBatch::Input input = PackedBatch::kIds;
+    bool per_text = false;  // The result has a row for each text, and not for each token.
+    Id last_use = 0;        // The result can be freed after that node has run.
+  };
+
+  Id Embed(std::string table, PackedBatch::Input input) {
+    return Append({.op = Op::kEmbed, .weights = std::move(table), .input = input});
+  }
+  Id Linear(std::string layer, Id x, std::optional<Activation> activation = std::nullopt) {
+    return Append({Op::kLinear, {x}, std::move(layer), activation});
+  }
+  Id Norm(std::string layer, Id x, double epsilon) {
+    return Append(
+        {.op = Op::kNorm, .inputs = {x}, .weights = std::move(layer), .epsilon = epsilon});
+  }
+  // Each query attends to the tokens of its own text.
+  Id Attend(Id queries, Id keys, Id values, int heads, double dropout) {
+    return Append(
+        {.op = Op::kAttend, .inputs = {queries, keys, values}, .dropout = dropout, .heads = heads});
+  }
+  Id Add(Id a, Id b) { return Append({Op::kAdd, {a, b}}); }
+  Id Drop(Id x, double rate) { return Append({.op = Op::kDrop, .inputs = {x}, .dropout = rate}); }
+  Id FirstToken(Id x) { return Append({.op = Op::kFirstToken, .inputs = {x}, .per_text = true}); }
+  Id MeanOfTokens(Id x) {
+    return Append({.op = Op::kMeanOfTokens, .inputs = {x}, .per_text = true});
+  }
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+
+  // Calls `run(node, inputs)` for each node in turn, and returns the last result. Each result is
+  // freed after its last use, so that the next operation finds its memory in the cache.
+  template <typename Result, typename Run>
+  Result Evaluate(const Run& run) const {
+    std::vector<Result> results(nodes_.size());
+    std::vector<Result> inputs;
+    for (Id id = 0; id < nodes_.size(); ++id) {
+      inputs.clear();
+      for (const Id input : nodes_[id].inputs) inputs.push_back(results[input]);
+      for (const Id input : nodes_[id].inputs) {
+        if (nodes_[input].last_use == id) results[input] = Result();
+      }
+      results[id] = run(nodes_[id], inputs);
+    }
+    return results.back();
+  }
+
+ private:
+  Id Append(Node node) {
+    for (const Id input : node.inputs) nodes_[input].last_use = nodes_.size();
+    if (!node.inputs.empty() && nodes_[node.inputs[0]].per_text) node.per_text = true;
+    nodes_.push_back(std::move(node));
+    return nodes_.size() - 1;
+  }
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace noflip

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/backend/device_tensor.h"
+#include "core/backend/dropout.h"
+
+namespace noflip {
+
+enum class Activation { kGelu, kRelu, kTanh };
+
+// Multi-head attention over packed texts: text i's queries, the rows from query_starts[i] up to
+// query_starts[i + 1], attend to its keys and values alone.
+struct AttentionPlan {
+  std::vector<int64_t> query_starts;
+  std::vector<int64_t> key_starts;
+  int heads = 1;
+  // Drops attention probabilities, at row query * heads + head and at the key's place in its text.
+  Dropout dropout;
+};
+
+struct AffineGradients {
+  DeviceTensor input;
+  DeviceTensor weight;
+  DeviceTensor bias;
+};
+
+struct AttentionInputs {
+  DeviceTensor queries;
+  DeviceTensor keys;
+  DeviceTensor values;
+};
+
+// One step of AdamW, with g = gradient_scale * gradient:
+//   first += (1 - beta1) * (g - first);  second += (1 - beta2) * (g * g - second)
+//   weight = decay * weight - step_size * first / (sqrt(second) * second_correction + epsilon)
+struct AdamStep {
+  float gradient_scale;
+  float beta1;
+  float beta2;
+  float decay;
+  float step_size;
+  float second_correction;
+  float epsilon;
+};
+
+// A backend's operations, one at a time. Training and a parser's decoder need them, since neither
+// is one fixed pass. Thread-safe. Failures, such as running out of memory, are thrown.
+//
+// Only the last four functions write to their arguments. A Backward function takes its operation's
+// inputs and the gradient `dy` of its output, and returns the gradients of the inputs.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  virtual DeviceTensor Zeros(int64_t rows, int64_t columns) const = 0;
+  virtual DeviceTensor Upload(std::span<const float> values, int64_t columns) const = 0;
+  virtual std::vector<float> Download(const DeviceTensor& x) const = 0;
+  // x * transpose(weight) + bias.
+  virtual DeviceTensor Linear(const DeviceTensor& x, const DeviceTensor& weight,
+                              const DeviceTensor& bias) const = 0;
+  virtual DeviceTensor LinearThenActivate(const DeviceTensor& x, const DeviceTensor& weight,
+                                          const DeviceTensor& bias, Activation activation) const {
+    return Activate(Linear(x, weight, bias), activation);
+  }
+  // The gradients of Linear for x and for the weight. The bias's gradient is SumRows(dy).
+  virtual DeviceTensor LinearInputBackward(const DeviceTensor& weight,
+                                           const DeviceTensor& dy) const = 0;
+  virtual DeviceTensor LinearWeightBackward(const DeviceTensor& x,
+                                            const DeviceTensor& dy) const = 0;
+
+  // Layer normalisation of each row.
+  virtual DeviceTensor Norm(const DeviceTensor& x, const DeviceTensor& weight,
+                            const DeviceTensor& bias, float epsilon) const = 0;
+  virtual AffineGradients NormBackward(const DeviceTensor& x, const DeviceTensor& weight,
+                                       float epsilon, const DeviceTensor& dy) const = 0;
+
+  virtual DeviceTensor Attend(const AttentionInputs& x, const AttentionPlan& plan) const = 0;
+  virtual AttentionInputs AttendBackward(const AttentionInputs& x, const AttentionPlan& plan,
+                                         const DeviceTensor& dy) const = 0;
+
+  virtual DeviceTensor Activate(const DeviceTensor& x, Activation activation) const = 0;
+  virtual DeviceTensor ActivateBackward(const DeviceTensor& x, Activation activation,
+                                        const DeviceTensor& dy) const = 0;
+
+  virtual DeviceTensor Gather(const DeviceTensor& table, std::span<const int64_t> rows) const = 0;
+  virtual DeviceTensor GatherBackward(int64_t table_rows, std::span<const int64_t> rows,
+                                      const DeviceTensor& dy) const = 0;
+
+  virtual DeviceTensor Drop(const DeviceTensor& x,
+                            const Dropout& dropout) const = 0;  // This is its own backward pass.
+  virtual DeviceTensor Add(const DeviceTensor& a, const DeviceTensor& b) const = 0;
+  virtual DeviceTensor Subtract(const DeviceTensor& a, const DeviceTensor& b) const = 0;
+  // Multiplies elementwise. `b` has the shape of `a`, or is a vector that stands for each of its
+  // rows.
+  virtual DeviceTensor Multiply(const DeviceTensor& a, const DeviceTensor& b) const = 0;
+  // A vector: the first row, plus the second, and so on.
+  virtual DeviceTensor SumRows(const DeviceTensor& x) const = 0;
+  virtual double SumOfSquares(std::span<const DeviceTensor> matrices) const = 0;
+
+  virtual void Overwrite(const DeviceTensor& x, std::span<const float> values) const = 0;
+  // x += share * (target - x).
+  virtual void MoveTowards(const DeviceTensor& x, const DeviceTensor& target,
+                           float share) const = 0;
+  // x += scale * a * b, elementwise.
+  virtual void AddProduct(const DeviceTensor& x, const DeviceTensor& a, const DeviceTensor& b,
+                          float scale) const = 0;
+  virtual void AdamW(const DeviceTensor& weight, const DeviceTensor& gradient,
+                     const DeviceTensor& first, const DeviceTensor& second,
+                     const AdamStep& step) const = 0;
+};
+
+}  // namespace noflip

@@ -1,0 +1,43 @@
+#include "core/evaluate/dev_answers.h"
+
+#include "core/evaluate/answers.h"
+#include "core/evaluate/lineage.h"
+#include "core/store/datasets.h"
+
+namespace noflip {
+
+absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key) {
+  ASSIGN_OR_RETURN(const Bytes bytes, registry.ReadAttachment(key, kAnswersAttachment));
+  return AnswerTable::Parse(bytes.view());
+}
+
+absl::StatusOr<AnswerTable> DevEvaluator::AnswersOfUpdate(const Servable& target) const {
+  absl::StatusOr<AnswerTable> grid = ReadAnswers(registry_, KeyOf(*target.update));
+  if (grid.ok() && grid->Find(target.alpha)) return grid;
+  // A release that was allowed although stale has its answers against another old.
+  if (target.release && target.release->kind() == v1::Release::KIND_RETUNE) {
+    absl::StatusOr<AnswerTable> own = ReadAnswers(registry_, KeyOf(*target.release));
+    if (own.ok() && own->Find(target.alpha)) return own;
+  }
+  ASSIGN_OR_RETURN(const Rows rows, ReadDataset(registry_, target.update->dev_dataset()));
+  if (rows.empty()) return absl::NotFoundError("its dev rows were lost, and deleted");
+  const WeightsKey key = target.key();
+  if (!grid.ok())
+    return AnswerRows(predictors_, WeightsKey(target.old_side), {&key, 1}, rows, progress_);
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                   AnswerTexts(predictors_, key, TextsOf(rows), progress_));
+  AnswerTable table = grid->WithoutBlends();
+  table.AddBlend(target.alpha, answers);
+  return table;
+}
+
+absl::StatusOr<AnswerTable> DevEvaluator::AnswersToUnseen(const Servable& target,
+                                                          const Servable& before,
+                                                          const WeightsKey& old, Rows rows,
+                                                          Warnings& warnings) const {
+  RETURN_IF_ERROR(
+      LeaveOutTrained(registry_, predictors_, std::array{target, before}, rows, warnings));
+  return AnswerAgainst(predictors_, target, old, rows, progress_);
+}
+
+}  // namespace noflip

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/data/row_format.h"
+#include "core/flips/answer_table.h"
+#include "core/predict/predictor_cache.h"
+#include "core/predict/servable.h"
+#include "core/store/rows.h"
+
+namespace noflip {
+
+// The dev answers that are stored with an update or a release.
+absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key);
+
+// Measures stored weights on stored dev rows for a call, giving way to predictions. Thread-safe.
+class DevEvaluator {
+ public:
+  // It refers to the registry and the cache.
+  DevEvaluator(Registry& registry, PredictorCache& predictors, Yield yield)
+      : registry_(registry), predictors_(predictors), progress_{.yield = std::move(yield)} {}
+
+  // The answers of an update's old side and of `target` to the update's dev rows. They are the
+  // stored ones if those have its very alpha, and otherwise come from a pass over the rows.
+  absl::StatusOr<AnswerTable> AnswersOfUpdate(const Servable& target) const;
+
+  // The answers of `old` and of `target` to those of `rows` that neither `target` nor `before` was
+  // trained on. The table may have no rows.
+  absl::StatusOr<AnswerTable> AnswersToUnseen(const Servable& target, const Servable& before,
+                                              const WeightsKey& old, Rows rows,
+                                              Warnings& warnings) const;
+
+ private:
+  Registry& registry_;
+  PredictorCache& predictors_;
+  const ProgressCallback progress_;
+};
+
+}  // namespace noflip

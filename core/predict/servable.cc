@@ -1,0 +1,152 @@
+#include "core/predict/servable.h"
+
+#include "core/base/error_info.h"
+#include "core/base/reasons.h"
+
+namespace noflip {
+namespace {
+
+std::vector<std::string> UnionOfLabels(const StoredCheckpoint& a, const StoredCheckpoint& b) {
+  std::set<std::string> labels(a.record.labels().begin(), a.record.labels().end());
+  labels.insert(b.record.labels().begin(), b.record.labels().end());
+  return {labels.begin(), labels.end()};
+}
+
+// The alpha at which an update is served now, or else the proposed one.
+absl::StatusOr<double> OwnAlpha(Catalog& catalog, const v1::Update& update) {
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(update.model()));
+  return live.update() == update.id() ? live.alpha() : update.proposed_alpha();
+}
+
+}  // namespace
+
+std::string Servable::Name() const {
+  return update ? absl::StrCat(update->id(), " at alpha ", alpha.value()) : new_side.record.id();
+}
+
+std::vector<std::string> Servable::Labels() const { return UnionOfLabels(old_side, new_side); }
+
+std::vector<std::string> Servable::LabelsServed() const {
+  return UnionOfLabels(alpha == Alpha::New() ? new_side : old_side,
+                       alpha == Alpha::Old() ? old_side : new_side);
+}
+
+std::vector<v1::Rename> Servable::AllRenames() const {
+  if (!update) return {};
+  std::vector all(update->earlier_renames().begin(), update->earlier_renames().end());
+  all.insert(all.end(), update->renames().begin(), update->renames().end());
+  return all;
+}
+
+bool Servable::StartsFrom(const Servable& live) const {
+  return live.key().SameWeights(WeightsKey(old_side)) ||
+         (update && update->renamed_weights_id() == live.key().weights_id());
+}
+
+const std::string& Servable::train_dataset() const {
+  if (release) return release->train_dataset();
+  return update ? update->train_dataset() : new_side.record.train_dataset();
+}
+
+const std::string& Servable::dev_dataset() const {
+  if (release) return release->dev_dataset();
+  return update ? update->dev_dataset() : new_side.record.dev_dataset();
+}
+
+std::vector<Key> Servable::Needs() const {
+  std::vector<Key> needs = {update ? KeyOf(*update) : KeyOf(new_side.record)};
+  if (release && !release->pruned()) {
+    for (const Key& used : UsesOf(*release)) needs.push_back(used);
+  }
+  return needs;
+}
+
+absl::StatusOr<StoredCheckpoint> GetStored(Catalog& catalog, std::string_view model,
+                                           std::string_view id) {
+  ASSIGN_OR_RETURN(v1::Checkpoint record, catalog.GetUnpruned<v1::Checkpoint>(model, id));
+  Attachments files = catalog.records().GetAttachments(KeyOf(record));
+  return StoredCheckpoint{std::move(record), std::move(files)};
+}
+
+absl::StatusOr<Servable> Resolve(Catalog& catalog, std::string_view model, const Which& which,
+                                 Otherwise otherwise) {
+  Servable target;
+  ASSIGN_OR_RETURN(target.model, catalog.GetModel(model));
+  Which named = which;
+  if (named.names_nothing() && otherwise == Otherwise::kPendingUpdate) {
+    if (const auto pending = catalog.FindPending(model)) named.update = pending->id();
+  }
+  if (named.names_nothing()) named.release = target.model.release();
+
+  double own_alpha = 0;
+  if (!named.release.empty()) {
+    ASSIGN_OR_RETURN(const v1::Release release, catalog.Get<v1::Release>(model, named.release));
+    named.update = release.update();
+    named.checkpoint = release.checkpoint();
+    own_alpha = release.alpha();
+    target.release = release;
+  }
+  std::string old_checkpoint = named.checkpoint;
+  if (!named.update.empty()) {
+    ASSIGN_OR_RETURN(const v1::Update update, catalog.GetUnpruned<v1::Update>(model, named.update));
+    old_checkpoint = update.old_checkpoint();
+    named.checkpoint = update.new_checkpoint();
+    if (!target.release) {
+      ASSIGN_OR_RETURN(own_alpha, OwnAlpha(catalog, update));
+    }
+    target.update = update;
+    if (update.blend() == v1::BLEND_KIND_FISHER) {
+      target.fisher =
+          catalog.records().GetAttachments(KeyOf(update))[std::string(kImportanceAttachment)];
+    }
+  }
+  ASSIGN_OR_RETURN(target.old_side, GetStored(catalog, model, old_checkpoint));
+  ASSIGN_OR_RETURN(target.new_side, GetStored(catalog, model, named.checkpoint));
+  ASSIGN_OR_RETURN(target.alpha, Alpha::From(named.alpha.value_or(own_alpha)));
+  if (!target.update && target.alpha != Alpha::New()) {
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            named.checkpoint, " of ", model, " is one checkpoint, so it has no alpha to set")),
+        reasons::kCheckpointHasNoAlpha);
+  }
+  return target;
+}
+
+absl::StatusOr<Servable> ResolveUpdate(Catalog& catalog, std::string_view model,
+                                       const std::string& update) {
+  ASSIGN_OR_RETURN(Servable target,
+                   Resolve(catalog, model, {.update = update}, Otherwise::kPendingUpdate));
+  if (target.update) return target;
+  return WithReason(absl::FailedPreconditionError(
+                        absl::StrCat(model, " serves one checkpoint and has no update waiting")),
+                    reasons::kNoPendingUpdate);
+}
+
+bool IsStale(const Servable& target, const Servable& live) {
+  if (!target.update || (live.update && live.update->id() == target.update->id())) return false;
+  return !target.StartsFrom(live);
+}
+
+std::optional<Servable> FindOld(Catalog& catalog, const Servable& target) {
+  if (target.update) {
+    return Servable{
+        .model = target.model, .old_side = target.old_side, .new_side = target.old_side};
+  }
+  // A rollback takes over the `rollback_target` of what it restores; for others it is `previous`.
+  const std::string& release =
+      target.release ? target.release->rollback_target() : target.model.release();
+  if (release.empty()) return std::nullopt;
+  absl::StatusOr<Servable> old = Resolve(catalog, target.model.name(), {.release = release});
+  if (!old.ok()) return std::nullopt;
+  return *std::move(old);
+}
+
+std::vector<std::string> AllLabels(std::span<const Servable> targets) {
+  std::set<std::string> labels;
+  for (const Servable& target : targets) {
+    for (const std::string& label : target.Labels()) labels.insert(label);
+  }
+  return {labels.begin(), labels.end()};
+}
+
+}  // namespace noflip

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/predict/weights_key.h"
+#include "core/store/registry.h"
+
+namespace noflip {
+
+// The weights that a call names, with the resources that they were found through.
+struct Servable {
+  v1::Model model;
+  std::optional<v1::Release> release;
+  std::optional<v1::Update> update;  // Unset for a checkpoint alone, which is then both sides.
+  StoredCheckpoint old_side;
+  StoredCheckpoint new_side;
+  Alpha alpha = Alpha::New();
+  std::string fisher;  // The blob of a Fisher blend, or empty.
+
+  WeightsKey key() const { return KeyAt(alpha); }
+  WeightsKey KeyAt(Alpha other) const { return {old_side, new_side, other, fisher}; }
+  // "u2 at alpha 0.4", or "v1".
+  std::string Name() const;
+  // The labels of either side, sorted.
+  std::vector<std::string> Labels() const;
+  // The labels that it answers with, which at alpha 0 or 1 are one checkpoint's alone.
+  std::vector<std::string> LabelsServed() const;
+  const Task& task() const { return new_side.task(); }
+  // The renames that led to its labels, oldest first.
+  std::vector<v1::Rename> AllRenames() const;
+  // Whether its old side is what `live` serves, but for its own renames.
+  bool StartsFrom(const Servable& live) const;
+  // The rows that an update from here starts with.
+  const std::string& train_dataset() const;
+  const std::string& dev_dataset() const;
+  // What must be kept for it to be served and trained from.
+  std::vector<Key> Needs() const;
+};
+
+// A request's `which` and `alpha`. At most one of the ids is set.
+struct Which {
+  std::string update;
+  std::string checkpoint;
+  std::string release;
+  std::optional<double> alpha;
+
+  template <typename Request>
+  static Which Of(const Request& request) {
+    return {request.update(), request.checkpoint(), request.release(),
+            request.has_alpha() ? std::optional(request.alpha()) : std::nullopt};
+  }
+  bool names_nothing() const { return update.empty() && checkpoint.empty() && release.empty(); }
+};
+
+// What a Which that names nothing stands for.
+enum class Otherwise { kLive, kPendingUpdate };
+
+absl::StatusOr<Servable> Resolve(Catalog& catalog, std::string_view model, const Which& which,
+                                 Otherwise otherwise = Otherwise::kLive);
+
+// The same, in a transaction of its own.
+inline absl::StatusOr<Servable> Resolve(Registry& registry, std::string_view model,
+                                        const Which& which,
+                                        Otherwise otherwise = Otherwise::kLive) {
+  return registry.Read([&](Catalog& catalog) { return Resolve(catalog, model, which, otherwise); });
+}
+
+// As Resolve with kPendingUpdate, and refuses a checkpoint alone.
+absl::StatusOr<Servable> ResolveUpdate(Catalog& catalog, std::string_view model,
+                                       const std::string& update);
+
+absl::StatusOr<StoredCheckpoint> GetStored(Catalog& catalog, std::string_view model,
+                                           std::string_view id);
+
+// Whether `target` is an update that is not live, and whose old side is not live either.
+bool IsStale(const Servable& target, const Servable& live);
+
+// What `target` has its flips counted against: an update's old side; for a checkpoint, what is
+// live; for a checkpoint's release, the release before it, or before the one that a rollback
+// restores. Unset if that is not kept.
+std::optional<Servable> FindOld(Catalog& catalog, const Servable& target);
+
+// The labels of any side of any of them, sorted.
+std::vector<std::string> AllLabels(std::span<const Servable> targets);
+
+}  // namespace noflip

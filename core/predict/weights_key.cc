@@ -1,0 +1,50 @@
+#include "core/predict/weights_key.h"
+
+#include "absl/log/check.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "core/base/hash.h"
+
+namespace noflip {
+namespace {
+
+const std::string& WeightsId(const v1::Checkpoint& checkpoint) {
+  return checkpoint.blend_weights_id().empty() ? checkpoint.digest()
+                                               : checkpoint.blend_weights_id();
+}
+
+}  // namespace
+
+v1::Task ApiValueOf(const Task& task) {
+  v1::Task value = v1::TASK_UNSPECIFIED;
+  CHECK(v1::Task_Parse("TASK_" + absl::AsciiStrToUpper(task.traits().name), &value))
+      << "v1::Task needs a value for each task";
+  return value;
+}
+
+const Task& StoredCheckpoint::task() const {
+  for (const Task* task : Tasks()) {
+    if (ApiValueOf(*task) == record.task()) return *task;
+  }
+  return *Tasks().front();
+}
+
+WeightsKey::WeightsKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side,
+                       Alpha alpha, std::string fisher)
+    : old_(alpha == Alpha::New() ? new_side : old_side),
+      new_(alpha == Alpha::Old() ? old_side : new_side),
+      alpha_(alpha) {
+  const StoredCheckpoint& from = alpha == Alpha::New() ? new_side : old_side;
+  const StoredCheckpoint& to = alpha == Alpha::Old() ? old_side : new_side;
+
+  if (!is_one_checkpoint()) fisher_ = std::move(fisher);
+  const auto id = [&](const std::string& old_id, const std::string& new_id) {
+    if (is_one_checkpoint()) return old_id;
+    return Sha256Hex(absl::StrFormat("%s:%s:%.17g%s%s", old_id, new_id, alpha.value(),
+                                     fisher_.empty() ? "" : ":", fisher_));
+  };
+  content_id_ = id(old_.digest, new_.digest);
+  weights_id_ = id(WeightsId(from.record), WeightsId(to.record));
+}
+
+}  // namespace noflip

@@ -1,0 +1,163 @@
+#include "core/release/publisher.h"
+
+#include "absl/log/log.h"
+#include "core/release/effects.h"
+#include "core/release/pins.h"
+
+namespace noflip {
+namespace {
+
+void Append(Catalog& catalog, v1::Model& model, v1::Release& release, const Attachments& answers,
+            std::string_view caller) {
+  catalog.Add(release, caller);
+  catalog.records().SetAttachments(KeyOf(release), answers);
+  model.set_release(release.id());
+  PutChanged(catalog, model);
+  auto update = catalog.Find<v1::Update>(model.name(), release.update());
+  if (update && !update->released()) {
+    update->set_released(true);
+    update->set_release(release.id());
+    if (update->has_conflicts()) {
+      for (v1::Change& change : *update->mutable_conflicts()->mutable_changes())
+        change.set_confirmed(true);
+    }
+    catalog.Put(*update);
+    StartDeferredOverrides(catalog, *update);
+  }
+}
+
+absl::StatusOr<std::optional<v1::Release>> FindEarlier(Catalog& catalog, const Call& call,
+                                                       std::string_view model) {
+  ASSIGN_OR_RETURN(const std::optional<std::string> id, catalog.FindRetryResult(call));
+  if (!id) return std::nullopt;
+  ASSIGN_OR_RETURN(v1::Release release, catalog.Get<v1::Release>(model, *id));
+  ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model));
+  if (live.id() != release.id()) {
+    release.add_warnings(absl::StrCat("nothing changed: an earlier try of this request made ",
+                                      release.id(), ", which is no longer live; ", live.id(),
+                                      " is"));
+  }
+  return release;
+}
+
+absl::StatusOr<v1::Release> Commit(Registry& registry, const Call& call, const ReleasePlan& plan) {
+  Files files;
+  if (plan.dev) files.emplace(kAnswersAttachment, Bytes(plan.dev->Serialize()));
+  const absl::StatusOr<HeldBlobs> stored = registry.blobs().Put(files);
+  // A fix must go live even if the bucket is unreachable or the disk is full.
+  if (!absl::IsUnavailable(stored.status()) && !absl::IsResourceExhausted(stored.status()))
+    RETURN_IF_ERROR(stored.status());
+  const HeldBlobs answers = stored.value_or(HeldBlobs());
+  return registry.WriteUrgently([&](Catalog& catalog) -> absl::StatusOr<v1::Release> {
+    v1::Release release = plan.release;
+    ASSIGN_OR_RETURN(const auto earlier, FindEarlier(catalog, call, release.model()));
+    if (earlier) return *earlier;
+    if (call.guard) RETURN_IF_ERROR(call.guard(catalog));
+    if (!stored.ok()) {
+      release.add_warnings(
+          absl::StrCat("its dev answers were not kept: ", stored.status().message()));
+    }
+    ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(release.model()));
+    RETURN_IF_ERROR(CheckEtag(catalog, model, plan.from.model.etag()));
+    Append(catalog, model, release, answers.digests(), call.caller);
+    const Pins pins = catalog.List<v1::Pin>(model.name());
+    for (size_t i = 0; const v1::Pin& pin : PinsFor(plan.to, pins)) {
+      if (pin.SerializeAsString() != pins[i++].SerializeAsString()) catalog.Put(pin);
+    }
+    catalog.SaveRetryResult(call, model.name(), release.id());
+    return release;
+  });
+}
+
+absl::StatusOr<v1::Release> Preview(Registry& registry, PredictorCache& predictors,
+                                    const Call& call, ReleasePlan plan) {
+  const v1::Model& model = plan.from.model;
+  ASSIGN_OR_RETURN(const Pins now, registry.List<v1::Pin>(model.name()));
+  ASSIGN_OR_RETURN(const Pins then,
+                   CheckPins(predictors, plan.to.key(), PinsFor(plan.to, now), model.min_score()));
+  RecordPinChanges(now, then, plan.release);
+  plan.release.set_caller(call.caller);
+  plan.release.set_etag(model.etag());
+  return std::move(plan.release);
+}
+
+}  // namespace
+
+absl::StatusOr<Publisher::ReleaseStart> Publisher::StartRelease(const Call& call,
+                                                                const std::string& model,
+                                                                std::string_view etag,
+                                                                std::string_view reason) {
+  RETURN_IF_ERROR(CheckNote("reason", reason));
+  return registry_.Read([&](Catalog& catalog) -> absl::StatusOr<ReleaseStart> {
+    ReleaseStart start;
+    ASSIGN_OR_RETURN(start.earlier, FindEarlier(catalog, call, model));
+    if (start.earlier) return start;
+    ASSIGN_OR_RETURN(start.live, Resolve(catalog, model, {}));
+    RETURN_IF_ERROR(CheckEtag(catalog, start.live.model, etag));
+    return start;
+  });
+}
+
+absl::StatusOr<v1::Release> Publisher::Publish(const Call& call, ReleasePlan plan,
+                                               bool validate_only) {
+  ASSIGN_OR_RETURN(const PredictorPtr warm, predictors_.Borrow(plan.to.key()));
+  if (validate_only && !plan.dev && plan.to.update) {
+    if (auto dev = evaluator_.AnswersOfUpdate(plan.to); dev.ok()) plan.dev = *std::move(dev);
+  }
+  RecordEffects(registry_, call, plan);
+  if (validate_only) return Preview(registry_, predictors_, call, std::move(plan));
+
+  ASSIGN_OR_RETURN(v1::Release release, Commit(registry_, call, plan));
+  on_change_(release.model());
+  LOG(INFO) << release.model() << " serves " << release.id() << ": " << plan.to.Name();
+  const absl::Status reviewed = ReviewPins(registry_, predictors_, on_change_, release.model());
+  const absl::Status measured =
+      plan.dev ? absl::OkStatus() : MeasureLiveReleaseSoon(release.model());
+  release = registry_.Get<v1::Release>(release.model(), release.id()).value_or(release);
+  if (!reviewed.ok()) {
+    release.add_warnings(
+        absl::StrCat("it is live, but its pins are unchecked: ", reviewed.message()));
+  }
+  if (!measured.ok() && !release.has_dev()) {
+    release.add_warnings(
+        absl::StrCat("it is live, but has no dev figures yet: ", measured.message()));
+  }
+  if (release.kind() == v1::Release::KIND_RELEASE) Reclaim(registry_, predictors_);
+  return release;
+}
+
+absl::StatusOr<v1::Release> Publisher::KeepLive(const Call& call, const ReleaseStart& start,
+                                                bool validate_only) {
+  v1::Release release = *start.live.release;
+  release.clear_warnings();
+  release.clear_previous_dev();
+  release.add_warnings(
+      absl::StrCat("nothing changed: ", release.id(), " already serves ", start.live.Name()));
+  if (validate_only) {
+    release.clear_id();
+    release.set_etag(start.live.model.etag());
+    return release;
+  }
+  RETURN_IF_ERROR(registry_.Write([&](Catalog& catalog) {
+    catalog.SaveRetryResult(call, release.model(), release.id());
+    return absl::OkStatus();
+  }));
+  return release;
+}
+
+v1::Checkpoint AddFirstRelease(Catalog& catalog, StoredCheckpoint checkpoint,
+                               const Attachments& answers, std::string_view caller) {
+  Servable target{.old_side = checkpoint, .new_side = checkpoint};
+  target.model.set_name(checkpoint.record.model());
+  *target.model.mutable_create_time() = Now();
+  target.model.set_keep(DefaultKeep(catalog));
+  v1::Release release = ReleaseOf(v1::Release::KIND_FIRST, target);
+  release.set_reason("the model's first checkpoint");
+  if (!answers.empty()) *release.mutable_dev() = checkpoint.record.dev();
+  Append(catalog, target.model, release, answers, caller);
+  checkpoint.record.set_release(release.id());
+  catalog.Put(checkpoint.record);
+  return checkpoint.record;
+}
+
+}  // namespace noflip

@@ -1,0 +1,1 @@
+noflip_library(service PRECOMPILED api PUBLIC noflip_jobs)

@@ -1,0 +1,138 @@
+#include "core/serving/predict_handler.h"
+
+#include "core/serving/prediction.h"
+#include "core/store/rows.h"
+
+namespace noflip {
+namespace {
+
+constexpr int64_t kMaxRankedLabels = 262'144;  // In a reply.
+
+absl::Status CheckRequest(const v1::PredictRequest& request, const PredictHandler::Caller& caller) {
+  if (!caller.may_preview &&
+      (request.has_alpha() || request.which_case() != v1::PredictRequest::WHICH_NOT_SET)) {
+    return absl::PermissionDeniedError(
+        "this caller's access has deny=previews, so it may ask only for what is live; leave alpha, "
+        "update, checkpoint and release unset");
+  }
+  if (request.texts_size() > kMaxTextsInRequest) {
+    return absl::InvalidArgumentError(absl::StrCat("a request has at most 1,024 texts, not ",
+                                                   request.texts_size(), "; send them in parts"));
+  }
+  for (int i = 0; i < request.texts_size(); ++i) {
+    if (request.texts(i).size() <= kMaxTextBytes) continue;
+    return absl::InvalidArgumentError(absl::StrCat("text ", i + 1, " has ", request.texts(i).size(),
+                                                   " bytes; the limit is 256 KiB"));
+  }
+  if (request.top_k() < 0) return absl::InvalidArgumentError("top_k cannot be negative");
+  return Alpha::From(request.alpha()).status();
+}
+
+absl::Status CheckReplySize(const v1::PredictRequest& request, const Predictor& predictor) {
+  const int64_t ranked = std::min<int64_t>(request.top_k(), std::ssize(predictor.labels()));
+  if (ranked * request.texts_size() <= kMaxRankedLabels) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "a reply ranks at most 262,144 labels; send fewer texts, or lower top_k");
+}
+
+// Whether callers have been served these weights, or can reach them through an alpha of the live
+// update.
+bool WasReleased(const Servable& target, const Servable& live) {
+  if (target.release) return true;
+  if (target.update) return target.update->released();
+  const v1::Checkpoint& record = target.new_side.record;
+  return !record.release().empty() || record.id() == live.old_side.record.id() ||
+         record.id() == live.new_side.record.id();
+}
+
+// Returns the weights that a request asks for, or nothing if those are the live ones, and names
+// them in `response`.
+absl::StatusOr<std::optional<WeightsKey>> Choose(Registry& registry, const LiveModel& live,
+                                                 const v1::PredictRequest& request,
+                                                 const PredictHandler::Caller& caller,
+                                                 v1::PredictResponse& response) {
+  Which which = Which::Of(request);
+  // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
+  const std::optional<double> asked = std::exchange(which.alpha, std::nullopt);
+  std::optional<Servable> named;
+  if (!which.names_nothing() && which.release != live.model.release()) {
+    ASSIGN_OR_RETURN(named, Resolve(registry, request.model(), which));
+  }
+  const Servable& target = named ? *named : live.target;
+  if (!caller.may_see_unreleased && !WasReleased(target, live.target)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(target.update ? target.update->id() : target.Name(),
+                     " is not released, and the role predict needs allow=unreleased "
+                     "to ask it; an earlier release can be named as `release`"));
+  }
+  ASSIGN_OR_RETURN(const Alpha alpha,
+                   Alpha::From(target.update ? asked.value_or(target.alpha.value()) : 0));
+  if (!target.update && asked.value_or(0) != 0) {
+    response.add_warnings(absl::StrCat("alpha has no effect: ", target.Name(),
+                                       " is one checkpoint, not the blend of an update"));
+  }
+  response.set_model(request.model());
+  response.set_alpha(alpha.value());
+  response.set_checkpoint(target.new_side.record.id());
+  if (target.update) response.set_update(target.update->id());
+  if (target.release) {
+    response.set_release(target.release->id());
+  } else if (response.update() == live.model.update() &&
+             response.checkpoint() == live.model.checkpoint()) {
+    response.set_release(live.model.release());
+  }
+  if (response.release() == live.model.release() && alpha == live.target.alpha) return std::nullopt;
+  return target.KeyAt(alpha);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictRequest& request,
+                                                            const Caller& caller) {
+  const auto start = std::chrono::steady_clock::now();
+  RETURN_IF_ERROR(CheckRequest(request, caller));
+  const std::string& model = request.model();
+  ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, live_.Get(model));
+  v1::PredictResponse response;
+  ASSIGN_OR_RETURN(const std::optional<WeightsKey> other,
+                   Choose(registry_, *live, request, caller, response));
+  const bool is_live = !other;
+  ASSIGN_OR_RETURN(const PredictorPtr predictor,
+                   other ? previews_.Acquire(*other, caller.abandoned) : live->predictor);
+  RETURN_IF_ERROR(CheckReplySize(request, *predictor));
+
+  const std::vector<std::string_view> texts(request.texts().begin(), request.texts().end());
+  ASSIGN_OR_RETURN(
+      const std::vector<Answer> answers,
+      batcher_.Predict({*predictor, texts, request.top_k(), is_live, caller.abandoned}));
+
+  response.set_live(is_live);
+  const bool overrides =
+      request.has_overrides() ? request.overrides() && !response.release().empty() : is_live;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    v1::Prediction& prediction = *response.add_predictions() =
+        PredictionOf(answers[i], live->model.min_score());
+    const std::string* forced =
+        overrides ? live->OverrideFor(texts[i], response.release()) : nullptr;
+    if (forced != nullptr) Override(texts[i], *forced, prediction);
+  }
+  if (!is_live) {
+    observer_.OnPreview(model, request.texts_size());
+    return response;
+  }
+
+  const AnswerFormat& format = *live->format;
+  for (int i = 0; i < request.texts_size(); ++i) {
+    const v1::Prediction& prediction = response.predictions(i);
+    observer_.OnLiveAnswer(
+        model, {format.MainLabel(prediction.label()), answers[i].score, prediction.abstained(),
+                prediction.overridden(), prediction.truncated()});
+  }
+  shadow_.Sample(*live, texts, answers);
+  kept_texts_.Offer(live->model, texts);
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  observer_.OnLiveRequest(model, took.count());
+  return response;
+}
+
+}  // namespace noflip

@@ -1,0 +1,1 @@
+noflip_library(tasks PRECOMPILED base PUBLIC noflip_arch noflip_data)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/tasks/task.h"
+
+namespace noflip {
+
+// The task of giving each text one label, with the head of transformers' sequence classifiers. A
+// classifier with another head overrides the first two functions.
+class Classifier : public Task {
+ public:
+  Classifier();
+
+  Layout HeadLayout(const EncoderConfig& config, int64_t labels) const override;
+  Graph BuildGraph(const EncoderConfig& config) const override;
+
+  absl::StatusOr<std::vector<Action>> ActionsFor(const LabelMap& labels, const Encoding& text,
+                                                 std::string_view answer) const final;
+  double Loss(const ForwardPass& pass, std::span<const LabelMap> heads,
+              std::span<const EncodedExample> examples, double scale) const final;
+  absl::StatusOr<std::vector<Answer>> Decode(const ForwardPass& pass, const LabelMap& labels,
+                                             std::span<const Encoding* const> texts,
+                                             const AnswerOptions& options) const final;
+
+ protected:
+  // Adds the layers "head.dense" and "head.out" on `x`, which has a row for each text.
+  static void AddHead(const EncoderConfig& config, Graph::Id x, Activation activation,
+                      Graph& graph);
+};
+
+// The answer in one text's finite `logits`. Of equally likely labels, the earlier comes first.
+Answer DecodeLabel(std::span<const float> logits, std::span<const std::string> labels,
+                   const AnswerOptions& options);
+
+}  // namespace noflip

@@ -1,1 +1,0 @@
-noflip_library(traffic PRECOMPILED api PUBLIC noflip_evaluate)

@@ -1,0 +1,1 @@
+noflip_library(update PRECOMPILED api PUBLIC noflip_conflicts noflip_workflow)

@@ -1,0 +1,59 @@
+#include "core/update/training.h"
+
+#include "core/base/wording.h"
+
+namespace noflip {
+namespace {
+
+constexpr int kFewRowsForLabel = 3;
+
+}  // namespace
+
+std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, const Splits& rows,
+                                       Warnings& warnings) {
+  const std::vector<std::string> in_train = LabelsOf(rows.train);
+  std::set<std::string> added(in_train.begin(), in_train.end());
+  for (const std::string& label : LabelsOf(rows.dev)) added.insert(label);
+  for (const std::string& label : known) added.erase(label);
+  std::vector<std::string> untaught;
+  std::ranges::set_difference(added, in_train, std::back_inserter(untaught));
+  if (!untaught.empty()) {
+    warnings.push_back(
+        absl::StrCat("these labels have dev rows but no train rows, so they are not "
+                     "learnt: ",
+                     ListedQuoted(untaught)));
+  }
+  std::map<std::string, int> counts;
+  for (const v1::Row& row : rows.train) {
+    for (const std::string& label : LabelsIn(row.label())) ++counts[label];
+  }
+  std::vector<std::string> rare;
+  for (const std::string& label : known.empty() ? std::set<std::string>() : added) {
+    if (counts[label] > 0 && counts[label] < kFewRowsForLabel) rare.push_back(label);
+  }
+  if (!rare.empty()) {
+    warnings.push_back(
+        absl::StrCat("it adds labels that have only a row or two, and will hardly be learnt: ",
+                     ListedQuoted(rare)));
+  }
+  std::vector<std::string> labels = known;
+  labels.insert(labels.end(), added.begin(), added.end());
+  return labels;
+}
+
+absl::StatusOr<StagedCheckpoint> StageTrained(JobContext& job, const LoadedCheckpoint& trained,
+                                              const TrainingSpec& spec, const Splits& rows,
+                                              v1::Checkpoint::Origin origin) {
+  job.Stage("saving");
+  Splits recorded = rows;
+  const auto repeats = std::ranges::unique(recorded.train, {}, &v1::Row::text);
+  recorded.train.erase(repeats.begin(), repeats.end());
+  ASSIGN_OR_RETURN(StagedCheckpoint staged, StageCheckpoint(job, trained, origin, recorded));
+  v1::Checkpoint& record = staged.record();
+  *record.mutable_recipe() = spec.runs.Record();
+  record.set_unlabelled_rows(static_cast<int>(spec.unlabelled.size()));
+  record.set_training_seconds(job.spec().training_seconds());
+  return staged;
+}
+
+}  // namespace noflip

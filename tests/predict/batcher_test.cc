@@ -1,0 +1,142 @@
+#include "core/predict/batcher.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <chrono>
+#include <latch>
+#include <thread>
+
+#include "tests/predict/predictors.h"
+#include "tests/support/status.h"
+
+namespace noflip {
+namespace {
+
+// Holds the batcher inside its first batch, until the test lets go.
+class Gatekeeper : public Observer {
+ public:
+  void OnBatch(bool /*live*/, int texts, int /*tokens*/) override {
+    if (computed.fetch_add(texts) > 0) return;
+    entered.count_down();
+    go_on.wait();
+  }
+
+  std::atomic<int> computed = 0;
+  std::latch entered{1};
+  std::latch go_on{1};
+};
+
+// Has a token for each byte, answers a text with itself, and fails on "bad".
+class Echo final : public Predictor {
+ public:
+  const std::vector<std::string>& labels() const override { return labels_; }
+  Encoding Encode(std::string_view text) const override {
+    return {.ids = std::vector<int32_t>(text.size()), .text = std::string(text)};
+  }
+  absl::StatusOr<std::vector<Answer>> Run(std::span<const Encoding* const> texts,
+                                          const AnswerOptions& /*options*/,
+                                          const Yield& /*yield*/) const override {
+    std::vector<Answer> answers;
+    for (const Encoding* text : texts) {
+      if (text->text == "bad") return absl::InvalidArgumentError("a bad text");
+      answers.push_back({text->text});
+    }
+    return answers;
+  }
+
+ private:
+  std::vector<std::string> labels_;
+};
+
+class BatcherTest : public testing::Test {
+ protected:
+  const Echo echo_{};
+  const std::vector<std::string_view> one_ = {"a b c"};
+  Gatekeeper gate_;
+  Batcher batcher_{gate_};
+};
+
+TEST_F(BatcherTest, ARequestThatExpiresInTheQueueIsNotComputed) {
+  gate_.go_on.count_down();
+  int asked = 0;
+  EXPECT_THAT(batcher_.Predict(
+                  {.predictor = echo_, .texts = one_, .abandoned = [&] { return ++asked > 1; }}),
+              Fails(absl::StatusCode::kDeadlineExceeded, "expired"));
+  EXPECT_EQ(gate_.computed, 0);
+}
+
+TEST_F(BatcherTest, OneHugeRequestLeavesRoomAndSixteenFillIt) {
+  const std::vector<std::string_view> many(Batcher::kMaxQueuedTokens / one_[0].size() + 1, one_[0]);
+  std::atomic<bool> gone = false;
+  const auto send_many = [&] {
+    batcher_
+        .Predict({.predictor = echo_,
+                  .texts = many,
+                  .live = true,
+                  .abandoned = [&] { return gone.load(); }})
+        .IgnoreError();
+  };
+  std::vector<std::jthread> callers;
+  callers.emplace_back(send_many);
+  gate_.entered.wait();
+  EXPECT_OK(batcher_.CheckAdmissible(/*live=*/false));
+  while (callers.size() < 16) callers.emplace_back(send_many);
+  while (batcher_.CheckAdmissible(/*live=*/true).ok()) std::this_thread::yield();
+  EXPECT_THAT(batcher_.Predict({echo_, one_}),
+              Fails(absl::StatusCode::kResourceExhausted, "retry"));
+  gone = true;
+  gate_.go_on.count_down();
+  callers.clear();
+  EXPECT_OK(batcher_.Predict({echo_, one_}));
+}
+
+TEST_F(BatcherTest, ABadRequestFailsAloneAndPreviewsLeaveRoomForLiveRequests) {
+  std::vector<absl::StatusOr<std::vector<Answer>>> results(Batcher::kMaxQueuedRequests / 2);
+  const auto text_of = [](size_t i) { return i % 50 == 7 ? "bad" : absl::StrCat(i); };
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(results.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      callers.emplace_back([&, i] {
+        results[i] = batcher_.Predict({echo_, std::vector<std::string_view>{text_of(i)}});
+      });
+    }
+    while (batcher_.CheckAdmissible(/*live=*/false).ok()) std::this_thread::yield();
+    EXPECT_OK(batcher_.CheckAdmissible(/*live=*/true));
+    gate_.go_on.count_down();
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (text_of(i) == "bad") {
+      EXPECT_THAT(results[i], Fails(absl::StatusCode::kInvalidArgument, "a bad text"));
+    } else {
+      ASSERT_OK(results[i]);
+      EXPECT_EQ(results[i]->at(0).label, text_of(i));
+    }
+  }
+}
+
+TEST_F(BatcherTest, TheWaitLimitFollowsTheMeasuredSpeed) {
+  gate_.go_on.count_down();
+  const std::vector<std::string_view> many(Batcher::kBatchTokens, one_[0]);
+  ASSERT_OK(batcher_.Predict({echo_, many}));
+  std::atomic<bool> done = false;
+  std::vector<std::jthread> callers(4);
+  const PredictorPtr model = PredictorOf(TinyCheckpoint({"x", "y"}));
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      while (!done) batcher_.Predict({*model, many}).IgnoreError();
+    });
+  }
+  batcher_.LimitWait(std::chrono::nanoseconds(1));
+  while (batcher_.CheckAdmissible(/*live=*/true).ok()) std::this_thread::yield();
+  batcher_.LimitWait(std::chrono::hours(1));
+  EXPECT_OK(batcher_.CheckAdmissible(/*live=*/true));
+  done = true;
+  callers.clear();
+  batcher_.LimitWait(std::chrono::seconds(0));
+  EXPECT_OK(batcher_.CheckAdmissible(/*live=*/true));
+}
+
+}  // namespace
+}  // namespace noflip
