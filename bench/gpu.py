@@ -83,7 +83,7 @@ def main() -> None:
                 )
                 print(f"  training, ratio to Trainer: {theirs / ours:.2f}")
                 if not first:
-                    server.json("update", "m", *files, "--epochs", 1, "--method", "finetune")
+                    server.json("update", "m", *files, "--epochs", 1, "--blend", "plain")
                     server.json("release", "m", "--alpha", 0.5, "--allow", "barrier")
                     server.json("export", "m", scratch / "blend")
                 labels = send(server, in_requests(texts))["labels"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from inputs import MINILM, ROBERTA, DataFolder
+from inputs import MINILM, ROBERTA, DataFolder, Rows
 from programs import ROOT, Server, api
 
 RESULTS = ROOT / "bench" / "results"
@@ -17,13 +17,28 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "noflip
 STORES = Path(os.environ.get("NOFLIP_CACHE", CACHE)) / "bench"
 SCENARIOS = {"add-data": "old_less_data", "add-classes": "old_fewer_classes"}
 PAPER_RATES = ["--learning-rate", "6e-5", "--head-learning-rate", "6e-5"]
-FIRST_FLAGS = {
-    "minilm": ["--base", MINILM, "--epochs", "10"],
-    "roberta": ["--base", ROBERTA, "--epochs", "16", *PAPER_RATES],
-}
-TRAINING_STAGES = ("weighing", "training", "self-training")
+# "default" is MiniLM as noflip takes it. The other two have transformers' own head, as in the paper.
+BASES = {"default": MINILM, "minilm": MINILM, "roberta": ROBERTA}
+FIRST_FLAGS = {"default": [], "minilm": ["--epochs", 10], "roberta": ["--epochs", 16, *PAPER_RATES]}
+# News texts are long, so the default's tables take only the first of that set's test rows.
+DEFAULT_NEWS_ROWS = 1000
+TRAINING_STAGES = ("weighing", "probing", "training", "self-training")
 
 Record = dict[str, Any]
+
+
+def with_stock_head(repo: str) -> Path:
+    """A copy of an encoder without its pooling config, for which noflip takes transformers' head."""
+    from huggingface_hub import snapshot_download
+
+    names = ["config.json", "tokenizer*.json", "special_tokens_map.json", "model.safetensors"]
+    return Path(snapshot_download(repo, allow_patterns=names, local_dir=STORES / "bases" / repo))
+
+
+def write_rows(path: Path, rows: Rows) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
 
 
 class MissingResultError(Exception):
@@ -56,6 +71,16 @@ class Lab:
         if not self.folder:
             raise MissingResultError
         return Server(STORES / self.name, "--threads", 1, "--keep", 50, "--save-every", 300)
+
+    @cached_property
+    def test_rows(self) -> Rows:
+        short = (self.encoder, self.data) == ("default", "ag_news")
+        return self.inputs.rows(f"{self.data}/test")[: DEFAULT_NEWS_ROWS if short else None]
+
+    def predict(self, model: str, *which: object) -> list[Record]:
+        """The predictions for the test rows."""
+        file = write_rows(STORES / self.name / "test.jsonl", self.test_rows)
+        return list(self.server.json("predict", model, "--file", file, *which)["predictions"])
 
     def close(self, discard: bool) -> None:
         if "server" in vars(self):
@@ -98,6 +123,7 @@ class Case:
     def __init__(self, lab: Lab, scenario: str) -> None:
         self.lab, self.scenario = lab, scenario
         self.share = 0.95 if scenario == "add-classes" else 0.9
+        self.earlier_runs = 0  # Of earlier models, in the last pass over the test rows.
 
     @cached_property
     def server(self) -> Server:
@@ -108,9 +134,13 @@ class Case:
                 server.json("jobs", "cancel", job["id"])
         if server.run("status", self.scenario).returncode != 0:
             rows = lab.inputs.train_flags(f"{lab.data}/{SCENARIOS[self.scenario]}")
+            base = BASES[lab.encoder]
+            rows += ["--base", base if lab.encoder == "default" else with_stock_head(base)]
             server.json(
                 "train", self.scenario, *rows, "--seed", lab.seed, *FIRST_FLAGS[lab.encoder]
             )
+            if lab.encoder != "default":
+                server.json("models", "set", self.scenario, "--blend", "plain")
         digest = server.json("checkpoints", "show", self.scenario, "v1")["digest"]
         known = lab.results.setdefault(f"{self.scenario}/old", {"digest": digest})
         if known["digest"] != digest:
@@ -118,13 +148,12 @@ class Case:
             raise RuntimeError(f"{lab.name}: old differs on this machine; run again to start anew")
         return server
 
-    def right(self, *which: object, model: str | None = None) -> list[bool]:
+    def right(self, *which: object) -> list[bool]:
         """For each test row, whether it gets its label."""
-        split = f"{self.lab.data}/test"
-        reply = self.server.json(
-            "predict", model or self.scenario, "--file", self.lab.inputs.file(split), *which
-        )
-        rows = zip(reply["predictions"], self.lab.inputs.rows(split), strict=True)
+        _ = self.server
+        answers = self.lab.predict(self.scenario, *which)
+        self.earlier_runs = sum(answer["earlier_models"] for answer in answers)
+        rows = zip(answers, self.lab.test_rows, strict=True)
         return [answer["label"] == row["label"] for answer, row in rows]
 
     @cached_property
@@ -135,7 +164,7 @@ class Case:
     def added(self) -> list[bool]:
         """For each test row, whether old lacks its label."""
         labels = self.server.json("checkpoints", "show", self.scenario, "v1")["labels"]
-        return [row["label"] not in labels for row in self.lab.inputs.rows(f"{self.lab.data}/test")]
+        return [row["label"] not in labels for row in self.lab.test_rows]
 
     def count(self, right: Sequence[bool]) -> Record:
         return {
@@ -207,6 +236,7 @@ class Run:
         key = f"{alpha:g}" + (f" against {against.scenario}" if against else "")
         if key not in self.record["test"]:
             counts = (against or self.case).count(self.right(alpha))
+            counts["earlier_runs"] = self.case.earlier_runs
             self.record["test"][key] = counts
             self.case.lab.save()
         return dict(self.record["test"][key])

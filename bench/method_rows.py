@@ -1,11 +1,11 @@
 """The runs behind each row of the tables, and how a row's figures follow from them."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from method_lab import PAPER_RATES, STORES, Case, Lab, Record, Run
+from inputs import MINILM
+from method_lab import PAPER_RATES, STORES, Case, Lab, Record, Run, write_rows
 
 # From the weakest hold on old to the strongest. Those without a strength have rates to try.
 SETTINGS: dict[str, tuple[str, list[float]]] = {
@@ -28,6 +28,7 @@ class Row:
     alpha: float = 0
     seconds: float = 0
     note: str = ""
+    models: float = 1  # How many ran for a text, on average.
 
 
 @cache
@@ -40,7 +41,14 @@ def run_of(case: Case, name: str, *flags: object) -> Run:
     return Run(case, name, *flags)
 
 
+def default(case: Case) -> Run:
+    return run_of(case, "default")
+
+
+@cache
 def finetune(case: Case) -> Run:
+    if case.lab.encoder == "default":  # The default's candidate is a plain fine-tune.
+        return Run(case, "finetune", "--blend", "plain", pairs=default(case))
     paper = ["--epochs", 6, *PAPER_RATES] if case.lab.encoder == "roberta" else []
     return run_of(case, "finetune", "--method", "finetune", *paper)
 
@@ -69,8 +77,7 @@ def only(case: Case) -> Run:
         new = [
             row for row in folder.rows(f"{case.lab.data}/updated/train") if row["text"] not in had
         ]
-        STORES.mkdir(parents=True, exist_ok=True)
-        file.write_text("".join(json.dumps(row) + "\n" for row in new))
+        write_rows(file, new)
     return run_of(case, "only", "--method", "finetune", "--only", "--train", file)
 
 
@@ -80,6 +87,7 @@ def percentages(case: Case, counts: Record) -> Row:
         accuracy=100 * counts["correct"] / old["rows"],
         nfr=100 * counts["flips"] / old["rows"],
         added_accuracy=100 * counts["added_correct"] / max(old["added"], 1),
+        models=1 + counts.get("earlier_runs", 0) / old["rows"],
     )
 
 
@@ -90,7 +98,7 @@ def old_row(case: Case) -> Row:
 def retrain_row(case: Case) -> Row:
     """Both scenarios have the same rows after the update, so they share this run."""
     first = case_of(case.lab, "add-data")
-    run = run_of(first, "retrain", "--method", "retrain", "--epochs", 10)
+    run = run_of(first, "retrain", "--method", "retrain", "--epochs", 10, "--base", MINILM)
     return percentages(case, run.test(0, against=None if case is first else case))
 
 
@@ -111,13 +119,17 @@ def target_of(case: Case, measure: Callable[[float], float]) -> float:
 def at_equal_accuracy(run: Run) -> Row:
     """Where the run's curve on the test split falls through the accuracy that the paper aims for.
 
-    This reads a curve, and chooses nothing. From the middle, it steps by 0.1 of alpha to the two
+    This reads a curve, and chooses nothing. From a guess, it steps by 0.1 of alpha to the two
     points on either side, and interpolates.
     """
     target = target_of(run.case, lambda alpha: at(finetune(run.case), alpha).accuracy)
     if target <= old_row(run.case).accuracy:  # Finetune gains nothing, so old itself will do.
         return replace(old_row(run.case), seconds=run.record["seconds"])
     step = 4 if run.name == "finetune" or run.key == "add-classes/varied" else 5
+    if run.case.lab.encoder == "default" and run.case.scenario == "add-classes":
+        step = 8 if run.name == "finetune" else 4
+    elif run.name == "default":
+        step = 3
     while step < 9 and at(run, step / 10).accuracy >= target:
         step += 1
     while at(run, step / 10).accuracy < target:
@@ -132,6 +144,7 @@ def at_equal_accuracy(run: Run) -> Row:
         added_accuracy=above.added_accuracy + part * (below.added_accuracy - above.added_accuracy),
         alpha=above.alpha + part / 10,
         seconds=above.seconds,
+        models=above.models + part * (below.models - above.models),
     )
 
 

@@ -52,9 +52,6 @@ AVERAGES: dict[str, Measure] = {
     "plain blend": MAIN["plain blend"],
     "soup of 2, blended": lambda case: rows.as_proposed(rows.soup(case, 2)),
     "soup of 4, blended": lambda case: rows.as_proposed(rows.soup(case, 4)),
-    "averaged, blended": lambda case: rows.as_proposed(
-        rows.run_of(case, "averaged", "--method", "averaged")
-    ),
     "varied": MAIN["varied"],
 }
 ON_ONE_SEED = {1: OTHERS, 3: AVERAGES}  # On MASSIVE with added data.

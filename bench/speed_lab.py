@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from inputs import MINILM, ROBERTA, DataFolder, add_data_flag
-from method_lab import STORES
+from method_lab import STORES, with_stock_head
 from programs import ROOT, Server
 
 MODELS = {"MiniLM": (MINILM, 10), "roberta-base": (ROBERTA, 4)}  # With their epochs.
@@ -36,10 +36,10 @@ def trained(data: DataFolder, model: str) -> Path:
         base, epochs = MODELS[model]
         rows = data.train_flags("massive/old_less_data")
         with Server(folder / "store") as server:
-            server.json("train", "m", "--base", base, *rows, "--epochs", epochs)
+            server.json("train", "m", "--base", with_stock_head(base), *rows, "--epochs", epochs)
             few = folder / "few.jsonl"  # Only the size of the update's weights matters.
             few.write_text("".join(json.dumps(r) + "\n" for r in data.rows("massive/traffic")[:40]))
-            flags = ["--only", "--epochs", 1, "--method", "finetune"]
+            flags = ["--only", "--epochs", 1, "--blend", "plain"]
             server.json("update", "m", "--train", few, *flags)
             server.json("export", "m", folder / "v1")
     return folder

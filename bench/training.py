@@ -2,9 +2,11 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from inputs import MINILM, ROBERTA, DataFolder
+from method_lab import with_stock_head
 from pages import table, write_tables
 from programs import Server
 from speed_lab import THREADS, parse_arguments
@@ -15,7 +17,8 @@ RECIPES = {"MiniLM": Recipe(MINILM, 5, 5e-5, 1e-2), "roberta-base": Recipe(ROBER
 
 
 def measure(data: DataFolder, model: str) -> list[str]:
-    recipe, test = RECIPES[model], data.rows("massive/traffic")[:2000]
+    recipe = replace(RECIPES[model], base=with_stock_head(str(RECIPES[model].base)))
+    test = data.rows("massive/traffic")[:2000]
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "test.jsonl"
         file.write_text("".join(json.dumps(row) + "\n" for row in test))

@@ -1,3 +1,4 @@
+import functools
 import shutil
 
 import pytest
@@ -6,8 +7,13 @@ from support.world import World
 
 
 @pytest.fixture(scope="session")
-def world(tmp_path_factory):
-    return World(tmp_path_factory.mktemp("world"))
+def worlds(tmp_path_factory):
+    return functools.cache(lambda blend: World(tmp_path_factory.mktemp("world"), blend))
+
+
+@pytest.fixture(scope="session")
+def world(worlds, request):
+    return worlds(getattr(request, "param", "guarded"))
 
 
 @pytest.fixture

@@ -53,6 +53,8 @@ constexpr auto kCliAdvice = std::to_array<CliAdvice>({
      "without retraining, run `noflip pair {model} {old_checkpoint} {new_checkpoint}` and compare "
      "the result in place of {update}"},
     {reasons::kNoBase, "name it with --base"},
+    {reasons::kGuarded,
+     "--without-guard exports its blended weights alone, and shows how many answers they break"},
 
     {reasons::kNoTrainRows,
      "Give rows that it never saw with --dev, and either --replace, if --train is the whole set, "

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "core/base/printable.h"
 
 namespace noflip::client {
@@ -16,7 +17,8 @@ Parameter RowsFlag(std::string name, const std::string& help) {
 Parameter ReasonFlag() { return Flag("--reason", "TEXT", "Why, for the record").FreeText(); }
 
 Parameter AlphaFlag() {
-  return Flag("--alpha", "A", "The share of old, from 0 (all new) to 1 (all old)").Fraction();
+  return Flag("--alpha", "A", "How firmly to hold to old, from 0 (all new) to 1 (all old)")
+      .Fraction();
 }
 
 Parameter UpdateFlag() {
@@ -113,6 +115,16 @@ absl::Status ReadRenames(const Arguments& arguments,
   return absl::OkStatus();
 }
 
+Parameter BlendFlag(std::string help) {
+  return Flag("--blend", "KIND", std::move(help)).Choices({"guarded", "plain", "fisher"});
+}
+
+v1::BlendKind ReadBlend(const Arguments& arguments) {
+  v1::BlendKind kind = v1::BLEND_KIND_UNSPECIFIED;
+  v1::BlendKind_Parse("BLEND_KIND_" + absl::AsciiStrToUpper(arguments.Text("--blend")), &kind);
+  return kind;
+}
+
 Parameters ProposalFlags() {
   Parameters flags = GateFlags();
   flags.insert(
@@ -120,9 +132,7 @@ Parameters ProposalFlags() {
       {Flag("--rename", "A=B", "Call the label A B from now on; several to one merges them")
            .Repeated(),
        Flag("--retire", "L", "Stop answering with this label").Repeated(),
-       Flag("--blend", "KIND",
-            "plain (default), or fisher: keep more of the weights that old needs")
-           .Choices({"plain", "fisher"}),
+       BlendFlag("guarded, plain or fisher, in place of the model's setting"),
        Flag("--alpha-rule", "RULE", "Without a flip budget: anchored (default) or threshold")
            .Choices({"anchored", "threshold"}),
        Switch("--auto-release", "Release the proposed alpha if it is better; else exit 3"),

@@ -44,6 +44,9 @@ absl::Status ReadTags(const Arguments& arguments,
 absl::Status ReadRenames(const Arguments& arguments,
                          google::protobuf::RepeatedPtrField<v1::Rename>& renames);
 
+Parameter BlendFlag(std::string help);
+v1::BlendKind ReadBlend(const Arguments& arguments);
+
 // The flags that `update` and `pair` share: renames, the blend, the alpha rule, the gate, automatic
 // release and tags.
 Parameters ProposalFlags();
@@ -53,7 +56,7 @@ absl::Status ReadProposal(const Arguments& arguments, Request& request) {
     request.set_alpha_rule(arguments.Text("--alpha-rule") == "threshold" ? v1::ALPHA_RULE_THRESHOLD
                                                                          : v1::ALPHA_RULE_ANCHORED);
   }
-  if (arguments.Text("--blend") == "fisher") request.set_blend(v1::BLEND_KIND_FISHER);
+  request.set_blend(ReadBlend(arguments));
   *request.mutable_gate() = ReadGate(arguments);
   request.set_auto_release(arguments.Has("--auto-release"));
   request.set_reason(arguments.Text("--reason"));

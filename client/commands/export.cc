@@ -9,6 +9,7 @@ namespace {
 absl::Status Export(Invocation& run) {
   v1::ExportBlendRequest request;
   ReadWhich(run.arguments(), request);
+  request.set_without_guard(run.arguments().Has("--without-guard"));
   return SaveFolder(run, kExportBlend, request);
 }
 
@@ -17,10 +18,12 @@ absl::Status Export(Invocation& run) {
 Command ExportCommand() {
   return {.name = "export",
           .summary = "Write what is live, or any blend, as a Hugging Face folder",
-          .examples = {"noflip export intents ./live",
+          .examples = {"noflip export intents ./live --without-guard",
                        "noflip export intents ./half --update u2 --alpha 0.5"},
           .parameters = {{ModelName(), Positional("DIR", "A new or empty folder").Path()},
-                         WhichFlags()},
+                         WhichFlags(),
+                         {Switch("--without-guard",
+                                 "Of a guarded release, write the blended weights alone")}},
           .run = Export};
 }
 

@@ -45,8 +45,11 @@ absl::Status Set(Invocation& run) {
     settings.set_keep_texts(static_cast<int>(*n));
   }
   if (const auto n = given("--keep", "keep")) settings.set_keep(static_cast<int>(*n));
+  if (arguments.Has("--blend")) request.mutable_update_mask()->add_paths("blend");
+  settings.set_blend(ReadBlend(arguments));
   if (!request.has_update_mask()) {
-    return UsageError("give --max-nfr, --min-score, --shadow-share, --keep-texts or --keep");
+    return UsageError(
+        "give --max-nfr, --min-score, --shadow-share, --keep-texts, --keep or --blend");
   }
   ASSIGN_OR_RETURN(const v1::Model model, run.Call(kUpdateModel, std::move(request)));
   run.Show(model, DescribeModel(model));
@@ -109,7 +112,8 @@ Command ModelsCommand() {
           .Fraction(),
       Flag("--keep-texts", "N", "Keep the latest N request texts; 0 deletes them").Whole(0),
       Flag("--keep", "N", "Keep the weights of the last N updates; lowering it prunes the others")
-          .Whole(2, 10'000)};
+          .Whole(2, 10'000),
+      BlendFlag("The blend of later updates: guarded, plain or fisher")};
   return {
       .name = "models",
       .summary = "The names that clients call, and their settings",

@@ -34,7 +34,7 @@ Command TrainCommand() {
                 RowsFlag("--train", "Rows to learn from; trees make a parser").Required(),
                 RowsFlag("--dev", "Rows to measure on, else a fifth of --train")},
                ColumnFlags(),
-               {Flag("--method", "M", "finetune (default) or averaged")},
+               {Flag("--method", "M", "Only finetune suits a first checkpoint")},
                RecipeFlags(),
                {TagFlag(), DetachFlag()}},
           .run = Train};

@@ -18,7 +18,7 @@ Parameters CandidateFlags() {
   strength.range = {0, kMaxStrength};
   return {
       Flag("--method", "M",
-           "finetune (default), varied, averaged, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
+           "finetune (default), varied, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
            "retrain"),
       strength,
       Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),

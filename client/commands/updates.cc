@@ -28,7 +28,7 @@ std::string Tabulate(const v1::ListUpdatesResponse& all) {
   for (const v1::Update& update : all.updates()) {
     const v1::Point point = ProposedPoint(update);
     table.Add({update.id(), update.old_checkpoint(), update.new_checkpoint(),
-               If(update.blend() == v1::BLEND_KIND_FISHER, "Fisher"),
+               If(update.blend() > v1::BLEND_KIND_PLAIN, BlendName(update.blend())),
                If(update.has_barrier(),
                   absl::StrCat(update.barrier().low(), " to ", update.barrier().high())),
                AlphaCell(update.proposed_alpha()), RightCell(point), AccuracyCell(point),

@@ -166,7 +166,7 @@ function showUpdate() {
 
   document.title = write("title", `${model.name}: update ${update.id}`);
   writeFacts("origin", [
-    `${update.old_checkpoint} (old) ${update.blend === "BLEND_KIND_FISHER" ? "Fisher-" : ""}blended with ${update.new_checkpoint} (new)`,
+    `${update.old_checkpoint} (old) ${update.blend === "BLEND_KIND_FISHER" ? "Fisher-" : ""}blended with ${update.new_checkpoint} (new)${update.guard ? ", under a guard" : ""}`,
     update.stale && `stale: ${model.release} serves other weights`,
     model.update === update.id && model.dev && !points.some(({ alpha }) => alpha === model.alpha)
       && `live between the slider's steps, at ${model.alpha}: ${percent(model.dev.accuracy)} right, ${model.dev.negative_flips} broken`,
@@ -209,7 +209,7 @@ function linesOf({ entries, ensembles }) {
       recipe.soup > 1 && `soup of ${recipe.soup}`,
       entry.unlabelled_rows > 0 && "self-trained",
     ].filter(Boolean).join(", ");
-    const cells = [method, entry.blend === "BLEND_KIND_FISHER" ? "Fisher" : "plain", seconds > 0 ? duration(seconds) : ""];
+    const cells = [method, { BLEND_KIND_FISHER: "Fisher", BLEND_KIND_GUARDED: "guarded" }[entry.blend] ?? "plain", seconds > 0 ? duration(seconds) : ""];
     return { ...entry, id: entry.update, name: entry.update, kind: "blend", colour: colourOf(index), cells };
   });
   return updates.concat(ensembles.map((ensemble) => {

@@ -1,5 +1,6 @@
 #include "client/transfer/download.h"
 
+#include <google/protobuf/json/json.h>
 #include <google/protobuf/struct.pb.h>
 
 #include <filesystem>
@@ -11,6 +12,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "client/transfer/upload.h"
 #include "client/view/figures.h"
+#include "client/view/table.h"
 #include "core/base/atomic_file.h"
 #include "core/base/printable.h"
 
@@ -101,15 +103,32 @@ absl::Status SaveFolder(Invocation& run, const std::function<absl::Status(ChunkS
   const absl::Cleanup cleanup = discard;
 
   FolderWriter writer(staging);
-  RETURN_IF_ERROR(stream([&](const v1::FileChunk& chunk) { return writer.Add(chunk); }));
+  std::optional<v1::Point> dev;
+  RETURN_IF_ERROR(stream([&](const v1::FileChunk& chunk) {
+    if (chunk.has_dev()) dev = chunk.dev();
+    return writer.Add(chunk);
+  }));
   RETURN_IF_ERROR(writer.EndFile());
   RETURN_IF_ERROR(Publish(staging, folder, existed));
 
   google::protobuf::Struct result = Written(name, writer.bytes());
   google::protobuf::ListValue& files = *(*result.mutable_fields())["files"].mutable_list_value();
   for (const std::string& file : writer.names()) files.add_values()->set_string_value(file);
-  run.Show(result, absl::StrCat("Wrote ", Counted(writer.names().size(), "file"), " (",
-                                Megabytes(writer.bytes()), ") to ", Printable(name), "\n"));
+  std::string text = absl::StrCat("Wrote ", Counted(writer.names().size(), "file"), " (",
+                                  Megabytes(writer.bytes()), ") to ", Printable(name), "\n");
+  if (dev) {
+    namespace json = google::protobuf::json;
+    std::string figures;
+    RETURN_IF_ERROR(json::MessageToJsonString(
+        *dev, &figures,
+        {.always_print_fields_with_no_presence = true, .preserve_proto_field_names = true}));
+    RETURN_IF_ERROR(json::JsonStringToMessage(figures, &(*result.mutable_fields())["dev"]));
+    absl::StrAppend(&text, "Without the guard, these weights have on dev:\n",
+                    Fields({{"accuracy", Accuracy(*dev)},
+                            {"rows fixed", absl::StrCat(dev->positive_flips())},
+                            {"rows broken (NFR)", FlipRate(*dev)}}));
+  }
+  run.Show(result, text);
   return absl::OkStatus();
 }
 

@@ -25,7 +25,7 @@ Cells MethodCells(const v1::Comparison::Entry& entry) {
                        If(entry.unlabelled_rows() > 0, ", self-trained")),
           If(recipe.has_strength(), Exact(recipe.strength())),
           If(recipe.soup() > 1, absl::StrCat(recipe.soup())),
-          entry.blend() == v1::BLEND_KIND_FISHER ? "Fisher" : "plain",
+          BlendName(entry.blend()),
           Duration(entry.training_seconds())};
 }
 

@@ -86,6 +86,12 @@ std::string LiveDevRate(const v1::Update& update, int point) {
             Percent(own.negative_flip_rate()));
 }
 
+std::string DescribeBlend(const v1::Update& update) {
+  if (!update.has_guard()) return If(update.blend() == v1::BLEND_KIND_FISHER, "Fisher-weighted");
+  return "guarded" + If(update.guard().weight_share() == 0,
+                        ", with new's weights alone, since the two sides do not blend well");
+}
+
 std::string Origin(const v1::Update& update) {
   Strings added;
   for (const v1::AddedLabel& label : update.added_labels()) added.Add(Quoted(label.label()));
@@ -101,7 +107,7 @@ std::string Origin(const v1::Update& update) {
       If(update.relabelled_rows() > 0, absl::StrCat(", ", update.relabelled_rows(), " relabelled")),
       ")");
   return Fields(
-      {{"blend", If(update.blend() == v1::BLEND_KIND_FISHER, "Fisher-weighted")},
+      {{"blend", DescribeBlend(update)},
        {"train rows", If(update.train_rows() > 0, rows)},
        {"dev rows", If(!update.points().empty(), absl::StrCat(ProposedPoint(update).rows(), " (",
                                                               update.dev_dataset(), ")"))},

@@ -37,6 +37,11 @@ std::string IntervalCell(const v1::Interval& interval) {
   return absl::StrFormat("%.1f-%.1f", 100 * interval.low(), 100 * interval.high());
 }
 
+std::string BlendName(v1::BlendKind kind) {
+  if (kind == v1::BLEND_KIND_GUARDED) return "guarded";
+  return kind == v1::BLEND_KIND_FISHER ? "Fisher" : "plain";
+}
+
 std::string Megabytes(int64_t bytes) {
   return absl::StrFormat("%.1f MB", static_cast<double>(bytes) / 1e6);
 }

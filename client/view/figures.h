@@ -9,6 +9,7 @@
 
 #include "core/base/wording.h"
 #include "noflip/v1/evaluation.pb.h"
+#include "noflip/v1/update.pb.h"
 
 // Formats numbers, times and lists, so that they look the same in every command.
 namespace noflip::client {
@@ -20,6 +21,7 @@ std::string Exact(double number);     // The shortest form that reads back: "0.4
 std::string AlphaCell(double alpha);  // Exact, with at least two decimals: "0.40".
 std::string Score(double score);      // "0.973"
 std::string IntervalCell(const v1::Interval& interval);  // "79.4-86.2"
+std::string BlendName(v1::BlendKind kind);               // "plain", "Fisher" or "guarded"
 std::string Megabytes(int64_t bytes);
 std::string Duration(double seconds);                       // "42 s" or "3.5 min". Empty for 0.
 std::string Time(const google::protobuf::Timestamp& time);  // Local, with its zone.

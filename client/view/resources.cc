@@ -57,6 +57,11 @@ std::string DescribeCheckpoint(const v1::Checkpoint& checkpoint) {
            {"parent", checkpoint.parent()},
            {"encoder", absl::StrCat(checkpoint.family(), ", ", Megabytes(checkpoint.size_bytes()),
                                     ", up to ", checkpoint.max_tokens(), " tokens")},
+           {"head",
+            If(!checkpoint.pooling().empty(),
+               absl::StrCat("linear, on the ", checkpoint.pooling() == "mean" ? "mean of the tokens"
+                                                                              : "first token"))},
+           {"fine-tuned", If(checkpoint.head_only(), "no, since that did not help on dev")},
            {Counted(checkpoint.labels_size(), "label"), List(checkpoint.labels(), 4)},
            {"train rows", checkpoint.train_dataset()},
            {"dev rows", checkpoint.dev_dataset()},
@@ -89,6 +94,9 @@ std::string DescribeModel(const v1::Model& model) {
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
            {"task", If(model.task() == v1::TASK_PARSE, "parsing")},
            {"encoder", model.family()},
+           {"guard", If(model.guard_models() > 0,
+                        absl::StrCat(Counted(model.guard_models(), "earlier model"), ", in ",
+                                     Megabytes(model.guard_bytes()), " of memory"))},
            {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
            {"not yet released", Pending(model)},
            {"pins", PinCounts(model)},
@@ -98,6 +106,8 @@ std::string DescribeModel(const v1::Model& model) {
            {"shadow share", If(model.shadow_share() > 0, Percent(model.shadow_share()))},
            {"kept texts", If(model.keep_texts() > 0,
                              absl::StrCat(model.kept_texts(), " of up to ", model.keep_texts()))},
+           {"blend of updates",
+            If(model.blend() != v1::BLEND_KIND_UNSPECIFIED, BlendName(model.blend()))},
            {"keeps weights of", If(model.keep() > 0, Counted(model.keep(), "update"))},
            {"etag", model.etag()}}));
 }

@@ -58,10 +58,15 @@ inline constexpr Setting kHeadDropout = {"classifier_dropout", 0.1, 0, 0.99, "",
 
 struct Architecture;
 
+// What a classifier's head reads. transformers' own head has a hidden layer on the first token. A
+// pooled head is linear in the state that a sentence encoder was trained to put its meaning in.
+enum class Pooling { kStockHead, kMean, kFirstToken };
+
 // All that decides what an encoder computes, besides its weights.
 struct EncoderConfig {
   const Architecture* architecture = nullptr;
   Activation activation = Activation::kGelu;
+  Pooling pooling = Pooling::kStockHead;
   absl::flat_hash_map<std::string_view, double> numbers;  // By the names of their settings.
 
   bool Has(const Setting& setting) const { return numbers.contains(setting.name); }

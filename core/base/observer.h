@@ -14,6 +14,8 @@ class Observer {
     bool abstained = false;
     bool overridden = false;
     bool truncated = false;
+    bool guarded = false;
+    int earlier_models = 0;
   };
 
   virtual ~Observer() = default;

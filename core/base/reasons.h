@@ -74,6 +74,8 @@ inline constexpr ErrorReason kOldSidesDiffer{
     "without retraining, call `Pair` with {old_checkpoint} and {new_checkpoint}, and compare the "
     "result in place of {update}"};
 inline constexpr ErrorReason kNoBase{"NO_BASE", "name it in `base`"};
+inline constexpr ErrorReason kGuarded{
+    "GUARDED", "set `without_guard` to export its blended weights alone, which break more answers"};
 
 // The rows are missing or unsuitable.
 inline constexpr ErrorReason kNoTrainRows{

@@ -5,6 +5,7 @@
 #include "core/arch/architecture.h"
 #include "core/base/status.h"
 #include "core/checkpoint/head_rows.h"
+#include "core/checkpoint/pooling.h"
 
 namespace noflip {
 namespace {
@@ -25,10 +26,11 @@ absl::Status ReadDifferently(std::string_view how) {
 class BlendedWeights final : public ModelWeights {
  public:
   BlendedWeights(CheckpointPtr old_end, CheckpointPtr new_end, Alpha alpha,
-                 FisherInformation fisher)
+                 FisherInformation fisher, AddedRows added_rows)
       : old_(std::move(old_end)),
         new_(std::move(new_end)),
         alpha_(static_cast<float>(alpha.value())),
+        added_share_(added_rows == AddedRows::kUnblended ? 1 : 1 - alpha_),
         fisher_(std::move(fisher)) {
     absl::flat_hash_map<RowName, size_t> places;
     const auto rows_of = [&](const RowName& name) -> LabelRows& {
@@ -60,7 +62,8 @@ class BlendedWeights final : public ModelWeights {
       const LabelRows rows = label_rows_[first_row + i];
       const std::span<float> row = out.subspan(i * columns, columns);
       if (rows.in_old == kNoRow) {
-        std::ranges::copy(in_new.row(rows.in_new), row.begin());
+        std::ranges::transform(in_new.row(rows.in_new), row.begin(),
+                               [&](float value) { return value * added_share_; });
       } else if (rows.in_new == kNoRow) {
         std::ranges::copy(in_old.row(rows.in_old), row.begin());
       } else {
@@ -78,6 +81,7 @@ class BlendedWeights final : public ModelWeights {
   const CheckpointPtr old_;
   const CheckpointPtr new_;
   const float alpha_;
+  const float added_share_;
   const FisherInformation fisher_;
   std::vector<std::string> labels_;
   std::vector<LabelRows> label_rows_;
@@ -96,6 +100,7 @@ absl::Status CheckWeightsAlign(const LoadedCheckpoint& old_end, const LoadedChec
   };
   RETURN_IF_ERROR(CheckSame("task", a.task->traits().noun, b.task->traits().noun));
   RETURN_IF_ERROR(CheckSame("family", a.architecture->model_type, b.architecture->model_type));
+  RETURN_IF_ERROR(CheckSame("head", NameOf(a.pooling), NameOf(b.pooling)));
   RETURN_IF_ERROR(CheckSame("activation", activation(a), activation(b)));
   for (const Setting& setting : SettingsOf(a)) {
     if (setting.blend_name.empty()) continue;
@@ -127,7 +132,7 @@ absl::Status CheckBlendable(const LoadedCheckpoint& old_end, const LoadedCheckpo
 
 absl::StatusOr<CheckpointPtr> EncoderToRetrain(const LoadedCheckpoint& base,
                                                const LoadedCheckpoint& old_end) {
-  CheckpointPtr start = base.EncoderFor(old_end.task());
+  CheckpointPtr start = base.EncoderFor(old_end.task(), old_end.config().pooling);
   if (base.tokenizer().vocabulary_digest() == old_end.tokenizer().vocabulary_digest()) {
     start = start->WithTokenizerOf(old_end);
   }
@@ -138,11 +143,12 @@ absl::StatusOr<CheckpointPtr> EncoderToRetrain(const LoadedCheckpoint& base,
 absl::StatusOr<std::shared_ptr<const ModelWeights>> BlendWeights(const CheckpointPtr& old_end,
                                                                  const CheckpointPtr& new_end,
                                                                  Alpha alpha,
-                                                                 const FisherInformation& fisher) {
+                                                                 const FisherInformation& fisher,
+                                                                 AddedRows added) {
   RETURN_IF_ERROR(CheckWeightsAlign(*old_end, *new_end));
   if (alpha == Alpha::Old()) return old_end;
   if (alpha == Alpha::New()) return new_end;
-  return std::make_shared<const BlendedWeights>(old_end, new_end, alpha, fisher);
+  return std::make_shared<const BlendedWeights>(old_end, new_end, alpha, fisher, added);
 }
 
 absl::StatusOr<CheckpointPtr> ComputeAll(const ModelWeights& weights) {

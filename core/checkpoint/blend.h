@@ -21,16 +21,22 @@ absl::Status CheckBlendable(const LoadedCheckpoint& old_end, const LoadedCheckpo
 absl::StatusOr<CheckpointPtr> EncoderToRetrain(const LoadedCheckpoint& base,
                                                const LoadedCheckpoint& old_end);
 
+// What a blend does with the head row of a label that only new has. A row that was drawn at random
+// needs new's encoder, so its label fades by itself as alpha rises. A row that was fitted on old's
+// states does not, and blending it with zeros gives alpha the same hold on it.
+enum class AddedRows { kUnblended, kBlendedWithZeros };
+
 // The weights alpha * old + (1 - alpha) * new, computed as they are read. Serving, saving and
 // export all read their values here, so they agree to the bit. `fisher`, if any, is old's, and
 // weighs its share as Interpolate says.
 //
 // Labels go by name: old's come first, then those that only new has. A label that one side lacks
-// takes its head row from the other, unblended. The rows of a merged label pair off in their order.
-// Alpha 1 gives old itself and alpha 0 gives new itself, with only its own labels.
+// takes its head row from the other, unblended unless `added` says otherwise. The rows of a merged
+// label pair off in their order. Alpha 1 gives old itself and alpha 0 gives new itself, with only
+// its own labels.
 absl::StatusOr<std::shared_ptr<const ModelWeights>> BlendWeights(
     const CheckpointPtr& old_end, const CheckpointPtr& new_end, Alpha alpha,
-    const FisherInformation& fisher = nullptr);
+    const FisherInformation& fisher = nullptr, AddedRows added = AddedRows::kUnblended);
 
 // A checkpoint with these weights, all computed now.
 absl::StatusOr<CheckpointPtr> ComputeAll(const ModelWeights& weights);

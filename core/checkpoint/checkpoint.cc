@@ -24,19 +24,26 @@ CheckpointPtr LoadedCheckpoint::With(std::vector<std::string> labels, Weights we
                                                   std::move(labels), std::move(weights));
 }
 
+CheckpointPtr LoadedCheckpoint::WithConfig(Config config, Weights weights) const {
+  return std::make_shared<const LoadedCheckpoint>(std::move(config), tokenizer_, tokenizer_files_,
+                                                  labels_, std::move(weights));
+}
+
 CheckpointPtr LoadedCheckpoint::WithTokenizerOf(const LoadedCheckpoint& other) const {
   return std::make_shared<const LoadedCheckpoint>(config_, other.tokenizer_, other.tokenizer_files_,
                                                   labels_, weights_);
 }
 
-CheckpointPtr LoadedCheckpoint::EncoderFor(const Task& task) const {
+CheckpointPtr LoadedCheckpoint::EncoderFor(const Task& task, Pooling pooling) const {
+  Config config = ForTask(config_, task);
+  config.pooling = task.traits().label_probabilities ? pooling : Pooling::kStockHead;
+  const bool same_head = config_.task == &task && config_.pooling == config.pooling;
   Weights weights = weights_;
   for (const TensorSpec& spec : layout()) {
-    if (spec.by_label || (spec.in_head && config_.task != &task)) weights.erase(spec.name);
+    if (spec.by_label || (spec.in_head && !same_head)) weights.erase(spec.name);
   }
-  return std::make_shared<const LoadedCheckpoint>(ForTask(config_, task), tokenizer_,
-                                                  tokenizer_files_, std::vector<std::string>(),
-                                                  std::move(weights));
+  return std::make_shared<const LoadedCheckpoint>(config, tokenizer_, tokenizer_files_,
+                                                  std::vector<std::string>(), std::move(weights));
 }
 
 int64_t LoadedCheckpoint::parameters() const {

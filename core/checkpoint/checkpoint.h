@@ -35,12 +35,16 @@ class LoadedCheckpoint final : public ModelWeights {
   // A checkpoint with this one's config and tokenizer.
   CheckpointPtr With(std::vector<std::string> labels, Weights weights) const;
 
+  // A checkpoint with this one's labels and tokenizer.
+  CheckpointPtr WithConfig(Config config, Weights weights) const;
+
   // This checkpoint with the tokenizer of `other`, which must have the same vocabulary.
   CheckpointPtr WithTokenizerOf(const LoadedCheckpoint& other) const;
 
-  // Its bare encoder, to be trained for `task`. For the same task, it keeps the parts of the head
-  // that do not depend on the labels, such as BERT's pooler.
-  CheckpointPtr EncoderFor(const Task& task) const;
+  // Its bare encoder, to be trained for `task`. For the same task and head, it keeps the parts of
+  // the head that do not depend on the labels, such as BERT's pooler. Only a classifier takes
+  // `pooling`.
+  CheckpointPtr EncoderFor(const Task& task, Pooling pooling = Pooling::kStockHead) const;
 
   const Config& config() const { return config_; }
   const Task& task() const { return *config_.task; }

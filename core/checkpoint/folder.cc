@@ -11,6 +11,7 @@
 #include "core/checkpoint/config_json.h"
 #include "core/checkpoint/foreign_config.h"
 #include "core/checkpoint/foreign_tensors.h"
+#include "core/checkpoint/pooling.h"
 #include "core/hub/adapter.h"
 #include "core/text/resolve.h"
 
@@ -189,9 +190,9 @@ absl::StatusOr<CheckpointPtr> Read(const Files& files, Purpose purpose,
   ASSIGN_OR_RETURN(Files tokenizer_files, TokenizerFilesOf(files, config_json, config, purpose));
   ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
-  return std::make_shared<const LoadedCheckpoint>(config, std::move(tokenizer),
-                                                  std::move(tokenizer_files), std::move(labels),
-                                                  std::move(weights));
+  return WithoutPoolingLayer(std::make_shared<const LoadedCheckpoint>(
+      config, std::move(tokenizer), std::move(tokenizer_files), std::move(labels),
+      std::move(weights)));
 }
 
 }  // namespace
@@ -222,6 +223,8 @@ absl::StatusOr<CheckpointPtr> ReadStoredFolder(const Files& files) {
 
 absl::StatusOr<Files> WriteFolder(const LoadedCheckpoint& checkpoint) {
   return CatchExceptions([&]() -> absl::StatusOr<Files> {
+    if (checkpoint.config().pooling != Pooling::kStockHead)
+      return WriteFolder(*WithPoolingLayer(checkpoint));
     Weights renamed;
     for (const TensorSpec& spec : LayoutOf(checkpoint.config(), std::ssize(checkpoint.labels()))) {
       const auto found = checkpoint.weights().find(spec.name);

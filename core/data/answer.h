@@ -28,6 +28,8 @@ struct Answer {
   std::optional<float> loss;
   Tree tree;  // The parts of a structured answer, with the places of their words in the text.
   std::vector<float> distribution;  // Logits or probabilities, where they were asked for.
+  bool guarded = false;    // A guard kept an earlier model's answer in place of the newest model's.
+  int earlier_models = 0;  // How many of those it ran.
 
   friend bool operator==(const Answer&, const Answer&) = default;
 };

@@ -1,9 +1,55 @@
 #include "core/evaluate/answers.h"
 
 #include "core/evaluate/label_names.h"
+#include "core/predict/guard.h"
 #include "core/store/rows.h"
 
 namespace noflip {
+namespace {
+
+std::vector<std::string_view> TruthsOf(std::span<const v1::Row> rows) {
+  std::vector<std::string_view> truths;
+  truths.reserve(rows.size());
+  for (const v1::Row& row : rows) truths.emplace_back(row.label());
+  return truths;
+}
+
+// What one predictor said of all rows.
+struct Pass {
+  std::string id;
+  std::vector<std::string> labels;
+  std::vector<Answer> answers;
+};
+
+absl::StatusOr<Pass> RunPass(PredictorCache& predictors, const WeightsKey& key,
+                             std::span<const v1::Row> rows, const ProgressCallback& progress) {
+  ASSIGN_OR_RETURN(const PredictorPtr predictor, predictors.Borrow(key));
+  ASSIGN_OR_RETURN(std::vector<Answer> answers, AnswerWithLosses(*predictor, rows, progress));
+  return Pass{key.content_id(), predictor->labels(), std::move(answers)};
+}
+
+// Answers as a GuardedPredictor does, but from the earlier predictor's recorded answers.
+absl::StatusOr<std::vector<Answer>> AnswerGuarded(const Predictor& model,
+                                                  const WeightsKey::GuardSpec& spec,
+                                                  const Pass& earlier,
+                                                  std::span<const v1::Row> rows,
+                                                  const ProgressCallback& progress) {
+  const Guard guard(model.labels(), earlier.labels, spec.bonus, spec.renames);
+  std::vector<Answer> answers;
+  const auto take = [&](Answer answer) {
+    const size_t row = answers.size();
+    if (guard.MayChange(answer)) guard.Apply(earlier.answers[row], rows[row].label(), answer);
+    answer.distribution = std::vector<float>();
+    answers.push_back(std::move(answer));
+  };
+  RETURN_IF_ERROR(model.ForEachAnswer(
+      TextsOf(rows),
+      {.truths = TruthsOf(rows), .distribution = AnswerOptions::Distribution::kProbabilities},
+      progress, take));
+  return answers;
+}
+
+}  // namespace
 
 absl::StatusOr<std::vector<Answer>> AnswerTexts(PredictorCache& predictors, const WeightsKey& key,
                                                 std::span<const std::string_view> texts,
@@ -16,10 +62,7 @@ absl::StatusOr<std::vector<Answer>> AnswerTexts(PredictorCache& predictors, cons
 absl::StatusOr<std::vector<Answer>> AnswerWithLosses(const Predictor& predictor,
                                                      std::span<const v1::Row> rows,
                                                      const ProgressCallback& progress) {
-  std::vector<std::string_view> truths;
-  truths.reserve(rows.size());
-  for (const v1::Row& row : rows) truths.emplace_back(row.label());
-  return predictor.Predict(TextsOf(rows), {.truths = truths}, progress);
+  return predictor.Predict(TextsOf(rows), {.truths = TruthsOf(rows)}, progress);
 }
 
 absl::StatusOr<AnswerTable> AnswerRows(PredictorCache& predictors, const WeightsKey& old_key,
@@ -27,23 +70,37 @@ absl::StatusOr<AnswerTable> AnswerRows(PredictorCache& predictors, const Weights
                                        std::span<const v1::Row> rows,
                                        const ProgressCallback& progress) {
   const auto differs = [&](const WeightsKey& key) {
-    return key.content_id() != old_key.content_id();
+    return !rows.empty() && key.content_id() != old_key.content_id();
   };
   const int64_t passes = 1 + std::ranges::count_if(keys, differs);
-  int64_t pass = 0;
-  const auto grade = [&](const WeightsKey& key) -> absl::StatusOr<std::vector<Answer>> {
-    if (rows.empty()) return std::vector<Answer>();
-    ASSIGN_OR_RETURN(const PredictorPtr predictor, predictors.Borrow(key));
-    return AnswerWithLosses(*predictor, rows, progress.Step(pass++, passes));
-  };
-  ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, grade(old_key));
-  AnswerTable table(rows, old_answers);
-  for (const WeightsKey& key : keys) {
+  Pass old;
+  if (!rows.empty()) {
+    ASSIGN_OR_RETURN(old, RunPass(predictors, old_key, rows, progress.Step(0, passes)));
+  }
+  AnswerTable table(rows, old.answers);
+
+  // A guard asks the same earlier predictor at every alpha, so that runs only once. It is old
+  // itself, unless old's oldest model drops out.
+  Pass earlier =
+      std::ranges::any_of(keys, [](const WeightsKey& key) { return key.guard().has_value(); })
+          ? old
+          : Pass();
+  for (int64_t pass = 1; const WeightsKey& key : keys) {
     if (!differs(key)) {
-      table.AddBlend(key.alpha(), old_answers);
+      table.AddBlend(key.alpha(), old.answers);
       continue;
     }
-    ASSIGN_OR_RETURN(const std::vector<Answer> answers, grade(key));
+    const ProgressCallback step = progress.Step(pass++, passes);
+    const std::optional<WeightsKey::GuardSpec>& guard = key.guard();
+    if (guard && guard->earlier->content_id() != earlier.id) {
+      const ProgressCallback at_start = {[&](int64_t, int64_t) { return step.report(0, 1); },
+                                         step.yield};
+      ASSIGN_OR_RETURN(earlier, RunPass(predictors, *guard->earlier, rows, at_start));
+    }
+    ASSIGN_OR_RETURN(const PredictorPtr model, predictors.Borrow(key.WithoutGuard()));
+    ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                     guard ? AnswerGuarded(*model, *guard, earlier, rows, step)
+                           : AnswerWithLosses(*model, rows, step));
     table.AddBlend(key.alpha(), answers);
   }
   return table;

@@ -2,6 +2,7 @@
 
 #include "core/evaluate/answers.h"
 #include "core/evaluate/lineage.h"
+#include "core/flips/count.h"
 #include "core/store/datasets.h"
 
 namespace noflip {
@@ -22,13 +23,20 @@ absl::StatusOr<AnswerTable> DevEvaluator::AnswersOfUpdate(const Servable& target
   ASSIGN_OR_RETURN(const Rows rows, ReadDataset(registry_, target.update->dev_dataset()));
   if (rows.empty()) return absl::NotFoundError("its dev rows were lost, and deleted");
   const WeightsKey key = target.key();
-  if (!grid.ok())
-    return AnswerRows(predictors_, WeightsKey(target.old_side), {&key, 1}, rows, progress_);
+  if (!grid.ok()) return AnswerRows(predictors_, target.OldKey(), {&key, 1}, rows, progress_);
   ASSIGN_OR_RETURN(const std::vector<Answer> answers,
                    AnswerTexts(predictors_, key, TextsOf(rows), progress_));
   AnswerTable table = grid->WithoutBlends();
   table.AddBlend(target.alpha, answers);
   return table;
+}
+
+absl::StatusOr<v1::Point> DevEvaluator::MeasureWithoutGuard(const Servable& target) const {
+  ASSIGN_OR_RETURN(const Rows rows, ReadDataset(registry_, target.dev_dataset()));
+  const WeightsKey key = target.key().WithoutGuard();
+  ASSIGN_OR_RETURN(const AnswerTable table,
+                   AnswerRows(predictors_, target.OldKey(), {&key, 1}, rows, progress_));
+  return CountFlips(table, 0, target.model.min_score());
 }
 
 absl::StatusOr<AnswerTable> DevEvaluator::AnswersToUnseen(const Servable& target,

@@ -22,6 +22,10 @@ class DevEvaluator {
   // stored ones if those have its very alpha, and otherwise come from a pass over the rows.
   absl::StatusOr<AnswerTable> AnswersOfUpdate(const Servable& target) const;
 
+  // The figures of an update's weights without their guard, on its dev rows and against its old
+  // side.
+  absl::StatusOr<v1::Point> MeasureWithoutGuard(const Servable& target) const;
+
   // The answers of `old` and of `target` to those of `rows` that neither `target` nor `before` was
   // trained on. The table may have no rows.
   absl::StatusOr<AnswerTable> AnswersToUnseen(const Servable& target, const Servable& before,

@@ -9,11 +9,13 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "core/base/atomic_file.h"
 #include "core/base/hash.h"
 #include "core/base/status.h"
+#include "core/hub/pooling_file.h"
 
 namespace noflip {
 namespace {
@@ -26,7 +28,7 @@ constexpr int64_t kFolderBytes = 4096;  // So that even empty folders count towa
 // name goes up whenever that function looks for more files, so that the commit is asked about
 // again.
 std::string ReceiptName(std::string_view revision) {
-  return absl::StrCat(".receipt2-", Sha256Hex(revision).substr(0, 32));
+  return absl::StrCat(".receipt3-", Sha256Hex(revision).substr(0, 32));
 }
 
 // Returns the commit in the name of a cache folder, or "" if the folder is not the cache's.
@@ -110,7 +112,8 @@ std::optional<fs::path> ModelCache::SnapshotOf(const std::string& commit) const 
 
 std::vector<fs::path> ModelCache::PathsOf(const std::string& commit,
                                           const std::string& file) const {
-  std::vector<fs::path> paths = {FolderOf(commit) / file};
+  // Our own folder is flat.
+  std::vector<fs::path> paths = {FolderOf(commit) / absl::StrReplaceAll(file, {{"/", "--"}})};
   if (const auto snapshot = SnapshotOf(commit)) paths.push_back(*snapshot / file);
   return paths;
 }
@@ -120,7 +123,7 @@ std::optional<Files> ModelCache::ReadCached(const std::string& commit) const {
   Files files;
   for (const std::string_view line : absl::StrSplit(receipt.view(), '\n', absl::SkipEmpty())) {
     const auto [name, size] = std::pair<std::string, std::string>(absl::StrSplit(line, ' '));
-    if (!IsPlainName(name)) return std::nullopt;
+    if (!IsPlainName(name) && name != kPoolingFile) return std::nullopt;
     for (const fs::path& path : PathsOf(commit, name)) {
       const absl::StatusOr<Bytes> bytes = Bytes::Map(path);
       if (bytes.ok() && absl::StrCat(bytes->size()) == size) files.emplace(name, *bytes);

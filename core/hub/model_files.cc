@@ -6,6 +6,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/hub/adapter.h"
+#include "core/hub/pooling_file.h"
 #include "core/hub/repo_name.h"
 
 namespace noflip {
@@ -123,6 +124,8 @@ absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& chec
   ASSIGN_OR_RETURN(Names names, TokenizerNames(source));
   ASSIGN_OR_RETURN(const Names weights, WeightNames(source, files));
   names.insert(names.end(), weights.begin(), weights.end());
+  ASSIGN_OR_RETURN(const bool has_pooling, source.Has(kPoolingFile));
+  if (has_pooling) names.emplace_back(kPoolingFile);
   ASSIGN_OR_RETURN(Files rest, source.ReadAll(names));
   files.merge(rest);
   return files;

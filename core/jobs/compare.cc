@@ -15,9 +15,7 @@ namespace {
 
 constexpr int kMaxUpdates = 16;
 constexpr size_t kMaxProbabilities = 50'000'000;  // Rows times labels, for the ensembles.
-bool SameOld(const Servable& a, const Servable& b) {
-  return WeightsKey(a.old_side).SameWeights(WeightsKey(b.old_side));
-}
+bool SameOld(const Servable& a, const Servable& b) { return a.OldKey().SameWeights(b.OldKey()); }
 
 // The newest kept update, and then those that share its old side, newest first.
 absl::Status ChooseUpdates(Catalog& catalog, v1::CompareRequest& request) {

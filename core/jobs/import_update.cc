@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/printable.h"
 #include "core/checkpoint/folder.h"
@@ -38,6 +39,7 @@ absl::StatusOr<StagedCheckpoint> ReadSide(JobContext& job, const Files& files,
   record.set_blend_weights_id(exported.blend_weights_id());
   if (exported.has_recipe()) *record.mutable_recipe() = exported.recipe();
   record.set_unlabelled_rows(exported.unlabelled_rows());
+  record.set_head_only(exported.head_only());
   record.set_training_seconds(exported.training_seconds());
   *record.mutable_versions() = exported.versions();
   *record.mutable_tags() = exported.tags();
@@ -100,6 +102,37 @@ absl::StatusOr<std::vector<std::string>> AddPins(Catalog& catalog, JobContext& j
   return overrides;
 }
 
+absl::Status CheckGuards(const store::v1::Bundle& bundle,
+                         std::span<const StagedCheckpoint> models) {
+  const v1::Update& update = bundle.update();
+  const auto is_bonus = [](double bonus) { return std::isfinite(bonus) && bonus >= 0; };
+  if (!is_bonus(update.guard().bonus_scale()) || !Alpha::From(update.guard().weight_share()).ok() ||
+      !std::ranges::all_of(update.earlier_models(), is_bonus, &v1::EarlierModel::bonus) ||
+      update.has_guard() != (update.blend() == v1::BLEND_KIND_GUARDED)) {
+    return Refuse("update.json describes a guard that no export has");
+  }
+  if (!update.has_guard() && update.earlier_models().empty()) return absl::OkStatus();
+  for (const StagedCheckpoint& model : models)
+    RETURN_IF_ERROR(CheckBlendKind(v1::BLEND_KIND_GUARDED, model.stored.task()));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<StagedCheckpoint>> ReadEarlierModels(JobContext& job, const Files& files,
+                                                                const store::v1::Bundle& bundle) {
+  const size_t count = bundle.earlier_checkpoints_size();
+  if (count > kMaxEarlierModels ||
+      bundle.earlier_checkpoints_size() != bundle.update().earlier_models_size()) {
+    return Refuse("update.json does not have one checkpoint for each of up to five earlier models");
+  }
+  std::vector<StagedCheckpoint> staged;
+  for (const v1::Checkpoint& exported : bundle.earlier_checkpoints()) {
+    ASSIGN_OR_RETURN(StagedCheckpoint one,
+                     ReadSide(job, files, EarlierFolder(staged.size()), exported));
+    staged.push_back(std::move(one));
+  }
+  return staged;
+}
+
 absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
                                       const store::v1::Bundle& bundle) {
   const v1::Update& exported = bundle.update();
@@ -113,6 +146,13 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
   ASSIGN_OR_RETURN(const HeldBlobs fisher, exported.blend() == v1::BLEND_KIND_FISHER
                                                ? ReadBundledFisher(job, files, old_side.stored)
                                                : HeldBlobs());
+  ASSIGN_OR_RETURN(const std::vector<StagedCheckpoint> staged,
+                   ReadEarlierModels(job, files, bundle));
+  RETURN_IF_ERROR(CheckGuards(bundle, staged));
+  RETURN_IF_ERROR(CheckGuards(bundle, std::array{old_side, new_side}));
+  std::vector<EarlierModel> earlier;
+  for (const v1::EarlierModel& model : exported.earlier_models())
+    earlier.push_back({staged[earlier.size()].stored, model.bonus(), RenamesOf(model.renames())});
   ASSIGN_OR_RETURN(const Rows given, ReadBundledRows(files, exported.given_dataset()));
   ASSIGN_OR_RETURN(const Rows stale, ReadBundledRows(files, exported.conflicts().stale_dataset()));
   ASSIGN_OR_RETURN(const Rows old_dev,
@@ -123,6 +163,9 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
       .new_side = new_side,
       .reuse_new_side = true,
       .fisher = fisher,
+      .guard = exported.has_guard() ? std::optional(exported.guard()) : std::nullopt,
+      .earlier = earlier,
+      .earlier_staged = staged,
       .renames = {exported.renames(), exported.earlier_renames(), exported.renamed_weights_id()},
       .rows = rows,
       .counts = {exported.added_rows(), exported.relabelled_rows(), exported.trained_rows()},
@@ -135,9 +178,12 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
 
 // `record` with the release that it starts from here, or with a warning if there is none.
 absl::StatusOr<v1::Update> WithBaseRelease(Catalog& catalog, v1::Update record,
-                                           const StoredCheckpoint& old_side) {
+                                           const UpdateDraft& draft) {
   ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, record.model(), {}));
-  if (Servable{.update = record, .old_side = old_side}.StartsFrom(live)) {
+  // The record names its old checkpoint already if that has just become the model's first release.
+  if (!record.old_checkpoint().empty() ||
+      Servable{.update = record, .old_side = draft.old_side.stored, .earlier = draft.earlier}
+          .StartsFrom(live)) {
     record.set_base_release(live.model.release());
   } else {
     record.add_warnings(absl::StrCat("it starts from other weights than ", live.model.release(),
@@ -177,7 +223,7 @@ absl::Status MakeImportedUpdate(JobContext& job) {
       AddFirstRelease(catalog, first, draft.old_side.dev_answers.digests(), job.caller());
       record.set_old_checkpoint(first.record.id());
     }
-    ASSIGN_OR_RETURN(record, WithBaseRelease(catalog, record, draft.old_side.stored));
+    ASSIGN_OR_RETURN(record, WithBaseRelease(catalog, record, draft));
     ASSIGN_OR_RETURN(const auto overrides, AddPins(catalog, job, added, record));
     DeferOverrides(catalog, AddUpdate(catalog, job, draft, staged, record), overrides);
     return absl::OkStatus();

@@ -9,6 +9,7 @@
 #include "core/jobs/finish.h"
 #include "core/jobs/workflows.h"
 #include "core/update/fisher.h"
+#include "core/update/guard_plan.h"
 #include "core/update/job_rows.h"
 
 namespace noflip {
@@ -16,12 +17,14 @@ namespace {
 
 constexpr std::string_view kLive = "live";
 
-absl::Status CheckPair(PredictorCache& predictors, const Servable& old, const Servable& candidate) {
-  if (old.key().SameWeights(candidate.key())) {
+absl::Status CheckPair(PredictorCache& predictors, const Servable& old, const Servable& candidate,
+                       v1::BlendKind blend) {
+  if (old.key().WithoutGuard().SameWeights(candidate.key())) {
     return absl::InvalidArgumentError(
         absl::StrCat(old.Name(), " and ", candidate.Name(),
                      " have the same weights, so there is nothing to blend"));
   }
+  if (blend == v1::BLEND_KIND_GUARDED && &old.task() == &candidate.task()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const CheckpointPtr old_end, predictors.Load(old.key().old_side()));
   ASSIGN_OR_RETURN(const CheckpointPtr new_end, predictors.Load(candidate.key().new_side()));
   return About(absl::StrCat(old.Name(), " and ", candidate.Name()),
@@ -150,7 +153,7 @@ absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const Servable old, request.old_checkpoint() == kLive
                                            ? job.BaseRelease(candidate.Needs())
                                            : job.Resolve({.checkpoint = request.old_checkpoint()}));
-  RETURN_IF_ERROR(CheckPair(job.predictors(), old, candidate));
+  RETURN_IF_ERROR(CheckPair(job.predictors(), old, candidate, request.blend()));
   ASSIGN_OR_RETURN(const std::string base_release, BaseReleaseOf(job, old, warnings));
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
   ASSIGN_OR_RETURN(const MergedRows rows, RowsOfPair(job, old, candidate, pins, renames, warnings));
@@ -160,10 +163,17 @@ absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const StagedFisher fisher, request.blend() == v1::BLEND_KIND_FISHER
                                                   ? StageFisher(job, old_side.stored, rows.splits)
                                                   : StagedFisher());
+  std::optional<v1::Guard> guard;
+  if (request.blend() == v1::BLEND_KIND_GUARDED) {
+    ASSIGN_OR_RETURN(guard, PlanGuard(job, old_side.stored, new_side.stored, rows.splits.dev,
+                                      /*fine_tuned=*/false));
+  }
   const UpdateDraft draft = {.base_release = base_release,
                              .old_side = old_side,
                              .new_side = new_side,
                              .fisher = fisher.blob,
+                             .guard = guard,
+                             .earlier = EarlierModelsOf(old, renames),
                              .renames = RenameHistory::Of(old, renames),
                              .rows = rows.splits,
                              .counts = rows,
@@ -176,7 +186,7 @@ absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
 
 absl::Status Admit(v1::PairRequest& request, JobAdmission& admission) {
   RETURN_IF_ERROR(UpdateOptions::Of(request).Check());
-  RETURN_IF_ERROR(CheckBlendKind(request.blend()));
+
   std::vector<Servable> sides;
   for (const std::string& id : {request.old_checkpoint(), request.new_checkpoint()}) {
     const bool live = sides.empty() && id == kLive;
@@ -188,6 +198,8 @@ absl::Status Admit(v1::PairRequest& request, JobAdmission& admission) {
     ASSIGN_OR_RETURN(sides.emplace_back(),
                      Resolve(admission.catalog, request.model(), {.checkpoint = live ? "" : id}));
   }
+  ASSIGN_OR_RETURN(const v1::BlendKind blend, ChooseBlend(request.blend(), sides[0]));
+  request.set_blend(blend);
   if (!request.renames().empty()) return AdmitRenames(sides, *request.mutable_renames());
   *request.mutable_renames() = RenamesBetween(admission.catalog, sides[0], sides[1]);
   return absl::OkStatus();

@@ -48,9 +48,8 @@ absl::Status Run(const v1::RunSweepRequest& request, JobContext& job) {
     ASSIGN_OR_RETURN(const Alpha alpha, Alpha::From(value));
     keys.push_back(target.KeyAt(alpha));
   }
-  ASSIGN_OR_RETURN(const AnswerTable table,
-                   AnswerRows(job.predictors(), WeightsKey(target.old_side), keys, test.rows,
-                              job.Stage("sweeping")));
+  ASSIGN_OR_RETURN(const AnswerTable table, AnswerRows(job.predictors(), target.OldKey(), keys,
+                                                       test.rows, job.Stage("sweeping")));
 
   v1::Sweep& sweep = *job.job().mutable_sweep();
   sweep.set_model(job.model());

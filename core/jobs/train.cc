@@ -1,6 +1,7 @@
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/checkpoint/folder.h"
+#include "core/checkpoint/pooling.h"
 #include "core/jobs/finish.h"
 #include "core/jobs/workflows.h"
 #include "core/update/job_rows.h"
@@ -45,13 +46,19 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
   if (rows.dev.empty()) warnings.emplace_back("there are no dev rows, so nothing was measured");
 
-  const CheckpointPtr start = (*base)->EncoderFor(task);
-  const TrainingSpec spec{.start = start,
-                          .labels = LabelsToTrain({}, rows, warnings),
-                          .examples = ExamplesOf(rows.train),
-                          .runs = WithRequest(FirstRecipe(start->config(), rows.train.size()),
-                                              request.recipe(), /*self_trains=*/false)};
-  ASSIGN_OR_RETURN(const CheckpointPtr trained, TrainRuns(job, spec, rows.dev));
+  const absl::StatusOr<Pooling> pooling = ReadPooling(source.files);
+  RETURN_IF_ERROR(About(source.name, pooling.status()));
+  const CheckpointPtr start = (*base)->EncoderFor(task, *pooling);
+  const Runs runs = WithRequest(FirstRecipe(start->config(), rows.train.size()), request.recipe(),
+                                /*self_trains=*/false);
+  ASSIGN_OR_RETURN(const TrainingSpec spec, WithProbe(job,
+                                                      {.start = start,
+                                                       .labels = LabelsToTrain({}, rows, warnings),
+                                                       .examples = ExamplesOf(rows.train),
+                                                       .runs = runs},
+                                                      rows.dev));
+  ASSIGN_OR_RETURN(const CheckpointPtr tuned, TrainRuns(job, spec, rows.dev));
+  ASSIGN_OR_RETURN(const CheckpointPtr trained, BetterOnDev(job, spec, tuned, rows.dev));
   ASSIGN_OR_RETURN(StagedCheckpoint checkpoint,
                    StageTrained(job, *trained, spec, rows, v1::Checkpoint::ORIGIN_TRAINED));
 

@@ -4,6 +4,7 @@
 #include "core/jobs/workflows.h"
 #include "core/update/candidate.h"
 #include "core/update/conflicts.h"
+#include "core/update/guard_plan.h"
 #include "core/update/training.h"
 
 namespace noflip {
@@ -16,6 +17,7 @@ struct Candidate {
   StagedCheckpoint checkpoint;
   HeldBlobs fisher;  // For a Fisher blend.
   std::optional<Resolution> resolution;
+  std::optional<v1::Guard> guard;
 };
 
 absl::StatusOr<Candidate> TrainCandidate(const Request& request, JobContext& job,
@@ -42,6 +44,11 @@ absl::StatusOr<Candidate> TrainCandidate(const Request& request, JobContext& job
                    StageTrained(job, *trained, spec, learnt, v1::Checkpoint::ORIGIN_CANDIDATE));
   candidate.checkpoint.record().set_source(start.source);
   *candidate.checkpoint.record().mutable_tags() = request.tags();
+  if (request.blend() == v1::BLEND_KIND_GUARDED) {
+    ASSIGN_OR_RETURN(candidate.guard,
+                     PlanGuard(job, old_side, candidate.checkpoint.stored, rows.merged.splits.dev,
+                               /*fine_tuned=*/start.checkpoint == old));
+  }
   return candidate;
 }
 
@@ -73,6 +80,8 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
       .new_side = candidate.checkpoint,
       .reuse_new_side = only_renames,
       .fisher = candidate.fisher,
+      .guard = candidate.guard,
+      .earlier = EarlierModelsOf(live, renames),
       .renames = history,
       .rows =
           resolution ? RelabelStaleRows(std::move(splits), *resolution, rows) : std::move(splits),

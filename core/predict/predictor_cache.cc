@@ -2,14 +2,15 @@
 
 #include "core/checkpoint/blend.h"
 #include "core/checkpoint/folder.h"
+#include "core/predict/guard.h"
 #include "core/predict/model_predictor.h"
 
 namespace noflip {
 namespace {
 
 constexpr size_t kIdleCheckpoints = 2;  // The two sides of the update that was last previewed.
-constexpr size_t kMaxKeptPredictors =
-    256;  // Tiny models would otherwise make the list long to search.
+// Tiny models would otherwise make the list long to search.
+constexpr size_t kMaxKeptPredictors = 256;
 // The rest of a GPU's memory is for live predictors, batches and training.
 constexpr size_t kDeviceShares = 4;
 
@@ -32,6 +33,7 @@ PredictorCache::PredictorCache(Blobs& blobs, const Backend& backend, size_t budg
       predictors_(std::min(budget_bytes, backend.FreeBytes().value_or(SIZE_MAX) / kDeviceShares)) {}
 
 absl::StatusOr<PredictorPtr> PredictorCache::Get(const WeightsKey& key) {
+  if (key.guard()) return Compose(key, &PredictorCache::Get);
   std::shared_ptr<const FromBlobs<Predictor>> found = predictors_.Find(key.content_id());
   observer_.OnBlendLookup(found != nullptr);
   if (!found) {
@@ -46,6 +48,7 @@ absl::StatusOr<PredictorPtr> PredictorCache::Get(const WeightsKey& key) {
 }
 
 absl::StatusOr<PredictorPtr> PredictorCache::Borrow(const WeightsKey& key) {
+  if (key.guard()) return Compose(key, &PredictorCache::Borrow);
   ASSIGN_OR_RETURN(const auto found, FindOrBuild(key));
   return PredictorPtr(found, found->value.get());
 }
@@ -64,7 +67,7 @@ absl::StatusOr<CheckpointPtr> PredictorCache::Load(const WeightsKey::Side& side)
 
 absl::StatusOr<CheckpointPtr> PredictorCache::Materialize(const WeightsKey& key) {
   if (key.is_one_checkpoint()) return Load(key.new_side());
-  ASSIGN_OR_RETURN(const auto weights, LoadWeights(key));
+  ASSIGN_OR_RETURN(const auto weights, LoadWeights(key.WithoutGuard()));
   return ComputeAll(*weights);
 }
 
@@ -75,6 +78,17 @@ void PredictorCache::ReleaseDeleted() {
   };
   checkpoints_.Release(gone);
   predictors_.Release(gone);
+}
+
+absl::StatusOr<PredictorPtr> PredictorCache::Compose(
+    const WeightsKey& key,
+    absl::StatusOr<PredictorPtr> (PredictorCache::*find)(const WeightsKey&)) {
+  const WeightsKey::GuardSpec guard = key.guard().value_or(WeightsKey::GuardSpec());
+  ASSIGN_OR_RETURN(const PredictorPtr model, (this->*find)(key.WithoutGuard()));
+  ASSIGN_OR_RETURN(const PredictorPtr earlier, (this->*find)(*guard.earlier));
+  return guarded_.FindOrBuild(key.content_id(), [&]() -> absl::StatusOr<PredictorPtr> {
+    return std::make_shared<const GuardedPredictor>(model, earlier, guard.bonus, guard.renames);
+  });
 }
 
 absl::StatusOr<FisherInformation> PredictorCache::LoadFisher(const WeightsKey& key,
@@ -92,7 +106,7 @@ absl::StatusOr<std::shared_ptr<const ModelWeights>> PredictorCache::LoadWeights(
   if (key.is_one_checkpoint()) return old_end;
   ASSIGN_OR_RETURN(const CheckpointPtr new_end, Load(key.new_side()));
   ASSIGN_OR_RETURN(const FisherInformation fisher, LoadFisher(key, *old_end));
-  return BlendWeights(old_end, new_end, key.alpha(), fisher);
+  return BlendWeights(old_end, new_end, key.alpha(), fisher, key.added_rows());
 }
 
 absl::StatusOr<std::shared_ptr<const PredictorCache::FromBlobs<Predictor>>>

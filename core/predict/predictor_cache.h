@@ -33,7 +33,7 @@ class PredictorCache {
 
   absl::StatusOr<CheckpointPtr> Load(const WeightsKey::Side& side);
 
-  // Every weight of a blend, computed now, for saving or export.
+  // Every weight of a blend, computed now, for saving or export. It leaves out any guard.
   absl::StatusOr<CheckpointPtr> Materialize(const WeightsKey& key);
 
   // Lets go of what was read from blobs that are gone.
@@ -51,6 +51,10 @@ class PredictorCache {
     std::vector<std::string> digests;
   };
 
+  // Puts together the parts of a guarded key, each of which is cached by itself.
+  absl::StatusOr<PredictorPtr> Compose(
+      const WeightsKey& key,
+      absl::StatusOr<PredictorPtr> (PredictorCache::*find)(const WeightsKey&));
   absl::StatusOr<FisherInformation> LoadFisher(const WeightsKey& key,
                                                const LoadedCheckpoint& old_end);
   absl::StatusOr<std::shared_ptr<const ModelWeights>> LoadWeights(const WeightsKey& key);
@@ -62,6 +66,7 @@ class PredictorCache {
   SharedCache<FromBlobs<LoadedCheckpoint>> checkpoints_;
   SharedCache<Weights> fishers_{0};  // These stay only while a blend holds them.
   SharedCache<FromBlobs<Predictor>> predictors_;
+  SharedCache<Predictor> guarded_{0};  // Requests that share one of these are batched together.
   absl::Mutex one_build_;  // It guards no data, and lets one miss of Get build at a time.
 };
 

@@ -18,7 +18,54 @@ absl::StatusOr<double> OwnAlpha(Catalog& catalog, const v1::Update& update) {
   return live.update() == update.id() ? live.alpha() : update.proposed_alpha();
 }
 
+// The alpha of the plain blend that `target` has at `alpha`.
+Alpha WeightsAlpha(const Servable& target, Alpha alpha) {
+  if (!target.update || !target.update->has_guard() || alpha == Alpha::Old()) return alpha;
+  const double share = target.update->guard().weight_share();
+  if (share == 0) return Alpha::New();
+  // No bonus holds back an added label, so near alpha 1 the weights must come close to old as well.
+  return Alpha::From(std::max(share * alpha.value(), 1 - 2.5 * (1 - alpha.value())))
+      .value_or(Alpha::New());
+}
+
+WeightsKey UnderGuards(const WeightsKey& key, std::span<const EarlierModel> earlier, Alpha alpha) {
+  if (earlier.empty()) return key;
+  const auto& [checkpoint, bonus, renames] = earlier.front();
+  auto behind = std::make_shared<const WeightsKey>(
+      UnderGuards(WeightsKey(checkpoint), earlier.subspan(1), Alpha::New()));
+  return key.WithGuard({std::move(behind), bonus, renames}, alpha);
+}
+
 }  // namespace
+
+Renames RenamesOf(const RenameList& list) {
+  Renames renames;
+  for (const v1::Rename& rename : list) renames[rename.label()] = rename.new_label();
+  return renames;
+}
+
+std::vector<EarlierModel> Servable::EarlierModelsAt(Alpha other) const {
+  // An update that only renames labels has the same weights on both sides, and changes nothing
+  // else.
+  if (other == Alpha::Old() || old_side.record.digest() == new_side.record.digest()) return earlier;
+  if (other == Alpha::New() || !update || !update->has_guard()) return {};
+  std::vector<EarlierModel> models = {
+      {old_side, update->guard().bonus_scale() * other.value() / (1 - other.value())}};
+  for (const std::string& changed : update->conflicts().affected_labels())
+    models[0].renames[changed] = "";
+  models.insert(models.end(), earlier.begin(), earlier.end());
+  models.resize(std::min(models.size(), kMaxEarlierModels));
+  return models;
+}
+
+WeightsKey Servable::KeyAt(Alpha other) const {
+  // A label that takes over from another in a change of meaning must not fade.
+  const bool fades = update && update->has_guard() && !new_side.record.pooling().empty() &&
+                     update->conflicts().changes().empty();
+  return UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
+                      fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
+                     EarlierModelsAt(other), other);
+}
 
 std::string Servable::Name() const {
   return update ? absl::StrCat(update->id(), " at alpha ", alpha.value()) : new_side.record.id();
@@ -27,7 +74,7 @@ std::string Servable::Name() const {
 std::vector<std::string> Servable::Labels() const { return UnionOfLabels(old_side, new_side); }
 
 std::vector<std::string> Servable::LabelsServed() const {
-  return UnionOfLabels(alpha == Alpha::New() ? new_side : old_side,
+  return UnionOfLabels(WeightsAlpha(*this, alpha) == Alpha::New() ? new_side : old_side,
                        alpha == Alpha::Old() ? old_side : new_side);
 }
 
@@ -39,7 +86,12 @@ std::vector<v1::Rename> Servable::AllRenames() const {
 }
 
 bool Servable::StartsFrom(const Servable& live) const {
-  return live.key().SameWeights(WeightsKey(old_side)) ||
+  // An imported update that brings its model starts from that model's first release, which has no
+  // guard.
+  if (update && live.release && live.release->kind() == v1::Release::KIND_FIRST &&
+      update->base_release() == live.release->id())
+    return true;
+  return live.key().SameWeights(OldKey()) ||
          (update && update->renamed_weights_id() == live.key().weights_id());
 }
 
@@ -99,6 +151,12 @@ absl::StatusOr<Servable> Resolve(Catalog& catalog, std::string_view model, const
       target.fisher =
           catalog.records().GetAttachments(KeyOf(update))[std::string(kImportanceAttachment)];
     }
+    for (const v1::EarlierModel& earlier : update.earlier_models()) {
+      ASSIGN_OR_RETURN(StoredCheckpoint checkpoint,
+                       GetStored(catalog, model, earlier.checkpoint()));
+      target.earlier.push_back(
+          {std::move(checkpoint), earlier.bonus(), RenamesOf(earlier.renames())});
+    }
   }
   ASSIGN_OR_RETURN(target.old_side, GetStored(catalog, model, old_checkpoint));
   ASSIGN_OR_RETURN(target.new_side, GetStored(catalog, model, named.checkpoint));
@@ -129,8 +187,10 @@ bool IsStale(const Servable& target, const Servable& live) {
 
 std::optional<Servable> FindOld(Catalog& catalog, const Servable& target) {
   if (target.update) {
-    return Servable{
-        .model = target.model, .old_side = target.old_side, .new_side = target.old_side};
+    return Servable{.model = target.model,
+                    .old_side = target.old_side,
+                    .new_side = target.old_side,
+                    .earlier = target.earlier};
   }
   // A rollback takes over the `rollback_target` of what it restores; for others it is `previous`.
   const std::string& release =
@@ -147,6 +207,13 @@ std::vector<std::string> AllLabels(std::span<const Servable> targets) {
     for (const std::string& label : target.Labels()) labels.insert(label);
   }
   return {labels.begin(), labels.end()};
+}
+
+absl::Status CheckBlendKind(v1::BlendKind kind, const Task& task) {
+  if (!v1::BlendKind_IsValid(kind)) return Refuse("there is no such blend");
+  if (kind != v1::BLEND_KIND_GUARDED || task.traits().label_probabilities) return absl::OkStatus();
+  return Refuse("a guard is for classifiers; ", task.traits().noun,
+                " takes a plain or a Fisher blend");
 }
 
 }  // namespace noflip

@@ -11,6 +11,20 @@
 
 namespace noflip {
 
+// A guard that looks back only one release would just postpone its flips to the next update. Each
+// further release costs the memory of a model.
+inline constexpr size_t kMaxEarlierModels = 5;
+
+// A v1::EarlierModel, with its checkpoint.
+struct EarlierModel {
+  StoredCheckpoint checkpoint;
+  double bonus = 0;
+  Renames renames;
+};
+
+using RenameList = google::protobuf::RepeatedPtrField<v1::Rename>;
+Renames RenamesOf(const RenameList& list);
+
 // The weights that a call names, with the resources that they were found through.
 struct Servable {
   v1::Model model;
@@ -19,10 +33,15 @@ struct Servable {
   StoredCheckpoint old_side;
   StoredCheckpoint new_side;
   Alpha alpha = Alpha::New();
-  std::string fisher;  // The blob of a Fisher blend, or empty.
+  std::string fisher;                 // The blob of a Fisher blend, or empty.
+  std::vector<EarlierModel> earlier;  // Those behind the old side, newest first.
 
   WeightsKey key() const { return KeyAt(alpha); }
-  WeightsKey KeyAt(Alpha other) const { return {old_side, new_side, other, fisher}; }
+  WeightsKey KeyAt(Alpha other) const;
+  // What an update's flips are counted against, which is what was served before it.
+  WeightsKey OldKey() const { return KeyAt(Alpha::Old()); }
+  // The models that its guard may ask at that alpha, newest first.
+  std::vector<EarlierModel> EarlierModelsAt(Alpha other) const;
   // "u2 at alpha 0.4", or "v1".
   std::string Name() const;
   // The labels of either side, sorted.
@@ -86,5 +105,8 @@ std::optional<Servable> FindOld(Catalog& catalog, const Servable& target);
 
 // The labels of any side of any of them, sorted.
 std::vector<std::string> AllLabels(std::span<const Servable> targets);
+
+// Refuses a kind of blend that does not exist, or that a model with this task cannot have.
+absl::Status CheckBlendKind(v1::BlendKind kind, const Task& task);
 
 }  // namespace noflip

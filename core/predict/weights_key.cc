@@ -30,21 +30,36 @@ const Task& StoredCheckpoint::task() const {
 }
 
 WeightsKey::WeightsKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side,
-                       Alpha alpha, std::string fisher)
+                       Alpha alpha, std::string fisher, AddedRows added_rows)
     : old_(alpha == Alpha::New() ? new_side : old_side),
       new_(alpha == Alpha::Old() ? old_side : new_side),
-      alpha_(alpha) {
+      alpha_(alpha),
+      added_rows_(added_rows) {
   const StoredCheckpoint& from = alpha == Alpha::New() ? new_side : old_side;
   const StoredCheckpoint& to = alpha == Alpha::Old() ? old_side : new_side;
 
   if (!is_one_checkpoint()) fisher_ = std::move(fisher);
   const auto id = [&](const std::string& old_id, const std::string& new_id) {
     if (is_one_checkpoint()) return old_id;
-    return Sha256Hex(absl::StrFormat("%s:%s:%.17g%s%s", old_id, new_id, alpha.value(),
-                                     fisher_.empty() ? "" : ":", fisher_));
+    return Sha256Hex(absl::StrFormat("%s:%s:%.17g%s%s%s", old_id, new_id, alpha.value(),
+                                     fisher_.empty() ? "" : ":", fisher_,
+                                     added_rows == AddedRows::kUnblended ? "" : ":zeros"));
   };
   content_id_ = id(old_.digest, new_.digest);
   weights_id_ = id(WeightsId(from.record), WeightsId(to.record));
+}
+
+WeightsKey WeightsKey::WithGuard(GuardSpec guard, Alpha alpha) const {
+  std::string rule = absl::StrFormat(":guard:%.17g:", guard.bonus);
+  for (const auto& [from, to] : guard.renames)
+    absl::StrAppend(&rule, from.size(), ":", from, to.size(), ":", to);
+  WeightsKey guarded = *this;
+  guarded.unguarded_ = std::make_shared<const WeightsKey>(*this);
+  guarded.alpha_ = alpha;
+  guarded.content_id_ = Sha256Hex(absl::StrCat(content_id_, rule, guard.earlier->content_id_));
+  guarded.weights_id_ = Sha256Hex(absl::StrCat(weights_id_, rule, guard.earlier->weights_id_));
+  guarded.guard_ = std::move(guard);
+  return guarded;
 }
 
 }  // namespace noflip

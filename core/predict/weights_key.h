@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "core/base/alpha.h"
+#include "core/checkpoint/blend.h"
+#include "core/checkpoint/head_rows.h"
 #include "core/store/database.h"
 #include "core/tasks/task.h"
 #include "noflip/v1/checkpoint.pb.h"
@@ -19,8 +23,8 @@ struct StoredCheckpoint {
   const Task& task() const;
 };
 
-// Names stored weights: one checkpoint, or a blend of two. At alpha 0 or 1, both sides are the
-// checkpoint at that end.
+// Names stored weights: one checkpoint or a blend of two, perhaps under a guard. Where the weights
+// are those of one end, both sides are the checkpoint at that end.
 class WeightsKey {
  public:
   struct Side {
@@ -31,18 +35,31 @@ class WeightsKey {
     Attachments files;
   };
 
+  // The arguments of a GuardedPredictor.
+  struct GuardSpec {
+    std::shared_ptr<const WeightsKey> earlier;
+    double bonus = 0;
+    Renames renames;
+  };
+
   explicit WeightsKey(const StoredCheckpoint& alone) : WeightsKey(alone, alone, Alpha::New()) {}
   // `fisher` is the blob that a Fisher blend weighs old by, and empty for a plain one.
   WeightsKey(const StoredCheckpoint& old_side, const StoredCheckpoint& new_side, Alpha alpha,
-             std::string fisher = "");
+             std::string fisher = "", AddedRows added_rows = AddedRows::kUnblended);
+
+  // These weights under a guard, as an update serves them at `alpha`.
+  WeightsKey WithGuard(GuardSpec guard, Alpha alpha) const;
+  const WeightsKey& WithoutGuard() const { return unguarded_ ? *unguarded_ : *this; }
+  const std::optional<GuardSpec>& guard() const { return guard_; }
 
   const Side& old_side() const { return old_; }
   const Side& new_side() const { return new_; }
   Alpha alpha() const { return alpha_; }
   const std::string& fisher() const { return fisher_; }
+  AddedRows added_rows() const { return added_rows_; }
   bool is_one_checkpoint() const { return old_.digest == new_.digest; }
 
-  // This id follows from the files and alpha alone.
+  // This id follows from the files, alpha and the guard alone.
   const std::string& content_id() const { return content_id_; }
   // A Release's `weights_id`. Unlike content_id, it stays the same when a blend is saved as a
   // checkpoint. It is stored, so its formula must not change.
@@ -57,8 +74,11 @@ class WeightsKey {
   Side new_;
   Alpha alpha_;
   std::string fisher_;
+  AddedRows added_rows_;
   std::string content_id_;
   std::string weights_id_;
+  std::optional<GuardSpec> guard_;
+  std::shared_ptr<const WeightsKey> unguarded_;
 };
 
 }  // namespace noflip

@@ -93,7 +93,7 @@ bool IsAgainstOwnOld(const ReleasePlan& plan) {
 absl::StatusOr<std::optional<AnswerTable>> MeasureUnseen(const DevEvaluator& evaluator,
                                                          const ReleasePlan& plan, Rows rows,
                                                          Warnings& warnings) {
-  const WeightsKey old = IsAgainstOwnOld(plan) ? WeightsKey(plan.to.old_side) : plan.from.key();
+  const WeightsKey old = IsAgainstOwnOld(plan) ? plan.to.OldKey() : plan.from.key();
   ASSIGN_OR_RETURN(AnswerTable table,
                    evaluator.AnswersToUnseen(plan.to, plan.from, old, std::move(rows), warnings));
   if (table.rows() == 0) return std::nullopt;

@@ -151,6 +151,9 @@ v1::Checkpoint AddFirstRelease(Catalog& catalog, StoredCheckpoint checkpoint,
   target.model.set_name(checkpoint.record.model());
   *target.model.mutable_create_time() = Now();
   target.model.set_keep(DefaultKeep(catalog));
+  target.model.set_blend(CheckBlendKind(v1::BLEND_KIND_GUARDED, target.task()).ok()
+                             ? v1::BLEND_KIND_GUARDED
+                             : v1::BLEND_KIND_PLAIN);
   v1::Release release = ReleaseOf(v1::Release::KIND_FIRST, target);
   release.set_reason("the model's first checkpoint");
   if (!answers.empty()) *release.mutable_dev() = checkpoint.record.dev();

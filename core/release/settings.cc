@@ -2,6 +2,7 @@
 
 #include "core/base/printable.h"
 #include "core/flips/gate.h"
+#include "core/predict/servable.h"
 #include "core/release/pins.h"
 
 namespace noflip {
@@ -16,10 +17,12 @@ std::vector<std::string> FieldsToChange(const v1::UpdateModelRequest& request) {
   if (given.shadow_share() != 0) fields.emplace_back("shadow_share");
   if (given.keep_texts() != 0) fields.emplace_back("keep_texts");
   if (given.keep() != 0) fields.emplace_back("keep");
+  if (given.blend() != v1::BLEND_KIND_UNSPECIFIED) fields.emplace_back("blend");
   return fields;
 }
 
-absl::Status Change(const std::string& field, const v1::Model& given, v1::Model& model) {
+absl::Status Change(const std::string& field, const v1::Model& given, const Task& task,
+                    v1::Model& model) {
   if (field == "max_nfr") {
     model.clear_max_nfr();
     if (given.has_max_nfr()) model.set_max_nfr(given.max_nfr());
@@ -39,13 +42,18 @@ absl::Status Change(const std::string& field, const v1::Model& given, v1::Model&
     return absl::InvalidArgumentError(
         absl::StrCat("keep_texts must be from 0 to 100,000, not ", given.keep_texts()));
   }
+  if (field == "blend") {
+    model.set_blend(given.blend());
+    return CheckBlendKind(given.blend(), task);
+  }
   if (field == "keep") {
     model.set_keep(given.keep());
     if (given.keep() >= kMinKeep && given.keep() <= kMaxKeep) return absl::OkStatus();
     return Refuse("keep must be from 2 to 10,000, not ", given.keep());
   }
-  return Refuse(Quoted(field),
-                " is no setting; there are max_nfr, min_score, shadow_share, keep_texts and keep");
+  return Refuse(
+      Quoted(field),
+      " is no setting; there are max_nfr, min_score, shadow_share, keep_texts, keep and blend");
 }
 
 }  // namespace
@@ -54,10 +62,11 @@ absl::Status UpdateModel(Registry& registry, PredictorCache& predictors, const O
                          const Call& call, const v1::UpdateModelRequest& request) {
   const std::string& name = request.model().name();
   const auto write = [&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
-    ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(name));
+    ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, name, {}));
+    v1::Model model = live.model;
     RETURN_IF_ERROR(CheckEtag(catalog, model, request.model().etag()));
     for (const std::string& field : FieldsToChange(request)) {
-      RETURN_IF_ERROR(Change(field, request.model(), model));
+      RETURN_IF_ERROR(Change(field, request.model(), live.task(), model));
     }
     PutChanged(catalog, model);
     catalog.records().DeleteAllButNewest(kTrafficKind, name, model.keep_texts());

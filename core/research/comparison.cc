@@ -14,7 +14,7 @@ v1::Comparison::Entry EntryOf(const Servable& target, const AnswerTable& table) 
   const v1::Checkpoint& candidate = target.new_side.record;
   v1::Comparison::Entry entry;
   entry.set_update(target.update->id());
-  entry.set_blend(target.fisher.empty() ? v1::BLEND_KIND_PLAIN : v1::BLEND_KIND_FISHER);
+  entry.set_blend(std::max(target.update->blend(), v1::BLEND_KIND_PLAIN));
   if (candidate.has_recipe()) *entry.mutable_recipe() = candidate.recipe();
   entry.set_unlabelled_rows(candidate.unlabelled_rows());
   entry.set_training_seconds(candidate.training_seconds());

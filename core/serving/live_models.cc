@@ -18,6 +18,7 @@ void DescribeRelease(const Servable& target, v1::Model& model) {
   *model.mutable_release_time() = release.create_time();
   model.set_family(target.new_side.record.family());
   model.set_task(ApiValueOf(target.task()));
+  if (model.blend() == v1::BLEND_KIND_UNSPECIFIED) model.set_blend(v1::BLEND_KIND_PLAIN);
 }
 
 void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
@@ -32,6 +33,17 @@ void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
     } else if (!pin.held()) {
       model.set_broken_pins(model.broken_pins() + 1);
     }
+  }
+}
+
+// An earlier model takes the memory of its checkpoint, and that of its weights as the backend runs
+// them.
+void DescribeGuard(PredictorCache& predictors, LiveModel& live) {
+  for (const EarlierModel& earlier : live.target.EarlierModelsAt(live.target.alpha)) {
+    const absl::StatusOr<PredictorPtr> loaded = predictors.Borrow(WeightsKey(earlier.checkpoint));
+    live.model.set_guard_models(live.model.guard_models() + 1);
+    live.model.set_guard_bytes(live.model.guard_bytes() + earlier.checkpoint.record.size_bytes() +
+                               static_cast<int64_t>(loaded.ok() ? (*loaded)->bytes() : 0));
   }
 }
 
@@ -70,6 +82,7 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
   if (live.predictor.ok()) {
     const std::vector<std::string>& labels = (*live.predictor)->labels();
     live.model.mutable_labels()->Assign(labels.begin(), labels.end());
+    DescribeGuard(predictors_, live);
   } else {
     // A replica that cannot follow a release must not stop a model that answers.
     const std::shared_ptr<const LiveModel> before = Find(name);
@@ -210,6 +223,8 @@ void LiveModels::LoadStandby(const std::string& name) {
       if (const auto target = Resolve(catalog, name, {.release = release}); target.ok()) {
         sides.emplace_back(target->old_side);
         sides.emplace_back(target->new_side);
+        for (const EarlierModel& earlier : target->EarlierModelsAt(target->alpha))
+          sides.emplace_back(earlier.checkpoint);
       }
     }
     const std::shared_ptr<const LiveModel> served = Find(name);

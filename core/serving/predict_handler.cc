@@ -126,7 +126,8 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
     const v1::Prediction& prediction = response.predictions(i);
     observer_.OnLiveAnswer(
         model, {format.MainLabel(prediction.label()), answers[i].score, prediction.abstained(),
-                prediction.overridden(), prediction.truncated()});
+                prediction.overridden(), prediction.truncated(), prediction.guarded(),
+                prediction.earlier_models()});
   }
   shadow_.Sample(*live, texts, answers);
   kept_texts_.Offer(live->model, texts);

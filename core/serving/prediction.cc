@@ -33,6 +33,8 @@ v1::Prediction PredictionOf(const Answer& answer, double min_score) {
   prediction.set_label(answer.label);
   prediction.set_score(answer.score);
   prediction.set_truncated(answer.truncated);
+  prediction.set_guarded(answer.guarded);
+  prediction.set_earlier_models(answer.earlier_models);
   prediction.set_abstained(answer.score < min_score);
   for (const auto& [label, score] : answer.top) {
     v1::LabelScore& entry = *prediction.add_top();
@@ -48,6 +50,7 @@ void Override(std::string_view text, const std::string& answer, v1::Prediction& 
   prediction.set_score(1);
   prediction.set_abstained(false);
   prediction.set_overridden(true);
+  prediction.set_guarded(false);
   prediction.clear_tree();
   const absl::StatusOr<Answer> read = FormatOf(answer).Read(text, answer);
   if (read.ok() && !read->tree.empty()) *prediction.mutable_tree() = MessageOf(read->tree);

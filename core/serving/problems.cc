@@ -15,7 +15,9 @@ struct NeededBlob {
 
 void NeedWeights(const Servable& target, v1::Problem::Kind kind, const std::string& consequence,
                  std::vector<NeededBlob>& needed) {
-  for (const StoredCheckpoint* side : {&target.old_side, &target.new_side}) {
+  std::vector<const StoredCheckpoint*> sides = {&target.old_side, &target.new_side};
+  for (const EarlierModel& earlier : target.earlier) sides.push_back(&earlier.checkpoint);
+  for (const StoredCheckpoint* side : sides) {
     for (const auto& [name, digest] : side->files) needed.push_back({kind, consequence, digest});
   }
   needed.push_back({kind, consequence, target.fisher});

@@ -1,5 +1,6 @@
 #include "core/serving/reads.h"
 
+#include "core/base/reasons.h"
 #include "core/checkpoint/folder.h"
 #include "core/store/datasets.h"
 #include "core/store/trash.h"
@@ -53,13 +54,28 @@ absl::StatusOr<v1::Update> GetUpdate(Registry& registry, const v1::GetUpdateRequ
   });
 }
 
-absl::StatusOr<Files> ExportBlend(Registry& registry, PredictorCache& predictors,
-                                  const v1::ExportBlendRequest& request) {
+absl::StatusOr<ExportedBlend> ExportBlend(Registry& registry, PredictorCache& predictors,
+                                          const DevEvaluator& evaluator,
+                                          const v1::ExportBlendRequest& request) {
   ASSIGN_OR_RETURN(const Servable target, Resolve(registry, request.model(), Which::Of(request)));
   const WeightsKey key = target.key();
-  if (key.is_one_checkpoint()) return registry.blobs().Get(key.new_side().files);
+  ExportedBlend exported;
+  if (key.guard() && !request.without_guard()) {
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            target.Name(), " is guarded, so its answers do not come from one set of weights")),
+        reasons::kGuarded);
+  }
+  if (key.guard() && !target.dev_dataset().empty()) {
+    ASSIGN_OR_RETURN(exported.dev, evaluator.MeasureWithoutGuard(target));
+  }
+  if (key.is_one_checkpoint()) {
+    ASSIGN_OR_RETURN(exported.files, registry.blobs().Get(key.new_side().files));
+    return exported;
+  }
   ASSIGN_OR_RETURN(const CheckpointPtr blend, predictors.Materialize(key));
-  return WriteFolder(*blend);
+  ASSIGN_OR_RETURN(exported.files, WriteFolder(*blend));
+  return exported;
 }
 
 }  // namespace noflip

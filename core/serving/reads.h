@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/evaluate/dev_answers.h"
 #include "core/serving/live_models.h"
 #include "core/store/paging.h"
 #include "noflip/v1/model_service.pb.h"
@@ -30,8 +31,13 @@ absl::StatusOr<std::string> ListResources(Registry& registry, const Request& req
   });
 }
 
-// A blend as a Hugging Face folder.
-absl::StatusOr<Files> ExportBlend(Registry& registry, PredictorCache& predictors,
-                                  const v1::ExportBlendRequest& request);
+struct ExportedBlend {
+  Files files;                   // A Hugging Face folder.
+  std::optional<v1::Point> dev;  // The figures of these weights, if a guard was left out.
+};
+
+absl::StatusOr<ExportedBlend> ExportBlend(Registry& registry, PredictorCache& predictors,
+                                          const DevEvaluator& evaluator,
+                                          const v1::ExportBlendRequest& request);
 
 }  // namespace noflip

@@ -16,12 +16,16 @@ std::vector<Key> UsesOf(const v1::Checkpoint& checkpoint) {
 }
 
 std::vector<Key> UsesOf(const v1::Update& update) {
-  return WithoutUnset({KeyOf<v1::Checkpoint>(update.model(), update.old_checkpoint()),
-                       KeyOf<v1::Checkpoint>(update.model(), update.new_checkpoint()),
-                       KeyOf<v1::Dataset>(update.model(), update.train_dataset()),
-                       KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
-                       KeyOf<v1::Dataset>(update.model(), update.given_dataset()),
-                       KeyOf<v1::Dataset>(update.model(), update.conflicts().stale_dataset())});
+  std::vector<Key> uses =
+      WithoutUnset({KeyOf<v1::Checkpoint>(update.model(), update.old_checkpoint()),
+                    KeyOf<v1::Checkpoint>(update.model(), update.new_checkpoint()),
+                    KeyOf<v1::Dataset>(update.model(), update.train_dataset()),
+                    KeyOf<v1::Dataset>(update.model(), update.dev_dataset()),
+                    KeyOf<v1::Dataset>(update.model(), update.given_dataset()),
+                    KeyOf<v1::Dataset>(update.model(), update.conflicts().stale_dataset())});
+  for (const v1::EarlierModel& earlier : update.earlier_models())
+    uses.push_back(KeyOf<v1::Checkpoint>(update.model(), earlier.checkpoint()));
+  return uses;
 }
 
 std::vector<Key> UsesOf(const v1::Release& release) {

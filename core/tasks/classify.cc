@@ -29,7 +29,11 @@ Layout Classifier::HeadLayout(const EncoderConfig& config, int64_t labels) const
   const Architecture::ClassifierHead& head = config.architecture->classifier;
   const int64_t hidden = config.Int(kHiddenSize);
   Layout layout;
-  AddLayer(layout, {"head.dense", std::string(head.dense), {hidden, hidden}});
+  if (config.pooling == Pooling::kStockHead) {
+    AddLayer(layout, {"head.dense", std::string(head.dense), {hidden, hidden}});
+  } else {
+    AddLayer(layout, {.name = "head.norm", .shape = {hidden}});
+  }
   AddLayer(layout, {.name = "head.out",
                     .file_name = std::string(head.out),
                     .shape = {labels, hidden},
@@ -40,8 +44,17 @@ Layout Classifier::HeadLayout(const EncoderConfig& config, int64_t labels) const
 
 Graph Classifier::BuildGraph(const EncoderConfig& config) const {
   Graph graph;
-  const Graph::Id first = config.architecture->encode(config, Tokens::kFirstOfEachText, graph);
-  AddHead(config, first, config.architecture->classifier.activation, graph);
+  const bool mean = config.pooling == Pooling::kMean;
+  Graph::Id x =
+      config.architecture->encode(config, mean ? Tokens::kAll : Tokens::kFirstOfEachText, graph);
+  if (config.pooling == Pooling::kStockHead) {
+    AddHead(config, x, config.architecture->classifier.activation, graph);
+    return graph;
+  }
+  // An export scales the mean up before this norm, which has the effect of a smaller epsilon.
+  const double epsilon = config.Real(kNormEpsilon) / (mean ? kMeanScale * kMeanScale : 1);
+  x = graph.Norm("head.norm", mean ? graph.MeanOfTokens(x) : x, epsilon);
+  graph.Linear("head.out", graph.Drop(x, config.Real(kHeadDropout)));
   return graph;
 }
 

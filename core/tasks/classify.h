@@ -9,7 +9,10 @@
 
 namespace noflip {
 
-// The task of giving each text one label, with the head of transformers' sequence classifiers. A
+// How much an exported head scales up the mean of the tokens. See core/checkpoint/pooling.cc.
+inline constexpr float kMeanScale = 1 << 10;
+
+// The task of giving each text one label, with the head that the config's `pooling` names. A
 // classifier with another head overrides the first two functions.
 class Classifier : public Task {
  public:

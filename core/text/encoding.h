@@ -21,7 +21,7 @@ struct Encoding {
   // EncodeWithOffsets sets this. The special tokens around the text have {0, 0}.
   std::vector<Span> offsets;
   bool truncated = false;  // Tokens were dropped from one end of the text.
-  std::string text;        // Set only for a task whose answers quote the text.
+  std::string text;        // Set only where the text itself is needed after tokenising.
 };
 
 }  // namespace noflip

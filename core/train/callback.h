@@ -30,7 +30,7 @@ class TrainerCallback {
 
   virtual void BeforeForward(int64_t /*step*/, std::vector<EncodedExample>& /*batch*/) {}
   virtual void AfterBackward(int64_t /*step*/) {}
-  virtual void AfterStep(const StepPlan& /*plan*/) {}
+  virtual void AfterStep(double /*rate*/) {}  // Takes the step's share of the learning rates.
   virtual absl::StatusOr<CheckpointPtr> Finish(CheckpointPtr trained) { return trained; }
 };
 

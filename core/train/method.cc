@@ -6,15 +6,14 @@
 
 namespace noflip {
 
-extern const Method kVaried, kAveraged, kPriorWeightDecay, kMixout, kEwc, kDistill, kBitFit, kIa3,
-    kRetrain;
+extern const Method kVaried, kPriorWeightDecay, kMixout, kEwc, kDistill, kBitFit, kIa3, kRetrain;
 
 namespace {
 
 // The default comes first.
-constexpr std::array kMethods = {&kFinetune, &kVaried, &kAveraged, &kPriorWeightDecay,
-                                 &kMixout,   &kEwc,    &kDistill,  &kBitFit,
-                                 &kIa3,      &kRetrain};
+constexpr std::array kMethods = {&kFinetune, &kVaried, &kPriorWeightDecay,
+                                 &kMixout,   &kEwc,    &kDistill,
+                                 &kBitFit,   &kIa3,    &kRetrain};
 
 }  // namespace
 

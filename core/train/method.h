@@ -16,18 +16,6 @@ struct Example;
 class TrainerCallback;
 struct TrainerState;
 
-// What a method asks of one step.
-struct StepPlan {
-  double rate = 1;  // The share of the recipe's learning rates.
-  // How far the running mean of the weights then moves towards them. Where the last step has a
-  // share, that mean is the result.
-  double mean_share = 0;
-};
-
-// The plans of finetune and of averaged, which other methods share. `step` counts from 0.
-StepPlan FallingPlan(int64_t step, int64_t steps);
-StepPlan AveragingPlan(int64_t step, int64_t steps);
-
 // Settings that suit a kind of encoder, for about a thousand rows.
 struct MethodDefaults {
   double epochs;
@@ -40,6 +28,9 @@ inline constexpr MethodDefaults kFinetuneBase = {7, 6e-5, 6e-5};
 // A new head has more to learn.
 inline constexpr MethodDefaults kFirstSmall = {10, 5e-5, 1e-2};
 inline constexpr MethodDefaults kFirstBase = {16, 6e-5, 1e-3};
+// A pooled head starts fitted, so it needs few steps, and no large ones of its own.
+inline constexpr MethodDefaults kPooledSmall = {2.5, 1e-4, 1e-3};
+inline constexpr MethodDefaults kPooledBase = {2.5, 3e-5, 1e-3};
 
 // How firmly a method holds the candidate to old: from 0, which is not at all, up to `max`.
 struct Strength {
@@ -51,9 +42,9 @@ struct Strength {
 // depends on which one a run has.
 struct Method {
   std::string_view name;
-  StepPlan (*plan)(int64_t step, int64_t steps) = FallingPlan;
   MethodDefaults small = kFinetuneSmall;  // For an encoder as wide as MiniLM.
   MethodDefaults base = kFinetuneBase;    // For one as wide as BERT-base.
+  bool own_pooled_defaults = false;       // It uses those two for a pooled head too.
   std::optional<Strength> strength;
   int soup = 1;  // Its usual number of runs.
   // What it trains on besides the given examples, if anything.
@@ -78,8 +69,5 @@ std::vector<std::string> MethodNames(absl::FunctionRef<bool(const Method&)> hold
 absl::StatusOr<const Method*> FindMethod(std::string_view name);
 
 absl::Status CheckSuits(const Method& method, const Task& task);
-
-// The rate rises linearly over this many first steps.
-inline int64_t WarmUpSteps(int64_t steps) { return (steps + 9) / 10; }
 
 }  // namespace noflip

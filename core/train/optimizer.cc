@@ -27,16 +27,20 @@ AdamStep AdamStepFor(bool decays, double rate, int64_t step, double gradient_nor
 }  // namespace
 
 Optimizer::Optimizer(std::span<const TrainableTensor> trainables, const Recipe& recipe,
-                     const Method& method, int64_t steps, const Kernels& kernels)
-    : trainables_(trainables), recipe_(recipe), method_(method), steps_(steps), kernels_(kernels) {
-  const bool averages = method.plan(steps - 1, steps).mean_share > 0;
+                     int64_t steps, const Kernels& kernels)
+    : trainables_(trainables), recipe_(recipe), steps_(steps), kernels_(kernels) {
   for (const TrainableTensor& trainable : trainables) {
     const DeviceTensor& weight = trainable.weight;
     weights_.push_back(weight);
     first_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
     second_moments_.push_back(kernels.Zeros(weight.rows, weight.columns));
-    if (averages) means_.push_back(kernels.Zeros(weight.rows, weight.columns));
   }
+}
+
+double Optimizer::RateAt(int64_t step) const {
+  const int64_t warm_up = (steps_ + 9) / 10;
+  if (step < warm_up) return static_cast<double>(step + 1) / static_cast<double>(warm_up);
+  return static_cast<double>(steps_ - step) / static_cast<double>(steps_ - warm_up);
 }
 
 bool Optimizer::Step(int64_t step, const std::function<void()>& yield) {
@@ -46,22 +50,18 @@ bool Optimizer::Step(int64_t step, const std::function<void()>& yield) {
   const double norm = std::sqrt(kernels_.SumOfSquares(gradients));
   if (!std::isfinite(norm)) return false;
 
-  const StepPlan plan = method_.plan(step, steps_);
   for (size_t i = 0; i < trainables_.size(); ++i) {
     if (yield) yield();
-    const double rate = plan.rate * recipe_.RateFor(trainables_[i].spec);
+    const double rate = RateAt(step) * recipe_.RateFor(trainables_[i].spec);
     kernels_.AdamW(weights_[i], gradients[i], first_moments_[i], second_moments_[i],
                    AdamStepFor(trainables_[i].decays, rate, step, norm));
-    if (plan.mean_share > 0) {
-      kernels_.MoveTowards(means_[i], weights_[i], static_cast<float>(plan.mean_share));
-    }
   }
   return true;
 }
 
 std::vector<DeviceTensor> Optimizer::State() const {
   std::vector<DeviceTensor> state;
-  for (const auto* part : {&weights_, &first_moments_, &second_moments_, &means_}) {
+  for (const auto* part : {&weights_, &first_moments_, &second_moments_}) {
     state.insert(state.end(), part->begin(), part->end());
   }
   return state;
@@ -69,13 +69,10 @@ std::vector<DeviceTensor> Optimizer::State() const {
 
 float Optimizer::IdleDecay() const {
   double weight = 1;
-  double mean = 0;
   for (int64_t step = 0; step < steps_; ++step) {
-    const StepPlan plan = method_.plan(step, steps_);
-    weight *= 1 - plan.rate * recipe_.learning_rate * kWeightDecay;
-    mean += plan.mean_share * (weight - mean);
+    weight *= 1 - RateAt(step) * recipe_.learning_rate * kWeightDecay;
   }
-  return static_cast<float>(means_.empty() ? weight : mean);
+  return static_cast<float>(weight);
 }
 
 }  // namespace noflip

@@ -59,7 +59,9 @@ absl::Status CheckRecipe(const Recipe& recipe) {
 
 Recipe DefaultRecipe(const Method& method, const Config& config, size_t rows, bool adds_labels) {
   const double width = config.Int(kHiddenSize);
-  const MethodDefaults& defaults = width < kBaseWidth ? method.small : method.base;
+  const bool pooled = config.pooling != Pooling::kStockHead && !method.own_pooled_defaults;
+  const MethodDefaults& defaults = width < kBaseWidth ? (pooled ? kPooledSmall : method.small)
+                                                      : (pooled ? kPooledBase : method.base);
   // Narrower encoders need larger steps, and large ones are unstable at the rates of base ones.
   double scale = std::max(1.0, kSmallWidth / width);
   if (width > kBaseWidth) scale = 1.0 / 3;

@@ -52,13 +52,12 @@ absl::StatusOr<std::vector<EncodedExample>> LabelWithTeacher(const AuxiliaryInpu
   return examples;
 }
 
-absl::StatusOr<CheckpointPtr> RunSteps(const TrainerState& state, const Method& method,
-                                       Batches batches, TrainerCallback& callback,
-                                       std::string_view digest) {
+absl::StatusOr<CheckpointPtr> RunSteps(const TrainerState& state, Batches batches,
+                                       TrainerCallback& callback, std::string_view digest) {
   const Recipe& recipe = state.recipe;
   const TrainHooks& hooks = state.hooks;
   const int64_t steps = batches.steps();
-  Optimizer optimizer(state.trainer.trainables(), recipe, method, steps, state.kernels);
+  Optimizer optimizer(state.trainer.trainables(), recipe, steps, state.kernels);
   int64_t step = RestoreState(hooks.resume, digest, optimizer.State(), state.kernels);
   RETURN_IF_ERROR(hooks.progress(step, steps));
   for (; step < steps; ++step) {
@@ -72,7 +71,7 @@ absl::StatusOr<CheckpointPtr> RunSteps(const TrainerState& state, const Method& 
     callback.AfterBackward(step);
     if (!optimizer.Step(step, hooks.yield))
       return Diverged(step, steps, "the gradients overflow", recipe);
-    callback.AfterStep(method.plan(step, steps));
+    callback.AfterStep(optimizer.RateAt(step));
     if (step + 1 < steps && hooks.should_save && hooks.should_save()) {
       RETURN_IF_ERROR(hooks.save(SaveState(digest, step + 1, optimizer.State(), state.kernels)));
     }
@@ -113,14 +112,14 @@ absl::StatusOr<CheckpointPtr> Train(const CheckpointPtr& start,
                      LabelWithTeacher(auxiliary, all.size(), recipe, backend, hooks));
     std::ranges::move(unlabelled, std::back_inserter(encoded));
 
-    Trainer trainer(start, labels, encoded, recipe.seed, kernels, auxiliary.second_head);
+    Trainer trainer(start, labels, encoded, recipe.seed, kernels, auxiliary);
     const TrainerState state = {
         start, recipe, auxiliary, trainer, std::span(encoded).first(all.size()), backend, hooks};
     ASSIGN_OR_RETURN(const std::unique_ptr<TrainerCallback> callback,
                      method->callback != nullptr ? method->callback(state)
                                                  : std::make_unique<TrainerCallback>());
     const bool keeps_state = hooks.should_save || hooks.resume.size() > 0;
-    return RunSteps(state, *method, Batches(encoded, all.size(), recipe), *callback,
+    return RunSteps(state, Batches(encoded, all.size(), recipe), *callback,
                     keeps_state ? TrainingDigest(*start, labels, encoded, recipe) : "");
   });
 }

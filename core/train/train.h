@@ -32,6 +32,9 @@ struct AuxiliaryInputs {
   std::span<const std::string_view> held_out;
   // If not 0, the head's rows from this one on are a second head, for the examples that ask for it.
   size_t second_head = 0;
+  // If set, what the start lacks of the head is taken from this checkpoint, and not drawn at
+  // random.
+  CheckpointPtr probe;
 };
 
 // All are called on the thread that called Train, and an error from one ends the training.

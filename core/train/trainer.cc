@@ -57,10 +57,10 @@ std::vector<int64_t> RowsBetween(int64_t first, int64_t end) {
 
 Trainer::Trainer(CheckpointPtr start, std::vector<std::string> labels,
                  std::span<const EncodedExample> examples, uint32_t seed, const Kernels& kernels,
-                 size_t second_head)
+                 const AuxiliaryInputs& auxiliary)
     : start_(std::move(start)),
       labels_(std::move(labels)),
-      heads_(HeadsOf(labels_, second_head)),
+      heads_(HeadsOf(labels_, auxiliary.second_head)),
       kernels_(kernels),
       parameters_{.look_up = std::bind_front(&Trainer::LookUp, this)} {
   std::mt19937 random = RandomFor(seed, RandomStream::kHead);
@@ -68,7 +68,7 @@ Trainer::Trainer(CheckpointPtr start, std::vector<std::string> labels,
     if (spec.kind == TensorSpec::Kind::kEmbedding) {
       LoadTable(spec, UsedRows(spec, graph_, start_->config(), examples));
     } else {
-      LoadWhole(spec, random);
+      LoadWhole(spec, auxiliary.probe ? *auxiliary.probe : *start_, random);
     }
   }
 }
@@ -101,8 +101,9 @@ void Trainer::LoadTable(const TensorSpec& spec, std::vector<int64_t> rows) {
   parameters_.tensors[spec.name] = Track(spec, loaded, std::move(rows));
 }
 
-void Trainer::LoadWhole(const TensorSpec& spec, std::mt19937& random) {
-  std::vector<float> values = ValuesIn(*start_, spec);
+void Trainer::LoadWhole(const TensorSpec& spec, const LoadedCheckpoint& from,
+                        std::mt19937& random) {
+  std::vector<float> values = ValuesIn(from, spec);
   std::normal_distribution<float> normal(0, InitialDeviation(spec));
   const int64_t size = ElementsOf(spec.shape);
   if (spec.kind == TensorSpec::Kind::kBias) values.resize(size, 0);

@@ -12,6 +12,7 @@
 
 #include "core/backend/backend.h"
 #include "core/checkpoint/checkpoint.h"
+#include "core/train/train.h"
 
 namespace noflip {
 
@@ -29,11 +30,11 @@ struct TrainableTensor {
 class Trainer {
  public:
   // `labels` are those of `start`, and then any added ones. What `start` lacks of the head is drawn
-  // from `seed`. Of the embedding tables, only the rows that `examples` use are loaded.
-  // `second_head` is as in AuxiliaryInputs.
+  // from `seed`, unless `auxiliary` has a probe. Of the embedding tables, only the rows that
+  // `examples` use are loaded.
   Trainer(CheckpointPtr start, std::vector<std::string> labels,
           std::span<const EncodedExample> examples, uint32_t seed, const Kernels& kernels,
-          size_t second_head = 0);
+          const AuxiliaryInputs& auxiliary = {});
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
 
@@ -61,7 +62,7 @@ class Trainer {
 
  private:
   void LoadTable(const TensorSpec& spec, std::vector<int64_t> rows);
-  void LoadWhole(const TensorSpec& spec, std::mt19937& random);
+  void LoadWhole(const TensorSpec& spec, const LoadedCheckpoint& from, std::mt19937& random);
   Variable Track(const TensorSpec& spec, const DeviceTensor& whole, std::vector<int64_t> rows);
   Variable LookUp(Tape& tape, std::string_view table, std::span<const int64_t> rows) const;
 

@@ -32,8 +32,15 @@ absl::StatusOr<Bytes> AsJsonLines(const Rows& rows) {
 
 absl::StatusOr<store::v1::Bundle> Describe(Catalog& catalog, const Servable& target) {
   store::v1::Bundle bundle;
-  bundle.set_format_version(kBundleFormat);
   *bundle.mutable_update() = target.update.value_or(v1::Update());
+  bundle.set_format_version(bundle.update().has_guard() || !target.earlier.empty() ? kBundleFormat
+                                                                                   : 1);
+  for (const EarlierModel& earlier : target.earlier) {
+    // They only answer, so their rows stay behind.
+    v1::Checkpoint& record = *bundle.add_earlier_checkpoints() = earlier.checkpoint.record;
+    record.clear_train_dataset();
+    record.clear_dev_dataset();
+  }
   *bundle.mutable_old_checkpoint() = target.old_side.record;
   *bundle.mutable_new_checkpoint() = target.new_side.record;
   bundle.set_alpha(bundle.update().proposed_alpha());
@@ -58,6 +65,8 @@ absl::StatusOr<Files> ExportUpdate(Registry& registry, const v1::ExportUpdateReq
   Attachments digests;
   PutUnder("old/", target.old_side.files, digests);
   PutUnder("new/", target.new_side.files, digests);
+  for (size_t i = 0; i < target.earlier.size(); ++i)
+    PutUnder(EarlierFolder(i), target.earlier[i].checkpoint.files, digests);
   if (!target.fisher.empty()) digests.emplace(kBundledFisher, target.fisher);
   ASSIGN_OR_RETURN(Files files, registry.blobs().Get(digests));
   for (const std::vector<Key>& uses : {UsesOf(bundle.update()), UsesOf(bundle.old_checkpoint()),

@@ -8,12 +8,16 @@
 #include "noflip/store/v1/stored.pb.h"
 #include "noflip/v1/model_service.pb.h"
 
-// An update as a folder: update.json, old/ and new/ as Hugging Face folders, rows/ID.jsonl for
-// each dataset that the three records name, and for a Fisher blend, old's fisher.
+// An update as a folder: update.json; old/, new/ and any earlier/N/ as Hugging Face folders;
+// rows/ID.jsonl for each dataset that the update and its two sides name; and for a Fisher blend,
+// old's Fisher information.
 namespace noflip {
 
-inline constexpr int kBundleFormat = 1;
+// Only an update with a guard or with earlier models is written in format 2, which added those.
+inline constexpr int kBundleFormat = 2;
 inline constexpr std::string_view kBundledFisher = "importance.safetensors";
+
+inline std::string EarlierFolder(size_t index) { return absl::StrCat("earlier/", index + 1, "/"); }
 
 absl::StatusOr<Files> ExportUpdate(Registry& registry, const v1::ExportUpdateRequest& request);
 

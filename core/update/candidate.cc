@@ -8,6 +8,7 @@
 #include "core/checkpoint/folder.h"
 #include "core/hub/repo_name.h"
 #include "core/update/conflicts.h"
+#include "core/update/guard_plan.h"
 #include "core/update/training.h"
 #include "core/update/vocabulary.h"
 #include "core/workflow/model_source.h"
@@ -60,7 +61,8 @@ absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const TextKey& key, const R
 absl::Status AdmitCandidate(Request& request, const Servable& live, JobAdmission& admission) {
   if (request.recipe().method().empty()) request.mutable_recipe()->set_method(kFinetune.name);
   RETURN_IF_ERROR(CheckRequest(request.recipe(), !request.unlabelled().empty()));
-  RETURN_IF_ERROR(CheckBlendKind(request.blend()));
+  ASSIGN_OR_RETURN(const v1::BlendKind blend, ChooseBlend(request.blend(), live));
+  request.set_blend(blend);
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
   RETURN_IF_ERROR(CheckSuits(*method, live.task()));
   RETURN_IF_ERROR(AdmitConflicts(request, live, *method));
@@ -117,7 +119,7 @@ absl::StatusOr<TrainingSpec> PlanTraining(const Request& request, JobContext& jo
   spec.runs = WithRequest(DefaultRecipe(*method, old->config(), spec.examples.size(), adds_labels),
                           request.recipe(), !spec.unlabelled.empty());
   if (resolution && !method->from_pretrained) return WithPlannedHead(std::move(spec), *resolution);
-  return spec;
+  return WithProbe(job, std::move(spec), rows.merged.splits.dev);
 }
 
 }  // namespace noflip

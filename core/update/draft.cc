@@ -34,6 +34,20 @@ v1::Update RecordOf(JobContext& job, const UpdateDraft& draft) {
   record.set_job(job.job().id());
   record.set_base_release(draft.base_release);
   record.set_blend(draft.fisher.digests().empty() ? v1::BLEND_KIND_PLAIN : v1::BLEND_KIND_FISHER);
+  if (draft.guard) {
+    record.set_blend(v1::BLEND_KIND_GUARDED);
+    *record.mutable_guard() = *draft.guard;
+  }
+  for (const auto& [checkpoint, bonus, renames] : draft.earlier) {
+    v1::EarlierModel& earlier = *record.add_earlier_models();
+    earlier.set_checkpoint(checkpoint.record.id());
+    earlier.set_bonus(bonus);
+    for (const auto& [label, name] : renames) {
+      v1::Rename& rename = *earlier.add_renames();
+      rename.set_label(label);
+      rename.set_new_label(name);
+    }
+  }
   *record.mutable_renames() = draft.renames.renames;
   *record.mutable_earlier_renames() = draft.renames.earlier_renames;
   record.set_renamed_weights_id(draft.renames.renamed_weights_id);
@@ -88,7 +102,8 @@ absl::StatusOr<MeasuredUpdate> MeasureUpdate(JobContext& job, const UpdateDraft&
       .model = job.registry().Get<v1::Model>(job.model(), job.model()).value_or(v1::Model()),
       .update = RecordOf(job, draft),
       .old_side = draft.old_side.stored,
-      .new_side = draft.new_side.stored};
+      .new_side = draft.new_side.stored,
+      .earlier = draft.earlier};
   for (const auto& [name, digest] : draft.fisher.digests()) servable.fisher = digest;
   Pins renamed_pins = PinsFor(servable, pins);
   ASSIGN_OR_RETURN(const Rows live_dev, UnseenLiveDevRows(job, servable, draft.rows, renamed_pins));
@@ -120,6 +135,10 @@ v1::Update AddUpdate(Catalog& catalog, JobContext& job, const UpdateDraft& draft
   if (record.old_checkpoint().empty())
     record.set_old_checkpoint(
         AddCheckpoint(catalog, job, draft.old_side, /*reuse=*/true).record.id());
+  for (int i = 0; const StagedCheckpoint& earlier : draft.earlier_staged) {
+    record.mutable_earlier_models(i++)->set_checkpoint(
+        AddCheckpoint(catalog, job, earlier, /*reuse=*/true).record.id());
+  }
   StagedCheckpoint new_side = draft.new_side;
   if (v1::Checkpoint& made = new_side.record();
       made.id().empty() && made.origin() == v1::Checkpoint::ORIGIN_CANDIDATE) {

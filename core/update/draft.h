@@ -35,7 +35,12 @@ struct UpdateDraft {
   StagedCheckpoint old_side;
   StagedCheckpoint new_side;
   bool reuse_new_side = false;  // A kept checkpoint with the same files may stand for it.
-  HeldBlobs fisher;             // None for a plain blend.
+  HeldBlobs fisher;             // Empty unless it is a Fisher blend.
+  std::optional<v1::Guard> guard;
+  // The models behind the old side. The checkpoint of each is committed, or is among
+  // `earlier_staged`.
+  std::vector<EarlierModel> earlier;
+  std::vector<StagedCheckpoint> earlier_staged;  // Empty, or one for each of `earlier`.
   RenameHistory renames;
   Splits rows;
   RowCounts counts;

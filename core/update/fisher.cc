@@ -28,11 +28,6 @@ absl::StatusOr<Bytes> Measure(JobContext& job, const CheckpointPtr& old, const S
 
 }  // namespace
 
-absl::Status CheckBlendKind(v1::BlendKind kind) {
-  if (v1::BlendKind_IsValid(kind)) return absl::OkStatus();
-  return absl::InvalidArgumentError("there is no such blend");
-}
-
 absl::StatusOr<StagedFisher> StageFisher(JobContext& job, const StoredCheckpoint& old,
                                          const Splits& rows) {
   Blobs& blobs = job.registry().blobs();

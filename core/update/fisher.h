@@ -11,8 +11,6 @@ struct StagedFisher {
   HeldBlobs blob;
 };
 
-absl::Status CheckBlendKind(v1::BlendKind kind);
-
 // Measures it on the texts of `rows`, unless an earlier attempt at the job has.
 absl::StatusOr<StagedFisher> StageFisher(JobContext& job, const StoredCheckpoint& old,
                                          const Splits& rows);

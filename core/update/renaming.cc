@@ -50,12 +50,6 @@ absl::Status AdmitRenames(std::span<const Servable> sides, RenameList& renames) 
   return absl::OkStatus();
 }
 
-Renames RenamesOf(const RenameList& list) {
-  Renames renames;
-  for (const v1::Rename& rename : list) renames[rename.label()] = rename.new_label();
-  return renames;
-}
-
 std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer) {
   return MapLabels(answer, [&](const std::string& label) {
     const auto found = renames.find(label);

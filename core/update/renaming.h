@@ -10,13 +10,9 @@
 // Renaming, merging and retiring labels, in an update or a pair.
 namespace noflip {
 
-using RenameList = google::protobuf::RepeatedPtrField<v1::Rename>;
-
 // Refuses renames that contradict each other, or whose label no side has or had. Spells their
 // labels as the sides do.
 absl::Status AdmitRenames(std::span<const Servable> sides, RenameList& renames);
-
-Renames RenamesOf(const RenameList& list);
 
 // Returns the answer under the new names, or nothing if it has a retired label other than a slot.
 std::optional<std::string> RenamedAnswer(const Renames& renames, const std::string& answer);

@@ -108,7 +108,8 @@ absl::StatusOr<CheckpointPtr> TrainRuns(JobContext& job, const TrainingSpec& spe
     AuxiliaryInputs auxiliary{.fisher = spec.fisher,
                               .unlabelled = unlabelled,
                               .held_out = held_out,
-                              .second_head = spec.second_head};
+                              .second_head = spec.second_head,
+                              .probe = spec.probe};
     if (self_training) {
       ASSIGN_OR_RETURN(auxiliary.teacher, ReadSaved(job, kTeacherFiles));
     }

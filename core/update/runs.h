@@ -18,6 +18,7 @@ struct TrainingSpec {
   Runs runs;
   FisherInformation fisher;  // Where the method needs it.
   Rows unlabelled;
+  CheckpointPtr probe;  // As in AuxiliaryInputs.
 };
 
 std::vector<Example> ExamplesOf(const Rows& rows);

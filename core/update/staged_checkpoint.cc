@@ -5,6 +5,7 @@
 #include "core/base/printable.h"
 #include "core/base/version.h"
 #include "core/checkpoint/folder.h"
+#include "core/checkpoint/pooling.h"
 #include "core/evaluate/answers.h"
 #include "core/flips/count.h"
 #include "core/update/job_rows.h"
@@ -42,6 +43,8 @@ absl::StatusOr<StagedCheckpoint> StageCheckpoint(JobContext& job,
   record.set_origin(origin);
   record.set_family(checkpoint.config().architecture->model_type);
   record.set_task(ApiValueOf(checkpoint.task()));
+  if (checkpoint.config().pooling != Pooling::kStockHead)
+    record.set_pooling(NameOf(checkpoint.config().pooling));
   for (const std::string& label : Distinct(checkpoint.labels())) record.add_labels(label);
   record.set_max_tokens(checkpoint.max_tokens());
   record.set_digest(DigestOf(staged.stored.files));
@@ -58,7 +61,7 @@ absl::StatusOr<StagedCheckpoint> StageCheckpoint(JobContext& job,
 }
 
 absl::StatusOr<StagedCheckpoint> StageBlend(JobContext& job, const Servable& live) {
-  const WeightsKey key = live.key();
+  const WeightsKey key = live.key().WithoutGuard();
   if (key.is_one_checkpoint()) {
     return StagedCheckpoint{.stored = live.alpha == Alpha::Old() ? live.old_side : live.new_side};
   }

@@ -23,8 +23,8 @@ absl::StatusOr<StagedCheckpoint> StageCheckpoint(JobContext& job,
                                                  const LoadedCheckpoint& checkpoint,
                                                  v1::Checkpoint::Origin origin, const Splits& rows);
 
-// The weights that `live` serves, as a checkpoint. That is one of its ends, or else its blend,
-// saved.
+// The weights that `live` serves under any guard, as a checkpoint. That is one of its ends, or else
+// its blend, saved.
 absl::StatusOr<StagedCheckpoint> StageBlend(JobContext& job, const Servable& live);
 
 // `staged` with its figures and its answers on `dev`, measured alone.

@@ -1,6 +1,9 @@
 #include "core/update/training.h"
 
 #include "core/base/wording.h"
+#include "core/evaluate/answers.h"
+#include "core/predict/model_predictor.h"
+#include "core/train/linear_probe.h"
 
 namespace noflip {
 namespace {
@@ -41,6 +44,31 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
   return labels;
 }
 
+absl::StatusOr<TrainingSpec> WithProbe(JobContext& job, TrainingSpec spec, const Rows& dev) {
+  if (spec.start->config().pooling == Pooling::kStockHead ||
+      spec.labels.size() == spec.start->labels().size())
+    return spec;
+  ASSIGN_OR_RETURN(spec.probe, FitLinearProbe(*spec.start, spec.labels, spec.examples, TextsOf(dev),
+                                              job.backend(), job.Stage("probing")));
+  return spec;
+}
+
+absl::StatusOr<CheckpointPtr> BetterOnDev(JobContext& job, const TrainingSpec& spec,
+                                          CheckpointPtr trained, const Rows& dev) {
+  if (!spec.probe || dev.empty()) return trained;
+  const ProgressCallback progress = job.Stage("evaluating");
+  std::array<int, 2> right = {};
+  for (int side = 0; const CheckpointPtr& checkpoint : {spec.probe, trained}) {
+    ASSIGN_OR_RETURN(const PredictorPtr predictor, ModelPredictor::Load(checkpoint, job.backend()));
+    ASSIGN_OR_RETURN(const std::vector<Answer> answers,
+                     predictor->Predict(TextsOf(dev), {}, progress.Step(side, 2)));
+    for (size_t row = 0; row < dev.size(); ++row)
+      right[side] += answers[row].label == dev[row].label() ? 1 : 0;
+    ++side;
+  }
+  return right[1] >= right[0] ? trained : spec.probe;
+}
+
 absl::StatusOr<StagedCheckpoint> StageTrained(JobContext& job, const LoadedCheckpoint& trained,
                                               const TrainingSpec& spec, const Splits& rows,
                                               v1::Checkpoint::Origin origin) {
@@ -51,6 +79,7 @@ absl::StatusOr<StagedCheckpoint> StageTrained(JobContext& job, const LoadedCheck
   ASSIGN_OR_RETURN(StagedCheckpoint staged, StageCheckpoint(job, trained, origin, recorded));
   v1::Checkpoint& record = staged.record();
   *record.mutable_recipe() = spec.runs.Record();
+  record.set_head_only(&trained == spec.probe.get());
   record.set_unlabelled_rows(static_cast<int>(spec.unlabelled.size()));
   record.set_training_seconds(job.spec().training_seconds());
   return staged;

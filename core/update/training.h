@@ -12,6 +12,14 @@ namespace noflip {
 std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, const Splits& rows,
                                        Warnings& warnings);
 
+// Returns `spec` with a linear probe to start its new head rows from, if it has a pooled head and
+// any such rows.
+absl::StatusOr<TrainingSpec> WithProbe(JobContext& job, TrainingSpec spec, const Rows& dev);
+
+// Returns `trained`, or the spec's probe if fine-tuning has not helped on the dev rows.
+absl::StatusOr<CheckpointPtr> BetterOnDev(JobContext& job, const TrainingSpec& spec,
+                                          CheckpointPtr trained, const Rows& dev);
+
 // Writes what TrainRuns made of `spec`, and of `rows`.
 absl::StatusOr<StagedCheckpoint> StageTrained(JobContext& job, const LoadedCheckpoint& trained,
                                               const TrainingSpec& spec, const Splits& rows,

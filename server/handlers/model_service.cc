@@ -150,9 +150,11 @@ void AddTransfers(Components& core, Handlers& on) {
   on["UploadFiles"] = [&core](RpcContext& rpc) {
     return Receive<v1::UploadFilesRequest>(core.registry, rpc);
   };
-  on["ExportBlend"] =
-      Streaming<v1::ExportBlendRequest>([&core](const auto& request, RpcContext& rpc) {
-        return Send(ExportBlend(core.registry, core.predictors, request), rpc);
+  on["ExportBlend"] = Streaming<v1::ExportBlendRequest>(
+      [&core](const auto& request, RpcContext& rpc) -> absl::Status {
+        ASSIGN_OR_RETURN(const ExportedBlend blend,
+                         ExportBlend(core.registry, core.predictors, core.evaluator, request));
+        return Send(blend.files, rpc, blend.dev);
       });
   on["ExportUpdate"] =
       Streaming<v1::ExportUpdateRequest>([&core](const auto& request, RpcContext& rpc) {

@@ -28,15 +28,19 @@ absl::Status Receive(Registry& registry, RpcContext& rpc) {
   return rpc.Write(upload);
 }
 
-inline absl::Status Send(const absl::StatusOr<Files>& files, RpcContext& rpc) {
+// `dev` goes with the first chunk.
+inline absl::Status Send(const absl::StatusOr<Files>& files, RpcContext& rpc,
+                         const std::optional<v1::Point>& dev = std::nullopt) {
   constexpr size_t kChunkBytes = 1 << 20;  // gRPC clients take 4 MiB a message by default.
   RETURN_IF_ERROR(files.status());
+  v1::FileChunk chunk;
+  if (dev) *chunk.mutable_dev() = *dev;
   for (const auto& [path, bytes] : *files) {
-    v1::FileChunk chunk;
     chunk.set_path(path);
     for (size_t at = 0; at == 0 || at < bytes.size(); at += kChunkBytes) {
       chunk.set_data(bytes.view().substr(at, kChunkBytes));
       RETURN_IF_ERROR(rpc.Write(chunk));
+      chunk.clear_dev();
     }
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "absl/synchronization/mutex.h"
+#include "core/predict/servable.h"
 #include "core/workflow/job_records.h"
 #include "prometheus/counter.h"
 #include "prometheus/histogram.h"
@@ -67,6 +68,10 @@ struct Counters::Families {
       Counter("overrides_total", "Live texts that a pin's override answered.");
   CounterFamily& truncated =
       Counter("truncated_texts_total", "Live texts cut to the model's limit.");
+  CounterFamily& guarded =
+      Counter("guarded_answers_total", "Live texts whose earlier answer a guard kept.");
+  CounterFamily& guard_texts =
+      Counter("guard_texts_total", "Live texts that ran the model this many releases back.");
   CounterFamily& previews = Counter("preview_texts_total", "Texts answered by what is not live.");
   prometheus::Histogram& queue_duration =
       Histogram("queue_duration_seconds", "How long live requests waited for a batch.")
@@ -111,9 +116,11 @@ void Counters::StartAtZero(const ModelLabels& model) {
   const std::string& name = model.model;
   for (const std::string& label : model.labels) f.Count(f.predictions, name, 0, {{"label", label}});
   for (CounterFamily* family :
-       {&f.abstentions, &f.overrides, &f.truncated, &f.previews, &f.shadow_dropped}) {
+       {&f.abstentions, &f.overrides, &f.truncated, &f.guarded, &f.previews, &f.shadow_dropped}) {
     f.Count(*family, name, 0);
   }
+  for (size_t depth = 1; depth <= kMaxEarlierModels; ++depth)
+    f.Count(f.guard_texts, name, 0, {{"depth", absl::StrCat(depth)}});
   for (const char* against : {"old", "candidate"}) OnShadow(name, against, 0, 0);
   for (const char* source : {"sample", "complaint"}) OnFeedback(name, source, 0, 0, 0, 0);
   const absl::MutexLock lock(f.mutex);
@@ -165,6 +172,9 @@ void Counters::OnLiveAnswer(std::string_view model, const LiveAnswer& answer) {
   if (answer.abstained) f.Count(f.abstentions, model, 1);
   if (answer.overridden) f.Count(f.overrides, model, 1);
   if (answer.truncated) f.Count(f.truncated, model, 1);
+  if (answer.guarded) f.Count(f.guarded, model, 1);
+  for (int depth = 1; depth <= answer.earlier_models; ++depth)
+    f.Count(f.guard_texts, model, 1, {{"depth", absl::StrCat(depth)}});
   const absl::MutexLock lock(f.mutex);
   f.Of(f.scores, model, {}, Scores()).Observe(answer.score);
 }

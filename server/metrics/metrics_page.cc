@@ -54,6 +54,8 @@ void SetModel(const v1::Model& model, const std::vector<v1::Problem>& problems, 
   set("release_timestamp_seconds", "When the live release was made.",
       static_cast<double>(model.release_time().seconds()));
   set("alpha", "The live alpha.", model.alpha());
+  set("guard_bytes", "The memory of the earlier models that the guard may ask.",
+      static_cast<double>(model.guard_bytes()));
   if (model.has_dev()) {
     set("dev_rows", "The live release's dev rows.", model.dev().rows());
     set("accuracy", "The live release's accuracy on dev.", model.dev().accuracy());

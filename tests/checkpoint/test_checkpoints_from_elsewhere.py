@@ -263,6 +263,7 @@ def rows(tmp_path):
 def test_a_pair_that_cannot_be_blended_is_refused_by_name(server, copy_of, rows, tmp_path):
     swapped = content("vocab.txt", lambda tokens: tokens.replace(b"wake", b"woke"))
     server.json("import", "unlike", copy_of("bert"))
+    server.json("models", "set", "unlike", "--blend", "plain")
     for folder, cause in [
         (tiny_classifier(tmp_path / "wide", LABELS, hidden_size=48), "hidden size (32 and 48)"),
         (copy_of("bert", vocab_txt, swapped), "differ in vocabulary"),
@@ -279,7 +280,7 @@ def test_labels_in_another_order_are_blended_by_name(server, copy_of, rows, tmp_
     folders = [copy_of("bert"), tiny_classifier(tmp_path / "new", LABELS[::-1], seed=2)]
     for folder in folders:
         server.json("import", "reordered", folder)
-    server.json("pair", "reordered", "v1", "v2", "--dev", rows)
+    server.json("pair", "reordered", "v1", "v2", "--dev", rows, "--blend", "plain")
     model, new = map(AutoModelForSequenceClassification.from_pretrained, folders)
     aligned = {k: v.flip(0) if "classifier" in k else v for k, v in new.state_dict().items()}
     model.load_state_dict({k: 0.4 * v + 0.6 * aligned[k] for k, v in model.state_dict().items()})

@@ -33,13 +33,13 @@ REQUESTS = [
         },
     ),
     (
-        "update m --train d3 --only --method averaged --alpha-rule threshold"
+        "update m --train d3 --only --method varied --alpha-rule threshold"
         " --max-nfr 0 --reason=--why",
         "TrainUpdate",
         {
             "train": [D3],
             "merge": "MERGE_ONLY",
-            "recipe": {"method": "averaged"},
+            "recipe": {"method": "varied"},
             "gate": {"max_nfr": 0},
             "alpha_rule": "ALPHA_RULE_THRESHOLD",
             "reason": "--why",

@@ -101,7 +101,7 @@ def test_the_main_job(cluster, world, tmp_path):
     assert a.json("evaluate", "m", "--data", world.test)["accuracy"] > 0.6
     a.json("pins", "add", "m", "wake me", "--label", "music", "--override")
     wait_for(lambda: b.json("predict", "m", "wake me")["predictions"][0]["overridden"])
-    b.json("export", "m", tmp_path / "exported")
+    b.json("export", "m", tmp_path / "exported", "--without-guard")
     assert b.json("rollback", "m")["id"] == "r3"
     assert [job["attempt"] for job in a.json("jobs", "list")["jobs"]] == [1, 1, 1]
     assert "--role train" in worker.error("status")

@@ -114,6 +114,6 @@ def test_a_shell_completes_commands_flags_values_models_and_files(prefix, pendin
     assert complete("ret") == ["retune"]
     assert complete("--json pins d") == ["delete"]
     assert complete("retune m --al") == ["--alpha"]
-    assert complete("update m --blend ") == ["fisher", "plain"]
+    assert complete("update m --blend ") == ["fisher", "guarded", "plain"]
     assert complete(f"--server {pending.address} retune ") == ["m"]
     assert complete("update m --train ro") == ["rows.csv"]

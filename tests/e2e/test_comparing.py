@@ -7,9 +7,10 @@ import shutil
 import pytest
 from support.server import Server
 from support.tiny_models import tiny_classifier
-from support.world import ADDED_LABEL, OLD_LABELS, TOPICS, read_rows, write_rows
+from support.world import ADDED_LABEL, OLD_LABELS, TOPICS, plain_blends, read_rows, write_rows
 
 LABELS = list(TOPICS)
+pytestmark = plain_blends
 
 
 class Reference:

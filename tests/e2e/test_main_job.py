@@ -124,7 +124,7 @@ def test_an_exported_blend_answers_alike_in_transformers(world, start, tmp_path,
     server = start(empty=True)
     base = tiny_encoder(tmp_path / "base", family)
     server.json("train", "m", "--base", base, "--train", world.old_train, "--epochs", 3)
-    server.json("update", "m", "--train", world.new_train, "--epochs", 3)
+    server.json("update", "m", "--train", world.new_train, "--epochs", 3, "--blend", "plain")
     which = ["--update", "u1", "--alpha", 0.35]
     server.json("export", "m", tmp_path / "blend", *which)
     ours = answers(server, world.new_dev, *which)
@@ -158,7 +158,9 @@ def test_pairs_imported_checkpoints_by_label_name(world, start, tmp_path):
         assert blended == answers(server, world.test, "--checkpoint", checkpoint)
 
     server.json("import", "m", tiny_classifier(tmp_path / "c", OLD_LABELS, "roberta"))
-    assert "roberta" in server.error("pair", "m", "live", "v3", "--dev", world.new_dev)
+    assert "roberta" in server.error(
+        "pair", "m", "live", "v3", "--dev", world.new_dev, "--blend", "plain"
+    )
 
 
 def test_trains_from_the_hub_and_records_the_commit(world, start, tmp_path):

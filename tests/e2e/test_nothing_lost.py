@@ -7,7 +7,7 @@ import stat
 import pytest
 from programs import api
 from support.server import Server, refused, run_server, wait_for
-from support.world import make_rows, read_rows, write_rows
+from support.world import make_rows, plain_blends, read_rows, write_rows
 
 
 def blobs(server):
@@ -77,6 +77,7 @@ def test_a_copy_without_the_log_of_sqlite_costs_no_file(world, start, tmp_path):
     assert blobs(server) <= kept
 
 
+@plain_blends
 def test_retention_is_the_models_own_and_lowering_it_is_logged(world, start):
     server = start("--keep", 100)
     server.json("release", "m", "--alpha", 0.3)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from programs import BIN
 from support.server import wait_for
-from support.world import read_rows, write_rows
+from support.world import plain_blends, read_rows, write_rows
 
 LONG = ["--epochs", 150]
 
@@ -172,6 +172,7 @@ def test_deleting_reclaims_disk_but_spares_what_a_release_needs(world, released)
     assert released.metric("noflip_predictions_total") is None
 
 
+@plain_blends
 def test_retention_keeps_the_last_releases_and_retunes_do_not_count(world, start, tmp_path):
     server = start()
     server.json("models", "set", "m", "--keep", 2)

@@ -36,17 +36,17 @@ def test_the_default_trains_on_rows_as_they_are(world, pending):
 def test_each_method_makes_its_own_candidate_and_records_its_recipe(world, pending):
     strengths = {"prior-wd": 30, "mixout": 0.3, "ewc": 0.02, "distill": 0.2}
     digests = set()
-    for method in ["varied", "finetune", "averaged", "bitfit", "ia3", *strengths]:
+    for method in ["varied", "finetune", "bitfit", "ia3", *strengths]:
         strength = ["--strength", strengths[method]] if method in strengths else []
         made = update(pending, world, "--method", method, *strength)
         candidate = candidate_of(pending, made)
         assert candidate["recipe"]["method"] == method
         assert candidate["recipe"].get("strength") == strengths.get(method)
         assert candidate["training_seconds"] > 0
-        assert made["blend"] == "BLEND_KIND_PLAIN"
+        assert made["blend"] == "BLEND_KIND_GUARDED"
         assert ADDED_LABEL in candidate["labels"]
         digests.add(candidate["digest"])
-    assert len(digests) == 9
+    assert len(digests) == 8
 
 
 @pytest.mark.parametrize(

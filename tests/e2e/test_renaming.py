@@ -1,6 +1,6 @@
 """--rename and --retire."""
 
-from support.world import OLD_LABELS, make_rows, read_rows, write_rows
+from support.world import OLD_LABELS, make_rows, plain_blends, read_rows, write_rows
 
 RENAMES = {"alarm": "daily", "weather": "daily", "music": "email"}
 FLAGS = [word for pair in RENAMES.items() for word in ("--rename", "=".join(pair))]
@@ -57,6 +57,7 @@ def test_later_updates_keep_the_new_names(pending, world, tmp_path):
     assert pending.json("feedback", "m", "wake alarm seven", "--label", "alarm")["correct"] == 1
 
 
+@plain_blends
 def test_pair_renames_both_sides(pending, world):
     update = pending.json("pair", "m", "live", world.u1["new_checkpoint"], *FLAGS)
     for alpha in (0, 0.4, 1):

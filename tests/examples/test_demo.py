@@ -29,10 +29,11 @@ def test_the_demo_tells_its_story_and_cleans_up(tmp_path):
     commands, outputs = [shlex.split(line) for line in parts[::2]], parts[1::2]
     names = [command[0] for command in commands]
     assert names[:5] == ["train", "update", "evaluate", "release", "sweep"]
+    assert float(re.search(r"dev accuracy +([\d.]+)%", outputs[0])[1]) > 75
     assert names[-6:] == ["predict", "explain", "pins", "retune", "predict", "history"]
 
     _, _, text, _, label = commands[-5]
-    assert (text, label) in {(row["text"], row["label"]) for row in SAMPLE["test"]}
+    assert (text, label) in {(row["text"], row["label"]) for row in SAMPLE["new_dev"]}
     before, after = (re.search(r"^ *(\w+) +[01]\.\d", outputs[i], re.M)[1] for i in (-6, -2))
     assert before != label and after == label
     assert "With your own files" in outputs[-1]

@@ -12,6 +12,7 @@
 #include "core/base/wording.h"
 #include "core/hub/model_cache.h"
 #include "core/hub/model_files.h"
+#include "core/hub/pooling_file.h"
 #include "core/hub/remote_file.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
@@ -55,8 +56,8 @@ class ShardedSource : public FileSource {
   explicit ShardedSource(std::string_view index) : index_(std::string(index)) {}
 
   absl::StatusOr<bool> Has(const std::string& name) override {
-    CHECK(IsPlainName(name));
-    return name != "model.safetensors" && name != "adapter_config.json";
+    CHECK(IsPlainName(name) || name == kPoolingFile);
+    return name != kPoolingFile && name != "model.safetensors" && name != "adapter_config.json";
   }
   absl::StatusOr<Bytes> ReadSmall(const std::string& /*name*/) override { return index_; }
   absl::StatusOr<Files> ReadAll(const std::vector<std::string>& /*names*/) override {
@@ -89,7 +90,7 @@ bool HubReceipt(std::string_view input) {
   const ModelCache cache(options, RepoName::Parse("a/b").value());
   const fs::path folder = Scratch() / ("a--b@" + commit);
   Save(folder / "config.json", "{}");
-  Save(folder / (".receipt2-" + Sha256Hex(commit).substr(0, 32)), input);
+  Save(folder / (".receipt3-" + Sha256Hex(commit).substr(0, 32)), input);
   const std::optional<Files> files = cache.ReadCached(commit);
   CHECK(!files || (files->size() == 1 && files->at("config.json").view() == "{}"));
   return files.has_value();

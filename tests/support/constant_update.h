@@ -33,6 +33,7 @@ class ConstantUpdateTest : public testing::Test, protected WholeCore {
     v1::PairRequest& pair = *spec.mutable_pair() = ForModel<v1::PairRequest>();
     pair.set_old_checkpoint("v1");
     pair.set_new_checkpoint("v2");
+    pair.set_blend(v1::BLEND_KIND_PLAIN);
     v1::Rows& dev = *pair.add_dev()->mutable_rows();
     for (char letter = 'd'; letter < 'd' + 8; ++letter) {
       v1::Row& row = *dev.add_rows();

@@ -3,6 +3,11 @@
 import json
 import random
 
+import pytest
+
+# Gives a test the world whose model blends plainly, in place of the default's guard.
+plain_blends = pytest.mark.parametrize("world", ["plain"], indirect=True)
+
 TOPICS = {
     "alarm": "alarm wake seven set time tomorrow",
     "billing": "bill pay card money account refund",
@@ -60,7 +65,7 @@ class World:
     u1 adds rows, and the label ADDED_LABEL.
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, blend):
         from support.server import Server
         from support.tiny_models import tiny_encoder
 
@@ -83,4 +88,5 @@ class World:
                 "--dev",
                 self.old_dev,
             )
+            server.json("models", "set", "m", "--blend", blend)
             self.u1 = server.json("update", "m", "--train", self.new_train, "--dev", self.new_dev)

@@ -21,7 +21,6 @@ class Finetune:
     """AdamW over `learnt`. The other methods override parts of it."""
 
     rates = FALLING
-    kept_steps = (STEPS - 1,)
     strength = 0
 
     def __init__(self, problem):
@@ -59,7 +58,7 @@ class Finetune:
         optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6)
         by_label = [n for n in ("classifier.weight", "classifier.bias") if n in self.learnt]
         frozen = len(OLD_LABELS) * self.problem.adds_label
-        mean, self.norms = dict.fromkeys(self.start, 0), []
+        self.norms = []
         for step, share in enumerate(self.rates):
             rates = {n: share * (HEAD_RATE if n in by_label else RATE) for n in self.learnt}
             for group, rate in zip(optimizer.param_groups, rates.values(), strict=True):
@@ -74,14 +73,8 @@ class Finetune:
                 self.after_step(rates)
                 for name in by_label:
                     self.learnt[name][:frozen] = self.start[name][:frozen]
-                if step in self.kept_steps:
-                    mean = {n: mean[n] + w / len(self.kept_steps) for n, w in self.result().items()}
-        return mean
-
-
-class Averaged(Finetune):
-    rates = [0.5] + [1] * (STEPS - 1)
-    kept_steps = (1, 6, 11)
+        with torch.no_grad():
+            return {name: weight.detach() for name, weight in self.result().items()}
 
 
 class PriorWd(Finetune):
@@ -170,7 +163,6 @@ class Ia3(Finetune):
 
 METHODS = {
     "finetune": Finetune,
-    "averaged": Averaged,
     "prior-wd": PriorWd,
     "ewc": Ewc,
     "mixout": Mixout,

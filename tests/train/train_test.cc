@@ -7,7 +7,7 @@
 #include "core/train/callback.h"
 #include "core/train/examples.h"
 #include "core/train/fisher.h"
-#include "core/train/methods/label_words.h"
+#include "core/train/label_words.h"
 #include "core/train/random.h"
 #include "core/train/trainer.h"
 #include "tests/checkpoint/tiny_checkpoint.h"
@@ -56,7 +56,7 @@ class TrainTest : public testing::TestWithParam<const char*> {
   Recipe recipe_ = {GetParam(), 4, 1e-3, 1e-2};  // 16 steps.
 };
 
-INSTANTIATE_TEST_SUITE_P(Methods, TrainTest, testing::Values("finetune", "averaged"));
+INSTANTIATE_TEST_SUITE_P(Methods, TrainTest, testing::Values("finetune", "varied"));
 
 TEST_P(TrainTest, DefaultsLearnFromFewRowsAndThenAnAddedLabel) {
   recipe_ = FirstRecipe(start_->config(), examples_.size());

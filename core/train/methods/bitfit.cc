@@ -19,6 +19,7 @@ class BitFit final : public TrainerCallback {
 extern const Method kBitFit = {.name = "bitfit",
                                .small = {10, 1e-3, 3e-3},
                                .base = {12, 1e-3, 1e-3},
+                               .own_pooled_defaults = true,
                                .callback = Make<BitFit>};
 
 }  // namespace noflip

@@ -50,7 +50,10 @@ class Ia3 final : public TrainerCallback {
 
 }  // namespace
 
-extern const Method kIa3 = {
-    .name = "ia3", .small = {10, 1e-2, 1e-2}, .base = {12, 1e-2, 1e-3}, .callback = Make<Ia3>};
+extern const Method kIa3 = {.name = "ia3",
+                            .small = {10, 1e-2, 1e-2},
+                            .base = {12, 1e-2, 1e-3},
+                            .own_pooled_defaults = true,
+                            .callback = Make<Ia3>};
 
 }  // namespace noflip

@@ -14,10 +14,9 @@ class PriorWeightDecay final : public TrainerCallback {
     for (const AnchoredTensor& each : anchored_) each.trainable.decays = false;
   }
 
-  void AfterStep(const StepPlan& plan) override {
+  void AfterStep(double rate) override {
     for (const auto& [trainable, old] : anchored_) {
-      const double share =
-          plan.rate * state_.recipe.RateFor(trainable.spec) * state_.recipe.strength;
+      const double share = rate * state_.recipe.RateFor(trainable.spec) * state_.recipe.strength;
       state_.kernels.MoveTowards(trainable.weight, old, static_cast<float>(std::min(share, 1.0)));
     }
   }

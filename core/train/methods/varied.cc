@@ -13,7 +13,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/train/callback.h"
-#include "core/train/methods/label_words.h"
+#include "core/train/label_words.h"
 #include "core/train/random.h"
 
 namespace noflip {
@@ -83,28 +83,11 @@ class Varied final : public TrainerCallback {
   std::map<Label, std::vector<const Ids*>> by_label_;
 };
 
-// A label's name is one more row of it, unless that text is a train or dev row already.
-std::vector<Example> LabelsAsRows(std::span<const Example> examples,
-                                  std::span<const std::string_view> held_out) {
-  std::set<std::string_view> labels;
-  std::set<std::string> texts;
-  for (const Example& example : examples) {
-    labels.insert(example.label);
-    texts.insert(absl::AsciiStrToLower(example.text));
-  }
-  for (const std::string_view text : held_out) texts.insert(absl::AsciiStrToLower(text));
-  std::vector<Example> rows;
-  for (const std::string_view label : labels) {
-    const std::string words = WordsOfLabel(label);
-    if (!words.empty() && texts.insert(words).second) rows.push_back({words, std::string(label)});
-  }
-  return rows;
-}
-
 }  // namespace
 
 extern const Method kVaried = {.name = "varied",
                                .small = {6, 7e-5, 1.5e-2},
+                               .own_pooled_defaults = true,
                                .soup = 2,
                                .extra_examples = LabelsAsRows,
                                .callback = Make<Varied>,

@@ -63,8 +63,8 @@ server:
   threads: 0
   blendCacheMiB: 1024
   resources:
-    requests: {cpu: "2", memory: 8Gi}
-    limits: {cpu: "2", memory: 8Gi}
+    requests: {cpu: "2", memory: 12Gi}
+    limits: {cpu: "2", memory: 12Gi}
   nodeSelector: {}
   tolerations: []
   affinity: {}
@@ -82,8 +82,8 @@ workers:
   threads: 0
   blendCacheMiB: 1024
   resources:
-    requests: {cpu: "4", memory: 8Gi}
-    limits: {cpu: "4", memory: 8Gi}
+    requests: {cpu: "4", memory: 12Gi}
+    limits: {cpu: "4", memory: 12Gi}
   nodeSelector: {}
   tolerations:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,6 +1,7 @@
-#include "core/train/methods/label_words.h"
+#include "core/train/label_words.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -30,6 +31,23 @@ std::string WordsOfLabel(std::string_view label) {
     before = c;
   }
   return std::ranges::any_of(words, SaysSomething) ? absl::StrJoin(words, " ") : "";
+}
+
+std::vector<Example> LabelsAsRows(std::span<const Example> examples,
+                                  std::span<const std::string_view> held_out) {
+  std::set<std::string_view> labels;
+  std::set<std::string> texts;
+  for (const Example& example : examples) {
+    labels.insert(example.label);
+    texts.insert(absl::AsciiStrToLower(example.text));
+  }
+  for (const std::string_view text : held_out) texts.insert(absl::AsciiStrToLower(text));
+  std::vector<Example> rows;
+  for (const std::string_view label : labels) {
+    const std::string words = WordsOfLabel(label);
+    if (!words.empty() && texts.insert(words).second) rows.push_back({words, std::string(label)});
+  }
+  return rows;
 }
 
 }  // namespace noflip

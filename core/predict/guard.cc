@@ -1,0 +1,90 @@
+#include "core/predict/guard.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+namespace noflip {
+
+Guard::Guard(const std::vector<std::string>& labels, const std::vector<std::string>& earlier_labels,
+             double bonus, const Renames& renames)
+    : labels_(labels), min_ratio_(std::exp(-bonus)) {
+  const LabelMap own(labels);
+  for (const std::string& earlier : earlier_labels) {
+    const std::string& name = renames.contains(earlier) ? renames.at(earlier) : earlier;
+    const std::optional<size_t> label = own.Find(name.empty() ? earlier : name);
+    if (!label) continue;
+    known_.insert(labels[*label]);
+    if (!name.empty()) targets_[earlier] = *label;
+  }
+}
+
+bool Guard::WithinBonus(const Answer& answer, size_t label) const {
+  return answer.distribution[label] >= min_ratio_ * answer.score && labels_[label] != answer.label;
+}
+
+bool Guard::MayChange(const Answer& answer) const {
+  return known_.contains(answer.label) && std::ranges::any_of(targets_, [&](const auto& target) {
+           return WithinBonus(answer, target.second);
+         });
+}
+
+void Guard::Apply(const Answer& earlier, std::string_view truth, Answer& answer) const {
+  answer.earlier_models = 1 + earlier.earlier_models;
+  const auto target = targets_.find(earlier.label);
+  if (target == targets_.end() || !WithinBonus(answer, target->second)) return;
+
+  float& kept = answer.distribution[target->second];
+  const float total = 1 + (answer.score - kept);
+  kept = answer.score;
+  for (float& probability : answer.distribution) probability /= total;
+  answer.label = labels_[target->second];
+  answer.score = kept;
+  answer.guarded = true;
+  if (answer.loss)
+    answer.loss = truth == answer.label ? -std::log(kept) : *answer.loss + std::log(total);
+  if (const size_t listed = answer.top.size(); listed > 0) {
+    std::erase_if(answer.top,
+                  [&](const ScoredLabel& entry) { return entry.label == answer.label; });
+    for (ScoredLabel& entry : answer.top) entry.score /= total;
+    answer.top.insert(answer.top.begin(), {answer.label, kept});
+    answer.top.resize(listed);
+  }
+}
+
+Encoding GuardedPredictor::Encode(std::string_view text) const {
+  Encoding encoding = model_->Encode(text);
+  encoding.text = text;  // The earlier model may have another tokenizer.
+  return encoding;
+}
+
+absl::StatusOr<std::vector<Answer>> GuardedPredictor::Run(std::span<const Encoding* const> texts,
+                                                          const AnswerOptions& options,
+                                                          const Yield& yield) const {
+  using Distribution = AnswerOptions::Distribution;
+  if (options.distribution == Distribution::kLogits)
+    return absl::InternalError("a guard gives no logits");
+  ASSIGN_OR_RETURN(
+      std::vector<Answer> answers,
+      model_->Run(texts, {options.top_k, options.truths, Distribution::kProbabilities}, yield));
+
+  std::vector<size_t> unsure;
+  std::deque<Encoding> encodings;
+  std::vector<const Encoding*> batch;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    if (!guard_.MayChange(answers[i])) continue;
+    unsure.push_back(i);
+    batch.push_back(&encodings.emplace_back(earlier_->Encode(texts[i]->text)));
+  }
+  if (!batch.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<Answer> earlier, earlier_->Run(batch, {}, yield));
+    for (size_t n = 0; const size_t i : unsure)
+      guard_.Apply(earlier[n++], options.truths.empty() ? "" : options.truths[i], answers[i]);
+  }
+  if (options.distribution == Distribution::kNone) {
+    for (Answer& answer : answers) answer.distribution = std::vector<float>();
+  }
+  return answers;
+}
+
+}  // namespace noflip

@@ -1,0 +1,89 @@
+#include "core/update/guard_plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checkpoint/blend.h"
+#include "core/evaluate/answers.h"
+#include "core/flips/barrier.h"
+#include "core/store/rows.h"
+
+namespace noflip {
+namespace {
+
+// These two set the path of alpha, and were chosen on MASSIVE's traffic rows. The bonus removes
+// flips more cheaply than blending does, but only blending helps where new is sure and wrong. The
+// bonus is a share of new's typical margin, so that it does not depend on how overconfident a model
+// is.
+constexpr double kWeightShare = 0.4;
+constexpr double kBonusPerMargin = 0.25;
+
+// The median gap between a model's first two logits.
+absl::StatusOr<double> MedianMargin(PredictorCache& predictors, const StoredCheckpoint& checkpoint,
+                                    const Rows& rows, const ProgressCallback& progress) {
+  ASSIGN_OR_RETURN(const PredictorPtr predictor, predictors.Borrow(WeightsKey(checkpoint)));
+  std::vector<double> margins;
+  RETURN_IF_ERROR(
+      predictor->ForEachAnswer(TextsOf(rows), {.top_k = 2}, progress, [&](const Answer& answer) {
+        // A probability in fp32 can be 0.
+        margins.push_back(
+            std::log(answer.score / std::max(double{answer.top.back().score}, 1e-30)));
+      }));
+  const auto middle = margins.begin() + std::ssize(margins) / 2;
+  std::ranges::nth_element(margins, middle);
+  return *middle;
+}
+
+absl::StatusOr<bool> BlendWell(PredictorCache& predictors, const StoredCheckpoint& old_side,
+                               const StoredCheckpoint& new_side, const Rows& dev,
+                               const ProgressCallback& progress) {
+  ASSIGN_OR_RETURN(const CheckpointPtr old_end, predictors.Load(old_side));
+  ASSIGN_OR_RETURN(const CheckpointPtr new_end, predictors.Load(new_side));
+  if (!CheckBlendable(*old_end, *new_end).ok()) return false;
+  // The search for a barrier compares the middle with the ends and with their neighbours.
+  std::vector<WeightsKey> keys;
+  for (const int step : {0, 1, 6, 10, 14, Alpha::kGridSteps - 1, Alpha::kGridSteps})
+    keys.emplace_back(old_side, new_side, Alpha::OnGrid(step));
+  ASSIGN_OR_RETURN(const AnswerTable table,
+                   AnswerRows(predictors, keys.back(), keys, dev, progress));
+  return !FindBarrier(table);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::BlendKind> ChooseBlend(v1::BlendKind requested, const Servable& old) {
+  RETURN_IF_ERROR(CheckBlendKind(requested, old.task()));
+  for (const v1::BlendKind kind : {requested, old.model.blend()}) {
+    if (kind != v1::BLEND_KIND_UNSPECIFIED && CheckBlendKind(kind, old.task()).ok()) return kind;
+  }
+  return v1::BLEND_KIND_PLAIN;
+}
+
+absl::StatusOr<v1::Guard> PlanGuard(JobContext& job, const StoredCheckpoint& old_side,
+                                    const StoredCheckpoint& new_side, const Rows& dev,
+                                    bool fine_tuned) {
+  const ProgressCallback progress = job.Stage("evaluating");
+  ASSIGN_OR_RETURN(const double margin, MedianMargin(job.predictors(), new_side, dev,
+                                                     progress.Step(0, fine_tuned ? 1 : 2)));
+  ASSIGN_OR_RETURN(const bool blends, fine_tuned ? true
+                                                 : BlendWell(job.predictors(), old_side, new_side,
+                                                             dev, progress.Step(1, 2)));
+  v1::Guard guard;
+  guard.set_weight_share(blends ? kWeightShare : 0);
+  guard.set_bonus_scale(kBonusPerMargin * margin);
+  return guard;
+}
+
+std::vector<EarlierModel> EarlierModelsOf(const Servable& old, const Renames& renames) {
+  std::vector<EarlierModel> models = old.EarlierModelsAt(old.alpha);
+  if (models.empty()) return models;
+  // Only the first of them answers to the weights that are renamed.
+  Renames& own = models[0].renames;
+  for (auto& [label, name] : own) {
+    if (renames.contains(name)) name = renames.at(name);
+  }
+  own.insert(renames.begin(), renames.end());
+  return models;
+}
+
+}  // namespace noflip
