@@ -19,6 +19,7 @@ from transformers import (
 )
 
 BATCH_ROWS = 16
+POOLED_HEAD_SCALE = 128
 
 
 def read_rows(paths: list[Path]) -> list[tuple[str, str]]:
@@ -43,11 +44,30 @@ def add_labels(model: Any, wanted: set[str]) -> Any:
     return head
 
 
+def freeze_pooling(model: Any) -> float:
+    """Freezes what computes an exported pooled head. Returns by how much its rows are scaled up."""
+    hidden = ("pooler.dense.", "classifier.dense.", "pre_classifier.")
+    weight = next(w for n, w in model.named_parameters() if any(part in n for part in hidden))
+    if not torch.equal(weight, torch.eye(len(weight)) / POOLED_HEAD_SCALE):
+        return 1
+    last = model.config.num_hidden_layers - 1
+    norms = (f"layer.{last - 1}.output.LayerNorm.", f"layer.{last - 1}.output_layer_norm.")
+    for name, parameter in model.named_parameters():
+        if any(part in name for part in (*hidden, *norms, f"layer.{last}.")):
+            parameter.requires_grad = False
+    return POOLED_HEAD_SCALE
+
+
 def train(model: Any, tokenizer: Any, rows: list[tuple[str, str]], args: Any) -> None:
     head = add_labels(model, {label for _, label in rows})
+    scale = freeze_pooling(model)
     body = [p for p in model.parameters() if p is not head.weight and p is not head.bias]
     optimizer = torch.optim.AdamW(
-        [{"params": body}, {"params": head.parameters(), "lr": args.head_learning_rate}],
+        [
+            {"params": body},
+            {"params": [head.weight], "lr": args.head_learning_rate * scale, "weight_decay": 0},
+            {"params": [head.bias], "lr": args.head_learning_rate},
+        ],
         lr=args.learning_rate,
     )
     steps = args.epochs * math.ceil(len(rows) / BATCH_ROWS)

@@ -205,6 +205,11 @@ absl::Status CheckArchitecture(std::string_view config_json) {
 }
 
 absl::StatusOr<CheckpointPtr> ReadEncoder(const Files& files) {
+  // The last layer of an exported pooled head is no part of its encoder.
+  if (const auto trained = ReadTrained(files);
+      trained.ok() && (*trained)->config().pooling != Pooling::kStockHead) {
+    return (*trained)->EncoderFor((*trained)->task(), (*trained)->config().pooling);
+  }
   return CatchExceptions([&] { return Read(files, Purpose::kEncoder, {}); });
 }
 

@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<Answer>> AnswerGuarded(const Predictor& model,
                                                   const Pass& earlier,
                                                   std::span<const v1::Row> rows,
                                                   const ProgressCallback& progress) {
-  const Guard guard(model.labels(), earlier.labels, spec.bonus, spec.renames);
+  const Guard guard(model.labels(), earlier.labels, spec.settings);
   std::vector<Answer> answers;
   const auto take = [&](Answer answer) {
     const size_t row = answers.size();

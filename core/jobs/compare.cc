@@ -36,6 +36,12 @@ absl::Status CheckSameOld(const Servable& first, const Servable& other) {
   if (SameOld(first, other)) return absl::OkStatus();
   const v1::Update& a = *first.update;
   const v1::Update& b = *other.update;
+  if (!first.earlier.empty()) {
+    return Refuse(a.id(), " and ", b.id(),
+                  " start from different releases, so their flips cannot be compared; pair live "
+                  "with each of ",
+                  a.new_checkpoint(), " and ", b.new_checkpoint(), ", and compare the results");
+  }
   return WithReason(Refuse(a.id(), " starts from ", a.old_checkpoint(), " and ", b.id(), " from ",
                            b.old_checkpoint(), ", so their flips cannot be compared"),
                     reasons::kOldSidesDiffer,

@@ -105,8 +105,11 @@ absl::StatusOr<std::vector<std::string>> AddPins(Catalog& catalog, JobContext& j
 absl::Status CheckGuards(const store::v1::Bundle& bundle,
                          std::span<const StagedCheckpoint> models) {
   const v1::Update& update = bundle.update();
+  const auto is_fraction = [](double value) { return value >= 0 && value <= 1; };
   const auto is_bonus = [](double bonus) { return std::isfinite(bonus) && bonus >= 0; };
-  if (!is_bonus(update.guard().bonus_scale()) || !Alpha::From(update.guard().weight_share()).ok() ||
+  if (!is_bonus(update.guard().bonus_scale()) || !is_fraction(update.guard().weight_share()) ||
+      !is_fraction(update.guard().min_score()) ||
+      !std::ranges::all_of(update.earlier_models(), is_fraction, &v1::EarlierModel::min_score) ||
       !std::ranges::all_of(update.earlier_models(), is_bonus, &v1::EarlierModel::bonus) ||
       update.has_guard() != (update.blend() == v1::BLEND_KIND_GUARDED)) {
     return Refuse("update.json describes a guard that no export has");
@@ -120,9 +123,10 @@ absl::Status CheckGuards(const store::v1::Bundle& bundle,
 absl::StatusOr<std::vector<StagedCheckpoint>> ReadEarlierModels(JobContext& job, const Files& files,
                                                                 const store::v1::Bundle& bundle) {
   const size_t count = bundle.earlier_checkpoints_size();
-  if (count > kMaxEarlierModels ||
+  if (count > kMaxEarlierModels + 1 ||
       bundle.earlier_checkpoints_size() != bundle.update().earlier_models_size()) {
-    return Refuse("update.json does not have one checkpoint for each of up to five earlier models");
+    return Refuse(
+        "update.json does not have one checkpoint for each earlier model, or has too many");
   }
   std::vector<StagedCheckpoint> staged;
   for (const v1::Checkpoint& exported : bundle.earlier_checkpoints()) {
@@ -152,7 +156,7 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
   RETURN_IF_ERROR(CheckGuards(bundle, std::array{old_side, new_side}));
   std::vector<EarlierModel> earlier;
   for (const v1::EarlierModel& model : exported.earlier_models())
-    earlier.push_back({staged[earlier.size()].stored, model.bonus(), RenamesOf(model.renames())});
+    earlier.push_back({staged[earlier.size()].stored, SettingsOf(model)});
   ASSIGN_OR_RETURN(const Rows given, ReadBundledRows(files, exported.given_dataset()));
   ASSIGN_OR_RETURN(const Rows stale, ReadBundledRows(files, exported.conflicts().stale_dataset()));
   ASSIGN_OR_RETURN(const Rows old_dev,
@@ -164,8 +168,7 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
       .reuse_new_side = true,
       .fisher = fisher,
       .guard = exported.has_guard() ? std::optional(exported.guard()) : std::nullopt,
-      .earlier = earlier,
-      .earlier_staged = staged,
+      .earlier = {earlier, staged},
       .renames = {exported.renames(), exported.earlier_renames(), exported.renamed_weights_id()},
       .rows = rows,
       .counts = {exported.added_rows(), exported.relabelled_rows(), exported.trained_rows()},
@@ -180,9 +183,7 @@ absl::StatusOr<UpdateDraft> ReadDraft(JobContext& job, const Files& files,
 absl::StatusOr<v1::Update> WithBaseRelease(Catalog& catalog, v1::Update record,
                                            const UpdateDraft& draft) {
   ASSIGN_OR_RETURN(const Servable live, Resolve(catalog, record.model(), {}));
-  // The record names its old checkpoint already if that has just become the model's first release.
-  if (!record.old_checkpoint().empty() ||
-      Servable{.update = record, .old_side = draft.old_side.stored, .earlier = draft.earlier}
+  if (Servable{.update = record, .old_side = draft.old_side.stored, .earlier = draft.earlier.models}
           .StartsFrom(live)) {
     record.set_base_release(live.model.release());
   } else {

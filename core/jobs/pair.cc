@@ -159,6 +159,7 @@ absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
   ASSIGN_OR_RETURN(const MergedRows rows, RowsOfPair(job, old, candidate, pins, renames, warnings));
   ASSIGN_OR_RETURN(const auto conflicts, InheritConflicts(job, candidate, rows.splits, renames));
   ASSIGN_OR_RETURN(const StagedCheckpoint old_side, StageRenamed(job, old, renames));
+  ASSIGN_OR_RETURN(const StagedEarlierModels earlier, StageEarlierModels(job, old, renames));
   ASSIGN_OR_RETURN(const StagedCheckpoint new_side, StageRenamed(job, candidate, renames));
   ASSIGN_OR_RETURN(const StagedFisher fisher, request.blend() == v1::BLEND_KIND_FISHER
                                                   ? StageFisher(job, old_side.stored, rows.splits)
@@ -173,7 +174,7 @@ absl::Status MakePairedUpdate(const v1::PairRequest& request, JobContext& job) {
                              .new_side = new_side,
                              .fisher = fisher.blob,
                              .guard = guard,
-                             .earlier = EarlierModelsOf(old, renames),
+                             .earlier = earlier,
                              .renames = RenameHistory::Of(old, renames),
                              .rows = rows.splits,
                              .counts = rows,

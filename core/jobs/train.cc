@@ -46,7 +46,9 @@ absl::Status Run(const v1::TrainRequest& request, JobContext& job) {
   warnings.insert(warnings.end(), merged.warnings.begin(), merged.warnings.end());
   if (rows.dev.empty()) warnings.emplace_back("there are no dev rows, so nothing was measured");
 
-  const absl::StatusOr<Pooling> pooling = ReadPooling(source.files);
+  const Pooling own = (*base)->config().pooling;
+  const absl::StatusOr<Pooling> pooling =
+      own == Pooling::kStockHead ? ReadPooling(source.files) : own;
   RETURN_IF_ERROR(About(source.name, pooling.status()));
   const CheckpointPtr start = (*base)->EncoderFor(task, *pooling);
   const Runs runs = WithRequest(FirstRecipe(start->config(), rows.train.size()), request.recipe(),

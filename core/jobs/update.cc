@@ -58,6 +58,7 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
   ASSIGN_OR_RETURN(const Servable live, job.BaseRelease());
   ASSIGN_OR_RETURN(UpdateRows rows, GatherRows(request, job, live, renames, warnings));
   ASSIGN_OR_RETURN(const StagedCheckpoint old_side, StageRenamed(job, live, renames));
+  ASSIGN_OR_RETURN(const StagedEarlierModels earlier, StageEarlierModels(job, live, renames));
   const RenameHistory history = RenameHistory::Of(live, renames);
 
   // With renames alone nothing is trained, and both sides are old, renamed.
@@ -81,7 +82,7 @@ absl::Status MakeUpdate(const Request& request, JobContext& job) {
       .reuse_new_side = only_renames,
       .fisher = candidate.fisher,
       .guard = candidate.guard,
-      .earlier = EarlierModelsOf(live, renames),
+      .earlier = earlier,
       .renames = history,
       .rows =
           resolution ? RelabelStaleRows(std::move(splits), *resolution, rows) : std::move(splits),

@@ -7,8 +7,9 @@
 namespace noflip {
 
 Guard::Guard(const std::vector<std::string>& labels, const std::vector<std::string>& earlier_labels,
-             double bonus, const Renames& renames)
-    : labels_(labels), min_ratio_(std::exp(-bonus)) {
+             const GuardSettings& settings)
+    : labels_(labels), max_factor_(std::exp(settings.bonus)), min_score_(settings.min_score) {
+  const Renames& renames = settings.renames;
   const LabelMap own(labels);
   for (const std::string& earlier : earlier_labels) {
     const std::string& name = renames.contains(earlier) ? renames.at(earlier) : earlier;
@@ -19,24 +20,34 @@ Guard::Guard(const std::vector<std::string>& labels, const std::vector<std::stri
   }
 }
 
-bool Guard::WithinBonus(const Answer& answer, size_t label) const {
-  return answer.distribution[label] >= min_ratio_ * answer.score && labels_[label] != answer.label;
+std::optional<float> Guard::Raised(const Answer& answer, size_t label, double score) const {
+  // A kept answer ends a little above what it needs, so that rounding cannot cost it the win.
+  constexpr double kLead = 1.0001;
+  const double own = answer.distribution[label];
+  if (labels_[label] == answer.label && answer.score >= score) return std::nullopt;
+  const double needed = std::max<double>(answer.score, (1 - own) * score / (1 - score));
+  if (!(needed <= own * max_factor_)) return std::nullopt;
+  return static_cast<float>(needed * kLead);
 }
 
 bool Guard::MayChange(const Answer& answer) const {
   return known_.contains(answer.label) && std::ranges::any_of(targets_, [&](const auto& target) {
-           return WithinBonus(answer, target.second);
+           return Raised(answer, target.second, 0) || Raised(answer, target.second, min_score_);
          });
 }
 
 void Guard::Apply(const Answer& earlier, std::string_view truth, Answer& answer) const {
   answer.earlier_models = 1 + earlier.earlier_models;
   const auto target = targets_.find(earlier.label);
-  if (target == targets_.end() || !WithinBonus(answer, target->second)) return;
+  if (target == targets_.end()) return;
+  std::optional<float> raised =
+      Raised(answer, target->second, earlier.score >= min_score_ ? min_score_ : 0);
+  if (!raised) raised = Raised(answer, target->second, 0);
+  if (!raised) return;
 
   float& kept = answer.distribution[target->second];
-  const float total = 1 + (answer.score - kept);
-  kept = answer.score;
+  const float total = 1 + (*raised - kept);
+  kept = *raised;
   for (float& probability : answer.distribution) probability /= total;
   answer.label = labels_[target->second];
   answer.score = kept;

@@ -7,17 +7,24 @@
 
 namespace noflip {
 
+struct GuardSettings {
+  double bonus = 0;  // In logits.
+  // The label that gets the bonus for an earlier answer, where that has another name. "" gets none.
+  Renames renames;
+  double min_score = 0;  // Below this, callers take an answer as an abstention.
+};
+
 // The rule by which a classifier keeps an earlier model's answer: that answer wins if its logit is
-// within `bonus` of the highest. A label that the earlier model lacks is never held back.
+// within the bonus of the highest. A label that the earlier model lacks is never held back.
 //
-// The kept answer's logit is raised only to the highest, so scores stay probabilities, and do not
-// jump where the rule starts to apply. Its functions take answers that have their probabilities.
+// The kept answer gets only as much of the bonus as it needs to win, and to reach `min_score` if it
+// did so before. So scores stay probabilities, and do not jump where the earlier model starts to
+// run. The functions take answers that have their probabilities.
 class Guard {
  public:
-  // `renames` gives the label that gets the bonus for an earlier answer, or "" if none does. It
-  // refers to `labels`.
+  // It refers to `labels`.
   Guard(const std::vector<std::string>& labels, const std::vector<std::string>& earlier_labels,
-        double bonus, const Renames& renames);
+        const GuardSettings& settings);
 
   // Whether any earlier answer could change this one. If not, the earlier model need not run.
   bool MayChange(const Answer& answer) const;
@@ -26,10 +33,14 @@ class Guard {
   void Apply(const Answer& earlier, std::string_view truth, Answer& answer) const;
 
  private:
-  bool WithinBonus(const Answer& answer, size_t label) const;
+  // What `label`'s probability must be multiplied up to, for it to be the answer with at least
+  // `score`.
+  // Unset if it is that already, or if the bonus is too small.
+  std::optional<float> Raised(const Answer& answer, size_t label, double score) const;
 
   const std::vector<std::string>& labels_;
-  const double min_ratio_;  // Of a kept label's probability to the highest.
+  const double max_factor_;  // By which the bonus can multiply a label's odds.
+  const double min_score_;
   absl::flat_hash_map<std::string, size_t>
       targets_;                                  // The label that each earlier answer supports.
   absl::flat_hash_set<std::string_view> known_;  // The labels that the earlier model has too.
@@ -39,10 +50,10 @@ class Guard {
 // have another encoder, and a guard of its own.
 class GuardedPredictor final : public Predictor {
  public:
-  GuardedPredictor(PredictorPtr model, PredictorPtr earlier, double bonus, const Renames& renames)
+  GuardedPredictor(PredictorPtr model, PredictorPtr earlier, const GuardSettings& settings)
       : model_(std::move(model)),
         earlier_(std::move(earlier)),
-        guard_(model_->labels(), earlier_->labels(), bonus, renames) {}
+        guard_(model_->labels(), earlier_->labels(), settings) {}
 
   const std::vector<std::string>& labels() const override { return model_->labels(); }
   size_t bytes() const override { return model_->bytes() + earlier_->bytes(); }

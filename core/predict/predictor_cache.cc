@@ -87,7 +87,7 @@ absl::StatusOr<PredictorPtr> PredictorCache::Compose(
   ASSIGN_OR_RETURN(const PredictorPtr model, (this->*find)(key.WithoutGuard()));
   ASSIGN_OR_RETURN(const PredictorPtr earlier, (this->*find)(*guard.earlier));
   return guarded_.FindOrBuild(key.content_id(), [&]() -> absl::StatusOr<PredictorPtr> {
-    return std::make_shared<const GuardedPredictor>(model, earlier, guard.bonus, guard.renames);
+    return std::make_shared<const GuardedPredictor>(model, earlier, guard.settings);
   });
 }
 

@@ -30,10 +30,10 @@ Alpha WeightsAlpha(const Servable& target, Alpha alpha) {
 
 WeightsKey UnderGuards(const WeightsKey& key, std::span<const EarlierModel> earlier, Alpha alpha) {
   if (earlier.empty()) return key;
-  const auto& [checkpoint, bonus, renames] = earlier.front();
+  const auto& [checkpoint, settings] = earlier.front();
   auto behind = std::make_shared<const WeightsKey>(
       UnderGuards(WeightsKey(checkpoint), earlier.subspan(1), Alpha::New()));
-  return key.WithGuard({std::move(behind), bonus, renames}, alpha);
+  return key.WithGuard({std::move(behind), settings}, alpha);
 }
 
 }  // namespace
@@ -44,15 +44,21 @@ Renames RenamesOf(const RenameList& list) {
   return renames;
 }
 
+GuardSettings SettingsOf(const v1::EarlierModel& earlier) {
+  return {earlier.bonus(), RenamesOf(earlier.renames()), earlier.min_score()};
+}
+
 std::vector<EarlierModel> Servable::EarlierModelsAt(Alpha other) const {
   // An update that only renames labels has the same weights on both sides, and changes nothing
   // else.
   if (other == Alpha::Old() || old_side.record.digest() == new_side.record.digest()) return earlier;
   if (other == Alpha::New() || !update || !update->has_guard()) return {};
   std::vector<EarlierModel> models = {
-      {old_side, update->guard().bonus_scale() * other.value() / (1 - other.value())}};
+      {old_side,
+       {.bonus = update->guard().bonus_scale() * other.value() / (1 - other.value()),
+        .min_score = update->guard().min_score()}}};
   for (const std::string& changed : update->conflicts().affected_labels())
-    models[0].renames[changed] = "";
+    models[0].settings.renames[changed] = "";
   models.insert(models.end(), earlier.begin(), earlier.end());
   models.resize(std::min(models.size(), kMaxEarlierModels));
   return models;
@@ -86,11 +92,6 @@ std::vector<v1::Rename> Servable::AllRenames() const {
 }
 
 bool Servable::StartsFrom(const Servable& live) const {
-  // An imported update that brings its model starts from that model's first release, which has no
-  // guard.
-  if (update && live.release && live.release->kind() == v1::Release::KIND_FIRST &&
-      update->base_release() == live.release->id())
-    return true;
   return live.key().SameWeights(OldKey()) ||
          (update && update->renamed_weights_id() == live.key().weights_id());
 }
@@ -154,8 +155,7 @@ absl::StatusOr<Servable> Resolve(Catalog& catalog, std::string_view model, const
     for (const v1::EarlierModel& earlier : update.earlier_models()) {
       ASSIGN_OR_RETURN(StoredCheckpoint checkpoint,
                        GetStored(catalog, model, earlier.checkpoint()));
-      target.earlier.push_back(
-          {std::move(checkpoint), earlier.bonus(), RenamesOf(earlier.renames())});
+      target.earlier.push_back({std::move(checkpoint), SettingsOf(earlier)});
     }
   }
   ASSIGN_OR_RETURN(target.old_side, GetStored(catalog, model, old_checkpoint));

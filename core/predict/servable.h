@@ -18,12 +18,12 @@ inline constexpr size_t kMaxEarlierModels = 5;
 // A v1::EarlierModel, with its checkpoint.
 struct EarlierModel {
   StoredCheckpoint checkpoint;
-  double bonus = 0;
-  Renames renames;
+  GuardSettings settings;
 };
 
 using RenameList = google::protobuf::RepeatedPtrField<v1::Rename>;
 Renames RenamesOf(const RenameList& list);
+GuardSettings SettingsOf(const v1::EarlierModel& earlier);
 
 // The weights that a call names, with the resources that they were found through.
 struct Servable {

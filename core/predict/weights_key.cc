@@ -50,8 +50,9 @@ WeightsKey::WeightsKey(const StoredCheckpoint& old_side, const StoredCheckpoint&
 }
 
 WeightsKey WeightsKey::WithGuard(GuardSpec guard, Alpha alpha) const {
-  std::string rule = absl::StrFormat(":guard:%.17g:", guard.bonus);
-  for (const auto& [from, to] : guard.renames)
+  std::string rule =
+      absl::StrFormat(":guard:%.17g:%.17g:", guard.settings.bonus, guard.settings.min_score);
+  for (const auto& [from, to] : guard.settings.renames)
     absl::StrAppend(&rule, from.size(), ":", from, to.size(), ":", to);
   WeightsKey guarded = *this;
   guarded.unguarded_ = std::make_shared<const WeightsKey>(*this);

@@ -6,7 +6,7 @@
 
 #include "core/base/alpha.h"
 #include "core/checkpoint/blend.h"
-#include "core/checkpoint/head_rows.h"
+#include "core/predict/guard.h"
 #include "core/store/database.h"
 #include "core/tasks/task.h"
 #include "noflip/v1/checkpoint.pb.h"
@@ -38,8 +38,7 @@ class WeightsKey {
   // The arguments of a GuardedPredictor.
   struct GuardSpec {
     std::shared_ptr<const WeightsKey> earlier;
-    double bonus = 0;
-    Renames renames;
+    GuardSettings settings;
   };
 
   explicit WeightsKey(const StoredCheckpoint& alone) : WeightsKey(alone, alone, Alpha::New()) {}

@@ -16,7 +16,8 @@ void DescribeRelease(const Servable& target, v1::Model& model) {
   model.set_update(release.update());
   model.set_checkpoint(release.checkpoint());
   *model.mutable_release_time() = release.create_time();
-  model.set_family(target.new_side.record.family());
+  model.set_family(
+      (target.alpha == Alpha::Old() ? target.old_side : target.new_side).record.family());
   model.set_task(ApiValueOf(target.task()));
   if (model.blend() == v1::BLEND_KIND_UNSPECIFIED) model.set_blend(v1::BLEND_KIND_PLAIN);
 }
@@ -88,6 +89,12 @@ absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
     const std::shared_ptr<const LiveModel> before = Find(name);
     if (registry_.shared() && before && before->predictor.ok()) return live.predictor.status();
     if (absl::IsUnavailable(live.predictor.status())) live.revision.reset();
+    if (const WeightsKey key = live.target.key();
+        key.guard() && predictors_.Borrow(key.WithoutGuard()).ok()) {
+      live.predictor =
+          About("its guard lacks an earlier model, which a retune to alpha 0 does without",
+                live.predictor.status());
+    }
     live.model.set_problem(live.predictor.status().message());
     live.predictor = About(name + " cannot answer", live.predictor.status());
     LOG(ERROR) << live.predictor.status().message();

@@ -16,7 +16,8 @@ struct NeededBlob {
 void NeedWeights(const Servable& target, v1::Problem::Kind kind, const std::string& consequence,
                  std::vector<NeededBlob>& needed) {
   std::vector<const StoredCheckpoint*> sides = {&target.old_side, &target.new_side};
-  for (const EarlierModel& earlier : target.earlier) sides.push_back(&earlier.checkpoint);
+  const std::vector<EarlierModel> behind = target.EarlierModelsAt(target.alpha);
+  for (const EarlierModel& earlier : behind) sides.push_back(&earlier.checkpoint);
   for (const StoredCheckpoint* side : sides) {
     for (const auto& [name, digest] : side->files) needed.push_back({kind, consequence, digest});
   }

@@ -152,8 +152,10 @@ absl::StatusOr<CheckpointPtr> FitLinearProbe(const LoadedCheckpoint& start,
   }
 
   Weights weights = start.weights();
-  weights.try_emplace("head.norm.weight", Shape{width}, std::vector<float>(width, 1));
-  weights.try_emplace("head.norm.bias", Shape{width}, std::vector<float>(width));
+  if (frozen == 0) {
+    weights.insert_or_assign("head.norm.weight", Tensor({width}, std::vector<float>(width, 1)));
+    weights.insert_or_assign("head.norm.bias", Tensor({width}, std::vector<float>(width)));
+  }
   ASSIGN_OR_RETURN(std::vector<float> inputs,
                    HeadInputs(start, weights, sample, backend, progress.Step(0, 2)));
   if (frozen == 0) Standardize(width, inputs, weights);

@@ -38,11 +38,12 @@ v1::Update RecordOf(JobContext& job, const UpdateDraft& draft) {
     record.set_blend(v1::BLEND_KIND_GUARDED);
     *record.mutable_guard() = *draft.guard;
   }
-  for (const auto& [checkpoint, bonus, renames] : draft.earlier) {
+  for (const auto& [checkpoint, settings] : draft.earlier.models) {
     v1::EarlierModel& earlier = *record.add_earlier_models();
     earlier.set_checkpoint(checkpoint.record.id());
-    earlier.set_bonus(bonus);
-    for (const auto& [label, name] : renames) {
+    earlier.set_bonus(settings.bonus);
+    earlier.set_min_score(settings.min_score);
+    for (const auto& [label, name] : settings.renames) {
       v1::Rename& rename = *earlier.add_renames();
       rename.set_label(label);
       rename.set_new_label(name);
@@ -103,7 +104,7 @@ absl::StatusOr<MeasuredUpdate> MeasureUpdate(JobContext& job, const UpdateDraft&
       .update = RecordOf(job, draft),
       .old_side = draft.old_side.stored,
       .new_side = draft.new_side.stored,
-      .earlier = draft.earlier};
+      .earlier = draft.earlier.models};
   for (const auto& [name, digest] : draft.fisher.digests()) servable.fisher = digest;
   Pins renamed_pins = PinsFor(servable, pins);
   ASSIGN_OR_RETURN(const Rows live_dev, UnseenLiveDevRows(job, servable, draft.rows, renamed_pins));
@@ -135,7 +136,7 @@ v1::Update AddUpdate(Catalog& catalog, JobContext& job, const UpdateDraft& draft
   if (record.old_checkpoint().empty())
     record.set_old_checkpoint(
         AddCheckpoint(catalog, job, draft.old_side, /*reuse=*/true).record.id());
-  for (int i = 0; const StagedCheckpoint& earlier : draft.earlier_staged) {
+  for (int i = 0; const StagedCheckpoint& earlier : draft.earlier.staged) {
     record.mutable_earlier_models(i++)->set_checkpoint(
         AddCheckpoint(catalog, job, earlier, /*reuse=*/true).record.id());
   }

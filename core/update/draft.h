@@ -5,6 +5,7 @@
 
 #include "core/evaluate/curve.h"
 #include "core/evaluate/pin_checks.h"
+#include "core/update/guard_plan.h"
 #include "core/update/renaming.h"
 
 namespace noflip {
@@ -37,10 +38,7 @@ struct UpdateDraft {
   bool reuse_new_side = false;  // A kept checkpoint with the same files may stand for it.
   HeldBlobs fisher;             // Empty unless it is a Fisher blend.
   std::optional<v1::Guard> guard;
-  // The models behind the old side. The checkpoint of each is committed, or is among
-  // `earlier_staged`.
-  std::vector<EarlierModel> earlier;
-  std::vector<StagedCheckpoint> earlier_staged;  // Empty, or one for each of `earlier`.
+  StagedEarlierModels earlier;
   RenameHistory renames;
   Splits rows;
   RowCounts counts;

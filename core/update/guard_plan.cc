@@ -68,22 +68,39 @@ absl::StatusOr<v1::Guard> PlanGuard(JobContext& job, const StoredCheckpoint& old
   ASSIGN_OR_RETURN(const bool blends, fine_tuned ? true
                                                  : BlendWell(job.predictors(), old_side, new_side,
                                                              dev, progress.Step(1, 2)));
+  ASSIGN_OR_RETURN(const v1::Model model, job.registry().Get<v1::Model>(job.model(), job.model()));
   v1::Guard guard;
+  guard.set_min_score(model.min_score());
   guard.set_weight_share(blends ? kWeightShare : 0);
   guard.set_bonus_scale(kBonusPerMargin * margin);
   return guard;
 }
 
-std::vector<EarlierModel> EarlierModelsOf(const Servable& old, const Renames& renames) {
-  std::vector<EarlierModel> models = old.EarlierModelsAt(old.alpha);
-  if (models.empty()) return models;
-  // Only the first of them answers to the weights that are renamed.
-  Renames& own = models[0].renames;
-  for (auto& [label, name] : own) {
-    if (renames.contains(name)) name = renames.at(name);
+absl::StatusOr<StagedEarlierModels> StageEarlierModels(JobContext& job, const Servable& old,
+                                                       const Renames& renames) {
+  StagedEarlierModels earlier{old.EarlierModelsAt(old.alpha)};
+  const auto is_renamed = [&](const std::string& label) { return renames.contains(label); };
+  if (earlier.models.empty() || std::ranges::none_of(old.LabelsServed(), is_renamed))
+    return earlier;
+
+  // A merged label would meet the guard differently from its parts. So the renamed weights ask the
+  // weights that were served, under their own guard and names, and take that answer. Its logit is
+  // always within the first bonus, so every answer stays as it was, but for its name.
+  GuardSettings& first = earlier.models[0].settings;
+  if (old.old_side.record.origin() == v1::Checkpoint::ORIGIN_RENAMED &&
+      old.key().SameWeights(old.OldKey())) {
+    // The served weights are such a renamed copy themselves, so one model can stand for both.
+    for (auto& [label, name] : first.renames) {
+      if (renames.contains(name)) name = renames.at(name);
+    }
+    first.renames.insert(renames.begin(), renames.end());
+    return earlier;
   }
-  own.insert(renames.begin(), renames.end());
-  return models;
+  ASSIGN_OR_RETURN(StagedCheckpoint served, StageBlend(job, old));
+  EarlierModel unrenamed{served.stored, {first.bonus, renames, first.min_score}};
+  earlier.models.insert(earlier.models.begin(), std::move(unrenamed));
+  earlier.staged.push_back(std::move(served));
+  return earlier;
 }
 
 }  // namespace noflip

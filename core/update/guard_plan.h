@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/update/staged_checkpoint.h"
 #include "core/workflow/job_context.h"
 
 namespace noflip {
@@ -13,7 +14,14 @@ absl::StatusOr<v1::Guard> PlanGuard(JobContext& job, const StoredCheckpoint& old
                                     const StoredCheckpoint& new_side, const Rows& dev,
                                     bool fine_tuned);
 
-// The models that stand behind `old`, for an update that applies `renames` to it.
-std::vector<EarlierModel> EarlierModelsOf(const Servable& old, const Renames& renames);
+// The models that stand behind an update's old side.
+struct StagedEarlierModels {
+  std::vector<EarlierModel> models;
+  std::vector<StagedCheckpoint> staged;  // For the first few of them. The others are committed.
+};
+
+// Returns those of an update that applies `renames` to `old`.
+absl::StatusOr<StagedEarlierModels> StageEarlierModels(JobContext& job, const Servable& old,
+                                                       const Renames& renames);
 
 }  // namespace noflip

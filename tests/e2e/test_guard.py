@@ -1,5 +1,6 @@
 """Guarded updates, which keep an earlier answer unless the new model is sure of another."""
 
+import hashlib
 import json
 import math
 
@@ -98,13 +99,47 @@ def test_a_plain_update_of_a_guarded_release_starts_from_its_answers(world, guar
     assert scored(answers(guarded, world.test, "--update", made["id"], "--alpha", 1)) == before
 
 
-def test_a_rename_changes_no_answer_but_its_name(world, guarded):
-    before = answers(guarded, world.test)
-    assert any(answer["guarded"] and answer["label"] == "email" for answer in before)
-    guarded.json("update", "m", "--rename", "email=mail")
-    guarded.json("release", "m")
-    expected = ["mail" if answer["label"] == "email" else answer["label"] for answer in before]
-    assert [answer["label"] for answer in answers(guarded, world.test)] == expected
+def test_renames_and_merges_change_no_answer_but_its_name(world, guarded):
+    expected = answers(guarded, world.test)
+    assert any(answer["guarded"] and answer["label"] == "email" for answer in expected)
+    expected = [answer["label"] for answer in expected]
+    for old, new in [("email", "mail"), (ADDED_LABEL, "billing"), ("mail", "alarm")]:
+        guarded.json("update", "m", "--rename", f"{old}={new}")
+        guarded.json("release", "m")
+        expected = [new if label == old else label for label in expected]
+        assert [answer["label"] for answer in answers(guarded, world.test)] == expected
+        assert guarded.json("models", "show", "m")["guard_models"] == 2
+
+
+def test_the_guard_keeps_answers_above_the_minimum_score(world, pending):
+    pending.json("models", "set", "m", "--min-score", 0.6)
+    plain, guarded = (
+        pending.json("pair", "m", "v1", "v2", "--blend", blend)["points"][12]
+        for blend in ("plain", "guarded")
+    )
+    assert guarded["negative_flips"] < plain["negative_flips"]
+
+
+def test_ensembles_are_compared_with_what_was_served(world, guarded, tmp_path):
+    update(guarded, tmp_path, 50)
+    compared = guarded.json("compare", "m", "--data", world.test)
+    lines = compared["entries"] + compared["ensembles"]
+    assert len({line["points"][0]["old_correct"] for line in lines}) == 1
+
+
+def test_a_lost_earlier_model_is_named_with_the_way_out(world, guarded, tmp_path):
+    guarded.json("export", "m", tmp_path / "v1", "--checkpoint", "v1")
+    digest = hashlib.sha256((tmp_path / "v1" / "model.safetensors").read_bytes()).hexdigest()
+    update(guarded, tmp_path, 60)
+    guarded.json("release", "m", "--alpha", 0.5)
+    guarded.stop()
+    (guarded.data / "blobs" / digest).unlink()
+    guarded.start()
+    assert "retune to alpha 0" in guarded.error("predict", "m", "wake me")
+    guarded.json("retune", "m", "--alpha", 0)
+    assert answers(guarded, world.test)
+    problems = guarded.json("models", "show", "m")["problems"]
+    assert [problem["kind"] for problem in problems] == ["KIND_ROLLBACK_WEIGHTS"]
 
 
 def test_another_encoder_gets_the_dial(world, guarded, tmp_path):
@@ -150,7 +185,8 @@ def test_an_exported_update_brings_its_earlier_models(world, guarded, start, tmp
         other = start(empty=True)
         for bundle in bundles:
             other.json("updates", "import", "m", tmp_path / bundle)
-            other.json("release", "m")
+            # A new model starts with the old side's weights alone, without the models behind them.
+            other.json("release", "m", *["--allow", "stale"] * (bundles == ["second"]))
         assert answers(other, world.test) == answers(guarded, world.test)
 
     manifest = json.loads((tmp_path / "second" / "update.json").read_text())

@@ -1,9 +1,12 @@
 """Classifiers on a sentence encoder, whose head is linear in its pooled state."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import torch
+from support.needs import ROOT
 from support.tiny_models import FAMILIES, tiny_encoder
 from support.world import ADDED_LABEL, read_rows
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
@@ -130,6 +133,19 @@ def test_an_export_whose_pooling_layer_was_trained_imports_as_it_is(world, pendi
     labels, theirs = in_transformers(folder, world.test)
     ours = probabilities(pending, world.test, labels, "--checkpoint", "v2")
     assert (ours - theirs).abs().max() < 1e-4
+
+
+def test_an_export_can_be_trained_further_here_or_in_transformers(world, pending, tmp_path):
+    train(pending, world, sentence_encoder(tmp_path / "base"))
+    pending.json("export", "p", tmp_path / "out")
+    assert train(pending, world, tmp_path / "out")["pooling"] == "mean"
+
+    rows = ["--train", world.old_train, "--train", world.new_train]
+    script = [sys.executable, ROOT / "examples" / "fine_tune.py", tmp_path / "out", tmp_path / "new"]
+    subprocess.run([*script, *rows, "--learning-rate", "1e-3"], check=True)
+    made = pending.json("import", "p", tmp_path / "new", *rows[2:], "--dev", world.new_dev)
+    points = pending.json("pair", "p", "live", made["id"], "--blend", "plain")["points"]
+    assert points[0]["accuracy"] > points[0]["old_accuracy"]
 
 
 @pytest.mark.parametrize(
