@@ -11,7 +11,7 @@ from method_rows import case_of
 from method_tables import DATA, SEEDS
 from methods import run_labs
 
-PARTS = ("updates", "first", "plain-chain", "guarded-chain", "traffic")
+PARTS = ("updates", "first", "plain-chain", "guarded-chain")
 
 
 def fill(lab: Lab, parts: list[str]) -> None:
@@ -20,8 +20,6 @@ def fill(lab: Lab, parts: list[str]) -> None:
         if "updates" in parts:
             for measure in [*tables.AS_PROPOSED.values(), *tables.AT_TARGET.values()]:
                 measure(case_of(lab, scenario))
-        if "traffic" in parts and on_one_seed:
-            tables.self_trained(case_of(lab, scenario))
     if "first" in parts and lab.data in tables.INTENTS:
         for size in first_models.SIZES.values():
             first_models.measure(lab, size)

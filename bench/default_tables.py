@@ -1,6 +1,6 @@
 """The tables on the default first model and update in docs/benchmarks.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from statistics import mean
 
@@ -8,18 +8,10 @@ import chains
 import first_models
 import method_rows as rows
 from method_lab import SCENARIOS, Case, Lab, MissingResultError
-from method_rows import Row
 from method_tables import DATA, SEEDS, Measure, cell, known
 from pages import table
 
 INTENTS = ("massive", "banking77")
-
-
-def self_trained(case: Case) -> Row:
-    traffic = case.lab.folder and case.lab.folder.file("massive/traffic")
-    return rows.at_equal_accuracy(rows.run_of(case, "self-trained", "--unlabelled", traffic))
-
-
 AS_PROPOSED: dict[str, Measure] = {
     "old": rows.old_row,
     "new alone": lambda case: rows.at(rows.finetune(case), 0),
@@ -31,13 +23,13 @@ AT_TARGET: dict[str, Measure] = {
 }
 
 
-def cases(data_sets: Sequence[str] = tuple(DATA)) -> dict[str, list[Case]]:
+def cases() -> dict[str, list[Case]]:
     return {
         f"{DATA[data]}, {scenario.replace('-', ' ')}": [
             rows.case_of(Lab("default", data, seed), scenario) for seed in SEEDS
         ]
         for scenario in SCENARIOS
-        for data in data_sets
+        for data in DATA
     }
 
 
@@ -71,11 +63,11 @@ def proposed_table() -> str:
     return table(["", *AS_PROPOSED, "alpha", "models run for a text"], *lines)
 
 
-def ratio_table(ours: Measure, data_sets: Sequence[str]) -> str:
+def ratio_table() -> str:
     lines, sums = [], [0.0, 0.0]
-    for name, seeds in cases(data_sets).items():
+    for name, seeds in cases().items():
         # Where new gains nothing, both sides are old itself, and there is nothing to compare.
-        both = zip(*known(seeds, AT_TARGET["plain"], ours), strict=True)
+        both = zip(*known(seeds, *AT_TARGET.values()), strict=True)
         sides = list(zip(*(pair for pair in both if pair[0].alpha < 1), strict=True))
         if not sides:
             continue
@@ -112,7 +104,6 @@ def chain_table() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "first models": first_table,
     "default as proposed": proposed_table,
-    "default at equal accuracy": lambda: ratio_table(AT_TARGET["guarded"], tuple(DATA)),
-    "default with traffic": lambda: ratio_table(self_trained, ["massive"]),
+    "default at equal accuracy": ratio_table,
     "chain": chain_table,
 }

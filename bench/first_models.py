@@ -54,7 +54,7 @@ def logistic_regression(train: Rows, inverse_penalty: float, *tests: Rows) -> li
         torch.autograd.backward(loss)
         return loss
 
-    optimizer.step(objective)  # type: ignore[no-untyped-call]
+    optimizer.step(objective)
     counts = []
     for rows in tests:
         answers = (embed(rows) @ weights + biases).argmax(1).tolist()

@@ -17,7 +17,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "noflip
 STORES = Path(os.environ.get("NOFLIP_CACHE", CACHE)) / "bench"
 SCENARIOS = {"add-data": "old_less_data", "add-classes": "old_fewer_classes"}
 PAPER_RATES = ["--learning-rate", "6e-5", "--head-learning-rate", "6e-5"]
-# "default" is MiniLM as noflip takes it. The other two have transformers' own head, as in the paper.
+# "default" is MiniLM as noflip takes it. The others have transformers' own head, as in the paper.
 BASES = {"default": MINILM, "minilm": MINILM, "roberta": ROBERTA}
 FIRST_FLAGS = {"default": [], "minilm": ["--epochs", 10], "roberta": ["--epochs", 16, *PAPER_RATES]}
 # News texts are long, so the default's tables take only the first of that set's test rows.
@@ -28,7 +28,7 @@ Record = dict[str, Any]
 
 
 def with_stock_head(repo: str) -> Path:
-    """A copy of an encoder without its pooling config, for which noflip takes transformers' head."""
+    """A copy of an encoder without its pooling config, so that it gets transformers' head."""
     from huggingface_hub import snapshot_download
 
     names = ["config.json", "tokenizer*.json", "special_tokens_map.json", "model.safetensors"]

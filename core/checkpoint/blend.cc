@@ -23,6 +23,12 @@ absl::Status ReadDifferently(std::string_view how) {
                 "; import both with the same tokenizer files");
 }
 
+// With few labels, a row of zeros can still have the highest logit. So once less than 0.7 of an
+// added row is left, its bias falls too, and without bound as the blend nears old.
+float FadingPenalty(float share) {
+  return 4 * std::max(0.0F, 0.7F - share) / std::max(share, 1e-3F);
+}
+
 class BlendedWeights final : public ModelWeights {
  public:
   BlendedWeights(CheckpointPtr old_end, CheckpointPtr new_end, Alpha alpha,
@@ -62,8 +68,10 @@ class BlendedWeights final : public ModelWeights {
       const LabelRows rows = label_rows_[first_row + i];
       const std::span<float> row = out.subspan(i * columns, columns);
       if (rows.in_old == kNoRow) {
+        const float penalty =
+            spec.kind == TensorSpec::Kind::kBias ? FadingPenalty(added_share_) : 0;
         std::ranges::transform(in_new.row(rows.in_new), row.begin(),
-                               [&](float value) { return value * added_share_; });
+                               [&](float value) { return value * added_share_ - penalty; });
       } else if (rows.in_new == kNoRow) {
         std::ranges::copy(in_old.row(rows.in_old), row.begin());
       } else {

@@ -55,6 +55,7 @@ void ShiftAboveZero(const Weights& pooled, Weights& stock) {
   const Tensor& gain = pooled.at("head.norm.weight");
   const Tensor& head = pooled.at("head.out.weight");
   std::vector<float> shift;
+  shift.reserve(gain.rows());
   for (int64_t i = 0; i < gain.rows(); ++i) {
     shift.push_back(
         static_cast<float>(kHiddenScale * (std::abs(gain.values()[i]) * std::sqrt(gain.rows()) +

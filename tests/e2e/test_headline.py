@@ -1,4 +1,4 @@
-"""The README's claims, with the real encoder on MASSIVE. Its traffic rows stand in for test rows."""
+"""The README's claims, with the real encoder on MASSIVE, whose traffic rows are the test."""
 
 from inputs import MINILM, DataFolder
 from support.needs import hub_folder, shared_data

@@ -141,8 +141,9 @@ def test_an_export_can_be_trained_further_here_or_in_transformers(world, pending
     assert train(pending, world, tmp_path / "out")["pooling"] == "mean"
 
     rows = ["--train", world.old_train, "--train", world.new_train]
-    script = [sys.executable, ROOT / "examples" / "fine_tune.py", tmp_path / "out", tmp_path / "new"]
-    subprocess.run([*script, *rows, "--learning-rate", "1e-3"], check=True)
+    script = [sys.executable, ROOT / "examples" / "fine_tune.py"]
+    folders = [tmp_path / "out", tmp_path / "new"]
+    subprocess.run([*script, *folders, *rows, "--learning-rate", "1e-3"], check=True)
     made = pending.json("import", "p", tmp_path / "new", *rows[2:], "--dev", world.new_dev)
     points = pending.json("pair", "p", "live", made["id"], "--blend", "plain")["points"]
     assert points[0]["accuracy"] > points[0]["old_accuracy"]
