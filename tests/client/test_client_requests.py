@@ -192,7 +192,7 @@ def test_every_command_has_help_with_an_example_of_itself(stopped):
 
 def test_help_defines_alpha_and_negative_flips(stopped):
     text = " ".join(stopped.run("--help").stdout.split())
-    assert "A negative flip is a text that" in text and "Alpha is the old model's share" in text
+    assert "A negative flip is a text that" in text and "Alpha says how firmly it holds" in text
 
 
 def test_global_flags_come_anywhere_and_win_over_their_variables(server):

@@ -18,7 +18,8 @@ class Request:
 
     @property
     def name(self):
-        return urlsplit(self.target).path.rsplit("/", 1)[-1]
+        """The file's path, after the repository and revision if the request has them."""
+        return urlsplit(self.target).path.split("/resolve/")[-1].split("/", 1)[-1]
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -69,7 +70,7 @@ class Server(http.server.ThreadingHTTPServer):
 
 
 class Store(Server):
-    """Serves `files` by the last part of the path, with ranges.
+    """Serves `files` by name, with ranges.
 
     `faults` maps a method and a file's name to functions, of which each takes over one request:
     fault(handler, status, headers, body), with what the reply would have been.

@@ -19,6 +19,7 @@ PROBE = BUILD / "tests" / "download_probe"
 REPO = "acme/encoder"
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
+POOLING = "1_Pooling/config.json"
 SIZE = 1 << 20
 SMALL = {"config.json": b'{"model_type": "bert"}', "tokenizer.json": b"{}"}
 MODEL = SMALL | {WEIGHTS: random.Random(1).randbytes(SIZE)}
@@ -130,7 +131,7 @@ def test_downloads_the_files_that_the_hugging_face_client_does(tmp_path):
     reference = hub_folder(repo)
     variables = os.environ | {"HF_HUB_CACHE": str(tmp_path / "none")}
     result = json.loads(subprocess.check_output([PROBE, tmp_path, repo], env=variables))
-    names = [*MODEL, "tokenizer_config.json", "special_tokens_map.json"]
+    names = [*MODEL, "tokenizer_config.json", "special_tokens_map.json", POOLING]
     assert result["status"] == "OK"
     assert result["commit"] == reference.name
     assert result["files"] == digests({name: (reference / name).read_bytes() for name in names})
@@ -444,6 +445,14 @@ def test_threads_and_processes_share_one_download(hub, client):
     lines = [line for process in processes for line in process.communicate()[0].splitlines()]
     assert [json.loads(line).get("files") for line in lines] == [digests(MODEL)] * 6
     assert len(hub.fetches(WEIGHTS)) == 1
+
+
+def test_takes_the_pooling_config_from_its_subfolder_and_caches_it(hub, client):
+    files = MODEL | {POOLING: b'{"pooling_mode_mean_tokens": true}'}
+    hub.publish(REPO, files)
+    client.gets(files)
+    client.gets(files, HF_HUB_OFFLINE="1")
+    assert len(hub.fetches(POOLING)) == 1
 
 
 def test_takes_added_tokens_beside_tokenizer_json(hub, client):
