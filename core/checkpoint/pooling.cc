@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/arch/architecture.h"
 #include "core/hub/pooling_file.h"
 #include "core/tasks/classify.h"
 #include "core/text/json_object.h"

@@ -10,9 +10,11 @@ import socket
 import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hub.mock_hub import Hub, Proxy, Store
+from huggingface_hub import hf_hub_download
 from support.needs import BUILD, hub_folder
 
 PROBE = BUILD / "tests" / "download_probe"
@@ -131,10 +133,13 @@ def test_downloads_the_files_that_the_hugging_face_client_does(tmp_path):
     reference = hub_folder(repo)
     variables = os.environ | {"HF_HUB_CACHE": str(tmp_path / "none")}
     result = json.loads(subprocess.check_output([PROBE, tmp_path, repo], env=variables))
-    names = [*MODEL, "tokenizer_config.json", "special_tokens_map.json", POOLING]
+    names = [*MODEL, "tokenizer_config.json", "special_tokens_map.json"]
+    files = {name: (reference / name).read_bytes() for name in names}
+    # In the shared folder, this file would give other tests' models another head.
+    files[POOLING] = Path(hf_hub_download(repo, POOLING, cache_dir=tmp_path / "own")).read_bytes()
     assert result["status"] == "OK"
     assert result["commit"] == reference.name
-    assert result["files"] == digests({name: (reference / name).read_bytes() for name in names})
+    assert result["files"] == digests(files)
 
 
 @pytest.mark.parametrize("redirects", [False, True])
