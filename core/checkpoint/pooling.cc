@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/arch/architecture.h"
+#include "core/base/status.h"
 #include "core/hub/pooling_file.h"
 #include "core/tasks/classify.h"
 #include "core/text/json_object.h"

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <deque>
 
+#include "core/base/status.h"
+
 namespace noflip {
 
 Guard::Guard(const std::vector<std::string>& labels, const std::vector<std::string>& earlier_labels,
