@@ -34,6 +34,15 @@ groups:
             an alpha with `noflip sweep {{ $labels.model }} --data DATASET`. Then retune, or
             `noflip rollback {{ $labels.model }}`.
 
+      - alert: NoflipCanaryOverBudget
+        expr: max by (model) (noflip_canary_over_budget_timestamp_seconds > 0) > time() - 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The canary of {{ $labels.model }} broke too many sampled answers, and was ended.
+          runbook: >-
+            All requests go to the live release again. `noflip status {{ $labels.model }}` has the
+            figures. Try a higher alpha, or more rows.
+
       # The rate of the last 15 minutes, less that of the 6 hours before, or 0 if they had no rows.
       - alert: NoflipDisagreementJump
         expr: |
@@ -62,9 +71,8 @@ groups:
         annotations:
           summary: "{{ $labels.model }} gets {{ $value }} of its pins wrong."
           runbook: >-
-            `noflip pins list {{ $labels.model }}` shows which. Try
-            `noflip retune {{ $labels.model }} --fix-pins --dry-run`; where no alpha helps, add the
-            pin again with `--override`.
+            `noflip pins list {{ $labels.model }}` shows which. Run
+            `noflip explain {{ $labels.model }} TEXT` for each, and follow its advice.
 
   - name: noflip-service
     rules:
@@ -156,8 +164,11 @@ groups:
             The server's log names the file and the fault. Until it is mended a restart fails, and
             after a change to who may call, only predictions go on. Then try `noflip status`.
 
+      # Leaves out the jobs that were refused for their input, whose callers have been told why.
       - alert: NoflipJobFailed
-        expr: sum by (instance, kind) (increase(noflip_jobs_finished_total{state="failed"}[30m])) > 0
+        expr: |
+          sum by (instance, kind) (increase(noflip_jobs_finished_total{state="failed"}[30m]))
+            - sum by (instance, kind) (increase(noflip_jobs_refused_total[30m])) > 0.5
         labels: {severity: warning}
         annotations:
           summary: A job of kind {{ $labels.kind }} has failed on {{ $labels.instance }}.

@@ -26,7 +26,8 @@ constexpr auto kCliAdvice = std::to_array<CliAdvice>({
      "the result; or pass --allow stale"},
     {reasons::kPins, "choose another alpha, delete the pin, or pass --allow pins"},
     {reasons::kPinsConflict,
-     "Force one with `noflip pins add {model} TEXT --label L --override`, and try again"},
+     "Hold one with `noflip fix {model} TEXT --label L`, or for a parser with `pins add "
+     "--override`, and try again"},
     {reasons::kBarrier, "choose an alpha outside it, or pass --allow barrier"},
     {reasons::kUnconfirmed,
      "If that is meant, release with{confirm_flags}; if not, correct the new rows, or update with "
@@ -53,6 +54,8 @@ constexpr auto kCliAdvice = std::to_array<CliAdvice>({
      "without retraining, run `noflip pair {model} {old_checkpoint} {new_checkpoint}` and compare "
      "the result in place of {update}"},
     {reasons::kNoBase, "name it with --base"},
+    {reasons::kNotFixable,
+     "force its answer with `noflip pins add {model} TEXT --label L --override`"},
     {reasons::kGuarded,
      "--without-guard exports its blended weights alone, and shows how many answers they break"},
 

@@ -94,6 +94,13 @@ std::string NextAfter(const Invocation& run, const v1::Update& update) {
   const bool good = update.improves() && (!update.has_gate() || update.gate().passed());
   const std::string confirm = ConfirmFlags(update);
   const std::string which = absl::StrCat(update.model(), " --update ", update.id());
+  if (confirm.empty() && update.needs_review()) {
+    return absl::StrCat(
+        "Nothing is released yet.\nNext: ",
+        run.Suggest(update.has_traffic() ? "review " + which + " --out changed.csv"
+                                         : "models set " + update.model() + " --keep-texts 10000"),
+        If(good, "\nOr, on the dev rows alone: " + run.Suggest("release " + which)), "\n");
+  }
   const std::string& stale = update.conflicts().stale_dataset();
   return absl::StrCat(
       If(!stale.empty(), "To check the stale rows: " +

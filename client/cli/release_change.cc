@@ -1,5 +1,7 @@
 #include "client/cli/release_change.h"
 
+#include <ranges>
+
 #include "client/cli/flags.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
@@ -23,6 +25,16 @@ std::string CommandToApply(const Invocation& run, const std::string& etag) {
   return line;
 }
 
+std::string ChangedAnswers(const v1::Release& release) {
+  constexpr int kMaxListed = 10;
+  Table table({{"was"}, {"is"}, {"right label"}, {"other text"}});
+  for (const v1::ChangedAnswer& changed : release.changed_answers() | std::views::take(kMaxListed))
+    table.Add(
+        {changed.previous_answer(), changed.answer(), changed.label(), Quoted(changed.text())});
+  return absl::StrCat(If(!release.changed_answers().empty(), "\n"), table.Render(),
+                      If(release.changed_answers_size() > kMaxListed, "--json has more.\n"));
+}
+
 std::string Effect(const v1::Release& release) {
   const v1::Point& dev = release.dev();
   Table table({{"on dev rows"},
@@ -41,10 +53,14 @@ std::string Effect(const v1::Release& release) {
   };
   add("before", release.previous_dev());
   add("after", dev);
-  return absl::StrCat(If(dev.rows() > 0, "\n" + table.Render()),
-                      Fields({{"pins broken", List(release.broken_pins())},
-                              {"pins fixed", List(release.fixed_pins())},
-                              {"labels silenced", List(release.silenced_labels())}}));
+  return absl::StrCat(
+      If(dev.rows() > 0, "\n" + table.Render()),
+      Fields({{"against " + release.previous(), DevFlips(release.against_previous())},
+              {"other answers changed", ChangedTexts(release.traffic())},
+              {"pins broken", List(release.broken_pins())},
+              {"pins fixed", List(release.fixed_pins())},
+              {"labels silenced", List(release.silenced_labels())}}),
+      Fields(EstimateFields(release.estimate())), ChangedAnswers(release));
 }
 
 }  // namespace
@@ -55,13 +71,22 @@ Parameters ReleaseChangeFlags() {
 }
 
 std::string DescribeReleaseChange(const Invocation& run, const v1::Release& release) {
-  const std::string serves =
-      absl::StrCat(Blend(release.update(), release.checkpoint(), release.alpha()),
-                   If(!release.restores().empty(), ", as in " + release.restores()));
+  const bool is_canary = release.kind() == v1::Release::KIND_CANARY;
+  const std::string serves = absl::StrCat(
+      Blend(release.update(), release.checkpoint(), release.alpha()),
+      If(!release.fixes().empty(), " with " + Counted(release.fixes_size(), "fixed text")),
+      If(!release.restores().empty(), ", as in " + release.restores()),
+      If(is_canary, " to " + Percent(release.share()) + " of requests"));
   if (run.arguments().Has("--dry-run")) {
     return absl::StrCat(
         "Dry run: ", release.model(), " would serve ", serves, "\n", Effect(release),
         "\nNothing has changed. To apply it: ", CommandToApply(run, release.etag()), "\n");
+  }
+  if (is_canary) {
+    return absl::StrCat(
+        release.id(), " is a canary: ", release.model(), " serves ", serves, "\n", Effect(release),
+        "\nTo promote it: ", run.Suggest("release " + release.model() + " --share 1"),
+        "\nTo end it: ", run.Suggest("rollback " + release.model()), "\n");
   }
   const std::string undo =
       run.Suggest(absl::StrCat("rollback ", release.model(), " --to ", release.previous()));

@@ -6,7 +6,8 @@
 #include "client/cli/invocation.h"
 #include "noflip/v1/release.pb.h"
 
-// What `release`, `retune` and `rollback` share: each changes what is live, or previews that.
+// What `release`, `fix`, `retune` and `rollback` share: each changes what is live, or previews
+// that.
 namespace noflip::client {
 
 // --reason, --dry-run and --etag.

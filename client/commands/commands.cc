@@ -21,7 +21,9 @@ Command Program() {
           {"noflip-server --data DIR &",
            "noflip train intents --base sentence-transformers/all-MiniLM-L6-v2 --train rows.csv",
            "noflip update intents --train more.csv", "noflip release intents",
-           "noflip predict intents 'wake me at seven'", "noflip retune intents --alpha 0.6"},
+           "noflip predict intents 'wake me at seven'",
+           "noflip fix intents 'wake me at seven' --label alarm",
+           "noflip retune intents --alpha 0.6"},
       .parameters = {GlobalFlags()},
       .subcommands = {NOFLIP_COMMANDS(NOFLIP_MAKE_COMMAND)}};
 #undef NOFLIP_MAKE_COMMAND

@@ -15,11 +15,13 @@ namespace noflip::client {
   X(Evaluate)              \
   X(Compare)               \
   X(Release)               \
+  X(Fix)                   \
   X(Retune)                \
   X(Rollback)              \
   X(Predict)               \
   X(Explain)               \
   X(Feedback)              \
+  X(Review)                \
   X(Export)                \
   X(Status)                \
   X(History)               \

@@ -1,8 +1,10 @@
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cli/flags.h"
 #include "client/cli/invocation.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
+#include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
@@ -64,7 +66,57 @@ std::string Describe(const Invocation& run, const v1::Explanation& explanation) 
       If(!next.empty(), "\nNext: " + run.Suggest(absl::StripPrefix(next, "noflip ")) + "\n"));
 }
 
+std::string Advice(const v1::Explanation& explanation) {
+  const std::vector<std::string> words = absl::StrSplit(explanation.next_command(), ' ');
+  if (words.size() < 2) return "";
+  if (words[1] == "retune") return "retune to " + Exact(explanation.suggested_alpha());
+  return words[1] == "pins" ? "override" : words[1] == "explain" ? "name the label" : words[1];
+}
+
+absl::Status ExplainFile(Invocation& run) {
+  constexpr int kMaxRows = 1000;
+  const std::string file = run.arguments().Text("--file");
+  ASSIGN_OR_RETURN(const v1::Rows rows, LoadRows(run, file, Labels::kOptional));
+  if (rows.rows_size() > kMaxRows) {
+    return absl::InvalidArgumentError(absl::StrCat("explain takes up to 1,000 rows, not ",
+                                                   rows.rows_size(),
+                                                   "; `noflip evaluate` measures more"));
+  }
+  v1::Explanations all;
+  Table table({{"verdict"},
+               {"live answer"},
+               {"right answer"},
+               {"broken by"},
+               {"a fix breaks", Table::kRight},
+               {"a retune breaks", Table::kRight},
+               {"advice"},
+               {"text"}});
+  bool fixable = false;
+  bool labelled = true;
+  for (const v1::Row& row : rows.rows()) {
+    v1::ExplainRequest request;
+    request.set_model(run.model());
+    request.set_text(row.text());
+    request.set_label(row.label());
+    ASSIGN_OR_RETURN(*all.add_explanations(), run.Call(kExplain, request));
+    const v1::Explanation& one = *all.explanations().rbegin();
+    fixable |= Advice(one) == "fix";
+    labelled &= !row.label().empty();
+    table.Add({EnumWord(v1::Explanation::Verdict_Name(one.verdict())), one.live().label(),
+               one.label() + If(one.label_assumed(), " (assumed)"), one.broken_by(),
+               If(one.has_fix(), absl::StrCat(one.fix().negative_flips())),
+               If(one.has_cost(), absl::StrCat(one.cost().broken_rows())), Advice(one),
+               Quoted(row.text())});
+  }
+  const std::string next =
+      run.Suggest(absl::StrCat("fix ", run.model(), " --file ", ShellQuote(file), " --dry-run"));
+  run.Show(all, absl::StrCat(table.Render(), "\nWhat breaks is counted in dev rows.\n",
+                             If(fixable && labelled, "Next: " + next + "\n")));
+  return absl::OkStatus();
+}
+
 absl::Status Explain(Invocation& run) {
+  if (run.arguments().Has("--file")) return ExplainFile(run);
   v1::ExplainRequest request;
   request.set_model(run.model());
   request.set_text(run.arguments().Text("TEXT"));
@@ -79,10 +131,14 @@ absl::Status Explain(Invocation& run) {
 Command ExplainCommand() {
   return {.name = "explain",
           .summary = "Say why a text gets its answer, and how to get the right one back",
-          .examples = {"noflip explain intents 'cancel my order' --label cancel_order"},
-          .parameters = {{ModelName(), Positional("TEXT", "The text, in quotes").FreeText(),
-                          Flag("--label", "L",
-                               "The right answer; by default its pin's, or an earlier one")}},
+          .examples = {"noflip explain intents 'cancel my order' --label cancel_order",
+                       "noflip explain intents --file complaints.csv"},
+          .parameters =
+              {{ModelName(), Positional("TEXT", "The text, in quotes").FreeText().Or("--file"),
+                Flag("--label", "L", "The right answer; by default its pin's, or an earlier one")
+                    .Excludes("--file"),
+                Flag("--file", "FILE", "Rows to explain: a file, or a dataset's id").Path()},
+               ColumnFlags()},
           .run = Explain};
 }
 

@@ -23,7 +23,7 @@ Command ExportCommand() {
           .parameters = {{ModelName(), Positional("DIR", "A new or empty folder").Path()},
                          WhichFlags(),
                          {Switch("--without-guard",
-                                 "Of a guarded release, write the blended weights alone")}},
+                                 "Write the blended weights alone, without a guard or fixes")}},
           .run = Export};
 }
 

@@ -27,12 +27,11 @@ void Accumulate(const v1::SendFeedbackResponse& batch, v1::SendFeedbackResponse&
 }
 
 std::string Describe(const Invocation& run, const v1::SendFeedbackResponse& all) {
-  return absl::StrCat(
-      "Took ", Counted(all.rows(), "row"), " of feedback on ", all.release(), "\n",
-      Fields({{"right", absl::StrCat(all.correct())},
-              {"fixed", absl::StrCat(all.positive_flips())},
-              {"broken", absl::StrCat(all.negative_flips())}}),
-      "\nTo train on it: ", run.Suggest("datasets add " + run.model() + " --from feedback"), "\n");
+  return absl::StrCat("Took ", Counted(all.rows(), "row"), " of feedback on ", all.release(), "\n",
+                      Fields({{"right", absl::StrCat(all.correct())},
+                              {"fixed", absl::StrCat(all.positive_flips())},
+                              {"broken", absl::StrCat(all.negative_flips())}}),
+                      "\nTo train on it: ", run.Suggest("update " + run.model()), "\n");
 }
 
 absl::Status Feedback(Invocation& run) {

@@ -47,9 +47,13 @@ absl::Status Set(Invocation& run) {
   if (const auto n = given("--keep", "keep")) settings.set_keep(static_cast<int>(*n));
   if (arguments.Has("--blend")) request.mutable_update_mask()->add_paths("blend");
   settings.set_blend(ReadBlend(arguments));
+  if (arguments.Has("--fallback-label")) request.mutable_update_mask()->add_paths("fallback_label");
+  settings.set_fallback_label(arguments.Text("--fallback-label"));
+  if (const auto x = given("--keep-in-scope", "keep_in_scope")) settings.set_keep_in_scope(*x);
   if (!request.has_update_mask()) {
     return UsageError(
-        "give --max-nfr, --min-score, --shadow-share, --keep-texts, --keep or --blend");
+        "give --max-nfr, --min-score, --fallback-label, --keep-in-scope, --shadow-share, "
+        "--keep-texts, --keep or --blend");
   }
   ASSIGN_OR_RETURN(const v1::Model model, run.Call(kUpdateModel, std::move(request)));
   run.Show(model, DescribeModel(model));
@@ -108,6 +112,13 @@ Command ModelsCommand() {
           .Fraction()
           .Choices({"none"}),
       Flag("--min-score", "X", "Abstain below this score; 0 never does").Fraction(),
+      Flag("--fallback-label", "L",
+           "The answer for a text that is none of the labels; '' removes it")
+          .FreeText(),
+      Flag("--keep-in-scope", "X",
+           "Fall back on all but this share of texts like the dev rows; none ends it")
+          .Fraction()
+          .Choices({"none"}),
       Flag("--shadow-share", "X", "The share of live texts that also run on old and a candidate")
           .Fraction(),
       Flag("--keep-texts", "N", "Keep the latest N request texts; 0 deletes them").Whole(0),

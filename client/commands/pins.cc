@@ -49,12 +49,7 @@ absl::Status AddPins(Invocation& run) {
   request.set_model(run.model());
   request.set_override(arguments.Has("--override"));
   request.set_reason(arguments.Text("--reason"));
-  if (arguments.Has("--file")) {
-    ASSIGN_OR_RETURN(RowSources sources, SendRows(run, "--file"));
-    *request.mutable_rows() = std::move(sources[0]);
-  } else {
-    *request.mutable_rows()->mutable_rows() = TypedRow(arguments);
-  }
+  ASSIGN_OR_RETURN(*request.mutable_rows(), SendTextOrFile(run));
   ASSIGN_OR_RETURN(const v1::CreatePinsResponse reply, run.Call(kCreatePins, std::move(request)));
   const std::string next = run.Suggest("retune " + run.model() + " --fix-pins --dry-run");
   run.Show(reply, Tabulate(reply.pins()) +
@@ -63,19 +58,17 @@ absl::Status AddPins(Invocation& run) {
 }
 
 Command AddPinsCommand() {
-  return {
-      .name = "add",
-      .summary = "Keep a text's right answer as a standing test",
-      .examples = {"noflip pins add intents 'cancel my order' --label cancel_order",
-                   "noflip pins add intents --file complaints.csv --reason 'week 12'"},
-      .parameters = {{ModelName()},
-                     TextOrFile(),
-                     {Switch(
-                          "--override",
-                          "Force the answer for that exact text whenever the weights get it wrong"),
-                      ReasonFlag()},
-                     ColumnFlags()},
-      .run = AddPins};
+  return {.name = "add",
+          .summary = "Keep a text's right answer as a standing test",
+          .examples = {"noflip pins add intents 'cancel my order' --label cancel_order",
+                       "noflip pins add intents --file complaints.csv --reason 'week 12'"},
+          .parameters = {{ModelName()},
+                         TextOrFile(),
+                         {Switch("--override",
+                                 "Force the answer for that text whenever the model gets it wrong"),
+                          ReasonFlag()},
+                         ColumnFlags()},
+          .run = AddPins};
 }
 
 }  // namespace
@@ -86,7 +79,7 @@ Command PinsCommand() {
           .summary = "Texts with the answers that they must get",
           .subcommands = {AddPinsCommand(), pin.List(kListPins, TabulatePage),
                           pin.Show(kGetPin, Describe),
-                          pin.Delete(kDeletePin, "Delete a pin, and its override")}};
+                          pin.Delete(kDeletePin, "Delete a pin, and its override or fix")}};
 }
 
 }  // namespace noflip::client

@@ -71,6 +71,7 @@ std::string Describe(const v1::PredictResponse& reply, const v1::Rows& rows) {
     const v1::Prediction& prediction = reply.predictions(i);
     Strings notes;
     if (prediction.overridden()) notes.Add("overridden by a pin");
+    if (prediction.fixed()) notes.Add("fixed");
     if (prediction.abstained()) notes.Add("abstains");
     if (prediction.truncated()) notes.Add("truncated");
     table.Add({prediction.label(), Score(prediction.score()), List(notes), rows.rows(i).text()});
@@ -79,9 +80,11 @@ std::string Describe(const v1::PredictResponse& reply, const v1::Rows& rows) {
       table.Add({"  " + other.label(), Score(other.score()), "", ""});
     }
   }
-  return absl::StrCat(table.Render(), "\nAnswered by ",
-                      Blend(reply.update(), reply.checkpoint(), reply.alpha()),
-                      If(!reply.release().empty(), " (" + reply.release() + ")"), "\n");
+  return absl::StrCat(
+      table.Render(), "\nAnswered by ", Blend(reply.update(), reply.checkpoint(), reply.alpha()),
+      If(!reply.release().empty(),
+         absl::StrCat(" (", reply.release(), If(reply.canary(), ", a canary"), ")")),
+      "\n");
 }
 
 absl::Status Predict(Invocation& run) {

@@ -2,6 +2,7 @@
 #include "client/cli/release_change.h"
 #include "client/commands/commands.h"
 #include "client/rpc/methods.h"
+#include "client/transfer/rows.h"
 
 namespace noflip::client {
 namespace {
@@ -17,6 +18,9 @@ absl::Status Release(Invocation& run) {
   }
   for (const std::string& label : run.arguments().All("--confirm"))
     request.add_confirmed_changes(label);
+  if (const auto share = run.arguments().Number("--share")) request.set_share(*share);
+  ASSIGN_OR_RETURN(const RowSources review, SendRows(run, "--review"));
+  if (!review.empty()) *request.mutable_review() = review[0];
   return ChangeRelease(run, kCreateRelease, std::move(request));
 }
 
@@ -26,6 +30,7 @@ Command ReleaseCommand() {
   return {.name = "release",
           .summary = "Make the newest update live, at its proposed alpha",
           .examples = {"noflip release intents --reason 'new billing rows'",
+                       "noflip release intents --share 0.1",
                        "noflip release intents --update u2 --alpha 0.5 --max-nfr 0.01 --dry-run"},
           .parameters = {{ModelName()},
                          WhichFlags(),
@@ -35,8 +40,15 @@ Command ReleaseCommand() {
                               .Choices({"stale", "pins", "barrier"}),
                           Flag("--confirm", "LABEL",
                                "Confirm the change of meaning that the update found for this label")
-                              .Repeated()},
-                         ReleaseChangeFlags()},
+                              .Repeated(),
+                          Flag("--share", "X",
+                               "Give it only this share of requests, as a canary; 1 promotes that")
+                              .Fraction(),
+                          Flag("--review", "FILE",
+                               "Judge its flips by this labelled sheet of `review --update`")
+                              .Path()},
+                         ReleaseChangeFlags(),
+                         ColumnFlags()},
           .run = Release};
 }
 

@@ -16,7 +16,7 @@ absl::Status Rollback(Invocation& run) {
 
 Command RollbackCommand() {
   return {.name = "rollback",
-          .summary = "Serve an earlier release again; a second rollback goes further back",
+          .summary = "End the canary, or else serve the release before again",
           .examples = {"noflip rollback intents", "noflip rollback intents --to r2 --dry-run"},
           .parameters = {{ModelName(), Flag("--to", "R", "The release; by default one step back")},
                          ReleaseChangeFlags()},

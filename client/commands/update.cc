@@ -6,6 +6,7 @@
 #include "client/rpc/methods.h"
 #include "client/transfer/rows.h"
 #include "client/transfer/upload.h"
+#include "core/base/printable.h"
 
 namespace noflip::client {
 namespace {
@@ -18,8 +19,7 @@ Parameters CandidateFlags() {
   strength.range = {0, kMaxStrength};
   return {
       Flag("--method", "M",
-           "finetune (default), varied, prior-wd, mixout, ewc, distill, bitfit, ia3 or "
-           "retrain"),
+           "finetune (default), varied, prior-wd, mixout, ewc, distill, bitfit, ia3 or retrain"),
       strength,
       Flag("--base", "REPO|DIR", "The encoder for retrain, else the model's own on the hub").Path(),
       RowsFlag("--unlabelled", "Request texts to self-train on"),
@@ -66,6 +66,22 @@ absl::Status ReadCandidate(Invocation& run, v1::TrainUpdateRequest& request) {
   return absl::OkStatus();
 }
 
+// Without rows of its own, an update trains on the model's feedback, and as always on its pins.
+absl::Status TakeFeedback(Invocation& run, v1::TrainUpdateRequest& request) {
+  if (run.arguments().Has("--replace")) return UsageError("--replace needs --train");
+  ASSIGN_OR_RETURN(const v1::Model model, run.FetchModel());
+  if (model.feedback_rows() == 0 && model.pins() == 0)
+    return UsageError(
+        absl::StrCat("--train is required, since ", model.name(), " has no pins and no feedback"));
+  Note(absl::StrCat("Training on ", Counted(model.pins(), "pin"), " and ",
+                    Counted(model.feedback_rows(), "row"), " of feedback"));
+  if (model.feedback_rows() == 0) return absl::OkStatus();
+  v1::RowSource& source = *request.add_train();
+  source.set_name("feedback");
+  source.set_collected(v1::COLLECTED_FEEDBACK);
+  return absl::OkStatus();
+}
+
 absl::Status Update(Invocation& run) {
   const Arguments& arguments = run.arguments();
   v1::TrainUpdateRequest request;
@@ -73,11 +89,10 @@ absl::Status Update(Invocation& run) {
   if (arguments.Has("--replace")) request.set_merge(v1::TrainUpdateRequest::MERGE_REPLACE);
   if (arguments.Has("--only")) request.set_merge(v1::TrainUpdateRequest::MERGE_ONLY);
   RETURN_IF_ERROR(ReadProposal(arguments, request));
-  if (!arguments.Has("--train") && request.renames().empty()) {
-    return UsageError("--train is required, unless --rename or --retire is all that changes");
-  }
   ReadConflicts(arguments, request);
   ASSIGN_OR_RETURN(*request.mutable_train(), SendRows(run, "--train"));
+  if (request.train().empty() && request.renames().empty())
+    RETURN_IF_ERROR(TakeFeedback(run, request));
   ASSIGN_OR_RETURN(*request.mutable_dev(), SendRows(run, "--dev"));
   RETURN_IF_ERROR(ReadCandidate(run, request));
   return RunJob(run, kTrainUpdate, std::move(request));
@@ -93,7 +108,7 @@ Command UpdateCommand() {
                "noflip update intents --train more.csv --unlabelled requests.txt --soup 4",
                "noflip update intents --rename refund=billing --retire fax",
                "noflip update intents --train d7 --max-nfr 0.01 --auto-release --reason nightly"},
-          .parameters = {{ModelName(), RowsFlag("--train", "Rows to add"),
+          .parameters = {{ModelName(), RowsFlag("--train", "Rows to add, else the feedback"),
                           RowsFlag("--dev", "Dev rows to add, else a fifth of the new texts"),
                           Switch("--replace", "Make the given rows the whole set"),
                           Switch("--only",

@@ -123,7 +123,7 @@ absl::Status SaveFolder(Invocation& run, const std::function<absl::Status(ChunkS
         *dev, &figures,
         {.always_print_fields_with_no_presence = true, .preserve_proto_field_names = true}));
     RETURN_IF_ERROR(json::JsonStringToMessage(figures, &(*result.mutable_fields())["dev"]));
-    absl::StrAppend(&text, "Without the guard, these weights have on dev:\n",
+    absl::StrAppend(&text, "Without the guard and any fixes, these weights have on dev:\n",
                     Fields({{"accuracy", Accuracy(*dev)},
                             {"rows fixed", absl::StrCat(dev->positive_flips())},
                             {"rows broken (NFR)", FlipRate(*dev)}}));

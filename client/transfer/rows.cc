@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "client/cli/flags.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/row_summary.h"
 #include "core/data/row_file.h"
@@ -79,6 +80,16 @@ absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter,
     source.set_upload(upload->id());
   }
   return sources;
+}
+
+absl::StatusOr<v1::RowSource> SendTextOrFile(Invocation& run) {
+  if (run.arguments().Has("--file")) {
+    ASSIGN_OR_RETURN(const RowSources sources, SendRows(run, "--file"));
+    return sources[0];
+  }
+  v1::RowSource source;
+  *source.mutable_rows() = TypedRow(run.arguments());
+  return source;
 }
 
 absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_dataset,

@@ -24,6 +24,9 @@ Parameters ColumnFlags();
 absl::StatusOr<RowSources> SendRows(Invocation& run, std::string_view parameter,
                                     Labels labels = Labels::kRequired);
 
+// Returns the source for TextOrFile.
+absl::StatusOr<v1::RowSource> SendTextOrFile(Invocation& run);
+
 // Returns the rows of a file or dataset. A summary of a file goes to stderr and into the JSON
 // result.
 absl::StatusOr<v1::Rows> LoadRows(Invocation& run, const std::string& file_or_dataset,

@@ -103,8 +103,10 @@ std::string DescribeEvaluation(const v1::Evaluation& e) {
       If(!e.release().empty(), " (" + e.release() + ")"),
       If(!e.baseline().empty(), " against " + e.baseline()), ", on ", Counted(e.rows(), "row"),
       If(e.trained_rows() > 0, absl::StrCat(" (", e.trained_rows(), " more were trained on)")),
-      "\n", If(e.rows() > 0, Figures(e)), PerLabel(e), Pairs(e),
-      Rows("Rows broken", e.negative_flip_rows(), e.negative_flips()),
+      "\n",
+      e.has_estimate() ? Fields(EstimateFields(e.estimate()))
+                       : If(e.rows() > 0, Figures(e)) + PerLabel(e),
+      Pairs(e), Rows("Rows broken", e.negative_flip_rows(), e.negative_flips()),
       Rows("Rows fixed", e.positive_flip_rows(), e.positive_flips()),
       If(e.has_gate(), Verdict(e.gate())));
 }

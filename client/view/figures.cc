@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
+#include "core/base/printable.h"
 
 namespace noflip::client {
 namespace {
@@ -110,6 +111,34 @@ std::string List(const Tags& tags) {
 
 std::string EnumWord(std::string_view name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name.substr(name.find('_') + 1)), {{"_", " "}});
+}
+
+std::vector<std::pair<std::string, std::string>> EstimateFields(
+    const v1::TrafficEstimate& estimate) {
+  if (estimate.requests() == 0) return {};
+  const v1::Interval& nfr = estimate.negative_flip_rate_interval();
+  const v1::Interval& gain = estimate.gain_interval();
+  return {{"answers changed", absl::StrCat(estimate.changed_requests(), " of ",
+                                           Counted(estimate.requests(), "kept request"))},
+          {"labelled", absl::StrCat(Counted(estimate.labelled_texts(), "text"), ", worth ",
+                                    estimate.equivalent_rows(), " random labels")},
+          {"NFR on requests",
+           absl::StrFormat("%s (95%% interval %.2f-%.2f)", Percent(estimate.negative_flip_rate()),
+                           100 * nfr.low(), 100 * nfr.high())},
+          {"gain in accuracy",
+           absl::StrFormat("%+.2f points (95%% interval %+.2f to %+.2f)", 100 * estimate.gain(),
+                           100 * gain.low(), 100 * gain.high())}};
+}
+
+std::string DevFlips(const v1::Point& point) {
+  return If(point.rows() > 0,
+            absl::StrCat(point.positive_flips(), " fixed and ", point.negative_flips(),
+                         " broken, of ", Counted(point.rows(), "dev row")));
+}
+
+std::string ChangedTexts(const v1::TrafficChange& traffic) {
+  return If(traffic.texts() > 0,
+            absl::StrCat(traffic.changed(), " of ", Counted(traffic.texts(), "kept text")));
 }
 
 }  // namespace noflip::client

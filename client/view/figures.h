@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/wording.h"
@@ -36,6 +37,16 @@ std::string FlipRate(const v1::Point& point);
 std::string AccuracyCell(const v1::Point& point);
 std::string FlipRateCell(const v1::Point& point);
 std::string RightCell(const v1::Point& point);
+
+// The lines for Fields that describe an estimate from a review. There are none for an empty one.
+std::vector<std::pair<std::string, std::string>> EstimateFields(
+    const v1::TrafficEstimate& estimate);
+
+// "12 fixed and 3 broken, of 500 dev rows". Empty where there are no rows.
+std::string DevFlips(const v1::Point& point);
+
+// "3 of 250 kept texts". Empty where there are none.
+std::string ChangedTexts(const v1::TrafficChange& traffic);
 
 // "u1 at alpha 0.4", or without an update, the checkpoint.
 std::string Blend(std::string_view update, std::string_view checkpoint, double alpha);

@@ -37,7 +37,28 @@ std::string Problems(const v1::Model& model) {
     if (model.problem().empty() || problem.kind() != v1::Problem::KIND_LIVE_WEIGHTS)
       all.push_back(problem.message());
   }
+  if (!model.canary().problem().empty())
+    all.push_back("its canary cannot answer: " + model.canary().problem());
   return absl::StrJoin(all, ". Also, ");
+}
+
+std::string DescribeCanary(const v1::Canary& canary) {
+  if (canary.release().empty()) return "";
+  const std::string what = absl::StrCat(
+      canary.release(), ", ", Blend(canary.update(), canary.checkpoint(), canary.alpha()));
+  if (canary.has_end_time())
+    return absl::StrCat(what, ", ended ", Time(canary.end_time()), ": ", canary.end_reason());
+  return absl::StrCat(what, ", for ", Percent(canary.share()), " of requests; ",
+                      canary.positive_flips(), " fixed and ", canary.negative_flips(),
+                      " broken, of ", Counted(canary.sampled_rows(), "sampled row"));
+}
+
+std::string DescribeScope(const v1::Model& model) {
+  if (!model.has_keep_in_scope()) return "";
+  return absl::StrCat(Percent(model.keep_in_scope()), " of dev rows",
+                      model.has_scope_threshold()
+                          ? ", at a threshold of " + Score(model.scope_threshold())
+                          : "; they are too few to reject any text");
 }
 
 std::string Pending(const v1::Model& model) {
@@ -89,6 +110,7 @@ std::string DescribeModel(const v1::Model& model) {
       model.name(), " serves ", serves, "\n",
       Fields(
           {{"PROBLEM", Problems(model)},
+           {"canary", DescribeCanary(model.canary())},
            {"dev accuracy", Accuracy(model.dev())},
            {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
@@ -100,9 +122,12 @@ std::string DescribeModel(const v1::Model& model) {
            {Counted(model.labels_size(), "label"), List(model.labels(), 4)},
            {"not yet released", Pending(model)},
            {"pins", PinCounts(model)},
+           {"held by a fix", If(model.fixes() > 0, Counted(model.fixes(), "text"))},
            {"feedback", If(model.feedback_rows() > 0, Counted(model.feedback_rows(), "row"))},
            {"max NFR", If(model.has_max_nfr(), Percent(model.max_nfr()))},
            {"min score", If(model.min_score() > 0, Exact(model.min_score()))},
+           {"fallback label", model.fallback_label()},
+           {"keeps in scope", DescribeScope(model)},
            {"shadow share", If(model.shadow_share() > 0, Percent(model.shadow_share()))},
            {"kept texts", If(model.keep_texts() > 0,
                              absl::StrCat(model.kept_texts(), " of up to ", model.keep_texts()))},
@@ -123,6 +148,7 @@ std::string DescribeModels(const google::protobuf::RepeatedPtrField<v1::Model>& 
                {"NFR (95% CI)"},
                {"pins"},
                {"not yet released"},
+               {"canary"},
                {"problem"}});
   for (const v1::Model& model : models) {
     const bool flips = !model.update().empty() && model.has_dev();
@@ -130,6 +156,8 @@ std::string DescribeModels(const google::protobuf::RepeatedPtrField<v1::Model>& 
                Blend(model.update(), model.checkpoint(), model.alpha()), RightCell(model.dev()),
                AccuracyCell(model.dev()), If(flips, absl::StrCat(model.dev().negative_flips())),
                If(flips, FlipRateCell(model.dev())), PinCounts(model), Pending(model),
+               If(model.has_canary() && !model.canary().has_end_time(),
+                  model.canary().release() + " for " + Percent(model.canary().share())),
                Problems(model)});
   }
   return table.Render();

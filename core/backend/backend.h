@@ -24,9 +24,14 @@ class DeviceModel {
  public:
   virtual ~DeviceModel() = default;
 
-  // Runs a whole pass, and returns the graph's output.
-  virtual DeviceTensor Forward(const Graph& graph, const PackedBatch& batch,
-                               const Yield& yield) const = 0;
+  struct Outputs {
+    DeviceTensor output;
+    DeviceTensor state;  // Only from a graph that has one.
+  };
+
+  // Runs a whole pass.
+  virtual Outputs Forward(const Graph& graph, const PackedBatch& batch,
+                          const Yield& yield) const = 0;
 
   // For what a task computes after the pass, operation by operation.
   const Parameters& parameters() const { return parameters_; }

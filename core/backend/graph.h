@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -20,7 +21,8 @@ struct PackedBatch {
 };
 
 // One pass over a packed batch, as a list of operations on named weights. An architecture and a
-// task write it, and a backend decides how to run it. The last node is the output.
+// task write it, and a backend decides how to run it. The last node is the output, unless
+// AddState has appended one.
 class Graph {
  public:
   using Id = size_t;
@@ -62,12 +64,21 @@ class Graph {
     return Append({.op = Op::kMeanOfTokens, .inputs = {x}, .per_text = true});
   }
 
+  // Appends a second output, the mean of each text's tokens in the last layer that has them all.
+  // The graph must reduce each text to one row.
+  void AddState() {
+    const auto pooling = std::ranges::find(nodes_, true, &Node::per_text);
+    MeanOfTokens(nodes_.at(pooling - nodes_.begin()).inputs.at(0));
+    has_state_ = true;
+  }
+
   const std::vector<Node>& nodes() const { return nodes_; }
 
-  // Calls `run(node, inputs)` for each node in turn, and returns the last result. Each result is
-  // freed after its last use, so that the next operation finds its memory in the cache.
+  // Calls `run(node, inputs)` for each node in turn, and returns the output. Each result is
+  // freed after its last use, so that the next operation finds its memory in the cache. `state`
+  // gets the second output, if there is one.
   template <typename Result, typename Run>
-  Result Evaluate(const Run& run) const {
+  Result Evaluate(const Run& run, Result* state = nullptr) const {
     std::vector<Result> results(nodes_.size());
     std::vector<Result> inputs;
     for (Id id = 0; id < nodes_.size(); ++id) {
@@ -78,7 +89,8 @@ class Graph {
       }
       results[id] = run(nodes_[id], inputs);
     }
-    return results.back();
+    if (has_state_ && state != nullptr) *state = results.back();
+    return results[results.size() - (has_state_ ? 2 : 1)];
   }
 
  private:
@@ -90,6 +102,7 @@ class Graph {
   }
 
   std::vector<Node> nodes_;
+  bool has_state_ = false;
 };
 
 }  // namespace noflip

@@ -24,10 +24,11 @@ Variable Parameters::Norm(Tape& tape, std::string_view layer, const Variable& x,
                    tensors.at(absl::StrCat(layer, ".bias")), epsilon);
 }
 
-Variable Parameters::Run(const Graph& graph, const PackedBatch& batch, Tape& tape) const {
+Variable Parameters::Run(const Graph& graph, const PackedBatch& batch, Tape& tape,
+                         Variable* state) const {
   std::vector<int64_t> one_each(batch.starts.size());
   std::iota(one_each.begin(), one_each.end(), 0);
-  return graph.Evaluate<Variable>([&](const Graph::Node& node, std::span<const Variable> x) {
+  const auto run = [&](const Graph::Node& node, std::span<const Variable> x) {
     switch (node.op) {
       case Graph::Op::kEmbed:
         return look_up(tape, node.weights, batch.inputs[node.input]);
@@ -51,7 +52,8 @@ Variable Parameters::Run(const Graph& graph, const PackedBatch& batch, Tape& tap
     // A query of zeros attends to every token alike, which gives their mean.
     const Variable zeros = {tape.kernels().Zeros(batch.texts(), x[0].value.columns)};
     return tape.Attend(zeros, {x[0].value}, x[0], {one_each, batch.starts});
-  });
+  };
+  return graph.Evaluate<Variable>(run, state);
 }
 
 }  // namespace noflip

@@ -27,7 +27,8 @@ struct Parameters {
   Variable Norm(Tape& tape, std::string_view layer, const Variable& x, double epsilon) const;
 
   // Runs a graph one operation at a time, so that the tape can record it for a backward pass.
-  Variable Run(const Graph& graph, const PackedBatch& batch, Tape& tape) const;
+  Variable Run(const Graph& graph, const PackedBatch& batch, Tape& tape,
+               Variable* state = nullptr) const;
 };
 
 }  // namespace noflip

@@ -16,6 +16,8 @@ class Observer {
     bool truncated = false;
     bool guarded = false;
     int earlier_models = 0;
+    bool fixed = false;
+    std::string_view release;
   };
 
   virtual ~Observer() = default;
@@ -35,11 +37,14 @@ class Observer {
                         int /*disagreements*/) {}
   virtual void OnShadowDropped(std::string_view /*model*/, int /*rows*/) {}
   // `source` is "sample" or "complaint".
-  virtual void OnFeedback(std::string_view /*model*/, std::string_view /*source*/, int /*rows*/,
-                          int /*correct*/, int /*negative_flips*/, int /*positive_flips*/) {}
+  virtual void OnFeedback(std::string_view /*model*/, std::string_view /*release*/,
+                          std::string_view /*source*/, int /*rows*/, int /*correct*/,
+                          int /*negative_flips*/, int /*positive_flips*/) {}
 
   // For example, `kind` is "update" and `state` is "failed".
   virtual void OnJobEnd(std::string_view /*kind*/, std::string_view /*state*/) {}
+  // For a failed job, also this if the cause was its input.
+  virtual void OnJobRefused(std::string_view /*kind*/) {}
 };
 
 }  // namespace noflip

@@ -26,7 +26,8 @@ inline constexpr ErrorReason kPins{
     "PINS", "choose another `alpha`, delete the pin, or add `ALLOW_PINS` to `allow`"};
 // model
 inline constexpr ErrorReason kPinsConflict{
-    "PINS", "Force one with `override` in `CreatePins`, and try again", "NO_ALPHA_HOLDS_ALL"};
+    "PINS", "Hold one with `Fix`, or for a parser with `override` in `CreatePins`, and try again",
+    "NO_ALPHA_HOLDS_ALL"};
 inline constexpr ErrorReason kBarrier{
     "BARRIER", "choose an `alpha` outside it, or add `ALLOW_BARRIER` to `allow`"};
 // label_1, label_2 and so on
@@ -74,6 +75,9 @@ inline constexpr ErrorReason kOldSidesDiffer{
     "without retraining, call `Pair` with {old_checkpoint} and {new_checkpoint}, and compare the "
     "result in place of {update}"};
 inline constexpr ErrorReason kNoBase{"NO_BASE", "name it in `base`"};
+// model
+inline constexpr ErrorReason kNotFixable{"NOT_FIXABLE",
+                                         "force its answer with `override` in `CreatePins`"};
 inline constexpr ErrorReason kGuarded{
     "GUARDED", "set `without_guard` to export its blended weights alone, which break more answers"};
 

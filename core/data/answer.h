@@ -30,6 +30,11 @@ struct Answer {
   std::vector<float> distribution;  // Logits or probabilities, where they were asked for.
   bool guarded = false;    // A guard kept an earlier model's answer in place of the newest model's.
   int earlier_models = 0;  // How many of those it ran.
+  std::vector<float>
+      state;           // The mean of the text's tokens in the encoder, where it was asked for.
+  bool fixed = false;  // A fix gave the label.
+  // Set if the fallback label replaced the answer, which had this score. `score` is then 1.
+  std::optional<float> rejected_score;
 
   friend bool operator==(const Answer&, const Answer&) = default;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -13,8 +15,13 @@
 namespace noflip {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
+std::string AsLine(const Json& row) {
+  return row.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}
+
 std::string JsonLine(const v1::Row& from) {
-  using Json = nlohmann::ordered_json;
   Json row;
   if (!from.id().empty()) row["id"] = from.id();
   row["text"] = from.text();
@@ -22,7 +29,7 @@ std::string JsonLine(const v1::Row& from) {
   if (from.has_changed()) row["changed"] = from.changed();
   if (!from.stale_label().empty()) row["stale_label"] = from.stale_label();
   if (from.has_confidence()) row["confidence"] = from.confidence();
-  return row.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+  return AsLine(row);
 }
 
 // The columns after the label are written only if some row has a value for them.
@@ -45,19 +52,64 @@ std::string AsTable(const v1::Rows& rows, char delimiter) {
   return table;
 }
 
+// Unset for JSON Lines.
+std::optional<char> DelimiterFor(std::string_view path) {
+  if (absl::EndsWithIgnoreCase(path, ".tsv")) return '\t';
+  return absl::EndsWithIgnoreCase(path, ".csv") ? std::optional(',') : std::nullopt;
+}
+
+// Without a byte order mark, Excel reads UTF-8 as Windows-1252.
+std::string ForSpreadsheets(std::string table) {
+  if (!std::ranges::all_of(table, absl::ascii_isascii)) table.insert(0, "\ufeff");
+  return table;
+}
+
+// No column is called "answer", since that holds a verdict in Prodigy's files.
+Json FieldsOf(const v1::ReviewSheet::Item& item, bool has_update) {
+  const auto rounded = [](double score) { return std::round(1000 * score) / 1000; };
+  Json row = {{"text", item.text()},
+              {"label", ""},
+              {"live", item.live_answer()},
+              {"live_score", rounded(item.live_score())}};
+  if (has_update) {
+    row["update"] = item.answer();
+    row["update_score"] = rounded(item.score());
+  }
+  row["requests"] = item.requests();
+  row["id"] = item.id();
+  return row;
+}
+
 }  // namespace
 
 std::string FormatRowFile(const v1::Rows& rows, std::string_view path) {
-  const bool tsv = absl::EndsWithIgnoreCase(path, ".tsv");
+  if (const std::optional<char> delimiter = DelimiterFor(path))
+    return ForSpreadsheets(AsTable(rows, *delimiter));
   std::string content;
-  if (!tsv && !absl::EndsWithIgnoreCase(path, ".csv")) {
-    for (const v1::Row& row : rows.rows()) content += JsonLine(row);
-    return content;
-  }
-  content = AsTable(rows, tsv ? '\t' : ',');
-  // Without a byte order mark, Excel reads UTF-8 as Windows-1252.
-  if (!std::ranges::all_of(content, absl::ascii_isascii)) content.insert(0, "\ufeff");
+  for (const v1::Row& row : rows.rows()) content += JsonLine(row);
   return content;
+}
+
+std::string FormatReviewSheet(const v1::ReviewSheet& sheet, std::string_view path) {
+  const std::optional<char> delimiter = DelimiterFor(path);
+  std::string content;
+  for (const v1::ReviewSheet::Item& item : sheet.items()) {
+    const Json row = FieldsOf(item, !sheet.update().empty());
+    if (!delimiter) {
+      content += AsLine(row);
+      continue;
+    }
+    std::vector<std::string_view> names;
+    std::vector<std::string> cells;
+    for (const auto& field : row.get_ref<const Json::object_t&>()) {
+      names.emplace_back(field.first);
+      cells.push_back(field.second.is_string() ? field.second.get<std::string>()
+                                               : field.second.dump());
+    }
+    if (content.empty()) content = JoinRecord(names, *delimiter);
+    content += JoinRecord(std::vector<std::string_view>(cells.begin(), cells.end()), *delimiter);
+  }
+  return delimiter ? ForSpreadsheets(std::move(content)) : content;
 }
 
 }  // namespace noflip

@@ -43,6 +43,8 @@ std::string DescribeVerdict(const v1::ExplainRequest& request, const LabelNames&
     case Explanation::VERDICT_BROKEN_BY_EARLIER_RELEASE:
       return absl::StrCat("Broken by ", out.broken_by(), ": ", out.last_right_release(),
                           " answered ", label, ", but ", says, " and no alpha brings it back.");
+    case Explanation::VERDICT_OUT_OF_SCOPE:
+      return absl::StrCat("Out of scope: ", says, ", since the text is too unlike its train rows.");
     case Explanation::VERDICT_NEVER_RIGHT:
       if (!names.Knows(out.label())) {
         return absl::StrCat("Never right: ", says, ", and ", request.model(), " ",
@@ -66,15 +68,27 @@ std::string Summarize(const v1::ExplainRequest& request, const LabelNames& names
     absl::StrAppend(&summary, " The earlier answer, ", Quoted(out.label()),
                     ", was taken as right; if it is not, name the label.");
   }
+  if (out.has_fix()) {
+    absl::StrAppend(
+        &summary, " A fix would break ", Counted(out.fix().negative_flips(), "dev row"),
+        out.has_cost() ? absl::StrCat(", and the retune ", out.cost().broken_rows()) : "", ".");
+  }
   if (out.overridden()) absl::StrAppend(&summary, " A pin's override gives callers its label.");
   return summary;
 }
 
-Remedy ChooseRemedy(const LabelNames& names, const Explanation& out) {
+Remedy ChooseRemedy(const LabelNames& names, const Explanation& out, bool can_fix) {
   if (out.verdict() == Explanation::VERDICT_RIGHT_NOW) return Remedy::kNone;
-  if (out.verdict() == Explanation::VERDICT_UNCHANGED) return Remedy::kNameLabel;
-  if (out.verdict() == Explanation::VERDICT_FIXABLE_BY_ALPHA && out.cost().undone_changes().empty())
+  if (out.label().empty()) return Remedy::kNameLabel;
+  // In a tie the fix wins, since a retune also moves many answers that no dev row shows.
+  const Explanation::Cost& cost = out.cost();
+  const bool retune_breaks_less = cost.broken_pins().empty() && cost.silenced_labels().empty() &&
+                                  cost.broken_rows() < out.fix().negative_flips();
+  can_fix &= names.Knows(out.label());
+  if (out.verdict() == Explanation::VERDICT_FIXABLE_BY_ALPHA && cost.undone_changes().empty() &&
+      (!can_fix || retune_breaks_less))
     return Remedy::kRetune;
+  if (can_fix) return Remedy::kFix;
   if (out.overridden()) return Remedy::kNone;
   if (names.Knows(out.label())) return Remedy::kOverride;
   return out.last_right_release().empty() ? Remedy::kUpdate : Remedy::kRollback;

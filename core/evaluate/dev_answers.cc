@@ -1,6 +1,7 @@
 #include "core/evaluate/dev_answers.h"
 
 #include "core/evaluate/answers.h"
+#include "core/evaluate/changed_answers.h"
 #include "core/evaluate/lineage.h"
 #include "core/flips/count.h"
 #include "core/store/datasets.h"
@@ -12,22 +13,32 @@ absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key) {
   return AnswerTable::Parse(bytes.view());
 }
 
+std::optional<int> FindColumn(const AnswerTable& table, const Servable& target) {
+  const std::optional<int> column = table.Find(target.alpha);
+  if (!column || table.adjustments_id(*column) != target.key().adjustments_id())
+    return std::nullopt;
+  return column;
+}
+
 absl::StatusOr<AnswerTable> DevEvaluator::AnswersOfUpdate(const Servable& target) const {
   absl::StatusOr<AnswerTable> grid = ReadAnswers(registry_, KeyOf(*target.update));
-  if (grid.ok() && grid->Find(target.alpha)) return grid;
+  if (grid.ok() && FindColumn(*grid, target)) return grid;
   // A release that was allowed although stale has its answers against another old.
-  if (target.release && target.release->kind() == v1::Release::KIND_RETUNE) {
+  if (target.release && (target.release->kind() == v1::Release::KIND_RETUNE ||
+                         target.release->kind() == v1::Release::KIND_FIX)) {
     absl::StatusOr<AnswerTable> own = ReadAnswers(registry_, KeyOf(*target.release));
-    if (own.ok() && own->Find(target.alpha)) return own;
+    if (own.ok() && FindColumn(*own, target)) return own;
   }
   ASSIGN_OR_RETURN(const Rows rows, ReadDataset(registry_, target.update->dev_dataset()));
   if (rows.empty()) return absl::NotFoundError("its dev rows were lost, and deleted");
   const WeightsKey key = target.key();
-  if (!grid.ok()) return AnswerRows(predictors_, target.OldKey(), {&key, 1}, rows, progress_);
+  const WeightsKey old = target.OldKey();
+  if (!grid.ok() || grid->adjustments_id(AnswerTable::kOld) != old.adjustments_id())
+    return AnswerRows(predictors_, old, {&key, 1}, rows, progress_);
   ASSIGN_OR_RETURN(const std::vector<Answer> answers,
                    AnswerTexts(predictors_, key, TextsOf(rows), progress_));
   AnswerTable table = grid->WithoutBlends();
-  table.AddBlend(target.alpha, answers);
+  table.AddBlend(target.alpha, answers, key.adjustments_id());
   return table;
 }
 
@@ -46,6 +57,19 @@ absl::StatusOr<AnswerTable> DevEvaluator::AnswersToUnseen(const Servable& target
   RETURN_IF_ERROR(
       LeaveOutTrained(registry_, predictors_, std::array{target, before}, rows, warnings));
   return AnswerAgainst(predictors_, target, old, rows, progress_);
+}
+
+absl::StatusOr<DevEvaluator::FixEffect> DevEvaluator::EffectOfFixes(const Servable& before,
+                                                                    const Servable& after) const {
+  ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry_, after.dev_dataset()));
+  // An update's dev rows are unseen already, and must stay in line with its stored answers.
+  if (Warnings said_already; !after.update)
+    RETURN_IF_ERROR(LeaveOutTrained(registry_, predictors_, {&after, 1}, rows, said_already));
+  ASSIGN_OR_RETURN(const AnswerPairs answers,
+                   AnswerBeforeAndAfter(predictors_, before, after, TextsOf(rows), progress_));
+  AnswerTable table(rows, answers.before, before.key().adjustments_id());
+  table.AddBlend(after.alpha, answers.after, after.key().adjustments_id());
+  return FixEffect{std::move(rows), std::move(table)};
 }
 
 }  // namespace noflip

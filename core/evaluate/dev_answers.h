@@ -11,6 +11,9 @@ namespace noflip {
 // The dev answers that are stored with an update or a release.
 absl::StatusOr<AnswerTable> ReadAnswers(Registry& registry, const Key& key);
 
+// The column that has the answers of `target`, at its very alpha and with its adjustments.
+std::optional<int> FindColumn(const AnswerTable& table, const Servable& target);
+
 // Measures stored weights on stored dev rows for a call, giving way to predictions. Thread-safe.
 class DevEvaluator {
  public:
@@ -19,7 +22,7 @@ class DevEvaluator {
       : registry_(registry), predictors_(predictors), progress_{.yield = std::move(yield)} {}
 
   // The answers of an update's old side and of `target` to the update's dev rows. They are the
-  // stored ones if those have its very alpha, and otherwise come from a pass over the rows.
+  // stored ones if FindColumn finds it there, and otherwise come from a pass over the rows.
   absl::StatusOr<AnswerTable> AnswersOfUpdate(const Servable& target) const;
 
   // The figures of an update's weights without their guard, on its dev rows and against its old
@@ -31,6 +34,15 @@ class DevEvaluator {
   absl::StatusOr<AnswerTable> AnswersToUnseen(const Servable& target, const Servable& before,
                                               const WeightsKey& old, Rows rows,
                                               Warnings& warnings) const;
+
+  // What a change of fixes alone does to the dev rows of `after`, in a table with `before` as old.
+  struct FixEffect {
+    Rows rows;
+    AnswerTable table;
+  };
+  absl::StatusOr<FixEffect> EffectOfFixes(const Servable& before, const Servable& after) const;
+
+  const ProgressCallback& progress() const { return progress_; }
 
  private:
   Registry& registry_;

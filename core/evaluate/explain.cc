@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/evaluate/answers.h"
 #include "core/evaluate/curve.h"
+#include "core/evaluate/lineage.h"
 #include "core/evaluate/pin_checks.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
@@ -27,18 +29,23 @@ class TextAnswerer {
                const LabelNames& names)
       : predictors_(predictors), text_(text), min_score_(min_score), names_(names) {}
 
-  absl::StatusOr<Explanation::Answer> Ask(const WeightsKey& key, std::string_view release = "") {
-    if (!answers_.contains(key.weights_id())) {
+  absl::StatusOr<Answer> Run(const WeightsKey& key) {
+    const std::string id = key.weights_id() + key.adjustments_id();
+    if (!answers_.contains(id)) {
       ASSIGN_OR_RETURN(const std::vector<Answer> answers,
                        AnswerTexts(predictors_, key, {&text_, 1}));
-      answers_[key.weights_id()] = answers[0];
+      answers_[id] = answers[0];
     }
-    const Answer& found = answers_[key.weights_id()];
+    return answers_[id];
+  }
+
+  absl::StatusOr<Explanation::Answer> Ask(const WeightsKey& key, std::string_view release = "") {
+    ASSIGN_OR_RETURN(const Answer found, Run(key));
     Explanation::Answer answer;
     answer.set_release(release);
     answer.set_alpha(key.alpha().value());
     answer.set_label(names_.Spelling(found.label));
-    answer.set_score(found.score);
+    answer.set_score(found.rejected_score.value_or(found.score));
     answer.set_abstained(found.score < min_score_);
     return answer;
   }
@@ -70,7 +77,10 @@ absl::StatusOr<std::vector<std::string>> SearchEarlierReleases(Registry& registr
                                                                TextAnswerer& answerer,
                                                                Explanation& out) {
   const std::string& model = live.model.name();
-  ASSIGN_OR_RETURN(const std::vector<v1::Release> releases, registry.List<v1::Release>(model));
+  ASSIGN_OR_RETURN(std::vector<v1::Release> releases, registry.List<v1::Release>(model));
+  std::erase_if(releases, [](const v1::Release& release) {
+    return release.kind() == v1::Release::KIND_CANARY;
+  });
   std::vector<std::string> lost;
   std::set<std::string> asked;                      // By their weights' ids.
   std::set<std::pair<std::string, int64_t>> steps;  // Each update and grid step that was run.
@@ -85,7 +95,8 @@ absl::StatusOr<std::vector<std::string>> SearchEarlierReleases(Registry& registr
     const bool many = out.earlier_releases_size() >= kMaxBlendsAskedExactly;
     if ((many && !new_weights) || (asked.size() > kMaxBlendsAskedExactly && retune && !new_step))
       continue;
-    ASSIGN_OR_RETURN(const Servable earlier, Resolve(registry, model, {.release = release->id()}));
+    ASSIGN_OR_RETURN(Servable earlier, Resolve(registry, model, {.release = release->id()}));
+    earlier.model.clear_keep_in_scope();
     absl::StatusOr<Explanation::Answer> answer = answerer.Ask(earlier.key(), release->id());
     if (absl::IsDataLoss(answer.status())) {
       lost.push_back(release->id());
@@ -116,6 +127,8 @@ absl::StatusOr<Explanation::Cost> CostOf(const DevEvaluator& evaluator, Predicto
   *cost.mutable_dev_now() = CountFlips(now, from, min_score);
   *cost.mutable_dev_then() = CountFlips(after_move, to, min_score);
   for (int row = 0; row < std::min(now.rows(), after_move.rows()); ++row) {
+    if (now.right(from, row, min_score) && !after_move.right(to, row, min_score))
+      cost.set_broken_rows(cost.broken_rows() + 1);
     const bool old = now.right(AnswerTable::kOld, row, min_score);
     if (now.right(from, row, min_score) == old || after_move.right(to, row, min_score) != old)
       continue;
@@ -157,6 +170,48 @@ std::optional<Alpha> FindNearestRightAlpha(const Servable& live, Explanation& ou
   return nearest;
 }
 
+// The pin of this text, or else one whose override applies to it.
+absl::StatusOr<std::optional<v1::Pin>> FindPin(PredictorCache& predictors, const Servable& live,
+                                               const Pins& pins, const std::string& text) {
+  if (const auto pin = std::ranges::find(pins, text, &v1::Pin::text); pin != pins.end())
+    return *pin;
+  if (live.task().traits().quotes_text) return std::nullopt;
+  ASSIGN_OR_RETURN(const CheckpointPtr checkpoint, predictors.Load(live.key().new_side()));
+  const TextKey key = KeyByTokens(checkpoint);
+  for (const v1::Pin& pin : pins) {
+    if (pin.override() && key(pin.text()) == key(text)) return pin;
+  }
+  return std::nullopt;
+}
+
+// Says what speaks against the suggested alpha, besides its figures.
+std::string DescribeRisks(const Servable& live, const Explanation& out, Alpha suggested) {
+  const std::string_view safer =
+      live.is_adjustable() ? "a fix is safer." : "a pin's override is the safer fix.";
+  std::string words;
+  if (!out.cost().undone_changes().empty()) {
+    for (const v1::Change& change : UndoneChanges(live.update->conflicts(), suggested))
+      absl::StrAppend(&words, " But ", DescribeUndoneChange(change, suggested), ".");
+    absl::StrAppend(&words, " Unless this text was meant to change too, ", safer);
+  }
+  if (IsInside(live.update->barrier(), suggested.value())) {
+    absl::StrAppend(&words, " Only alphas inside the loss barrier of ", live.update->id(),
+                    " give it, so ", safer);
+  }
+  return words;
+}
+
+// Names the running canary's answer, if that differs from the live one.
+std::string DescribeCanary(Registry& registry, const Servable& live, TextAnswerer& answerer,
+                           const Explanation& out) {
+  if (!HasRunningCanary(live.model)) return "";
+  const std::string& id = live.model.canary().release();
+  const absl::StatusOr<Servable> canary = Resolve(registry, live.model.name(), {.release = id});
+  const auto answer = canary.ok() ? answerer.Ask(canary->key()) : canary.status();
+  if (!answer.ok() || answer->label() == out.live().label()) return "";
+  return absl::StrCat(" The canary ", id, " answers ", Quoted(answer->label()), ".");
+}
+
 }  // namespace
 
 absl::StatusOr<Diagnosis> Explain(Registry& registry, PredictorCache& predictors,
@@ -174,26 +229,37 @@ absl::StatusOr<Diagnosis> Explain(Registry& registry, PredictorCache& predictors
 
   Explanation out;
   out.set_label(names.Spelling(label));
-  if (const auto pin = std::ranges::find(pins, request.text(), &v1::Pin::text); pin != pins.end()) {
+  ASSIGN_OR_RETURN(const std::optional<v1::Pin> pin,
+                   FindPin(predictors, live, pins, request.text()));
+  if (pin) {
     if (out.label().empty() && !IsExcused(*pin)) out.set_label(pin->label());
     out.set_overridden(pin->override());
   }
   TextAnswerer answerer(predictors, request.text(), live.model.min_score(), names);
   ASSIGN_OR_RETURN(*out.mutable_live(), answerer.Ask(live.key(), live.model.release()));
-  for (int step = 0; live.update && step <= Alpha::kGridSteps; ++step) {
-    ASSIGN_OR_RETURN(*out.add_along_alpha(), answerer.Ask(live.KeyAt(Alpha::OnGrid(step))));
+  // Fitting adjustments to each blend takes a pass over rows, so only what this text needs is kept.
+  Servable quick = live;
+  quick.model.clear_keep_in_scope();
+  ASSIGN_OR_RETURN(const Answer served, answerer.Run(live.key()));
+  if (!served.fixed) quick.fixes.clear();
+  ASSIGN_OR_RETURN(const Answer unscoped, answerer.Run(quick.key()));
+  const bool out_of_scope = served.rejected_score && !unscoped.rejected_score;
+  for (int step = 0; live.update && !out_of_scope && step <= Alpha::kGridSteps; ++step) {
+    ASSIGN_OR_RETURN(*out.add_along_alpha(), answerer.Ask(quick.KeyAt(Alpha::OnGrid(step))));
   }
 
   const bool right_now = MarkIfRight(out, *out.mutable_live());
   std::optional<Alpha> nearest = FindNearestRightAlpha(live, out);
   std::vector<std::string> lost;
-  if (!right_now && !nearest) {
+  if (!right_now && !nearest && !out_of_scope) {
     ASSIGN_OR_RETURN(lost, SearchEarlierReleases(registry, live, answerer, out));
     nearest = FindNearestRightAlpha(live, out);  // A release may have named the label.
   }
 
   if (right_now) {
     out.set_verdict(Explanation::VERDICT_RIGHT_NOW);
+  } else if (out_of_scope) {
+    out.set_verdict(Explanation::VERDICT_OUT_OF_SCOPE);
   } else if (nearest && live.update) {
     out.set_verdict(Explanation::VERDICT_FIXABLE_BY_ALPHA);
     out.set_suggested_alpha(nearest->value());
@@ -205,24 +271,23 @@ absl::StatusOr<Diagnosis> Explain(Registry& registry, PredictorCache& predictors
     out.set_verdict(out.label().empty() ? Explanation::VERDICT_UNCHANGED
                                         : Explanation::VERDICT_NEVER_RIGHT);
   }
+  if (!right_now && live.is_adjustable() && names.Knows(out.label()) &&
+      !live.dev_dataset().empty()) {
+    Servable fixed = live;
+    fixed.AddFix(request.text(), out.label());
+    // Lost rows must not take away the verdict.
+    const absl::StatusOr<DevEvaluator::FixEffect> effect = evaluator.EffectOfFixes(live, fixed);
+    if (effect.ok()) *out.mutable_fix() = CountFlips(effect->table, 0, live.model.min_score());
+  }
   out.set_summary(Summarize(request, names, out));
   if (!lost.empty()) {
     absl::StrAppend(out.mutable_summary(), " But ", Listed(lost),
                     " could not be asked, for a lost file.");
   }
-  if (!out.cost().undone_changes().empty()) {
-    for (const v1::Change& change : UndoneChanges(live.update->conflicts(), *nearest)) {
-      absl::StrAppend(out.mutable_summary(), " But ", DescribeUndoneChange(change, *nearest), ".");
-    }
-    absl::StrAppend(
-        out.mutable_summary(),
-        " Unless this text was meant to change too, a pin's override is the safer fix.");
-  }
-  if (out.has_suggested_alpha() && IsInside(live.update->barrier(), out.suggested_alpha())) {
-    absl::StrAppend(out.mutable_summary(), " Only alphas inside the loss barrier of ",
-                    live.update->id(), " give it, so a pin's override is the safer fix.");
-  }
-  return Diagnosis{out, ChooseRemedy(names, out)};
+  if (nearest && out.has_cost())
+    absl::StrAppend(out.mutable_summary(), DescribeRisks(live, out, *nearest));
+  absl::StrAppend(out.mutable_summary(), DescribeCanary(registry, live, answerer, out));
+  return Diagnosis{out, ChooseRemedy(names, out, live.is_adjustable())};
 }
 
 }  // namespace noflip

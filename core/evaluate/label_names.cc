@@ -21,6 +21,9 @@ LabelNames::LabelNames(const Servable& target, std::span<const std::string> more
     }
     renamed_[SpellingKey(rename.label())] = rename.new_label();
   }
+  for (auto& [earlier, label] : renamed_) {
+    if (label.empty()) label = target.fallback_label();
+  }
   std::vector others(more.begin(), more.end());
   std::erase_if(others,
                 [&](const std::string& label) { return renamed_.contains(SpellingKey(label)); });

@@ -16,7 +16,8 @@ class LabelNames {
  public:
   // Knows the labels of both lists. Where they spell one differently, the first's spelling stands.
   explicit LabelNames(std::span<const std::string> known, std::span<const std::string> more = {});
-  // Also recognises the target's labels by the names that they had.
+  // Also recognises the target's labels by the names that they had. If the model has a fallback
+  // label, that is the name of every retired one.
   explicit LabelNames(const Servable& target, std::span<const std::string> more = {});
 
   bool Knows(const std::string& answer) const;

@@ -4,6 +4,7 @@
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
 #include "core/evaluate/new_labels.h"
+#include "core/evaluate/review_sheet.h"
 
 namespace noflip {
 
@@ -21,6 +22,9 @@ absl::StatusOr<TestRows> PrepareTestRows(Registry& registry, PredictorCache& pre
   LabelNames names(targets[0], AllLabels(targets));
   names.Respell(rows, warnings);
   RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));
+  if (std::ranges::any_of(rows, IsFromReview))
+    warnings.emplace_back(
+        "rows from a review were picked for being hard, so these rates are not those of traffic");
   ASSIGN_OR_RETURN(const std::vector<bool> trained,
                    FindTrainedRows(registry, predictors, targets, rows, warnings));
   TestRows test;

@@ -4,13 +4,33 @@
 
 namespace noflip {
 
-AnswerTable::AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers) {
+AnswerTable::AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers,
+                         std::string_view adjustments_id) {
   for (const v1::Row& row : rows) stored_.add_truths(IndexOf(row.label()));
   Fill(*stored_.mutable_old(), Alpha::Old(), old_answers);
+  stored_.mutable_old()->set_adjustments_id(adjustments_id);
 }
 
-void AnswerTable::AddBlend(Alpha alpha, std::span<const Answer> answers) {
-  Fill(*stored_.add_blends(), alpha, answers);
+void AnswerTable::AddBlend(Alpha alpha, std::span<const Answer> answers,
+                           std::string_view adjustments_id) {
+  Stored::Column& column = *stored_.add_blends();
+  Fill(column, alpha, answers);
+  column.set_adjustments_id(adjustments_id);
+}
+
+std::vector<Answer> AnswerTable::Answers(int column) const {
+  std::vector<Answer> answers(rows());
+  for (int row = 0; row < rows(); ++row) answers[row] = {answer(column, row), score(column, row)};
+  return answers;
+}
+
+AnswerTable AnswerTable::Against(std::span<const Answer> old_answers, int column) const {
+  AnswerTable table = WithoutBlends();
+  table.stored_.clear_old();
+  table.Fill(*table.stored_.mutable_old(), Alpha::Old(), old_answers);
+  *table.stored_.add_blends() = Column(column);
+  table.losses_.clear();
+  return table;
 }
 
 AnswerTable AnswerTable::FirstRows(int count) const {

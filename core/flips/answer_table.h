@@ -29,16 +29,19 @@ class AnswerTable {
   // The column of the old model. Blends are columns 0 to blends() - 1.
   static constexpr int kOld = -1;
 
-  // `old_answers` has one answer for each row.
-  AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers);
+  // `old_answers` has one answer for each row. `adjustments_id` is that of their WeightsKey.
+  AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers,
+              std::string_view adjustments_id = "");
   // Adds a column, with one answer for each row. Blends must be added in order of rising alpha.
-  void AddBlend(Alpha alpha, std::span<const Answer> answers);
+  void AddBlend(Alpha alpha, std::span<const Answer> answers, std::string_view adjustments_id = "");
 
   AnswerTable FirstRows(int count) const;
   // Returns a table of the given rows, which has no losses.
   AnswerTable OnlyRows(std::span<const int> rows) const;
   // Returns a table with only old's column, to which other blends can be added.
   AnswerTable WithoutBlends() const;
+  // Returns a table of the same rows, with other answers as old's and this column as its one blend.
+  AnswerTable Against(std::span<const Answer> old_answers, int column) const;
   void SetTruth(int row, const std::string& label) { stored_.set_truths(row, IndexOf(label)); }
   // Replaces each of old's answers with what `rename` returns for it.
   void RenameOld(absl::FunctionRef<std::string(const std::string&)> rename);
@@ -49,6 +52,9 @@ class AnswerTable {
   int rows() const { return stored_.truths_size(); }
   int blends() const { return stored_.blends_size(); }
   double alpha(int column) const { return Column(column).alpha(); }
+  const std::string& adjustments_id(int column) const { return Column(column).adjustments_id(); }
+  // The labels and scores in a column.
+  std::vector<Answer> Answers(int column) const;
   // Returns the column of the blend at exactly this alpha.
   std::optional<int> Find(Alpha wanted) const;
 

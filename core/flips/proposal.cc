@@ -255,4 +255,8 @@ Proposal ProposeAlpha(const AnswerTable& dev, const ProposalOptions& terms) {
   return {choice.column, choice.improves, reason, FinalGateResult(choice, points, terms, reason)};
 }
 
+Alpha AlphaToReview(Alpha proposed) {
+  return proposed == Alpha::Old() ? Alpha::OnGrid(kAnchor) : proposed;
+}
+
 }  // namespace noflip

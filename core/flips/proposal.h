@@ -45,4 +45,8 @@ struct Proposal {
 // further than they must. A proposal of alpha 1, which keeps what is live, never passes a gate.
 Proposal ProposeAlpha(const AnswerTable& dev, const ProposalOptions& terms);
 
+// The alpha to try on real requests. That is the proposed one, unless it keeps what is live, which
+// a single flip among few dev rows can cause.
+Alpha AlphaToReview(Alpha proposed);
+
 }  // namespace noflip

@@ -1,10 +1,12 @@
 #include <array>
 
 #include "core/evaluate/answers.h"
+#include "core/evaluate/review_sheet.h"
 #include "core/evaluate/test_rows.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
+#include "core/flips/traffic_estimate.h"
 #include "core/jobs/workflows.h"
 
 namespace noflip {
@@ -20,6 +22,43 @@ absl::StatusOr<std::optional<Servable>> FindBaseline(Catalog& catalog,
     return FindOld(catalog, target);
   }
   return Resolve(catalog, request.model(), {.release = request.baseline()});
+}
+
+void NameTarget(const v1::EvaluateRequest& request, const Servable& target,
+                v1::Evaluation& evaluation) {
+  evaluation.set_model(request.model());
+  if (target.update) evaluation.set_update(target.update->id());
+  evaluation.set_checkpoint(target.new_side.record.id());
+  evaluation.set_release(request.release());
+}
+
+void RefuseIfUnconfirmed(const Servable& target, v1::GateResult& result) {
+  const auto open = UnconfirmedChanges(target.update.value_or(v1::Update()));
+  if (open.empty()) return;
+  result.set_passed(false);
+  result.add_reasons(DescribeUnconfirmedChanges(*target.update, open));
+}
+
+absl::Status EvaluateSheet(const v1::EvaluateRequest& request, JobContext& job,
+                           const Servable& target, Rows rows) {
+  if (request.gate().has_min_accuracy())
+    return Refuse(
+        "a review shows flips and the gain, but not accuracy; leave `min_accuracy` unset");
+  Warnings warnings;
+  ASSIGN_OR_RETURN(const JudgedSheet sheet,
+                   JudgeSheet(job.registry(), job.predictors(), target, std::move(rows),
+                              job.Stage("evaluating"), warnings));
+  v1::Evaluation& evaluation = *job.job().mutable_evaluation() =
+      CountFlipsInDetail(sheet.table, 0, target.model.min_score(), sheet.rows);
+  NameTarget(request, target, evaluation);
+  evaluation.set_baseline(sheet.estimate.baseline());
+  *evaluation.mutable_estimate() = sheet.estimate;
+  evaluation.set_negative_flip_rate(sheet.estimate.negative_flip_rate());
+  *evaluation.mutable_negative_flip_rate_interval() = sheet.estimate.negative_flip_rate_interval();
+  if (const v1::Gate gate = WithBudget(request.gate(), target.model); gate.has_max_nfr())
+    RefuseIfUnconfirmed(target, *evaluation.mutable_gate() = ApplyGate(gate, sheet.estimate));
+  evaluation.mutable_warnings()->Assign(warnings.begin(), warnings.end());
+  return job.Succeed();
 }
 
 }  // namespace
@@ -57,6 +96,8 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   const v1::Gate gate = baseline ? WithBudget(request.gate(), target.model) : request.gate();
 
   ASSIGN_OR_RETURN(Rows given, job.ReadRows("data"));
+  if (std::ranges::any_of(given, IsFromUpdateSheet))
+    return EvaluateSheet(request, job, target, std::move(given));
   ASSIGN_OR_RETURN(const TestRows test,
                    PrepareTestRows(job.registry(), job.predictors(), std::array{target, old},
                                    std::move(given), warnings));
@@ -73,20 +114,14 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
     for (v1::FlippedRow& row : *flipped) row.set_row(test.places[row.row() - 1]);
   }
   evaluation.set_trained_rows(test.trained);
-  evaluation.set_model(job.model());
-  if (target.update) evaluation.set_update(target.update->id());
-  evaluation.set_checkpoint(target.new_side.record.id());
-  evaluation.set_release(request.release());
+  NameTarget(request, target, evaluation);
   evaluation.set_baseline(old.release ? old.release->id() : old.new_side.record.id());
   evaluation.set_min_score(min_score);
   if (HasLimit(gate)) {
     v1::GateResult& result = *evaluation.mutable_gate() =
         ApplyGate(gate, CountFlips(table, 0, min_score),
                   {.trained_rows = test.trained, .unknown_rows = test.unknown});
-    if (const auto open = UnconfirmedChanges(target.update.value_or(v1::Update())); !open.empty()) {
-      result.set_passed(false);
-      result.add_reasons(DescribeUnconfirmedChanges(*target.update, open));
-    }
+    RefuseIfUnconfirmed(target, result);
     if (!baseline && gate.has_max_nfr()) {
       result.set_passed(false);
       result.add_reasons(no_old + "; name a release as the baseline, or set no limit on NFR");

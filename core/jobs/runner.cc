@@ -15,8 +15,11 @@ namespace {
 constexpr int kMaxCrashes = 5;
 constexpr std::chrono::seconds kPauseAfterOutage(2);
 
-bool Trains(const v1::Job& job) {
-  return job.kind() == v1::Job::KIND_TRAIN || job.kind() == v1::Job::KIND_UPDATE;
+// Whether a job failed through what it was given. A training that diverges has passed those checks.
+bool IsRefusedInput(const v1::Job& job, const absl::Status& outcome) {
+  return !job.progress().stage().ends_with("training") &&
+         (absl::IsInvalidArgument(outcome) || absl::IsFailedPrecondition(outcome) ||
+          absl::IsNotFound(outcome));
 }
 
 std::string WorkerName() {
@@ -53,8 +56,8 @@ JobRunner::JobRunner(Registry& registry, PredictorCache& predictors, Batcher& ba
     renewer_ = RunPeriodically(std::min(period, std::chrono::milliseconds(1000)),
                                [this] { RenewLeases(); });
   }
-  training_thread_ = std::jthread([this] { Serve(/*training=*/true); });
-  other_thread_ = std::jthread([this] { Serve(/*training=*/false); });
+  for (const JobLane lane : {JobLane::kTraining, JobLane::kMeasuring, JobLane::kShort})
+    lanes_.emplace_back([this, lane] { Serve(lane); });
 }
 
 JobRunner::~JobRunner() { Stop(); }
@@ -71,7 +74,7 @@ bool JobRunner::AwaitStop(std::chrono::steady_clock::time_point deadline) {
     const absl::MutexLock lock(mutex_);
     while (!running_.empty() && WaitUntil(deadline)) {
     }
-    while (saving_) changed_.Wait(&mutex_);
+    while (!saving_.empty()) changed_.Wait(&mutex_);
     abandoned = running_;
   }
   for (const auto& [id, job] : abandoned) {
@@ -153,48 +156,53 @@ absl::Status JobRunner::Watch(const std::string& id,
   return absl::UnavailableError("the server is stopping; the job goes on when it is back");
 }
 
-void JobRunner::Serve(bool training) {
+void JobRunner::Serve(JobLane lane) {
   LeaseWatch leases(options_.lease);
   for (uint64_t seen = 0; AwaitChange(seen, PollInterval(std::chrono::seconds(5)));) {
-    absl::StatusOr<std::optional<Claim>> claim = ClaimNext(training, leases);
+    absl::StatusOr<std::optional<Claim>> claim = ClaimNext(lane, leases);
     LOG_IF_EVERY_N_SEC(ERROR, !claim.ok(), 30) << "could not take a job: " << claim.status();
     if (std::optional<Claim> next = std::move(claim).value_or(std::nullopt))
       Attempt(*std::move(next));
   }
 }
 
-absl::StatusOr<std::optional<JobRunner::Claim>> JobRunner::ClaimNext(bool training,
+absl::StatusOr<std::optional<JobRunner::Claim>> JobRunner::ClaimNext(JobLane lane,
                                                                      LeaseWatch& leases) {
+  const absl::MutexLock claiming(one_claim_);
+  absl::ReleasableMutexLock copying(mutex_);
+  const std::map<std::string, v1::Job> running = running_;
+  copying.Release();
+  // The short lane is only for overtaking.
+  if (lane == JobLane::kShort && running.empty()) return std::nullopt;
   const auto next = [&](Catalog& catalog) -> absl::StatusOr<std::optional<v1::Job>> {
-    for (v1::Job& job : UnfinishedJobs(catalog)) {
-      if (Trains(job) != training) continue;
-      if (!registry_.shared() || job.state() == v1::Job::STATE_QUEUED ||
-          leases.HasLapsed(catalog, job, registry_.outages())) {
-        return std::move(job);
-      }
-    }
-    return std::nullopt;
+    return PickJob(catalog, lane, UnfinishedJobs(catalog), registry_.shared(),
+                   [&](const v1::Job& job) {
+                     return !running.contains(job.id()) &&
+                            (!registry_.shared() || job.state() == v1::Job::STATE_QUEUED ||
+                             leases.HasLapsed(catalog, job, registry_.outages()));
+                   });
   };
   ASSIGN_OR_RETURN(const std::optional<v1::Job> seen, registry_.Read(next));
   if (!seen) return std::nullopt;
-  return registry_.Write([&](Catalog& catalog) -> absl::StatusOr<std::optional<Claim>> {
+  const auto begin = [&](Catalog& catalog) -> absl::StatusOr<std::optional<Claim>> {
     ASSIGN_OR_RETURN(std::optional<v1::Job> job, next(catalog));
     if (!job) return std::nullopt;
     Claim claim{*job, GetSpec(catalog, *job), catalog.records().GetAttachments(SpecKey(*job))};
     if (registry_.shared()) claim.job.set_worker(WorkerName());
     BeginAttempt(catalog, claim.job, claim.spec);
     return claim;
-  });
+  };
+  ASSIGN_OR_RETURN(std::optional<Claim> claim, registry_.Write(begin));
+  if (!claim) return claim;
+  const absl::MutexLock lock(mutex_);
+  running_[claim->job.id()] = claim->job;
+  NoteChange();
+  return claim;
 }
 
 void JobRunner::Attempt(Claim claim) {
   const v1::Job job = claim.job;
   const int64_t outages = registry_.outages();
-  {
-    const absl::MutexLock lock(mutex_);
-    running_[job.id()] = job;
-    NoteChange();
-  }
   const absl::Status outcome = CatchExceptions([&] { return RunWorkflow(std::move(claim)); });
   bool interrupted = !outcome.ok() && registry_.outages() != outages;
   {
@@ -237,9 +245,10 @@ absl::Status JobRunner::RunWorkflow(Claim claim) {
       return absl::CancelledError("the job was cancelled");
     return stopping_ ? absl::UnavailableError("the server is stopping") : absl::OkStatus();
   };
-  const auto saving = [this](bool now) {
+  const auto saving = [this, id = job.id()](bool now) {
     const absl::MutexLock lock(mutex_);
-    saving_ = now;
+    saving_.erase(id);
+    if (now) saving_.insert(id);
     NoteChange();
   };
   const auto refresh = [this](const std::string& model) { live_.Refresh(model); };
@@ -277,9 +286,12 @@ absl::Status JobRunner::Conclude(v1::Job job, const absl::Status& outcome, bool 
     }
     return absl::OkStatus();
   }));
+  // This comes first, so that no scrape sees such a failure without it.
+  if (failed && IsRefusedInput(job, outcome)) observer_.OnJobRefused(NameOf(job.kind()));
   if (failed || outcome.ok()) {
     observer_.OnJobEnd(NameOf(job.kind()), failed ? "failed" : "succeeded");
   }
+
   // Any other message may quote a row, so it stays with the job.
   LOG(INFO) << job.id() << " ends: "
             << (interrupted && absl::IsUnavailable(outcome)

@@ -7,8 +7,10 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "core/jobs/leases.h"
+#include "core/jobs/scheduling.h"
 #include "core/predict/batcher.h"
 #include "core/release/publisher.h"
 #include "core/serving/live_models.h"
@@ -17,9 +19,8 @@
 
 namespace noflip {
 
-// Runs the registry's unfinished jobs, oldest first, on two threads: one for those that train, and
-// one for the rest, so that a gate never waits for a training. On a cluster every runner does
-// so, and leases keep them apart. Thread-safe.
+// Runs the registry's unfinished jobs, with a thread for each JobLane, so that a gate never waits
+// for a training. On a cluster every runner does so, and leases keep them apart. Thread-safe.
 class JobRunner {
  public:
   // It refers to all arguments but the last.
@@ -49,9 +50,9 @@ class JobRunner {
     Attachments attachments;
   };
 
-  void Serve(bool training);
-  // Begins an attempt at the oldest job that nobody runs.
-  absl::StatusOr<std::optional<Claim>> ClaimNext(bool training, LeaseWatch& leases);
+  void Serve(JobLane lane);
+  // Begins an attempt at the lane's next job that nobody runs, and enters it in `running_`.
+  absl::StatusOr<std::optional<Claim>> ClaimNext(JobLane lane, LeaseWatch& leases);
   void Attempt(Claim claim);
   absl::Status RunWorkflow(Claim claim);
   // An `interrupted` job waits for its next attempt.
@@ -75,19 +76,20 @@ class JobRunner {
   Publisher& publisher_;
   Observer& observer_;
   const JobOptions options_;
+  absl::Mutex one_claim_;  // It guards no data, and keeps two lanes from taking the same job.
   absl::Mutex mutex_;
   absl::CondVar changed_;
   // It starts at 1, so that a first AwaitChange, which has seen 0, returns at once.
   uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 1;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
-  bool saving_ ABSL_GUARDED_BY(mutex_) = false;
+  std::set<std::string> saving_
+      ABSL_GUARDED_BY(mutex_);  // The jobs that are saving their training.
   // What callers see of a running job. It stays here until all its effects are visible.
   std::map<std::string, v1::Job> running_ ABSL_GUARDED_BY(mutex_);
   // The running jobs that another process has cancelled or taken over.
   std::set<std::string> lost_ ABSL_GUARDED_BY(mutex_);
   std::jthread renewer_;
-  std::jthread training_thread_;
-  std::jthread other_thread_;
+  std::vector<std::jthread> lanes_;
 };
 
 }  // namespace noflip

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/jobs/scheduling.h"
 #include "core/jobs/workflows.h"
 #include "core/store/datasets.h"
 #include "core/store/uploads.h"
@@ -25,12 +26,14 @@ std::vector<std::pair<std::string, Sources*>> SourcesOf(Request& request) {
 }
 
 absl::StatusOr<HeldBlobs> CopyRows(Registry& registry, const std::string& model,
-                                   const std::vector<std::pair<std::string, Sources*>>& fields) {
+                                   const std::vector<std::pair<std::string, Sources*>>& fields,
+                                   std::map<std::string, size_t>& counts) {
   Files files;
   for (const auto& [name, sources] : fields) {
     if (sources->empty()) continue;
     ASSIGN_OR_RETURN(const Rows rows, ReadSources(registry, model, *sources, name != "unlabelled"));
     files[name] = EncodeRows(rows);
+    counts[name] = rows.size();
   }
   return registry.blobs().Put(files);
 }
@@ -65,7 +68,9 @@ absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSp
     }
     // A retry must be answered even if its rows are gone by now, so an error here is returned only
     // inside the transaction.
-    const absl::StatusOr<HeldBlobs> rows = CopyRows(registry, job.model(), SourcesOf(request));
+    std::map<std::string, size_t> counts;
+    const absl::StatusOr<HeldBlobs> rows =
+        CopyRows(registry, job.model(), SourcesOf(request), counts);
     return registry.Write([&](Catalog& catalog) -> absl::Status {
       ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalog.FindRetryResult(call));
       if (earlier) {
@@ -77,6 +82,7 @@ absl::StatusOr<std::string> StoreJob(Registry& registry, const Call& call, JobSp
       RETURN_IF_ERROR(Admit(request, admission));
       RETURN_IF_ERROR(rows.status());
       for (const auto& [name, sources] : SourcesOf(request)) sources->Clear();
+      spec.set_work(EstimateWork(catalog, spec, counts));
       return Queue(call, spec, *rows, admission, job);
     });
   }));

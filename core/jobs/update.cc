@@ -114,7 +114,8 @@ absl::Status Admit(Request& request, JobAdmission& admission) {
   }
   if (request.train().empty() &&
       (!adds || admission.catalog.List<v1::Pin>(request.model(), 1).empty())) {
-    return absl::InvalidArgumentError("an update needs train rows");
+    return absl::InvalidArgumentError(adds ? "an update needs train rows, or pins to train on"
+                                           : "an update needs train rows");
   }
   if (live.train_dataset().empty() &&
       (adds || (request.dev().empty() && live.dev_dataset().empty()))) {

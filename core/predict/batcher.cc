@@ -8,7 +8,8 @@
 namespace noflip {
 namespace {
 
-constexpr std::chrono::milliseconds kLongestYield(100);
+constexpr std::chrono::milliseconds kLongestYield(30);
+constexpr std::chrono::milliseconds kTurnAfterYield(15);
 constexpr size_t kLongRequestBytes = 16 << 10;
 
 size_t OneTurn(size_t tokens) { return std::min(tokens, Batcher::kBatchTokens); }
@@ -96,7 +97,7 @@ void Batcher::YieldToRequests() {
   while (requests_ > 0 &&
          !idle_.WaitWithTimeout(&mutex_, absl::FromChrono(deadline - Clock::now()))) {
   }
-  if (requests_ > 0) no_yield_until_ = Clock::now() + kLongestYield / 10;
+  if (requests_ > 0) no_yield_until_ = Clock::now() + kTurnAfterYield;
 }
 
 void Batcher::Serve() {

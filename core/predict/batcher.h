@@ -53,8 +53,8 @@ class Batcher {
   absl::StatusOr<std::vector<Answer>> Predict(const Request& request);
 
   // Background work calls this between operations. It returns when no request is waiting or
-  // running. After waiting 100 ms, the work runs for 10 ms without yielding, so that a busy server
-  // cannot starve it.
+  // running. After waiting 30 ms, the work runs for 15 ms without yielding, so that it has a third
+  // of the time on a busy server.
   void YieldToRequests();
   Yield yield() {
     return [this] { YieldToRequests(); };

@@ -79,7 +79,9 @@ absl::StatusOr<std::vector<Answer>> GuardedPredictor::Run(std::span<const Encodi
     return absl::InternalError("a guard gives no logits");
   ASSIGN_OR_RETURN(
       std::vector<Answer> answers,
-      model_->Run(texts, {options.top_k, options.truths, Distribution::kProbabilities}, yield));
+      model_->Run(texts,
+                  {options.top_k, options.truths, Distribution::kProbabilities, options.state},
+                  yield));
 
   std::vector<size_t> unsure;
   std::deque<Encoding> encodings;

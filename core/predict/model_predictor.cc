@@ -39,7 +39,9 @@ absl::StatusOr<std::shared_ptr<const ModelPredictor>> ModelPredictor::Load(
 }
 
 ModelPredictor::ModelPredictor(std::shared_ptr<const ModelWeights> weights, const Backend& backend)
-    : weights_(std::move(weights)), backend_(backend) {}
+    : weights_(std::move(weights)), backend_(backend) {
+  if (config_.task->traits().label_probabilities) graph_with_state_.AddState();
+}
 
 absl::Status ModelPredictor::RunPasses(const Graph& graph, std::span<const Encoding* const> texts,
                                        const Yield& yield, PassReader read) const {
@@ -49,17 +51,17 @@ absl::Status ModelPredictor::RunPasses(const Graph& graph, std::span<const Encod
     absl::Status outcome;
     // A pass that yields must not keep a compute thread from the requests that it waits for.
     const bool concurrent = !yield;
-    backend_.ForEachPass(
-        LengthsOf(texts), config_.task->traits().max_tokens_per_pass, concurrent,
-        [&](std::span<const size_t> indices) {
-          const PackedBatch batch = Pack(config_, Select(texts, indices));
-          Tape tape(backend_.kernels(), yield);
-          const absl::Status status = read(
-              {config_, batch, {model_->Forward(graph, batch, yield)}, model_->parameters(), tape},
-              indices);
-          const absl::MutexLock lock(mutex);
-          outcome.Update(status);
-        });
+    backend_.ForEachPass(LengthsOf(texts), config_.task->traits().max_tokens_per_pass, concurrent,
+                         [&](std::span<const size_t> indices) {
+                           const PackedBatch batch = Pack(config_, Select(texts, indices));
+                           Tape tape(backend_.kernels(), yield);
+                           const auto [output, state] = model_->Forward(graph, batch, yield);
+                           const absl::Status status =
+                               read({config_, batch, {output}, model_->parameters(), tape}, state,
+                                    indices);
+                           const absl::MutexLock lock(mutex);
+                           outcome.Update(status);
+                         });
     return outcome;
   });
 }
@@ -68,20 +70,26 @@ absl::StatusOr<std::vector<Answer>> ModelPredictor::Run(std::span<const Encoding
                                                         const AnswerOptions& options,
                                                         const Yield& yield) const {
   std::vector<Answer> answers(texts.size());
-  const auto decode = [&](const ForwardPass& pass,
+  const bool with_state = options.state && config_.task->traits().label_probabilities;
+  const auto decode = [&](const ForwardPass& pass, const DeviceTensor& state,
                           std::span<const size_t> indices) -> absl::Status {
     std::vector<std::string_view> truths;
     if (!options.truths.empty()) truths = Select(options.truths, indices);
     ASSIGN_OR_RETURN(std::vector<Answer> decoded,
                      config_.task->Decode(pass, labels_, Select(texts, indices),
                                           {options.top_k, truths, options.distribution}));
+    const std::vector<float> states =
+        with_state ? backend_.kernels().Download(state) : std::vector<float>();
+    const size_t width = states.size() / indices.size();
     for (size_t row = 0; const size_t index : indices) {
+      const auto own = std::span(states).subspan(row * width, width);
       answers[index] = std::move(decoded[row++]);
       answers[index].truncated = texts[index]->truncated;
+      answers[index].state.assign(own.begin(), own.end());
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(RunPasses(graph_, texts, yield, decode));
+  RETURN_IF_ERROR(RunPasses(with_state ? graph_with_state_ : graph_, texts, yield, decode));
   return answers;
 }
 
@@ -93,8 +101,9 @@ absl::StatusOr<std::vector<std::vector<float>>> ModelPredictor::Embed(
   Graph graph;
   graph.MeanOfTokens(config_.architecture->encode(config_, Tokens::kAll, graph));
   std::vector<std::vector<float>> means(texts.size());
-  RETURN_IF_ERROR(
-      RunPasses(graph, batch, yield, [&](const ForwardPass& pass, std::span<const size_t> indices) {
+  RETURN_IF_ERROR(RunPasses(
+      graph, batch, yield,
+      [&](const ForwardPass& pass, const DeviceTensor&, std::span<const size_t> indices) {
         const Logits states(pass.output, pass.tape);
         for (size_t row = 0; row < indices.size(); ++row)
           means[indices[row]].assign(states.values(row).begin(), states.values(row).end());

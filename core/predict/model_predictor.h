@@ -33,8 +33,8 @@ class ModelPredictor final : public Predictor {
                                                         const Yield& yield) const;
 
  private:
-  using PassReader =
-      absl::FunctionRef<absl::Status(const ForwardPass&, std::span<const size_t> indices)>;
+  using PassReader = absl::FunctionRef<absl::Status(const ForwardPass&, const DeviceTensor& state,
+                                                    std::span<const size_t> indices)>;
 
   // Runs `graph` on the texts, in the passes that the backend chooses. `read` gets each pass with
   // the indices of its texts, perhaps on several threads at once.
@@ -46,6 +46,7 @@ class ModelPredictor final : public Predictor {
   const Config& config_ = weights_->base().config();
   const LabelMap labels_{weights_->labels()};
   const Graph graph_ = config_.task->BuildGraph(config_);
+  Graph graph_with_state_ = graph_;
   const std::unique_ptr<const DeviceModel> model_ = backend_.Load(weights_);
 };
 

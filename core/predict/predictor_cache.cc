@@ -33,6 +33,10 @@ PredictorCache::PredictorCache(Blobs& blobs, const Backend& backend, size_t budg
       predictors_(std::min(budget_bytes, backend.FreeBytes().value_or(SIZE_MAX) / kDeviceShares)) {}
 
 absl::StatusOr<PredictorPtr> PredictorCache::Get(const WeightsKey& key) {
+  if (!key.adjustments().empty()) {
+    ASSIGN_OR_RETURN(const PredictorPtr model, Get(key.Unadjusted()));
+    return adjustments_.Adjust(model, key);
+  }
   if (key.guard()) return Compose(key, &PredictorCache::Get);
   std::shared_ptr<const FromBlobs<Predictor>> found = predictors_.Find(key.content_id());
   observer_.OnBlendLookup(found != nullptr);
@@ -48,9 +52,16 @@ absl::StatusOr<PredictorPtr> PredictorCache::Get(const WeightsKey& key) {
 }
 
 absl::StatusOr<PredictorPtr> PredictorCache::Borrow(const WeightsKey& key) {
+  if (!key.adjustments().empty()) return BorrowAdjusted(key);
   if (key.guard()) return Compose(key, &PredictorCache::Borrow);
   ASSIGN_OR_RETURN(const auto found, FindOrBuild(key));
   return PredictorPtr(found, found->value.get());
+}
+
+absl::StatusOr<std::shared_ptr<const AdjustedPredictor>> PredictorCache::BorrowAdjusted(
+    const WeightsKey& key) {
+  ASSIGN_OR_RETURN(const PredictorPtr model, Borrow(key.Unadjusted()));
+  return adjustments_.Adjust(model, key);
 }
 
 absl::StatusOr<CheckpointPtr> PredictorCache::Load(const WeightsKey::Side& side) {

@@ -6,6 +6,7 @@
 
 #include "core/base/observer.h"
 #include "core/checkpoint/fisher_information.h"
+#include "core/predict/adjustment_cache.h"
 #include "core/predict/predictor.h"
 #include "core/predict/shared_cache.h"
 #include "core/predict/weights_key.h"
@@ -31,9 +32,13 @@ class PredictorCache {
   // For a release or one pass over rows. It waits for no other build, and evicts nothing.
   absl::StatusOr<PredictorPtr> Borrow(const WeightsKey& key);
 
+  // As Borrow, for a classifier. The key need not have adjustments.
+  absl::StatusOr<std::shared_ptr<const AdjustedPredictor>> BorrowAdjusted(const WeightsKey& key);
+
   absl::StatusOr<CheckpointPtr> Load(const WeightsKey::Side& side);
 
-  // Every weight of a blend, computed now, for saving or export. It leaves out any guard.
+  // Every weight of a blend, computed now, for saving or export. It leaves out any guard and
+  // adjustments.
   absl::StatusOr<CheckpointPtr> Materialize(const WeightsKey& key);
 
   // Lets go of what was read from blobs that are gone.
@@ -67,6 +72,7 @@ class PredictorCache {
   SharedCache<Weights> fishers_{0};  // These stay only while a blend holds them.
   SharedCache<FromBlobs<Predictor>> predictors_;
   SharedCache<Predictor> guarded_{0};  // Requests that share one of these are batched together.
+  AdjustmentCache adjustments_{blobs_};
   absl::Mutex one_build_;  // It guards no data, and lets one miss of Get build at a time.
 };
 

@@ -68,16 +68,49 @@ WeightsKey Servable::KeyAt(Alpha other) const {
   // A label that takes over from another in a change of meaning must not fade.
   const bool fades = update && update->has_guard() && !new_side.record.pooling().empty() &&
                      update->conflicts().changes().empty();
-  return UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
-                      fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
-                     EarlierModelsAt(other), other);
+  const WeightsKey key = UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
+                                      fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
+                                     EarlierModelsAt(other), other);
+  if (!is_adjustable()) return key;
+  // The rows go with the weights, so that these answer in the same way as the next update's old
+  // side.
+  RowBlobs rows = !key.is_one_checkpoint() ? blend_rows
+                  : other == Alpha::Old()  ? old_rows
+                                           : new_rows;
+  if (rows.train.empty()) rows.train = blend_rows.train;
+  if (rows.dev.empty()) rows.dev = blend_rows.dev;
+  return key.WithAdjustments(
+      {fixes, model.fallback_label(),
+       model.has_keep_in_scope() ? std::optional(model.keep_in_scope()) : std::nullopt,
+       model.min_score(), rows});
+}
+
+Servable Servable::Old() const {
+  Servable old{.model = model,
+               .old_side = old_side,
+               .new_side = old_side,
+               .alpha = Alpha::Old(),
+               .earlier = earlier,
+               .fixes = fixes,
+               .old_rows = old_rows,
+               .new_rows = old_rows,
+               .blend_rows = blend_rows};
+  if (update) std::erase_if(old.fixes, [](const Fix& fix) { return !fix.before_update; });
+  return old;
 }
 
 std::string Servable::Name() const {
   return update ? absl::StrCat(update->id(), " at alpha ", alpha.value()) : new_side.record.id();
 }
 
-std::vector<std::string> Servable::Labels() const { return UnionOfLabels(old_side, new_side); }
+std::vector<std::string> Servable::Labels() const {
+  std::vector<std::string> labels = UnionOfLabels(old_side, new_side);
+  if (const std::string fallback = fallback_label();
+      !fallback.empty() && !std::ranges::binary_search(labels, fallback)) {
+    labels.insert(std::ranges::lower_bound(labels, fallback), fallback);
+  }
+  return labels;
+}
 
 std::vector<std::string> Servable::LabelsServed() const {
   return UnionOfLabels(WeightsAlpha(*this, alpha) == Alpha::New() ? new_side : old_side,
@@ -167,6 +200,7 @@ absl::StatusOr<Servable> Resolve(Catalog& catalog, std::string_view model, const
             named.checkpoint, " of ", model, " is one checkpoint, so it has no alpha to set")),
         reasons::kCheckpointHasNoAlpha);
   }
+  RETURN_IF_ERROR(LoadAdjustments(catalog, target));
   return target;
 }
 
@@ -186,12 +220,7 @@ bool IsStale(const Servable& target, const Servable& live) {
 }
 
 std::optional<Servable> FindOld(Catalog& catalog, const Servable& target) {
-  if (target.update) {
-    return Servable{.model = target.model,
-                    .old_side = target.old_side,
-                    .new_side = target.old_side,
-                    .earlier = target.earlier};
-  }
+  if (target.update) return target.Old();
   // A rollback takes over the `rollback_target` of what it restores; for others it is `previous`.
   const std::string& release =
       target.release ? target.release->rollback_target() : target.model.release();

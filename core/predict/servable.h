@@ -35,20 +35,29 @@ struct Servable {
   Alpha alpha = Alpha::New();
   std::string fisher;                 // The blob of a Fisher blend, or empty.
   std::vector<EarlierModel> earlier;  // Those behind the old side, newest first.
+  std::vector<Fix> fixes;             // A release's own, and otherwise those that it would inherit.
+  // What adjustments are fitted to: the rows of each side alone, and those of a blend of the two.
+  RowBlobs old_rows;
+  RowBlobs new_rows;
+  RowBlobs blend_rows;
 
   WeightsKey key() const { return KeyAt(alpha); }
   WeightsKey KeyAt(Alpha other) const;
   // What an update's flips are counted against, which is what was served before it.
-  WeightsKey OldKey() const { return KeyAt(Alpha::Old()); }
+  WeightsKey OldKey() const { return Old().key(); }
+  Servable Old() const;
   // The models that its guard may ask at that alpha, newest first.
   std::vector<EarlierModel> EarlierModelsAt(Alpha other) const;
   // "u2 at alpha 0.4", or "v1".
   std::string Name() const;
-  // The labels of either side, sorted.
+  // The labels of either side and the model's fallback label, sorted.
   std::vector<std::string> Labels() const;
   // The labels that it answers with, which at alpha 0 or 1 are one checkpoint's alone.
   std::vector<std::string> LabelsServed() const;
   const Task& task() const { return new_side.task(); }
+  // Whether it can have fixes and a fallback.
+  bool is_adjustable() const { return task().traits().label_probabilities; }
+  std::string fallback_label() const { return is_adjustable() ? model.fallback_label() : ""; }
   // The renames that led to its labels, oldest first.
   std::vector<v1::Rename> AllRenames() const;
   // Whether its old side is what `live` serves, but for its own renames.
@@ -58,6 +67,12 @@ struct Servable {
   const std::string& dev_dataset() const;
   // What must be kept for it to be served and trained from.
   std::vector<Key> Needs() const;
+
+  // Takes over the fixes of an earlier release, as far as it has their labels under any name.
+  void InheritFixes(std::vector<Fix> earlier_fixes);
+  // Adds a fix as the newest, in place of any for the same text. Without `renew`, an equal one
+  // stays where it is.
+  void AddFix(const std::string& text, const std::string& label, bool renew = true);
 };
 
 // A request's `which` and `alpha`. At most one of the ids is set.
@@ -86,6 +101,14 @@ inline absl::StatusOr<Servable> Resolve(Registry& registry, std::string_view mod
                                         const Which& which,
                                         Otherwise otherwise = Otherwise::kLive) {
   return registry.Read([&](Catalog& catalog) { return Resolve(catalog, model, which, otherwise); });
+}
+
+// Sets the fixes and the rows of a target whose other fields are set. Resolve does so itself.
+absl::Status LoadAdjustments(Catalog& catalog, Servable& target);
+
+// Whether the model has a canary that answers requests.
+inline bool HasRunningCanary(const v1::Model& model) {
+  return model.has_canary() && !model.canary().has_end_time();
 }
 
 // As Resolve with kPendingUpdate, and refuses a checkpoint alone.

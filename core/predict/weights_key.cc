@@ -63,4 +63,26 @@ WeightsKey WeightsKey::WithGuard(GuardSpec guard, Alpha alpha) const {
   return guarded;
 }
 
+WeightsKey WeightsKey::WithAdjustments(Adjustments adjustments) const {
+  if (adjustments.empty()) return *this;
+  std::string rule =
+      absl::StrFormat("%.17g:%.17g:", adjustments.min_score, adjustments.keep_in_scope.value_or(0));
+  const auto append = [&](const std::string& part) {
+    absl::StrAppend(&rule, part.size(), ":", part);
+  };
+  append(adjustments.fallback_label);
+  for (const Fix& fix : adjustments.fixes) {
+    append(fix.text);
+    append(fix.label);
+  }
+  WeightsKey adjusted = *this;
+  adjusted.unadjusted_ = std::make_shared<const WeightsKey>(*this);
+  if (!unguarded_) adjusted.unguarded_ = adjusted.unadjusted_;
+  adjusted.adjustments_id_ = Sha256Hex(rule);
+  adjusted.content_id_ = Sha256Hex(absl::StrCat(content_id_, ":", adjusted.adjustments_id_, ":",
+                                                adjustments.rows.train, ":", adjustments.rows.dev));
+  adjusted.adjustments_ = std::move(adjustments);
+  return adjusted;
+}
+
 }  // namespace noflip

@@ -6,6 +6,7 @@
 
 #include "core/base/alpha.h"
 #include "core/checkpoint/blend.h"
+#include "core/predict/adjustments.h"
 #include "core/predict/guard.h"
 #include "core/store/database.h"
 #include "core/tasks/task.h"
@@ -23,8 +24,8 @@ struct StoredCheckpoint {
   const Task& task() const;
 };
 
-// Names stored weights: one checkpoint or a blend of two, perhaps under a guard. Where the weights
-// are those of one end, both sides are the checkpoint at that end.
+// Names stored weights: one checkpoint or a blend of two, perhaps under a guard and adjustments.
+// Where the weights are those of one end, both sides are the checkpoint at that end.
 class WeightsKey {
  public:
   struct Side {
@@ -48,8 +49,16 @@ class WeightsKey {
 
   // These weights under a guard, as an update serves them at `alpha`.
   WeightsKey WithGuard(GuardSpec guard, Alpha alpha) const;
+  // The weights alone, which have no adjustments either.
   const WeightsKey& WithoutGuard() const { return unguarded_ ? *unguarded_ : *this; }
   const std::optional<GuardSpec>& guard() const { return guard_; }
+
+  // Adjustments come last, on top of any guard.
+  WeightsKey WithAdjustments(Adjustments adjustments) const;
+  const WeightsKey& Unadjusted() const { return unadjusted_ ? *unadjusted_ : *this; }
+  const Adjustments& adjustments() const { return adjustments_; }
+  // Names them without their rows, and is empty if there are none. It is stored with dev answers.
+  const std::string& adjustments_id() const { return adjustments_id_; }
 
   const Side& old_side() const { return old_; }
   const Side& new_side() const { return new_; }
@@ -58,14 +67,16 @@ class WeightsKey {
   AddedRows added_rows() const { return added_rows_; }
   bool is_one_checkpoint() const { return old_.digest == new_.digest; }
 
-  // This id follows from the files, alpha and the guard alone.
+  // This id follows from the files, alpha, the guard and the adjustments alone.
   const std::string& content_id() const { return content_id_; }
   // A Release's `weights_id`. Unlike content_id, it stays the same when a blend is saved as a
   // checkpoint. It is stored, so its formula must not change.
   const std::string& weights_id() const { return weights_id_; }
 
+  // Adjustments do not count.
   bool SameWeights(const WeightsKey& other) const {
-    return content_id_ == other.content_id_ || weights_id_ == other.weights_id_;
+    return Unadjusted().content_id_ == other.Unadjusted().content_id_ ||
+           weights_id_ == other.weights_id_;
   }
 
  private:
@@ -78,6 +89,9 @@ class WeightsKey {
   std::string weights_id_;
   std::optional<GuardSpec> guard_;
   std::shared_ptr<const WeightsKey> unguarded_;
+  Adjustments adjustments_;
+  std::string adjustments_id_;
+  std::shared_ptr<const WeightsKey> unadjusted_;
 };
 
 }  // namespace noflip

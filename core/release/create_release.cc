@@ -6,12 +6,15 @@
 #include "core/data/label_spelling.h"
 #include "core/evaluate/lineage.h"
 #include "core/evaluate/pin_checks.h"
+#include "core/evaluate/review_sheet.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
+#include "core/flips/traffic_estimate.h"
 #include "core/release/publisher.h"
 #include "core/store/datasets.h"
+#include "core/store/uploads.h"
 
 namespace noflip {
 namespace {
@@ -119,11 +122,18 @@ absl::StatusOr<int> MeasureDev(Registry& registry, const DevEvaluator& evaluator
   return static_cast<int>(dev.size()) - (plan.dev ? plan.dev->rows() : 0);
 }
 
+// Whether an update's stored figures were measured with the adjustments that it has now.
+bool HasAdjustmentsOfGrid(Registry& registry, const Servable& target) {
+  const absl::StatusOr<AnswerTable> grid = ReadAnswers(registry, KeyOf(*target.update));
+  return (grid.ok() ? grid->adjustments_id(0) : "") == target.key().adjustments_id();
+}
+
 // Counts the plan's flips on the live model's own dev rows, where a flip limit holds too.
 absl::StatusOr<v1::Point> MeasureLiveDev(Registry& registry, const DevEvaluator& evaluator,
                                          const ReleasePlan& plan) {
   const Servable& to = plan.to;
-  if (IsAgainstOwnOld(plan) && to.update->min_score() == to.model.min_score()) {
+  if (IsAgainstOwnOld(plan) && to.update->min_score() == to.model.min_score() &&
+      HasAdjustmentsOfGrid(registry, to)) {
     const auto stored =
         std::ranges::find(to.update->live_dev_points(), to.alpha.value(), &v1::Point::alpha);
     if (stored != to.update->live_dev_points().end()) return *stored;
@@ -167,33 +177,109 @@ absl::Status CheckHeldPins(Registry& registry, PredictorCache& predictors,
                               Counted(broken.size(), "pin"), ": ", NamePins(broken)));
 }
 
+// A request that names nothing means the running canary, unless it has no share and a newer update
+// waits.
+absl::StatusOr<Servable> ResolveTarget(Catalog& catalog, const Request& request,
+                                       const v1::Model& model) {
+  Which which = Which::Of(request);
+  if (HasRunningCanary(model) && which.names_nothing()) {
+    const std::optional<v1::Update> pending = catalog.FindPending(model.name());
+    if (request.has_share() || !pending || pending->id() == model.canary().update())
+      which.release = model.canary().release();
+  }
+  return Resolve(catalog, model.name(), which, Otherwise::kPendingUpdate);
+}
+
+bool ServesAsCanary(const v1::Model& model, const Servable& to) {
+  const v1::Canary& canary = model.canary();
+  return canary.update() == (to.update ? to.update->id() : "") &&
+         canary.checkpoint() == to.new_side.record.id() && canary.alpha() == to.alpha.value();
+}
+
+// Judges the plan's flips by a labelled sheet, and records the estimate.
+absl::Status CheckReview(Registry& registry, PredictorCache& predictors,
+                         const DevEvaluator& evaluator, const v1::RowSource& review,
+                         const v1::Gate& gate, ReleasePlan& plan) {
+  const std::string& model = plan.release.model();
+  google::protobuf::RepeatedPtrField<v1::RowSource> sources;
+  *sources.Add() = review;
+  RETURN_IF_ERROR(RecordUploadUses(registry, sources, model));
+  ASSIGN_OR_RETURN(Rows rows, ReadSources(registry, model, sources, /*labelled=*/true));
+  Warnings warnings;
+  ASSIGN_OR_RETURN(
+      const JudgedSheet sheet,
+      JudgeSheet(registry, predictors, plan.to, std::move(rows), evaluator.progress(), warnings));
+  ASSIGN_OR_RETURN(const v1::Release baseline,
+                   registry.Get<v1::Release>(model, sheet.estimate.baseline()));
+  if (baseline.weights_id() != plan.from.release->weights_id()) {
+    return Refuse("the sheet was drawn while ", baseline.id(), " was live, and ",
+                  plan.from.release->id(), " serves other weights; review the update again");
+  }
+  *plan.release.mutable_estimate() = sheet.estimate;
+  plan.release.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  if (!gate.has_max_nfr()) return absl::OkStatus();
+  const v1::GateResult result = ApplyGate(gate, sheet.estimate);
+  if (result.passed()) return absl::OkStatus();
+  return Refusal(reasons::kGate,
+                 absl::StrCat(plan.to.Name(), " was not released: ", result.reasons(0)));
+}
+
+void WarnOfCanary(const Request& request, ReleasePlan& plan) {
+  const v1::Model& model = plan.from.model;
+  if (model.canary().over_budget() && ServesAsCanary(model, plan.to))
+    plan.release.add_warnings(absl::StrCat("its canary ", model.canary().release(),
+                                           " was ended: ", model.canary().end_reason()));
+  if (request.has_share() && request.share() < 1 && !model.has_max_nfr())
+    plan.release.add_warnings(
+        "the model has no `max_nfr`, so the server will not end this canary by itself");
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Release> Publisher::Release(const Call& call, const Request& request) {
   RETURN_IF_ERROR(CheckGate(request.gate()));
+  if (request.has_share() && !(request.share() > 0 && request.share() <= 1))
+    return Refuse("share must be above 0 and at most 1 (0.1 for 10%), not ", request.share(),
+                  "; a rollback ends a canary");
   ASSIGN_OR_RETURN(const ReleaseStart start,
                    StartRelease(call, request.model(), request.etag(), request.reason()));
   if (start.earlier) return *start.earlier;
-  ASSIGN_OR_RETURN(const Servable to, Resolve(registry_, request.model(), Which::Of(request),
-                                              Otherwise::kPendingUpdate));
-  ReleasePlan plan = PlanRelease(v1::Release::KIND_RELEASE, start.live, to);
-  if (to.Name() == start.live.Name() && to.alpha == start.live.alpha) {
-    RETURN_IF_ERROR(HasLimit(request.gate()) ? MeasureLiveRelease(request.model())
-                                             : absl::OkStatus());
+  const v1::Model& model = start.live.model;
+  ASSIGN_OR_RETURN(const Servable to, registry_.Read([&](Catalog& catalog) {
+    return ResolveTarget(catalog, request, model);
+  }));
+  const bool as_canary = request.has_share() && request.share() < 1;
+  ReleasePlan plan =
+      PlanRelease(as_canary ? v1::Release::KIND_CANARY : v1::Release::KIND_RELEASE, start.live, to);
+  if (as_canary) plan.release.set_share(request.share());
+  if (to.Name() == start.live.Name() && to.alpha == start.live.alpha &&
+      to.key().adjustments_id() == start.live.key().adjustments_id()) {
+    if (HasLimit(request.gate())) RETURN_IF_ERROR(MeasureLiveRelease(request.model()).status());
     TakeStoredAnswers(registry_, KeyOf(*start.live.release), plan);
     RETURN_IF_ERROR(
         CheckLimits(request.gate(), plan, {}, " is live already, but fails the gate: "));
     return KeepLive(call, start, request.validate_only());
   }
 
-  const v1::Gate gate = WithBudget(request.gate(), start.live.model);
-  RETURN_IF_ERROR(
-      registry_.Read([&](Catalog& catalog) { return CheckConfirmed(catalog, request, plan); }));
-  RETURN_IF_ERROR(CheckProposal(request, gate, to));
-  if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckNotStale(start.live, to));
-  if (!Allows(request, Request::ALLOW_BARRIER)) RETURN_IF_ERROR(CheckOutsideBarrier(to));
+  // A running canary has passed these checks and the model's budget, perhaps with waivers or a
+  // review.
+  const bool checked = HasRunningCanary(model) && ServesAsCanary(model, to);
+  v1::Gate gate = checked ? request.gate() : WithBudget(request.gate(), model);
+  if (!checked) {
+    RETURN_IF_ERROR(
+        registry_.Read([&](Catalog& catalog) { return CheckConfirmed(catalog, request, plan); }));
+    RETURN_IF_ERROR(CheckProposal(request, gate, to));
+    if (!Allows(request, Request::ALLOW_STALE)) RETURN_IF_ERROR(CheckNotStale(start.live, to));
+    if (!Allows(request, Request::ALLOW_BARRIER)) RETURN_IF_ERROR(CheckOutsideBarrier(to));
+  }
   ASSIGN_OR_RETURN(const PredictorPtr warm, predictors_.Borrow(to.key()));
   plan.release.set_reason(request.reason());
+  if (request.has_review()) {
+    RETURN_IF_ERROR(CheckReview(registry_, predictors_, evaluator_, request.review(),
+                                WithBudget(gate, model), plan));
+    gate.clear_max_nfr();
+  }
+  WarnOfCanary(request, plan);
   GateEvidence evidence;
   ASSIGN_OR_RETURN(evidence.trained_rows, MeasureDev(registry_, evaluator_, gate, plan));
   if (gate.has_max_nfr()) {

@@ -3,6 +3,7 @@
 
 #include "core/base/wording.h"
 #include "core/release/effects.h"
+#include "core/release/fix_effects.h"
 #include "core/release/publisher.h"
 #include "core/store/datasets.h"
 
@@ -23,40 +24,62 @@ absl::StatusOr<AnswerTable> AnswersOfCheckpointRelease(Registry& registry,
 
 }  // namespace
 
-absl::Status Publisher::MeasureLiveRelease(const std::string& model) {
+absl::StatusOr<Publisher::ChangedAnswers> Publisher::MeasureLiveRelease(const std::string& model) {
   ASSIGN_OR_RETURN(const Servable live, Resolve(registry_, model, {}));
-  if (live.dev_dataset().empty() || (!live.update && !live.release->has_dev()))
-    return absl::OkStatus();
+  const bool is_fix = live.release->kind() == v1::Release::KIND_FIX;
+  if (!is_fix && (live.dev_dataset().empty() || (!live.update && !live.release->has_dev())))
+    return ChangedAnswers();
   const absl::StatusOr<AnswerTable> stored = ReadAnswers(registry_, KeyOf(*live.release));
-  if (absl::IsUnavailable(stored.status()) || (stored.ok() && stored->Find(live.alpha)))
-    return stored.status();
+  if (absl::IsUnavailable(stored.status())) return stored.status();
+  if ((stored.ok() && FindColumn(*stored, live)) ||
+      (live.dev_dataset().empty() && live.release->has_traffic()))
+    return ChangedAnswers();
 
-  ASSIGN_OR_RETURN(const AnswerTable dev,
-                   live.update ? evaluator_.AnswersOfUpdate(live)
-                               : AnswersOfCheckpointRelease(registry_, evaluator_, live));
-  const absl::StatusOr<HeldBlobs> answers =
-      registry_.blobs().Put({{std::string(kAnswersAttachment), Bytes(dev.Serialize())}});
+  v1::Release figures;
+  std::optional<AnswerTable> dev;
+  const absl::StatusOr<Servable> previous =
+      Resolve(registry_, model, {.release = live.release->previous()});
+  if (is_fix && previous.ok()) {
+    ASSIGN_OR_RETURN(dev, MeasureFix(registry_, predictors_, evaluator_, *previous, live, figures));
+  } else {
+    ASSIGN_OR_RETURN(dev, live.update ? evaluator_.AnswersOfUpdate(live)
+                                      : AnswersOfCheckpointRelease(registry_, evaluator_, live));
+    if (previous.ok() && !live.release->previous().empty() && !live.release->has_against_previous())
+      RecordAgainstPrevious(registry_, *previous, live, *dev, figures);
+  }
+  const ChangedAnswers changed = figures.changed_answers();
+  figures.clear_changed_answers();
+  if (!dev && !figures.has_traffic()) return changed;
+
+  Files files;
+  if (dev) files.emplace(kAnswersAttachment, Bytes(dev->Serialize()));
+  const absl::StatusOr<HeldBlobs> answers = registry_.blobs().Put(files);
   RETURN_IF_ERROR(registry_.Write([&](Catalog& catalog) -> absl::Status {
     ASSIGN_OR_RETURN(v1::Release release,
                      catalog.GetUnpruned<v1::Release>(model, live.release->id()));
-    SetDevFigures(dev, live, release);
+    if (dev) SetDevFigures(*dev, live, release);
+    // What a release did when it went live stays on record, whatever settings change later.
+    if (!release.has_against_previous() && !release.has_traffic()) {
+      if (figures.has_previous_dev()) release.clear_previous_dev();
+      release.MergeFrom(figures);
+    }
     catalog.Put(release);
     if (answers.ok()) catalog.records().SetAttachments(KeyOf(release), answers->digests());
     return absl::OkStatus();
   }));
   on_change_(model);
-  return answers.status();
+  RETURN_IF_ERROR(answers.status());
+  return changed;
 }
 
-absl::Status Publisher::MeasureLiveReleaseSoon(const std::string& model) {
-  const auto done = std::make_shared<std::promise<absl::Status>>();
-  std::future<absl::Status> result = done->get_future();
+absl::StatusOr<Publisher::ChangedAnswers> Publisher::MeasureLiveReleaseSoon(
+    const std::string& model, std::chrono::milliseconds wait) {
+  const auto done = std::make_shared<std::promise<absl::StatusOr<ChangedAnswers>>>();
+  auto result = done->get_future();
   const bool posted = measurer_.Post([this, model, done] {
     done->set_value(CatchExceptions([&] { return MeasureLiveRelease(model); }));
   });
-  if (posted && result.wait_for(std::chrono::seconds(1)) == std::future_status::ready) {
-    return result.get();
-  }
+  if (posted && result.wait_for(wait) == std::future_status::ready) return result.get();
   return absl::DeadlineExceededError(
       "they are being measured, and the model's status will show them");
 }

@@ -23,11 +23,12 @@ std::optional<Alpha> AlphaNow(const ReleasePlan& plan) {
 
 void RecordPreviousFigures(Registry& registry, ReleasePlan& plan) {
   const std::optional<Alpha> now = AlphaNow(plan);
-  if (!now) return;
+  if (!now || plan.release.has_previous_dev()) return;
   // Off the grid, only the live release has the answers of its alpha.
   for (const Key& key : {KeyOf(*plan.to.update), KeyOf(*plan.from.release)}) {
     const absl::StatusOr<AnswerTable> dev = ReadAnswers(registry, key);
-    if (const auto column = dev.ok() ? dev->Find(*now) : std::nullopt) {
+    if (const auto column = dev.ok() ? dev->Find(*now) : std::nullopt;
+        column && dev->adjustments_id(*column) == plan.from.key().adjustments_id()) {
       *plan.release.mutable_previous_dev() = CountFlips(*dev, *column, plan.from.model.min_score());
       return;
     }
@@ -123,8 +124,34 @@ void SetDevFigures(const AnswerTable& dev, const Servable& served, v1::Release& 
   if (std::ranges::count(release.warnings(), warning) == 0) release.add_warnings(warning);
 }
 
+void RecordAgainstPrevious(Registry& registry, const Servable& from, const Servable& to,
+                           const AnswerTable& dev, v1::Release& release) {
+  const double min_score = to.model.min_score();
+  const absl::StatusOr<AnswerTable> before = ReadAnswers(registry, KeyOf(*from.release));
+  const std::optional<int> served = before.ok() ? before->Find(from.alpha) : std::nullopt;
+  if (!served) return;
+  if (from.dev_dataset() == to.dev_dataset() && before->rows() == dev.rows()) {
+    *release.mutable_against_previous() =
+        CountFlips(dev.Against(before->Answers(*served), *dev.Find(to.alpha)), 0, min_score);
+  } else if (from.update && from.StartsFrom(to)) {
+    // This goes back to the old side of those answers.
+    v1::Point& point = *release.mutable_against_previous() =
+        CountFlips(before->Against(before->Answers(*served), AnswerTable::kOld), 0, min_score);
+    point.set_alpha(to.alpha.value());
+  }
+}
+
 void RecordEffects(Registry& registry, const Call& call, ReleasePlan& plan) {
   if (plan.dev) SetDevFigures(*plan.dev, plan.to, plan.release);
+  // CreateRelease has measured anything but another alpha of the live update against what is live.
+  const bool same_update = plan.to.update && plan.from.release->update() == plan.to.update->id();
+  const v1::Release::Kind kind = plan.release.kind();
+  if (plan.dev && !same_update &&
+      (kind == v1::Release::KIND_RELEASE || kind == v1::Release::KIND_CANARY)) {
+    *plan.release.mutable_against_previous() = plan.release.dev();
+  } else if (plan.dev && kind != v1::Release::KIND_FIX) {
+    RecordAgainstPrevious(registry, plan.from, plan.to, *plan.dev, plan.release);
+  }
   RecordPreviousFigures(registry, plan);
   RecordBarrier(plan);
   RecordUndoneChanges(plan);

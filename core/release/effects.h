@@ -10,6 +10,11 @@ namespace noflip {
 // flip budget.
 void SetDevFigures(const AnswerTable& dev, const Servable& served, v1::Release& release);
 
+// Sets the release's `against_previous`, if that follows from `dev`, which has the answers of `to`,
+// and from those that are stored for `from`.
+void RecordAgainstPrevious(Registry& registry, const Servable& from, const Servable& to,
+                           const AnswerTable& dev, v1::Release& release);
+
 // Sets the dev figures, the silenced labels and the warnings of the plan's release.
 void RecordEffects(Registry& registry, const Call& call, ReleasePlan& plan);
 

@@ -23,8 +23,8 @@ absl::StatusOr<LabelNames> PinnableLabels(Registry& registry, const Servable& li
   return LabelNames(live, next.Labels());
 }
 
-absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& rows,
-                            const LabelNames& names) {
+absl::StatusOr<Pins> PinsOf(const v1::Model& model, const Rows& rows, const LabelNames& names,
+                            std::string_view reason) {
   if (rows.size() > kMaxPins) return absl::InvalidArgumentError("a model has at most 1,000 pins");
   Pins pins;
   for (const v1::Row& row : rows) {
@@ -33,7 +33,7 @@ absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& ro
           absl::StrCat(Quoted(row.text()), " is too long to pin: the limit is 2,000 bytes"));
     }
     if (!names.Knows(row.label())) {
-      return absl::InvalidArgumentError(absl::StrCat("nothing was pinned: ", request.model(), " ",
+      return absl::InvalidArgumentError(absl::StrCat("nothing was pinned: ", model.name(), " ",
                                                      names.DescribeMissing(row.label()),
                                                      "; an update with rows of it adds a label"));
     }
@@ -45,19 +45,36 @@ absl::StatusOr<Pins> PinsOf(const v1::CreatePinsRequest& request, const Rows& ro
     }
     if (twin != pins.end()) continue;
     v1::Pin& pin = pins.emplace_back();
-    pin.set_model(request.model());
+    pin.set_model(model.name());
+    pin.set_release(model.release());
     pin.set_text(row.text());
     pin.set_label(row.label());
-    pin.set_reason(request.reason());
+    pin.set_reason(reason);
   }
   return pins;
 }
 
-absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& call,
-                                               const v1::CreatePinsRequest& request, Pins pins) {
-  RETURN_IF_ERROR(catalog.GetModel(request.model()).status());
+}  // namespace
+
+absl::StatusOr<Pins> PreparePins(Registry& registry, PredictorCache& predictors,
+                                 const Servable& live, LabelNames names, const v1::RowSource& rows,
+                                 std::string_view reason, Warnings& warnings) {
+  const std::string& model = live.model.name();
+  google::protobuf::RepeatedPtrField<v1::RowSource> sources;
+  *sources.Add() = rows;
+  RETURN_IF_ERROR(RecordUploadUses(registry, sources, model));
+  ASSIGN_OR_RETURN(Rows given, ReadSources(registry, model, sources, /*labelled=*/true));
+  RETURN_IF_ERROR(CheckAnswerFormat(live.task(), given));
+  names.Respell(given, warnings);
+  ASSIGN_OR_RETURN(Pins pins, PinsOf(live.model, given, names, reason));
+  return CheckPins(predictors, live.key(), std::move(pins), live.model.min_score());
+}
+
+absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const std::string& model,
+                                               Pins pins, bool override, std::string_view caller) {
+  RETURN_IF_ERROR(catalog.GetModel(model).status());
   v1::CreatePinsResponse response;
-  Pins existing = catalog.List<v1::Pin>(request.model());
+  Pins existing = catalog.List<v1::Pin>(model);
   Pins needless;
   for (v1::Pin& pin : pins) {
     const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
@@ -65,11 +82,11 @@ absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& cal
     if (before != existing.end() && !same) {
       response.add_warnings(absl::StrCat(NamePins({&*before, 1}), " is now ", Quoted(pin.label())));
     }
-    pin.set_override(request.override() ||
+    pin.set_override(override ||
                      (same && (before->override() || !before->override_ended_by().empty())));
     if (pin.override() && pin.held()) EndOverride(pin, pin.release());
-    RETURN_IF_ERROR(PutPin(catalog, existing, pin, call.caller));
-    if (request.override() && pin.held()) needless.push_back(pin);
+    RETURN_IF_ERROR(PutPin(catalog, existing, pin, caller));
+    if (override && pin.held()) needless.push_back(pin);
     *response.add_pins() = pin;
   }
   if (!needless.empty()) {
@@ -78,8 +95,6 @@ absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const Call& cal
   }
   return response;
 }
-
-}  // namespace
 
 absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_view caller) {
   const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
@@ -109,16 +124,9 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Registry& registry, PredictorC
   // A retry must be answered even if its rows are gone by now, so an error here is returned only
   // inside the transaction.
   const auto checked = [&]() -> absl::StatusOr<Pins> {
-    google::protobuf::RepeatedPtrField<v1::RowSource> sources;
-    *sources.Add() = request.rows();
-    RETURN_IF_ERROR(RecordUploadUses(registry, sources, request.model()));
-    ASSIGN_OR_RETURN(Rows rows, ReadSources(registry, request.model(), sources, /*labelled=*/true));
-    RETURN_IF_ERROR(CheckAnswerFormat(live.task(), rows));
-    ASSIGN_OR_RETURN(LabelNames names, PinnableLabels(registry, live));
-    names.Respell(rows, warnings);
-    ASSIGN_OR_RETURN(Pins pins, PinsOf(request, rows, names));
-    for (v1::Pin& pin : pins) pin.set_release(live.model.release());
-    return CheckPins(predictors, live.key(), std::move(pins), live.model.min_score());
+    ASSIGN_OR_RETURN(const LabelNames names, PinnableLabels(registry, live));
+    return PreparePins(registry, predictors, live, names, request.rows(), request.reason(),
+                       warnings);
   }();
   bool outdated = false;
   ASSIGN_OR_RETURN(
@@ -129,7 +137,7 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Registry& registry, PredictorC
             ASSIGN_OR_RETURN(const v1::Model model, catalog.GetModel(request.model()));
             outdated = model.etag() != live.model.etag();
 
-            return AddPins(catalog, call, request, *checked);
+            return AddPins(catalog, request.model(), *checked, request.override(), call.caller);
           }));
   response.mutable_warnings()->Add(warnings.begin(), warnings.end());
   on_change(request.model());

@@ -16,6 +16,16 @@ absl::StatusOr<v1::CreatePinsResponse> CreatePins(Registry& registry, PredictorC
                                                   const OnChange& on_change, const Call& call,
                                                   const v1::CreatePinsRequest& request);
 
+// Reads `rows` as pins whose labels `names` has, and checks them on what is live. They have no ids
+// yet.
+absl::StatusOr<Pins> PreparePins(Registry& registry, PredictorCache& predictors,
+                                 const Servable& live, LabelNames names, const v1::RowSource& rows,
+                                 std::string_view reason, Warnings& warnings);
+
+// Stores such pins, and returns them with their ids. A pin that keeps its label keeps its override.
+absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const std::string& model,
+                                               Pins pins, bool override, std::string_view caller);
+
 // Adds `pin`, or changes the one of `existing` that has its text. Keeps `existing` up to date.
 absl::Status PutPin(Catalog& catalog, Pins& existing, v1::Pin& pin, std::string_view caller);
 

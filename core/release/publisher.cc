@@ -1,16 +1,65 @@
 #include "core/release/publisher.h"
 
 #include "absl/log/log.h"
+#include "core/base/printable.h"
+#include "core/release/canary.h"
 #include "core/release/effects.h"
 #include "core/release/pins.h"
 
 namespace noflip {
 namespace {
 
+// A fix is meant to return within two seconds, of which fitting it takes a few tenths.
+constexpr std::chrono::milliseconds kWaitForFigures(1000);
+constexpr std::chrono::milliseconds kWaitForFiguresOfFix(1400);
+
+bool IsCanaryOf(const v1::Canary& canary, const v1::Release& release) {
+  return canary.update() == release.update() && canary.checkpoint() == release.checkpoint() &&
+         canary.alpha() == release.alpha();
+}
+
+std::string WhyCanaryEnds(const v1::Canary& canary, const v1::Release& release) {
+  if (IsCanaryOf(canary, release)) return "it went live as " + release.id();
+  return absl::StrCat(Printable(release.caller()), " ended it with ", release.id());
+}
+
+// A canary is judged against the weights that were live when it started, so it ends with them.
+bool EndsCanary(const ReleasePlan& plan) {
+  return HasRunningCanary(plan.from.model) && plan.release.kind() != v1::Release::KIND_CANARY &&
+         (plan.ends_canary || plan.release.kind() == v1::Release::KIND_RELEASE ||
+          !plan.to.key().SameWeights(plan.from.key()));
+}
+
+// Stores the plan's pins, and lists its fixes in `release` by their pins.
+absl::Status AddFixes(Catalog& catalog, const Call& call, const ReleasePlan& plan,
+                      v1::Release& release) {
+  ASSIGN_OR_RETURN(const v1::CreatePinsResponse added,
+                   AddPins(catalog, release.model(), plan.pins, /*override=*/false, call.caller));
+  release.mutable_warnings()->MergeFrom(added.warnings());
+  for (const Fix& fix : plan.to.fixes) {
+    const auto pin = std::ranges::find(added.pins(), fix.text, &v1::Pin::text);
+    v1::FixedPin& entry = *release.add_fixes();
+    entry.set_pin(pin == added.pins().end() ? fix.pin : pin->id());
+    entry.set_label(fix.label);
+    entry.set_before_update(fix.before_update);
+  }
+  return absl::OkStatus();
+}
+
 void Append(Catalog& catalog, v1::Model& model, v1::Release& release, const Attachments& answers,
-            std::string_view caller) {
+            std::string_view caller, bool ends_canary = false) {
   catalog.Add(release, caller);
   catalog.records().SetAttachments(KeyOf(release), answers);
+  if (release.kind() == v1::Release::KIND_CANARY) {
+    StartCanary(catalog, release, model);
+    PutChanged(catalog, model);
+    return;
+  }
+  if (!HasRunningCanary(model)) {
+    model.clear_canary();
+  } else if (ends_canary) {
+    EndCanary(catalog, WhyCanaryEnds(model.canary(), release), model);
+  }
   model.set_release(release.id());
   PutChanged(catalog, model);
   auto update = catalog.Find<v1::Update>(model.name(), release.update());
@@ -32,7 +81,8 @@ absl::StatusOr<std::optional<v1::Release>> FindEarlier(Catalog& catalog, const C
   if (!id) return std::nullopt;
   ASSIGN_OR_RETURN(v1::Release release, catalog.Get<v1::Release>(model, *id));
   ASSIGN_OR_RETURN(const v1::Release live, catalog.GetLive(model));
-  if (live.id() != release.id()) {
+  if (live.id() != release.id() &&
+      (release.kind() != v1::Release::KIND_CANARY || !release.end_reason().empty())) {
     release.add_warnings(absl::StrCat("nothing changed: an earlier try of this request made ",
                                       release.id(), ", which is no longer live; ", live.id(),
                                       " is"));
@@ -59,8 +109,10 @@ absl::StatusOr<v1::Release> Commit(Registry& registry, const Call& call, const R
     }
     ASSIGN_OR_RETURN(v1::Model model, catalog.GetModel(release.model()));
     RETURN_IF_ERROR(CheckEtag(catalog, model, plan.from.model.etag()));
-    Append(catalog, model, release, answers.digests(), call.caller);
-    const Pins pins = catalog.List<v1::Pin>(model.name());
+    RETURN_IF_ERROR(AddFixes(catalog, call, plan, release));
+    Append(catalog, model, release, answers.digests(), call.caller, EndsCanary(plan));
+    const Pins pins =
+        release.kind() == v1::Release::KIND_CANARY ? Pins() : catalog.List<v1::Pin>(model.name());
     for (size_t i = 0; const v1::Pin& pin : PinsFor(plan.to, pins)) {
       if (pin.SerializeAsString() != pins[i++].SerializeAsString()) catalog.Put(pin);
     }
@@ -72,7 +124,14 @@ absl::StatusOr<v1::Release> Commit(Registry& registry, const Call& call, const R
 absl::StatusOr<v1::Release> Preview(Registry& registry, PredictorCache& predictors,
                                     const Call& call, ReleasePlan plan) {
   const v1::Model& model = plan.from.model;
-  ASSIGN_OR_RETURN(const Pins now, registry.List<v1::Pin>(model.name()));
+  ASSIGN_OR_RETURN(Pins now, registry.List<v1::Pin>(model.name()));
+  for (v1::Pin& pin : now) {
+    const auto given = std::ranges::find(plan.pins, pin.text(), &v1::Pin::text);
+    if (given == plan.pins.end()) continue;
+    pin.set_label(given->label());
+    pin.clear_given_label();
+    pin.set_held(given->held());
+  }
   ASSIGN_OR_RETURN(const Pins then,
                    CheckPins(predictors, plan.to.key(), PinsFor(plan.to, now), model.min_score()));
   RecordPinChanges(now, then, plan.release);
@@ -105,22 +164,30 @@ absl::StatusOr<v1::Release> Publisher::Publish(const Call& call, ReleasePlan pla
     if (auto dev = evaluator_.AnswersOfUpdate(plan.to); dev.ok()) plan.dev = *std::move(dev);
   }
   RecordEffects(registry_, call, plan);
+  if (const v1::Canary& canary = plan.from.model.canary();
+      EndsCanary(plan) && !IsCanaryOf(canary, plan.release))
+    plan.release.add_warnings("it ends the canary " + canary.release());
   if (validate_only) return Preview(registry_, predictors_, call, std::move(plan));
 
   ASSIGN_OR_RETURN(v1::Release release, Commit(registry_, call, plan));
   on_change_(release.model());
   LOG(INFO) << release.model() << " serves " << release.id() << ": " << plan.to.Name();
+  if (release.kind() == v1::Release::KIND_CANARY) return release;
   const absl::Status reviewed = ReviewPins(registry_, predictors_, on_change_, release.model());
-  const absl::Status measured =
-      plan.dev ? absl::OkStatus() : MeasureLiveReleaseSoon(release.model());
+  const bool is_fix = release.kind() == v1::Release::KIND_FIX;
+  const absl::StatusOr<ChangedAnswers> measured =
+      plan.dev ? ChangedAnswers()
+               : MeasureLiveReleaseSoon(release.model(),
+                                        is_fix ? kWaitForFiguresOfFix : kWaitForFigures);
   release = registry_.Get<v1::Release>(release.model(), release.id()).value_or(release);
+  if (measured.ok()) *release.mutable_changed_answers() = *measured;
   if (!reviewed.ok()) {
     release.add_warnings(
         absl::StrCat("it is live, but its pins are unchecked: ", reviewed.message()));
   }
   if (!measured.ok() && !release.has_dev()) {
     release.add_warnings(
-        absl::StrCat("it is live, but has no dev figures yet: ", measured.message()));
+        absl::StrCat("it is live, but has no dev figures yet: ", measured.status().message()));
   }
   if (release.kind() == v1::Release::KIND_RELEASE) Reclaim(registry_, predictors_);
   return release;

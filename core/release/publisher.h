@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@
 namespace noflip {
 
 // The one path by which anything goes live: it warms the predictor, commits the release, and has it
-// swapped in. Each of the three ways to change what a model serves has a file of its own.
+// swapped in. Each of the four ways to change what a model serves has a file of its own.
 // Thread-safe.
 class Publisher {
  public:
@@ -24,14 +25,25 @@ class Publisher {
         evaluator_(evaluator),
         on_change_(std::move(on_change)) {}
 
-  // Only the first of these can be refused by a gate, since nothing may stand in the way of a fix.
+  // Only the first of these can be refused by a gate, since nothing may stand in the way of whoever
+  // is on call.
   absl::StatusOr<v1::Release> Release(const Call& call, const v1::CreateReleaseRequest& request);
   absl::StatusOr<v1::Release> Retune(const Call& call, const v1::RetuneRequest& request);
+  absl::StatusOr<v1::Release> Fix(const Call& call, const v1::FixRequest& request);
   absl::StatusOr<v1::Release> Rollback(const Call& call, const v1::RollbackRequest& request);
 
-  // Measures the live release, unless its dev answers are stored. They are not after a retune off
-  // the grid, or after the loss of their file. Calling it again does no harm.
-  absl::Status MeasureLiveRelease(const std::string& model);
+  // What a fix changes besides its own texts. It quotes request texts, so it is never stored.
+  using ChangedAnswers = google::protobuf::RepeatedPtrField<v1::ChangedAnswer>;
+
+  // Measures the live release, unless its dev answers are stored. They are not after a fix, a
+  // retune off the grid, a change of adjustments, or the loss of their file. Calling it again does
+  // no harm.
+  absl::StatusOr<ChangedAnswers> MeasureLiveRelease(const std::string& model);
+
+  // A pass over the dev rows of a large model takes many seconds on a busy server. So this waits
+  // for MeasureLiveRelease only so long, and then says that it goes on in the background.
+  absl::StatusOr<ChangedAnswers> MeasureLiveReleaseSoon(
+      const std::string& model, std::chrono::milliseconds wait = std::chrono::seconds(1));
 
   // Whether a release is being measured in the background.
   bool measuring() const { return measurer_.busy(); }
@@ -54,10 +66,6 @@ class Publisher {
   // For a call that asks for what is live already. It returns that release, with a warning.
   absl::StatusOr<v1::Release> KeepLive(const Call& call, const ReleaseStart& start,
                                        bool validate_only);
-
-  // A pass over the dev rows of a large model takes many seconds on a busy server. So this waits
-  // for MeasureLiveRelease for only a second, and then says that it goes on in the background.
-  absl::Status MeasureLiveReleaseSoon(const std::string& model);
 
   Registry& registry_;
   PredictorCache& predictors_;

@@ -29,7 +29,7 @@ ReleasePlan PlanRelease(v1::Release::Kind kind, Servable from, Servable to) {
 
 void TakeStoredAnswers(Registry& registry, const Key& key, ReleasePlan& plan) {
   absl::StatusOr<AnswerTable> dev = ReadAnswers(registry, key);
-  if (dev.ok() && dev->Find(plan.to.alpha)) plan.dev = *std::move(dev);
+  if (dev.ok() && FindColumn(*dev, plan.to)) plan.dev = *std::move(dev);
 }
 
 }  // namespace noflip

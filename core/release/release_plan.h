@@ -13,6 +13,8 @@ struct ReleasePlan {
   Servable to;
   std::optional<AnswerTable> dev;  // Has a column at the alpha of `to`.
   v1::Release release;
+  std::vector<v1::Pin> pins;  // To be added with it. They are checked on `from`.
+  bool ends_canary = false;   // Even if it serves the weights that are live.
 };
 
 // A release of `target`, with the fields that follow from that alone.
@@ -21,7 +23,8 @@ v1::Release ReleaseOf(v1::Release::Kind kind, const Servable& target);
 // A plan whose release has what follows from the two targets.
 ReleasePlan PlanRelease(v1::Release::Kind kind, Servable from, Servable to);
 
-// Takes the dev answers that are stored under `key`, if they can be read and have the plan's alpha.
+// Takes the dev answers that are stored under `key`, if they can be read and are those of its
+// target.
 void TakeStoredAnswers(Registry& registry, const Key& key, ReleasePlan& plan);
 
 }  // namespace noflip

@@ -10,23 +10,29 @@ absl::StatusOr<v1::Release> Publisher::Rollback(const Call& call,
   ASSIGN_OR_RETURN(const ReleaseStart start,
                    StartRelease(call, model, request.etag(), request.reason()));
   if (start.earlier) return *start.earlier;
-  const std::string& id =
-      request.release().empty() ? start.live.release->rollback_target() : request.release();
+  const bool ends_canary = request.release().empty() && HasRunningCanary(start.live.model);
+  std::string id = request.release();
+  if (id.empty())
+    id = ends_canary ? start.live.release->id() : start.live.release->rollback_target();
   if (id.empty()) {
     return WithReason(absl::FailedPreconditionError(
                           absl::StrCat("there is nothing further back: ", start.live.release->id(),
                                        " serves what ", model, " served first")),
                       reasons::kNoEarlierRelease, {{"model", model}});
   }
-  if (id == start.live.release->id()) return KeepLive(call, start, request.validate_only());
+  if (id == start.live.release->id() && !ends_canary)
+    return KeepLive(call, start, request.validate_only());
   ASSIGN_OR_RETURN(const v1::Release restored, registry_.Read([&](Catalog& catalog) {
     return catalog.GetUnpruned<v1::Release>(model, id);
   }));
+  if (restored.kind() == v1::Release::KIND_CANARY)
+    return Refuse(id, " is a canary, and was never live; to make it so, release it");
   ASSIGN_OR_RETURN(const Servable to, Resolve(registry_, model, {.release = id}));
 
   ReleasePlan plan = PlanRelease(v1::Release::KIND_ROLLBACK, start.live, to);
   plan.release.set_reason(request.reason());
   plan.release.set_restores(id);
+  plan.ends_canary = ends_canary;
   plan.release.set_rollback_target(restored.rollback_target());
   TakeStoredAnswers(registry_, KeyOf(restored), plan);
   // If the stored answers are lost, a checkpoint keeps its earlier figures until it is measured

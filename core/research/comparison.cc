@@ -39,7 +39,8 @@ absl::Status AddEntries(Registry& registry, PredictorCache& predictors,
                         const ProgressCallback& progress, v1::Comparison& out) {
   const auto stored = [&](const Servable& target) {
     return !out.dev_dataset().empty() && target.update->dev_dataset() == out.dev_dataset() &&
-           target.update->points(0).rows() == std::ssize(rows);
+           target.update->points(0).rows() == std::ssize(rows) &&
+           target.key().adjustments().empty();
   };
   const int64_t sweeps = std::ssize(updates) - std::ranges::count_if(updates, stored);
   for (int64_t sweep = 0; const Servable& target : updates) {

@@ -96,7 +96,7 @@ absl::StatusOr<std::vector<EnsembleLine>> MeasureEnsembles(PredictorCache& predi
     ASSIGN_OR_RETURN(const PredictorPtr predictor, predictors.Borrow(key));
     return Recording::Of(*predictor, texts, progress.Step(pass++, 1 + models));
   };
-  ASSIGN_OR_RETURN(const PredictorPtr old, record(updates[0].OldKey()));
+  ASSIGN_OR_RETURN(const PredictorPtr old, record(updates[0].OldKey().Unadjusted()));
   ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, Ensemble({{old, 1}}).Predict(texts));
 
   std::vector<EnsembleLine> lines;

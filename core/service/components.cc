@@ -10,7 +10,7 @@ namespace {
 void MeasureLiveReleases(const LiveModels& models, Publisher& publisher) {
   for (const std::shared_ptr<const LiveModel>& live : models.All()) {
     if (live->model.has_dev() || !live->predictor.ok()) continue;
-    const absl::Status measured = publisher.MeasureLiveRelease(live->model.name());
+    const absl::Status measured = publisher.MeasureLiveRelease(live->model.name()).status();
     LOG_IF(WARNING, !measured.ok()) << live->model.name() << " has no dev figures: " << measured;
   }
 }
@@ -43,6 +43,14 @@ void Components::Maintain() {
   live.RetryProblems();
   Reclaim(registry, predictors);
   MeasureLiveReleases(live, publisher);
+}
+
+void Components::AfterAdjusting(const std::string& model) {
+  const absl::StatusOr<std::shared_ptr<const LiveModel>> served = live.Get(model);
+  if (!served.ok() || (*served)->model.has_dev()) return;
+  // Maintain and the next release try again.
+  ReviewPins(registry, predictors, refresh, model).IgnoreError();
+  publisher.MeasureLiveReleaseSoon(model).IgnoreError();
 }
 
 }  // namespace noflip

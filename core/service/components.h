@@ -27,6 +27,10 @@ struct Components {
   // retention.
   void Maintain();
 
+  // To be called after a change of settings or pins, which may change a model's answers without a
+  // release. If it has, this checks the pins and starts to measure the dev rows again.
+  void AfterAdjusting(const std::string& model);
+
   // A runner that starts on the unfinished jobs at once. It must end before these components do.
   JobRunner StartJobs(JobOptions options) {
     return {registry, predictors, batcher, live, publisher, observer, std::move(options)};

@@ -1,1 +1,1 @@
-noflip_library(serving PRECOMPILED api PUBLIC noflip_evaluate)
+noflip_library(serving PRECOMPILED api PUBLIC noflip_release)

@@ -1,8 +1,11 @@
 #include "core/serving/feedback.h"
 
+#include "absl/log/log.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/new_labels.h"
+#include "core/evaluate/review_sheet.h"
 #include "core/flips/count.h"
+#include "core/release/canary.h"
 #include "core/serving/predict_handler.h"
 #include "core/store/collected_rows.h"
 
@@ -20,6 +23,9 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
     row.set_text(item.text());
     row.set_label(item.label());
   }
+  if (request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE &&
+      std::ranges::any_of(rows, IsFromReview))
+    return Refuse("the rows of a review are no random sample of requests; send them as complaints");
   RETURN_IF_ERROR(About("feedback", CheckRows(rows, /*labelled=*/true)));
   RETURN_IF_ERROR(About("feedback", CanonicalizeTrees(rows)));
   return rows;
@@ -47,6 +53,30 @@ absl::Status CheckFeedbackLabels(Registry& registry, const LiveModel& live, Rows
 
 using Ask = absl::FunctionRef<absl::StatusOr<std::vector<Answer>>(const Servable&)>;
 
+// The answers that callers get from one side, with its overrides.
+absl::StatusOr<std::vector<Answer>> AnswerAsServed(const LiveModel& side, const Rows& rows,
+                                                   Ask ask) {
+  ASSIGN_OR_RETURN(std::vector<Answer> answers, ask(side.target));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (const std::string* forced = side.overrides.Find(rows[i].text(), side.model.release()))
+      answers[i] = {*forced, 1};
+  }
+  return answers;
+}
+
+// A random sample shows the canary's flips whichever side answered it, so all of it counts.
+absl::StatusOr<v1::Point> CountAgainstLive(const LiveModel& live, Rows rows, Ask ask) {
+  LabelNames names(live.canary->target);
+  Warnings said_already;
+  names.Respell(rows, said_already);
+  ASSIGN_OR_RETURN(const std::vector<Answer> before, AnswerAsServed(live, rows, ask));
+  ASSIGN_OR_RETURN(const std::vector<Answer> after, AnswerAsServed(*live.canary, rows, ask));
+  AnswerTable table(rows, before);
+  table.AddBlend(live.canary->target.alpha, after);
+  table.RenameOld([&](const std::string& answer) { return names.CurrentName(answer); });
+  return CountFlips(table, 0, live.model.min_score());
+}
+
 // Counts the rows' right answers and flips under `release`, and respells their labels.
 absl::StatusOr<v1::SendFeedbackResponse> Count(Registry& registry, const LiveModel& live,
                                                const std::string& release, Rows& rows, Ask ask) {
@@ -64,11 +94,11 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Registry& registry, const LiveMod
   names.WarnOfUnknown(rows, warnings);
   if (!old) warnings.push_back(release + " has no kept release before it, so nothing can flip");
 
-  ASSIGN_OR_RETURN(std::vector<Answer> answers, ask(answered));
-  for (size_t i = 0; release == live.model.release() && i < rows.size(); ++i) {
-    if (const std::string* forced = live.OverrideFor(rows[i].text(), release))
-      answers[i] = {*forced, 1};
-  }
+  const LiveModel& side =
+      live.canary && release == live.canary->model.release() ? *live.canary : live;
+  ASSIGN_OR_RETURN(const std::vector<Answer> answers, release == side.model.release()
+                                                          ? AnswerAsServed(side, rows, ask)
+                                                          : ask(answered));
   ASSIGN_OR_RETURN(const std::vector<Answer> old_answers, old ? ask(*old) : answers);
   AnswerTable table(rows, old_answers);
   table.AddBlend(answered.alpha, answers);
@@ -96,34 +126,49 @@ absl::StatusOr<v1::SendFeedbackResponse> FeedbackHandler::Send(
   ASSIGN_OR_RETURN(const v1::Release record, registry_.Get<v1::Release>(model, release));
   RETURN_IF_ERROR(About("no feedback was taken", CheckFeedbackLabels(registry_, *live, rows)));
   RETURN_IF_ERROR(registry_.CheckFreeSpace(request.ByteSizeLong()));
+  const auto ask = [&](const Servable& target) -> absl::StatusOr<std::vector<Answer>> {
+    ASSIGN_OR_RETURN(const PredictorPtr predictor, previews_.Acquire(target.key(), abandoned));
+    return batcher_.Predict(
+        {.predictor = *predictor, .texts = TextsOf(rows), .abandoned = abandoned});
+  };
   v1::SendFeedbackResponse counted;
   if (record.pruned()) {
     counted.set_release(release);
     counted.add_warnings(release + " is no longer kept, so the rows are stored but not counted");
   } else {
-    const auto ask = [&](const Servable& target) -> absl::StatusOr<std::vector<Answer>> {
-      ASSIGN_OR_RETURN(const PredictorPtr predictor, previews_.Acquire(target.key(), abandoned));
-      return batcher_.Predict(
-          {.predictor = *predictor, .texts = TextsOf(rows), .abandoned = abandoned});
-    };
     ASSIGN_OR_RETURN(counted, Count(registry_, *live, release, rows, ask));
   }
   store::v1::CollectedRow origin;
   origin.set_release(release);
   origin.set_sample(request.source() == v1::SendFeedbackRequest::SOURCE_SAMPLE);
+  std::optional<v1::Point> of_canary;
+  if (origin.sample() && live->canary) {
+    ASSIGN_OR_RETURN(of_canary, CountAgainstLive(*live, rows, ask));
+  }
 
   bool first_try = false;
+  bool ended_canary = false;
   const auto keep = [&](Catalog& catalog) -> absl::StatusOr<v1::SendFeedbackResponse> {
     RETURN_IF_ERROR(catalog.GetModel(model).status());
     KeepFeedback(catalog, model, rows, origin);
     first_try = true;
-    return counted;
+    v1::SendFeedbackResponse reply = counted;
+    if (!of_canary) return reply;
+    const std::string& canary = live->canary->model.release();
+    ASSIGN_OR_RETURN(ended_canary, CountCanarySample(catalog, model, canary, *of_canary));
+    if (ended_canary)
+      reply.add_warnings(absl::StrCat("the canary ", canary, " is over its budget, and has ended"));
+    return reply;
   };
   ASSIGN_OR_RETURN(
       v1::SendFeedbackResponse response,
       registry_.WriteIdempotently<v1::SendFeedbackResponse>(call, FeedbackScope(model), keep));
+  if (ended_canary) {
+    LOG(WARNING) << "ended the canary of " << model << ", which is over its budget";
+    live_.Refresh(model);
+  }
   if (first_try) {
-    observer_.OnFeedback(model, origin.sample() ? "sample" : "complaint", counted.rows(),
+    observer_.OnFeedback(model, release, origin.sample() ? "sample" : "complaint", counted.rows(),
                          counted.correct(), counted.negative_flips(), counted.positive_flips());
   }
   return response;

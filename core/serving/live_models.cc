@@ -1,8 +1,7 @@
 #include "core/serving/live_models.h"
 
 #include "absl/log/log.h"
-#include "core/evaluate/pin_checks.h"
-#include "core/flips/count.h"
+#include "core/release/canary.h"
 #include "core/serving/problems.h"
 
 namespace noflip {
@@ -10,102 +9,15 @@ namespace {
 
 constexpr std::chrono::seconds kPauseAfterFailure(3);
 
-void DescribeRelease(const Servable& target, v1::Model& model) {
-  const v1::Release& release = *target.release;
-  model.set_alpha(release.alpha());
-  model.set_update(release.update());
-  model.set_checkpoint(release.checkpoint());
-  *model.mutable_release_time() = release.create_time();
-  model.set_family(
-      (target.alpha == Alpha::Old() ? target.old_side : target.new_side).record.family());
-  model.set_task(ApiValueOf(target.task()));
-  if (model.blend() == v1::BLEND_KIND_UNSPECIFIED) model.set_blend(v1::BLEND_KIND_PLAIN);
-}
-
-void TakePins(const std::vector<v1::Pin>& pins, LiveModel& live) {
-  v1::Model& model = live.model;
-  model.set_pins(static_cast<int>(pins.size()));
-  for (const v1::Pin& pin : pins) {
-    if (pin.override() || !pin.override_ended_by().empty()) live.forced[pin.text()] = pin;
-    if (pin.override()) {
-      model.set_overridden_pins(model.overridden_pins() + 1);
-    } else if (IsExcused(pin)) {
-      model.set_stale_pins(model.stale_pins() + 1);
-    } else if (!pin.held()) {
-      model.set_broken_pins(model.broken_pins() + 1);
-    }
-  }
-}
-
-// An earlier model takes the memory of its checkpoint, and that of its weights as the backend runs
-// them.
-void DescribeGuard(PredictorCache& predictors, LiveModel& live) {
-  for (const EarlierModel& earlier : live.target.EarlierModelsAt(live.target.alpha)) {
-    const absl::StatusOr<PredictorPtr> loaded = predictors.Borrow(WeightsKey(earlier.checkpoint));
-    live.model.set_guard_models(live.model.guard_models() + 1);
-    live.model.set_guard_bytes(live.model.guard_bytes() + earlier.checkpoint.record.size_bytes() +
-                               static_cast<int64_t>(loaded.ok() ? (*loaded)->bytes() : 0));
-  }
-}
-
-absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name) {
-  LiveModel live;
-  ASSIGN_OR_RETURN(live.target, Resolve(catalog, name, {}));
-  live.model = live.target.model;
-  live.format = &live.target.task().format();
-  live.revision = catalog.Revision(name);
-  DescribeRelease(live.target, live.model);
-  TakePins(catalog.List<v1::Pin>(name), live);
-  if (const std::optional<Servable> old = FindOld(catalog, live.target)) live.old = old->key();
-  if (const std::optional<v1::Update> pending = catalog.FindPending(name)) {
-    live.model.set_pending_update(pending->id());
-    ASSIGN_OR_RETURN(const Servable candidate, Resolve(catalog, name, {.update = pending->id()}));
-    live.candidate = candidate.key();
-    live.model.set_pending_update_stale(IsStale(candidate, live.target));
-  }
-  return live;
-}
-
 }  // namespace
 
-const std::string* LiveModel::OverrideFor(std::string_view text, const std::string& release) const {
-  const auto found = forced.find(text);
-  if (found == forced.end()) return nullptr;
-  const v1::Pin& pin = found->second;
-  const auto order = [](const std::string& id) { return std::pair(id.size(), id); };
-  return pin.override() || order(release) < order(pin.override_ended_by()) ? &pin.label() : nullptr;
-}
-
 absl::StatusOr<LiveModel> LiveModels::Load(const std::string& name) {
-  ASSIGN_OR_RETURN(LiveModel live,
-                   registry_.Read([&](Catalog& catalog) { return ReadLive(catalog, name); }));
-  live.predictor = predictors_.Borrow(live.target.key());
-  if (live.predictor.ok()) {
-    const std::vector<std::string>& labels = (*live.predictor)->labels();
-    live.model.mutable_labels()->Assign(labels.begin(), labels.end());
-    DescribeGuard(predictors_, live);
-  } else {
-    // A replica that cannot follow a release must not stop a model that answers.
-    const std::shared_ptr<const LiveModel> before = Find(name);
-    if (registry_.shared() && before && before->predictor.ok()) return live.predictor.status();
-    if (absl::IsUnavailable(live.predictor.status())) live.revision.reset();
-    if (const WeightsKey key = live.target.key();
-        key.guard() && predictors_.Borrow(key.WithoutGuard()).ok()) {
-      live.predictor =
-          About("its guard lacks an earlier model, which a retune to alpha 0 does without",
-                live.predictor.status());
-    }
-    live.model.set_problem(live.predictor.status().message());
-    live.predictor = About(name + " cannot answer", live.predictor.status());
-    LOG(ERROR) << live.predictor.status().message();
-  }
-  const absl::StatusOr<Bytes> answers =
-      registry_.ReadAttachment(KeyOf<v1::Release>(name, live.model.release()), kAnswersAttachment);
-  if (absl::IsUnavailable(answers.status())) live.revision.reset();
-  const auto dev = AnswerTable::Parse(answers.value_or(Bytes()).view());
-  if (const auto column = dev.ok() ? dev->Find(live.target.alpha) : std::nullopt) {
-    *live.model.mutable_dev() = CountFlips(*dev, *column, live.model.min_score());
-  }
+  ASSIGN_OR_RETURN(LiveModel live, LoadLiveModel(registry_, predictors_, name));
+  if (live.predictor.ok()) return live;
+  // A replica that cannot follow a release must not stop a model that answers.
+  const std::shared_ptr<const LiveModel> before = Find(name);
+  if (registry_.shared() && before && before->predictor.ok()) return live.predictor.status();
+  LOG(ERROR) << live.predictor.status().message();
   return live;
 }
 
@@ -175,7 +87,7 @@ absl::Status LiveModels::Follow() {
 void LiveModels::RetryProblems() {
   for (const std::shared_ptr<const LiveModel>& live : All()) {
     const std::string& name = live->model.name();
-    if (!live->predictor.ok()) Refresh(name);
+    if (!live->predictor.ok() || !live->model.canary().problem().empty()) Refresh(name);
     if (registry_.shared()) worker_.Post([this, name] { LoadStandby(name); });
   }
 }
@@ -209,6 +121,7 @@ absl::StatusOr<v1::Model> LiveModels::Describe(std::string_view name) {
   return registry_.Read([&](Catalog& catalog) -> absl::StatusOr<v1::Model> {
     v1::Model model = live->model;
     model.mutable_problems()->Assign(problems.begin(), problems.end());
+    if (model.has_canary()) *model.mutable_canary() = CanaryWithCounts(catalog, model);
     model.set_feedback_rows(catalog.records().Count(kFeedbackKind, name));
     model.set_kept_texts(catalog.records().Count(kTrafficKind, name));
     return model;

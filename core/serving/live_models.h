@@ -14,24 +14,9 @@
 #include "core/base/worker.h"
 #include "core/predict/predictor_cache.h"
 #include "core/predict/servable.h"
+#include "core/serving/live_model.h"
 
 namespace noflip {
-
-// One model as it is served. A request holds one of these from start to end.
-struct LiveModel {
-  // The label that an override gives `text` under the live release, or gave it under an earlier
-  // one.
-  const std::string* OverrideFor(std::string_view text, const std::string& release) const;
-
-  v1::Model model;  // With its output fields, but for problems and counts of collected rows.
-  absl::StatusOr<PredictorPtr> predictor;
-  Servable target;
-  const AnswerFormat* format = &PlainLabelFormat();  // That of the target's task.
-  absl::flat_hash_map<std::string, v1::Pin> forced;  // By text: pins that have or had an override.
-  std::optional<WeightsKey> old;
-  std::optional<WeightsKey> candidate;  // The pending update, at its proposed alpha.
-  std::optional<std::string> revision;  // Unset if reading it again may do better.
-};
 
 // What is live, as a copy of the registry that requests read without touching it. Thread-safe.
 class LiveModels {

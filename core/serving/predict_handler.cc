@@ -1,5 +1,8 @@
 #include "core/serving/predict_handler.h"
 
+#include <cmath>
+
+#include "core/base/hash.h"
 #include "core/serving/prediction.h"
 #include "core/store/rows.h"
 
@@ -43,6 +46,20 @@ bool WasReleased(const Servable& target, const Servable& live) {
   const v1::Checkpoint& record = target.new_side.record;
   return !record.release().empty() || record.id() == live.old_side.record.id() ||
          record.id() == live.new_side.record.id();
+}
+
+// Whether the request goes to the model's canary. The draw depends on what the canary serves but
+// not on its share, so a larger share keeps those who had the canary, and the next canary draws
+// others.
+bool IsForCanary(const v1::PredictRequest& request, const LiveModel& live) {
+  if (!live.canary) return false;
+  const v1::Canary& canary = live.model.canary();
+  if (request.has_alpha() || request.which_case() != v1::PredictRequest::WHICH_NOT_SET)
+    return request.release() == canary.release();
+  std::string key = absl::StrCat(request.model(), "/", canary.checkpoint(), "/", request.user());
+  for (int i = 0; request.user().empty() && i < request.texts_size(); ++i)
+    absl::StrAppend(&key, "/", request.texts(i));
+  return std::ldexp(static_cast<double>(StableHash(key)), -64) < canary.share();
 }
 
 // Returns the weights that a request asks for, or nothing if those are the live ones, and names
@@ -92,8 +109,10 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
   const auto start = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(CheckRequest(request, caller));
   const std::string& model = request.model();
-  ASSIGN_OR_RETURN(const std::shared_ptr<const LiveModel> live, live_.Get(model));
+  ASSIGN_OR_RETURN(std::shared_ptr<const LiveModel> live, live_.Get(model));
   v1::PredictResponse response;
+  response.set_canary(IsForCanary(request, *live));
+  if (response.canary()) live = std::shared_ptr(live->canary);
   ASSIGN_OR_RETURN(const std::optional<WeightsKey> other,
                    Choose(registry_, *live, request, caller, response));
   const bool is_live = !other;
@@ -111,10 +130,10 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
       request.has_overrides() ? request.overrides() && !response.release().empty() : is_live;
   for (size_t i = 0; i < answers.size(); ++i) {
     v1::Prediction& prediction = *response.add_predictions() =
-        PredictionOf(answers[i], live->model.min_score());
+        PredictionOf(answers[i], live->model);
     const std::string* forced =
-        overrides ? live->OverrideFor(texts[i], response.release()) : nullptr;
-    if (forced != nullptr) Override(texts[i], *forced, prediction);
+        overrides ? live->overrides.Find(texts[i], response.release()) : nullptr;
+    if (forced != nullptr) Override(texts[i], *forced, live->model, prediction);
   }
   if (!is_live) {
     observer_.OnPreview(model, request.texts_size());
@@ -125,9 +144,10 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
   for (int i = 0; i < request.texts_size(); ++i) {
     const v1::Prediction& prediction = response.predictions(i);
     observer_.OnLiveAnswer(
-        model, {format.MainLabel(prediction.label()), answers[i].score, prediction.abstained(),
+        model, {format.MainLabel(prediction.label()),
+                answers[i].rejected_score.value_or(answers[i].score), prediction.abstained(),
                 prediction.overridden(), prediction.truncated(), prediction.guarded(),
-                prediction.earlier_models()});
+                prediction.earlier_models(), prediction.fixed(), response.release()});
   }
   shadow_.Sample(*live, texts, answers);
   kept_texts_.Offer(live->model, texts);

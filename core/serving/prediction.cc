@@ -28,14 +28,16 @@ v1::Intent MessageOf(const Tree& tree) {
 
 }  // namespace
 
-v1::Prediction PredictionOf(const Answer& answer, double min_score) {
+v1::Prediction PredictionOf(const Answer& answer, const v1::Model& model) {
   v1::Prediction prediction;
   prediction.set_label(answer.label);
-  prediction.set_score(answer.score);
+  prediction.set_score(answer.rejected_score.value_or(answer.score));
+  prediction.set_fixed(answer.fixed);
   prediction.set_truncated(answer.truncated);
   prediction.set_guarded(answer.guarded);
   prediction.set_earlier_models(answer.earlier_models);
-  prediction.set_abstained(answer.score < min_score);
+  prediction.set_abstained(answer.score < model.min_score() ||
+                           answer.label == model.fallback_label());
   for (const auto& [label, score] : answer.top) {
     v1::LabelScore& entry = *prediction.add_top();
     entry.set_label(label);
@@ -45,10 +47,12 @@ v1::Prediction PredictionOf(const Answer& answer, double min_score) {
   return prediction;
 }
 
-void Override(std::string_view text, const std::string& answer, v1::Prediction& prediction) {
+void Override(std::string_view text, const std::string& answer, const v1::Model& model,
+              v1::Prediction& prediction) {
   prediction.set_label(answer);
   prediction.set_score(1);
-  prediction.set_abstained(false);
+  prediction.set_abstained(answer == model.fallback_label());
+  prediction.set_fixed(false);
   prediction.set_overridden(true);
   prediction.set_guarded(false);
   prediction.clear_tree();

@@ -60,13 +60,18 @@ absl::StatusOr<ExportedBlend> ExportBlend(Registry& registry, PredictorCache& pr
   ASSIGN_OR_RETURN(const Servable target, Resolve(registry, request.model(), Which::Of(request)));
   const WeightsKey key = target.key();
   ExportedBlend exported;
-  if (key.guard() && !request.without_guard()) {
-    return WithReason(
-        absl::FailedPreconditionError(absl::StrCat(
-            target.Name(), " is guarded, so its answers do not come from one set of weights")),
-        reasons::kGuarded);
+  bool has_fixes = false;
+  if (!target.fixes.empty()) {
+    ASSIGN_OR_RETURN(const auto adjusted, predictors.BorrowAdjusted(key));
+    has_fixes = adjusted->fixes().active() > 0;
   }
-  if (key.guard() && !target.dev_dataset().empty()) {
+  if ((key.guard() || has_fixes) && !request.without_guard()) {
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat(target.Name(), key.guard() ? " is guarded" : " has fixes",
+                                       ", so its answers do not come from one set of weights")),
+                      reasons::kGuarded);
+  }
+  if ((key.guard() || has_fixes) && !target.dev_dataset().empty()) {
     ASSIGN_OR_RETURN(exported.dev, evaluator.MeasureWithoutGuard(target));
   }
   if (key.is_one_checkpoint()) {

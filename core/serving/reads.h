@@ -33,7 +33,7 @@ absl::StatusOr<std::string> ListResources(Registry& registry, const Request& req
 
 struct ExportedBlend {
   Files files;                   // A Hugging Face folder.
-  std::optional<v1::Point> dev;  // The figures of these weights, if a guard was left out.
+  std::optional<v1::Point> dev;  // The figures of these weights, if a guard or a fix was left out.
 };
 
 absl::StatusOr<ExportedBlend> ExportBlend(Registry& registry, PredictorCache& predictors,

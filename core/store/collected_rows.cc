@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/log/log.h"
 #include "core/base/hash.h"
 
@@ -11,17 +12,32 @@ namespace {
 using store::v1::CollectedRow;
 
 constexpr int kCollectedRowsPerPage = 200;  // Keeps each transaction short.
+// With this bound, the requests of 10,000 texts fit in an int.
+constexpr int kMaxRepeats = 199'999;
 
 // Returns the number of bytes that it wrote.
-int64_t PutCollected(Transaction& records, std::string_view kind, std::string_view model,
+int64_t PutCollected(Catalog& catalog, std::string_view kind, std::string_view model,
                      std::span<const v1::Row> rows, CollectedRow stored) {
+  Transaction& records = catalog.records();
   *stored.mutable_time() = Now();
+  // A request text that comes many times is written once, in the place of its last time.
+  absl::flat_hash_map<std::string_view, int> left;
+  for (const v1::Row& row : rows) ++left[row.text()];
+  const absl::flat_hash_map<std::string_view, int> times = left;
   int64_t bytes = 0;
   for (const v1::Row& row : rows) {
+    if (--left[row.text()] > 0) continue;
     stored.set_id(row.id());
     stored.set_text(row.text());
     stored.set_label(row.label());
     const Key key{std::string(kind), std::string(model), Sha256Hex(row.text()).substr(0, 32)};
+    if (kind == kTrafficKind) {
+      const std::optional<std::string> earlier = records.Get(key);
+      CollectedRow before;
+      if (earlier) catalog.Parse(*earlier, before);
+      stored.set_repeats(
+          std::min(kMaxRepeats, before.repeats() + times.at(row.text()) - (earlier ? 0 : 1)));
+    }
     const std::string body = stored.SerializeAsString();
     records.Delete(key);
     records.Put(key, body);
@@ -32,16 +48,19 @@ int64_t PutCollected(Transaction& records, std::string_view kind, std::string_vi
 
 // Visits the records a page at a time, newest first. `visit` is called outside any transaction.
 absl::Status VisitPages(Registry& registry, std::string_view kind, std::string_view model,
-                        absl::FunctionRef<absl::Status(const std::vector<Record>&)> visit) {
-  for (int64_t before = INT64_MAX;;) {
+                        absl::FunctionRef<absl::Status(const std::vector<Record>&)> visit,
+                        int most = INT_MAX) {
+  for (int64_t before = INT64_MAX; most > 0; most -= kCollectedRowsPerPage) {
     ASSIGN_OR_RETURN(const std::vector<Record> page,
                      registry.Read([&](Catalog& catalog) -> absl::StatusOr<std::vector<Record>> {
-                       return catalog.records().List(kind, model, before, kCollectedRowsPerPage);
+                       return catalog.records().List(kind, model, before,
+                                                     std::min(most, kCollectedRowsPerPage));
                      }));
     if (page.empty()) return absl::OkStatus();
     RETURN_IF_ERROR(visit(page));
     before = page.back().sequence;
   }
+  return absl::OkStatus();
 }
 
 absl::Status ParseCollected(const Record& record, google::protobuf::Message& row) {
@@ -55,7 +74,7 @@ absl::Status ParseCollected(const Record& record, google::protobuf::Message& row
 void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::Row> rows,
                   const CollectedRow& origin) {
   Transaction& records = catalog.records();
-  const int64_t written = PutCollected(records, kFeedbackKind, model, rows, origin);
+  const int64_t written = PutCollected(catalog, kFeedbackKind, model, rows, origin);
   const int count = records.Count(kFeedbackKind, model);
 
   // Summing the rows' sizes is slow, so a running upper bound is stored, and the true sum is only
@@ -79,7 +98,7 @@ void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::
 }
 
 void KeepRequestTexts(Catalog& catalog, const v1::Model& model, std::span<const v1::Row> rows) {
-  PutCollected(catalog.records(), kTrafficKind, model.name(), rows, {});
+  PutCollected(catalog, kTrafficKind, model.name(), rows, {});
   catalog.records().DeleteAllButNewest(kTrafficKind, model.name(), model.keep_texts());
 }
 
@@ -95,6 +114,21 @@ absl::StatusOr<Rows> ReadCollectedRows(Registry& registry, std::string_view kind
   }));
   std::ranges::reverse(rows);
   return rows;
+}
+
+absl::StatusOr<std::vector<KeptText>> ReadKeptTexts(Registry& registry, std::string_view model,
+                                                    int most) {
+  std::vector<KeptText> texts;
+  const auto take = [&](const std::vector<Record>& page) {
+    for (const Record& record : page) {
+      CollectedRow row;
+      RETURN_IF_ERROR(ParseCollected(record, row));
+      texts.push_back({row.text(), 1 + row.repeats()});
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(VisitPages(registry, kTrafficKind, model, take, most));
+  return texts;
 }
 
 absl::StatusOr<int> EraseCollectedRows(Registry& registry, std::string_view kind,

@@ -22,11 +22,19 @@ void KeepFeedback(Catalog& catalog, std::string_view model, std::span<const v1::
                   const store::v1::CollectedRow& origin);
 void KeepRequestTexts(Catalog& catalog, const v1::Model& model, std::span<const v1::Row> rows);
 
-// The next two use one transaction for each page of rows, so that other calls are not blocked.
+struct KeptText {
+  std::string text;
+  int requests = 1;  // How often it came.
+};
+
+// The rest use one transaction for each page of rows, so that other calls are not blocked.
 
 // Returns the rows, oldest first.
 absl::StatusOr<Rows> ReadCollectedRows(Registry& registry, std::string_view kind,
                                        std::string_view model);
+// Returns the latest `most`, newest first.
+absl::StatusOr<std::vector<KeptText>> ReadKeptTexts(Registry& registry, std::string_view model,
+                                                    int most);
 // Erases the rows for which `due` returns true, and returns their number.
 absl::StatusOr<int> EraseCollectedRows(Registry& registry, std::string_view kind,
                                        std::string_view model,

@@ -48,6 +48,8 @@ inline constexpr std::string_view kUploadKind = "upload";
 inline constexpr std::string_view kOverridesKind = "overrides";  // The ids of pins, by update.
 inline constexpr std::string_view kFeedbackKind = "feedback";
 inline constexpr std::string_view kTrafficKind = "traffic";
+// A v1::Canary with only its counts, which change too often to be part of the model's record.
+inline constexpr std::string_view kCanaryCountsKind = "canary_counts";
 // An upper bound on its size.
 inline constexpr std::string_view kFeedbackBytesKind = "feedback_bytes";
 inline constexpr std::string_view kDefaultKeepKind = "default_keep";

@@ -84,16 +84,19 @@ void TrimHistory(Catalog& catalog, const std::string& model, std::vector<v1::Rel
   }
 }
 
-void PruneModel(Catalog& catalog, const std::string& model, int keep, Deletions& deletions) {
+void PruneModel(Catalog& catalog, const std::string& model, const std::string& canary, int keep,
+                Deletions& deletions) {
   std::set<std::string> released;  // The ids of updates and checkpoints.
   std::set<std::string> kept;
   std::vector<v1::Release> releases = catalog.List<v1::Release>(model);
+  // Canaries do not count towards `keep`, or a few failed ones would push out what is live.
+  for (const v1::Release& release : releases) {
+    if (release.kind() == v1::Release::KIND_CANARY) continue;
+    released.insert(ServedBy(release));
+    if (!release.pruned() && std::ssize(kept) < keep) kept.insert(ServedBy(release));
+  }
   for (v1::Release& release : releases) {
-    const std::string& served = ServedBy(release);
-    released.insert(served);
-    if (release.pruned()) continue;
-    if (std::ssize(kept) < keep) kept.insert(served);
-    if (kept.contains(served)) continue;
+    if (release.pruned() || kept.contains(ServedBy(release)) || release.id() == canary) continue;
     release.set_pruned(true);
     catalog.Put(release);
     deletions.push_back(
@@ -158,8 +161,8 @@ void DeleteExpiredUploads(Catalog& catalog) {
 std::vector<std::string> ApplyRetention(Catalog& catalog) {
   Deletions deletions;
   for (const v1::Model& model : catalog.List<v1::Model>(std::nullopt)) {
-    PruneModel(catalog, model.name(), model.keep() > 0 ? model.keep() : DefaultKeep(catalog),
-               deletions);
+    PruneModel(catalog, model.name(), model.canary().release(),
+               model.keep() > 0 ? model.keep() : DefaultKeep(catalog), deletions);
     catalog.records().DeleteAllButNewest(kReceiptKind, model.name(), kMaxReceipts);
     catalog.records().DeleteAllButNewest(kReceiptKind, FeedbackScope(model.name()), kMaxReceipts);
   }

@@ -32,6 +32,7 @@ struct AnswerOptions {
   // The right answer of each text, or none. With them, each answer has its loss.
   std::span<const std::string_view> truths;
   Distribution distribution = Distribution::kNone;  // Only for a task with `label_probabilities`.
+  bool state = false;                               // So is this.
 };
 
 // A pass of a task's graph that has just run.

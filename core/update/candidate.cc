@@ -106,10 +106,15 @@ absl::StatusOr<TrainingSpec> PlanTraining(const Request& request, JobContext& jo
                                           const std::optional<Resolution>& resolution,
                                           FisherInformation fisher, Warnings& warnings) {
   ASSIGN_OR_RETURN(const Method* method, FindMethod(request.recipe().method()));
+  // The fallback needs no row in the head, so only train rows give it one.
+  ASSIGN_OR_RETURN(const v1::Model model, job.registry().Get<v1::Model>(job.model(), job.model()));
+  Splits labelled = rows.ForTraining();
+  std::erase_if(labelled.dev,
+                [&](const v1::Row& row) { return row.label() == model.fallback_label(); });
   TrainingSpec spec{
       .start = start.checkpoint,
       .labels = LabelsToTrain(method->from_pretrained ? Distinct(old->labels()) : old->labels(),
-                              rows.ForTraining(), warnings),
+                              labelled, warnings),
       .examples = resolution ? resolution->Examples(rows.to_train, TextSet(rows.pins))
                              : ExamplesOf(rows.to_train),
       .fisher = std::move(fisher)};

@@ -61,6 +61,28 @@ v1::Update RecordOf(JobContext& job, const UpdateDraft& draft) {
   return record;
 }
 
+// Gives the update the adjustments that it will have once it is committed. Returns the rows that
+// this wrote.
+absl::StatusOr<std::vector<WrittenRows>> Adjust(Registry& registry, const UpdateDraft& draft,
+                                                Servable& servable) {
+  std::vector<WrittenRows> written;
+  if (servable.model.release().empty()) return written;
+  RETURN_IF_ERROR(
+      registry.Read([&](Catalog& catalog) { return LoadAdjustments(catalog, servable); }));
+  if (servable.key().adjustments().empty()) return written;
+  for (const Rows* rows : {&draft.rows.train, &draft.rows.dev}) {
+    ASSIGN_OR_RETURN(written.emplace_back(), WriteRows(registry, *rows));
+  }
+  servable.blend_rows = {written[0].dataset.digest(), written[1].dataset.digest()};
+  const auto take_staged = [](const StagedCheckpoint& side, RowBlobs& rows) {
+    if (side.stored.record.id().empty())
+      rows = {side.train.dataset.digest(), side.dev.dataset.digest()};
+  };
+  take_staged(draft.old_side, servable.old_rows);
+  take_staged(draft.new_side, servable.new_rows);
+  return written;
+}
+
 v1::Update WithCurve(v1::Update record, const Curve& curve, double min_score) {
   record.set_min_score(min_score);
   for (const v1::Point& point : CountAllFlips(curve.dev, min_score)) *record.add_points() = point;
@@ -106,13 +128,15 @@ absl::StatusOr<MeasuredUpdate> MeasureUpdate(JobContext& job, const UpdateDraft&
       .new_side = draft.new_side.stored,
       .earlier = draft.earlier.models};
   for (const auto& [name, digest] : draft.fisher.digests()) servable.fisher = digest;
+  ASSIGN_OR_RETURN(std::vector<WrittenRows> held, Adjust(job.registry(), draft, servable));
   Pins renamed_pins = PinsFor(servable, pins);
   ASSIGN_OR_RETURN(const Rows live_dev, UnseenLiveDevRows(job, servable, draft.rows, renamed_pins));
   ASSIGN_OR_RETURN(Curve curve,
                    MeasureCurve(job.predictors(), servable, draft.rows.dev, draft.rows.train,
                                 live_dev, renamed_pins, job.Stage("sweeping")));
   servable.update = WithCurve(*servable.update, curve, servable.model.min_score());
-  return MeasuredUpdate{std::move(servable), std::move(curve), std::move(renamed_pins)};
+  return MeasuredUpdate{std::move(servable), std::move(curve), std::move(renamed_pins),
+                        std::move(held)};
 }
 
 absl::StatusOr<StagedUpdate> StageUpdate(Registry& registry, const UpdateDraft& draft,

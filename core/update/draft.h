@@ -51,7 +51,8 @@ struct UpdateDraft {
 struct MeasuredUpdate {
   Servable servable;  // Its `update` is the record, with the curve but no proposal.
   Curve curve;
-  Pins pins;  // With the names that the update has for their labels.
+  Pins pins;                      // With the names that the update has for their labels.
+  std::vector<WrittenRows> held;  // The rows that its adjustments are fitted to.
 };
 
 absl::StatusOr<MeasuredUpdate> MeasureUpdate(JobContext& job, const UpdateDraft& draft,

@@ -3,12 +3,15 @@
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/evaluate/answers.h"
+#include "core/evaluate/changed_answers.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
 #include "core/flips/gate.h"
+#include "core/flips/interval.h"
 #include "core/flips/proposal.h"
 #include "core/flips/silenced_labels.h"
+#include "core/store/collected_rows.h"
 
 namespace noflip {
 namespace {
@@ -18,6 +21,7 @@ constexpr int kFewDevRows = 100;
 // An update that adds this share of its train rows is expected to gain, even if a small dev set
 // cannot show it.
 constexpr double kMuchMoreRows = 0.1;
+constexpr int kKeptTextsToCheck = 1000;
 
 void ChooseAlpha(const Curve& curve, const Servable& target, const UpdateOptions& options,
                  v1::Update& update) {
@@ -74,6 +78,39 @@ absl::Status MeasureProposed(JobContext& job, const Servable& target, const Curv
                    CheckPins(predictors, target.key(), pins, update.min_score()));
   for (int i = 0; i < update.pins_size(); ++i)
     update.mutable_pins(i)->set_held_at_proposed_alpha(checked[i].held());
+  return absl::OkStatus();
+}
+
+// Where even no flip on dev would leave the limit in doubt, this says so, and looks at kept traffic
+// instead.
+absl::Status NoteSmallDevSet(JobContext& job, Servable proposed, const v1::Gate& gate,
+                             v1::Update& update) {
+  const int rows = update.proposed_point().rows();
+  const double bound = UpperBound(0, rows, 0.95);
+  const bool may_gain =
+      proposed.alpha != Alpha::Old() || update.points(0).correct() > update.points(0).old_correct();
+  if (!gate.has_max_nfr() || bound <= gate.max_nfr() || !may_gain) return absl::OkStatus();
+  proposed.alpha = AlphaToReview(proposed.alpha);
+  update.set_needs_review(true);
+  std::string& words = *update.mutable_proposal();
+  absl::StrAppend(&words, ". But ", Counted(rows, "dev row"), " cannot show a flip rate below ",
+                  Percent(bound), ", and the limit is ", Percent(gate.max_nfr()));
+  ASSIGN_OR_RETURN(const std::vector<KeptText> kept,
+                   ReadKeptTexts(job.registry(), job.model(), kKeptTextsToCheck));
+  if (kept.empty()) {
+    words += "; keep request texts, so that a review can measure it on those";
+    return absl::OkStatus();
+  }
+  std::vector<std::string_view> texts;
+  for (const KeptText& one : kept) texts.emplace_back(one.text);
+  ASSIGN_OR_RETURN(const AnswerPairs answers,
+                   AnswerBeforeAndAfter(job.predictors(), proposed.Old(), proposed, texts,
+                                        job.Stage("evaluating")));
+  const v1::TrafficChange& traffic = *update.mutable_traffic() = CountChanged(answers);
+  absl::StrAppend(&words, ". Alpha ", proposed.alpha.value(), " changes the answer to ",
+                  Percent(static_cast<double>(traffic.changed()) / traffic.texts()),
+                  " of the latest ", Counted(traffic.texts(), "kept text"),
+                  "; a review of those tells how many break");
   return absl::OkStatus();
 }
 
@@ -143,6 +180,7 @@ absl::StatusOr<v1::Update> WithProposal(JobContext& job, const MeasuredUpdate& m
   }
   ASSIGN_OR_RETURN(proposed.alpha, Alpha::From(record.proposed_alpha()));
   RETURN_IF_ERROR(MeasureProposed(job, proposed, measured.curve, dev, measured.pins, record));
+  RETURN_IF_ERROR(NoteSmallDevSet(job, proposed, WithBudget(options.gate, proposed.model), record));
   if (const v1::Point& point = record.proposed_point(); exported) {
     record.set_improves(point.correct() > point.old_correct() || !record.renames().empty());
   }

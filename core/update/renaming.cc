@@ -34,6 +34,11 @@ absl::Status AdmitRenames(std::span<const Servable> sides, RenameList& renames) 
       return Refuse("nothing was renamed or retired: ", sides[0].model.name(), " ",
                     names.DescribeMissing(label));
     }
+    const std::string fallback = sides[0].fallback_label();
+    if (label == fallback)
+      return Refuse(Quoted(label), " is the fallback label; change that setting instead");
+    // A retired label keeps its row in the head, so that its texts get the fallback.
+    if (rename.new_label().empty()) rename.set_new_label(fallback);
     if (const std::string to = names.Spelling(rename.new_label()); to != label)
       rename.set_new_label(to);
     RETURN_IF_ERROR(CheckNewLabel(rename, sides[0].task()));

@@ -19,13 +19,14 @@ namespace {
 
 using Request = v1::TrainUpdateRequest;
 
-// A pin that the live model gets wrong is trained on this many times in an epoch.
+// A pin that the live model gets wrong, or that was fixed since the last update, is trained on this
+// many times in an epoch.
 constexpr int kBrokenPinRepeats = 4;
 // This many of the latest updates are searched for rows that the live model never got.
 constexpr int kUpdatesToRecall = 5;
 
 // The pins as rows to train on, as they were when the job first started.
-absl::StatusOr<Rows> SnapshotPinRows(JobContext& job) {
+absl::StatusOr<Rows> SnapshotPinRows(JobContext& job, const Servable& live) {
   if (job.attachments().contains(kPinRows)) return job.ReadRows(kPinRows);
   ASSIGN_OR_RETURN(const Pins pins, job.registry().List<v1::Pin>(job.model()));
   Rows rows;
@@ -35,7 +36,9 @@ absl::StatusOr<Rows> SnapshotPinRows(JobContext& job) {
     row.set_id(pin.id());
     row.set_text(pin.text());
     row.set_label(pin.label());
-    rows.insert(rows.end(), pin.held() ? 1 : kBrokenPinRepeats, row);
+    const bool newly_fixed = std::ranges::any_of(
+        live.fixes, [&](const Fix& fix) { return fix.pin == pin.id() && !fix.before_update; });
+    rows.insert(rows.end(), pin.held() && !newly_fixed ? 1 : kBrokenPinRepeats, row);
   }
   ASSIGN_OR_RETURN(const HeldBlobs held,
                    job.registry().blobs().Put({{std::string(kPinRows), EncodeRows(rows)}}));
@@ -177,7 +180,7 @@ Rows RowsToTrain(const Request& request, const UpdateRows& all) {
 absl::StatusOr<UpdateRows> GatherRows(const Request& request, JobContext& job, const Servable& live,
                                       const Renames& renames, Warnings& warnings) {
   UpdateRows all;
-  ASSIGN_OR_RETURN(all.pins, SnapshotPinRows(job));
+  ASSIGN_OR_RETURN(all.pins, SnapshotPinRows(job, live));
   RenameRows(renames, all.pins);
   RowsToMerge rows{.replace = request.merge() == Request::MERGE_REPLACE,
                    .pinned = TextSet(all.pins)};

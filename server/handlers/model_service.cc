@@ -5,6 +5,7 @@
 #include "core/release/settings.h"
 #include "core/serving/forget.h"
 #include "core/serving/reads.h"
+#include "core/serving/review.h"
 #include "core/store/datasets.h"
 #include "core/update/bundle.h"
 #include "server/handlers/handlers.h"
@@ -73,6 +74,7 @@ void AddModels(Components& core, Handlers& on) {
   on["UpdateModel"] = Writing<v1::UpdateModelRequest>(
       [&core](const Call& call, const auto& request) -> absl::StatusOr<v1::Model> {
         RETURN_IF_ERROR(UpdateModel(core.registry, core.predictors, core.refresh, call, request));
+        core.AfterAdjusting(request.model().name());
         return core.live.Describe(request.model().name());
       });
   on["DeleteModel"] = Write(core, DeleteModel);
@@ -91,6 +93,10 @@ void AddReleasesAndPins(Components& core, Handlers& on) {
   Registry& registry = core.registry;
   on["CreateRelease"] = Publish(core.publisher, &Publisher::Release);
   on["Retune"] = Publish(core.publisher, &Publisher::Retune);
+  on["Fix"] = Writing<v1::FixRequest>([&core](const Call& call, const auto& request) {
+    core.kept_texts.Flush();
+    return core.publisher.Fix(call, request);
+  });
   on["Rollback"] = Publish(core.publisher, &Publisher::Rollback);
   on["GetRelease"] = Get<v1::GetReleaseRequest, v1::Release>(registry);
   on["ListReleases"] =
@@ -103,10 +109,24 @@ void AddReleasesAndPins(Components& core, Handlers& on) {
         return std::move(diagnosis.explanation);
       });
 
+  on["Review"] = Streaming<v1::ReviewRequest>([&core](const auto& request, RpcContext& rpc) {
+    core.kept_texts.Flush();
+    const auto check = [&rpc](int64_t, int64_t) {
+      return rpc.Abandoned() ? absl::CancelledError("the caller has gone") : absl::OkStatus();
+    };
+    return Respond(rpc, Review(core.registry, core.predictors, core.live, request,
+                               {check, core.batcher.yield()}));
+  });
+
   on["CreatePins"] = Write(core, CreatePins);
   on["GetPin"] = Get<v1::GetPinRequest, v1::Pin>(registry);
   on["ListPins"] = List<v1::ListPinsRequest>(registry, &v1::ListPinsResponse::mutable_pins);
-  on["DeletePin"] = Delete<v1::DeletePinRequest, v1::Pin>(core);
+  on["DeletePin"] = Writing<v1::DeletePinRequest>([&core](const Call& call, const auto& request) {
+    RETURN_IF_ERROR(DeleteResource<v1::Pin>(core.registry, core.predictors, core.refresh, call,
+                                            request.model(), request.id()));
+    core.AfterAdjusting(request.model());
+    return absl::OkStatus();
+  });
 }
 
 void AddCheckpointsAndUpdates(Components& core, Handlers& on) {

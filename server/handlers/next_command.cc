@@ -30,6 +30,8 @@ std::string NextCommand(const v1::ExplainRequest& request, const Diagnosis& diag
       return absl::StrCat(
           "noflip retune ", request.model(), " --alpha ", found.suggested_alpha(),
           Flag("reason", absl::StrCat("complaint: ", TruncateUtf8(request.text(), 200))));
+    case Remedy::kFix:
+      return CommandOnText("fix", request, Flag("label", found.label()));
     case Remedy::kOverride:
       return CommandOnText("pins add", request, Flag("label", found.label()) + " --override");
     case Remedy::kRollback:

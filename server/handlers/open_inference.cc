@@ -60,6 +60,11 @@ absl::Status ReadParameters(const ModelInferRequest& request, v1::PredictRequest
     ASSIGN_OR_RETURN(const double alpha, NumberOf("alpha", given.at("alpha")));
     ours.set_alpha(alpha);
   }
+  if (given.contains("user")) {
+    if (!given.at("user").has_string_param())
+      return absl::InvalidArgumentError("the parameter user must be a string");
+    ours.set_user(given.at("user").string_param());
+  }
   if (given.contains("top_k")) {
     ASSIGN_OR_RETURN(const double k, NumberOf("top_k", given.at("top_k")));
     if (k < 0 || k != std::floor(k)) {
@@ -156,7 +161,7 @@ std::string Warning(const ModelInferRequest& request, const v1::PredictResponse&
   std::vector<std::string> warnings(response.warnings().begin(), response.warnings().end());
   std::vector<std::string> unknown;
   for (const auto& [name, value] : request.parameters()) {
-    if (name != "alpha" && name != "top_k") unknown.push_back(name);
+    if (name != "alpha" && name != "top_k" && name != "user") unknown.push_back(name);
   }
   std::ranges::sort(unknown);
   if (!unknown.empty())

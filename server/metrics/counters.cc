@@ -40,8 +40,9 @@ struct Counters::Families {
              const Arguments&... arguments) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
     labels["model"] = model;
     Metric& metric = family.Add(labels, arguments...);
-    removers[std::string(model)].try_emplace(&metric,
-                                             [&family, &metric] { family.Remove(&metric); });
+    const std::string release = labels.contains("release") ? labels["release"] : "";
+    removers[{std::string(model), release}].try_emplace(
+        &metric, [&family, &metric] { family.Remove(&metric); });
     return metric;
   }
   void Count(CounterFamily& family, std::string_view model, int amount,
@@ -52,9 +53,10 @@ struct Counters::Families {
 
   prometheus::Registry registry;
   absl::Mutex mutex;
-  // For each model and each of its series, the function that removes the series.
-  std::map<std::string, std::map<const void*, std::function<void()>>> removers
-      ABSL_GUARDED_BY(mutex);
+  // For each model and release, and each of their series, the function that removes the series. The
+  // release is empty for a series that has none.
+  std::map<std::pair<std::string, std::string>, std::map<const void*, std::function<void()>>>
+      removers ABSL_GUARDED_BY(mutex);
 
   CounterFamily& requests = Counter("requests_total", "Calls, by RPC and status code.");
   HistogramFamily& request_duration = Histogram("request_duration_seconds", "How long calls took.");
@@ -62,14 +64,15 @@ struct Counters::Families {
       Histogram("predict_duration_seconds", "How long live Predict calls took.");
   CounterFamily& predictions = Counter("predictions_total", "Live texts, by the label returned.");
   HistogramFamily& scores = Histogram("prediction_score", "The weights' scores on live texts.");
-  CounterFamily& abstentions =
-      Counter("abstentions_total", "Live texts that scored below min_score.");
+  CounterFamily& abstentions = Counter(
+      "abstentions_total", "Live texts that scored below min_score or got the fallback label.");
   CounterFamily& overrides =
       Counter("overrides_total", "Live texts that a pin's override answered.");
   CounterFamily& truncated =
       Counter("truncated_texts_total", "Live texts cut to the model's limit.");
   CounterFamily& guarded =
       Counter("guarded_answers_total", "Live texts whose earlier answer a guard kept.");
+  CounterFamily& fixed = Counter("fixed_answers_total", "Live texts that a fix answered.");
   CounterFamily& guard_texts =
       Counter("guard_texts_total", "Live texts that ran the model this many releases back.");
   CounterFamily& previews = Counter("preview_texts_total", "Texts answered by what is not live.");
@@ -97,6 +100,18 @@ struct Counters::Families {
       Counter("feedback_correct_total", "Feedback rows that their release got right.");
   CounterFamily& feedback_flips =
       Counter("feedback_flips_total", "Feedback rows that flipped from old.");
+  CounterFamily& release_texts =
+      Counter("release_predictions_total", "Live texts, by the release that answered.");
+  CounterFamily& release_abstentions =
+      Counter("release_abstentions_total", "Those of them that it abstained on.");
+  CounterFamily& release_rows =
+      Counter("release_feedback_rows_total", "Feedback rows, by the release that answered.");
+  CounterFamily& release_correct =
+      Counter("release_feedback_correct_total", "Those of them that it got right.");
+  CounterFamily& release_flips =
+      Counter("release_feedback_flips_total", "Those of them that flipped from its old.");
+  CounterFamily& refused_jobs =
+      Counter("jobs_refused_total", "Failed jobs whose input was the cause.");
   CounterFamily& jobs = Counter("jobs_finished_total", "Jobs that have ended, by kind and state.");
 };
 
@@ -105,6 +120,7 @@ Counters::Counters() : families_(std::make_unique<Families>()) {
     for (const char* state : {"succeeded", "failed", "cancelled"}) {
       families_->jobs.Add({{"kind", NameOf(static_cast<v1::Job::Kind>(kind))}, {"state", state}});
     }
+    families_->refused_jobs.Add({{"kind", NameOf(static_cast<v1::Job::Kind>(kind))}});
   }
   families_->requests.Add({{"method", "Predict"}, {"code", "OK"}});
 }
@@ -115,14 +131,19 @@ void Counters::StartAtZero(const ModelLabels& model) {
   Families& f = *families_;
   const std::string& name = model.model;
   for (const std::string& label : model.labels) f.Count(f.predictions, name, 0, {{"label", label}});
-  for (CounterFamily* family :
-       {&f.abstentions, &f.overrides, &f.truncated, &f.guarded, &f.previews, &f.shadow_dropped}) {
+  for (CounterFamily* family : {&f.abstentions, &f.overrides, &f.truncated, &f.guarded, &f.fixed,
+                                &f.previews, &f.shadow_dropped}) {
     f.Count(*family, name, 0);
   }
   for (size_t depth = 1; depth <= kMaxEarlierModels; ++depth)
     f.Count(f.guard_texts, name, 0, {{"depth", absl::StrCat(depth)}});
   for (const char* against : {"old", "candidate"}) OnShadow(name, against, 0, 0);
-  for (const char* source : {"sample", "complaint"}) OnFeedback(name, source, 0, 0, 0, 0);
+  for (const std::string& release : model.releases) {
+    for (CounterFamily* family : {&f.release_texts, &f.release_abstentions})
+      f.Count(*family, name, 0, {{"release", release}});
+    for (const char* source : {"sample", "complaint"})
+      OnFeedback(name, release, source, 0, 0, 0, 0);
+  }
   const absl::MutexLock lock(f.mutex);
   f.Of(f.predict_duration, name, {}, Seconds());
   f.Of(f.scores, name, {}, Scores());
@@ -133,7 +154,11 @@ std::vector<prometheus::MetricFamily> Counters::Collect(const std::vector<ModelL
   {
     const absl::MutexLock lock(families_->mutex);
     std::erase_if(families_->removers, [&](const auto& entry) {
-      if (std::ranges::find(models, entry.first, &ModelLabels::model) != models.end()) return false;
+      const auto& [name, release] = entry.first;
+      const auto model = std::ranges::find(models, name, &ModelLabels::model);
+      if (model != models.end() &&
+          (release.empty() || std::ranges::count(model->releases, release) > 0))
+        return false;
       for (const auto& [series, remove] : entry.second) remove();
       return true;
     });
@@ -173,6 +198,10 @@ void Counters::OnLiveAnswer(std::string_view model, const LiveAnswer& answer) {
   if (answer.overridden) f.Count(f.overrides, model, 1);
   if (answer.truncated) f.Count(f.truncated, model, 1);
   if (answer.guarded) f.Count(f.guarded, model, 1);
+  if (answer.fixed) f.Count(f.fixed, model, 1);
+  const prometheus::Labels release = {{"release", std::string(answer.release)}};
+  f.Count(f.release_texts, model, 1, release);
+  if (answer.abstained) f.Count(f.release_abstentions, model, 1, release);
   for (int depth = 1; depth <= answer.earlier_models; ++depth)
     f.Count(f.guard_texts, model, 1, {{"depth", absl::StrCat(depth)}});
   const absl::MutexLock lock(f.mutex);
@@ -194,14 +223,24 @@ void Counters::OnShadowDropped(std::string_view model, int rows) {
   families_->Count(families_->shadow_dropped, model, rows);
 }
 
-void Counters::OnFeedback(std::string_view model, std::string_view source, int rows, int correct,
-                          int negative_flips, int positive_flips) {
+void Counters::OnFeedback(std::string_view model, std::string_view release, std::string_view source,
+                          int rows, int correct, int negative_flips, int positive_flips) {
   Families& f = *families_;
-  const std::string from(source);
-  f.Count(f.feedback_rows, model, rows, {{"source", from}});
-  f.Count(f.feedback_correct, model, correct, {{"source", from}});
-  f.Count(f.feedback_flips, model, negative_flips, {{"source", from}, {"direction", "negative"}});
-  f.Count(f.feedback_flips, model, positive_flips, {{"source", from}, {"direction", "positive"}});
+  const auto count = [&](CounterFamily& all, CounterFamily& by_release, int amount,
+                         prometheus::Labels labels = {}) {
+    labels["source"] = source;
+    f.Count(all, model, amount, labels);
+    labels["release"] = release;
+    f.Count(by_release, model, amount, labels);
+  };
+  count(f.feedback_rows, f.release_rows, rows);
+  count(f.feedback_correct, f.release_correct, correct);
+  count(f.feedback_flips, f.release_flips, negative_flips, {{"direction", "negative"}});
+  count(f.feedback_flips, f.release_flips, positive_flips, {{"direction", "positive"}});
+}
+
+void Counters::OnJobRefused(std::string_view kind) {
+  families_->refused_jobs.Add({{"kind", std::string(kind)}}).Increment();
 }
 
 void Counters::OnJobEnd(std::string_view kind, std::string_view state) {

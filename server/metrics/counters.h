@@ -17,13 +17,14 @@ class Counters : public Observer {
   struct ModelLabels {
     std::string model;
     std::vector<std::string> labels;
+    std::vector<std::string> releases;  // The live one, and any canary.
   };
 
   Counters();
   ~Counters() override;
 
   // Starts the series of these models at 0, so that their first event shows as an increase, and
-  // drops the series of any other model.
+  // drops the series of any other model or release.
   std::vector<prometheus::MetricFamily> Collect(const std::vector<ModelLabels>& models);
 
   void OnCall(std::string_view method, absl::StatusCode code, double seconds);
@@ -38,9 +39,10 @@ class Counters : public Observer {
   void OnShadow(std::string_view model, std::string_view against, int rows,
                 int disagreements) override;
   void OnShadowDropped(std::string_view model, int rows) override;
-  void OnFeedback(std::string_view model, std::string_view source, int rows, int correct,
-                  int negative_flips, int positive_flips) override;
+  void OnFeedback(std::string_view model, std::string_view release, std::string_view source,
+                  int rows, int correct, int negative_flips, int positive_flips) override;
   void OnJobEnd(std::string_view kind, std::string_view state) override;
+  void OnJobRefused(std::string_view kind) override;
 
  private:
   struct Families;

@@ -56,6 +56,13 @@ void SetModel(const v1::Model& model, const std::vector<v1::Problem>& problems, 
   set("alpha", "The live alpha.", model.alpha());
   set("guard_bytes", "The memory of the earlier models that the guard may ask.",
       static_cast<double>(model.guard_bytes()));
+  set("fixes", "The fixes whose texts the weights would get wrong.", model.fixes());
+  const v1::Canary& canary = model.canary();
+  set("canary_share", "The running canary's share of requests.",
+      HasRunningCanary(model) ? canary.share() : 0);
+  set("canary_over_budget_timestamp_seconds",
+      "When the server ended the last canary for its flips, or 0.",
+      canary.over_budget() ? static_cast<double>(canary.end_time().seconds()) : 0);
   if (model.has_dev()) {
     set("dev_rows", "The live release's dev rows.", model.dev().rows());
     set("accuracy", "The live release's accuracy on dev.", model.dev().accuracy());
@@ -131,7 +138,10 @@ class Source : public prometheus::Collectable {
       std::vector labels(live->model.labels().begin(), live->model.labels().end());
       std::erase_if(labels,
                     [&](const std::string& label) { return live->format->IsInnerLabel(label); });
-      models.push_back({live->model.name(), std::move(labels)});
+      if (!live->model.fallback_label().empty()) labels.push_back(live->model.fallback_label());
+      models.push_back({live->model.name(), std::move(labels), {live->model.release()}});
+      if (live->model.has_canary())
+        models.back().releases.push_back(live->model.canary().release());
     }
     gauges.Set("database_up", "1 while the registry's database answers.", {}, reachable ? 1 : 0);
     if (reachable) SetJobs(core.registry, gauges);

@@ -8,6 +8,7 @@ import conflict_cases
 import conflict_tables
 import default_tables
 import method_tables
+import on_call_tables
 import pages
 import pytest
 from inputs import DataFolder
@@ -22,7 +23,9 @@ def refusal_of(benchmark, *words):
     return done.stderr
 
 
-@pytest.mark.parametrize("benchmark", ["default", "methods", "conflicts", "serving", "retune"])
+@pytest.mark.parametrize(
+    "benchmark", ["default", "on_call", "methods", "conflicts", "serving", "retune"]
+)
 def test_a_missing_folder_or_file_is_named(benchmark, tmp_path):
     assert re.search("error:.*--data", refusal_of(benchmark))
     absent = tmp_path / "absent"
@@ -57,7 +60,12 @@ def test_the_public_data_gives_the_cases_of_changed_labels():
 
 def test_the_page_has_the_tables_of_the_stored_results(tmp_path, monkeypatch):
     page = pages.PAGE.read_text()
-    tables = default_tables.TABLES | method_tables.TABLES | conflict_tables.TABLES
+    tables = (
+        default_tables.TABLES
+        | on_call_tables.TABLES
+        | method_tables.TABLES
+        | conflict_tables.TABLES
+    )
     monkeypatch.setattr(pages, "PAGE", tmp_path / "page.md")
     pages.PAGE.write_text(page)
     pages.write_tables(dict.fromkeys(tables, lambda: "| outdated |"))

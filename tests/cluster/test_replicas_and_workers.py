@@ -212,3 +212,25 @@ def test_without_the_bucket_on_call_still_retunes_and_a_job_waits(
             moved.start("serve")
         moved.s3.cut = False
         assert digest_of(replicas[0], replicas[0].json("jobs", "watch", job)) == undisturbed
+
+
+def test_replicas_agree_on_a_fix_and_a_canary_and_add_up_its_feedback(world, replicas):
+    first, second = replicas
+    first.json("fix", "m", "play the next song", "--label", "email")
+    first.json("release", "m", "--checkpoint", "v1", "--share", 0.5)
+    first.json("models", "set", "m", "--max-nfr", 0.01)
+
+    def sides(server):
+        stub = server.stub("InferenceService")
+        asked = [
+            api().PredictRequest(model="m", texts=["play the next song"], user=str(i))
+            for i in range(20)
+        ]
+        return [(reply.release, reply.predictions[0].label) for reply in map(stub.Predict, asked)]
+
+    assert set(sides(first)) == {("r3", "email"), ("r4", "email")}
+    wait_for(lambda: sides(second) == sides(first))
+    first.json("feedback", "m", "wake me at seven", "--label", "alarm", "--source", "sample")
+    second.json("feedback", "m", "--file", world.test, "--source", "sample")
+    assert first.json("models", "show", "m")["canary"]["sampled_rows"] == 601
+    wait_for(lambda: set(sides(first)) == set(sides(second)) == {("r3", "email")})

@@ -171,12 +171,16 @@ tests:
         exp_samples:
           - {labels: 'ALERTS{alertname="NoflipCredentialsRefused", alertstate="firing", severity="warning", instance="bad"}', value: 1}
 
-  - name: a failed job fires for half an hour, and a cancelled one or a restart does not
+  - name: a failed job fires for half an hour, and a refused or cancelled one or a restart does not
     interval: 1m
     input_series:
       - {series: 'noflip_jobs_finished_total{instance="bad", kind="update", state="failed"}', values: 0x4 1x40}
       - {series: 'noflip_jobs_finished_total{instance="good", kind="update", state="cancelled"}', values: 0x4 1x40}
       - {series: 'noflip_jobs_finished_total{instance="restarted", kind="update", state="failed"}', values: 3x4 0x40}
+      - {series: 'noflip_jobs_finished_total{instance="refused", kind="update", state="failed"}', values: 0x4 1x40}
+      - {series: 'noflip_jobs_refused_total{instance="refused", kind="update"}', values: 0x4 1x40}
+      - {series: 'noflip_jobs_refused_total{instance="bad", kind="update"}', values: 0x44}
+      - {series: 'noflip_jobs_refused_total{instance="restarted", kind="update"}', values: 0x44}
     promql_expr_test:
       - {expr: *firing, eval_time: 4m}
       - expr: *firing
@@ -184,3 +188,16 @@ tests:
         exp_samples:
           - {labels: 'ALERTS{alertname="NoflipJobFailed", alertstate="firing", severity="warning", instance="bad", kind="update"}', value: 1}
       - {expr: *firing, eval_time: 40m}
+
+  - name: a canary that the server has ended fires for an hour
+    interval: 1m
+    input_series:
+      - {series: 'noflip_canary_over_budget_timestamp_seconds{model="bad"}', values: 0x4 300x80}
+      - {series: 'noflip_canary_over_budget_timestamp_seconds{model="good"}', values: 0x84}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m}
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="NoflipCanaryOverBudget", alertstate="firing", severity="warning", model="bad"}', value: 1}
+      - {expr: *firing, eval_time: 70m}

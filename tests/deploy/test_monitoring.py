@@ -80,7 +80,10 @@ class Prometheus:
 def server(world, tmp_path_factory):
     """Serves u1 at alpha 0, shadowed and with no flips allowed."""
     data = shutil.copytree(world.store, tmp_path_factory.mktemp("monitored") / "data")
-    with Server(data, env={"HF_HUB_OFFLINE": "1"}) as server:
+    no_hub = socket.socket()  # It holds a port, and never listens.
+    no_hub.bind(("127.0.0.1", 0))
+    env = {"HF_ENDPOINT": f"http://127.0.0.1:{no_hub.getsockname()[1]}", "no_proxy": "127.0.0.1"}
+    with no_hub, Server(data, env=env | {"HF_HUB_OFFLINE": "0"}) as server:
         server.json("release", "m", "--alpha", 0)
         server.json("models", "set", "m", "--max-nfr", 0, "--shadow-share", 1)
         yield server

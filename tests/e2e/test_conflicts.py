@@ -145,7 +145,7 @@ def test_on_call_is_told_of_an_alpha_that_undoes_the_change(server, update):
     assert not server.json("release", "m", "--confirm", "meetings")["undone_changes"]
     explained = server.json("explain", "m", PINNED, "--label", "email")
     assert explained["cost"]["undone_changes"] == ["meetings"] and "undoes" in explained["summary"]
-    assert "pins add" in explained["next_command"]
+    assert "noflip fix" in explained["next_command"]
     back = server.json("rollback", "m", "--dry-run")
     assert back["undone_changes"] == ["meetings"]
     assert any("before u1 it undoes the change" in warning for warning in back["warnings"])

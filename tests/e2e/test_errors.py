@@ -65,4 +65,4 @@ def test_a_long_cause_is_cut_to_fit_the_trailers_and_the_advice_is_kept(released
     _, message, reason, metadata = failure_of(released.stub("ModelService").Retune, request)
     assert reason == "PINS" and message.endswith(metadata["advice"])
     assert 1500 < len(message.encode()) <= 1800
-    assert "`noflip pins add m TEXT" in released.error("retune", "m", "--fix-pins", code=3)
+    assert "`noflip fix m TEXT" in released.error("retune", "m", "--fix-pins", code=3)

@@ -79,10 +79,10 @@ def test_a_text_that_was_never_right_is_overridden_until_an_update_learns_it(wor
     row = never_right(released, world)
     found = released.json("explain", "m", row["text"], "--label", row["label"])
     assert found["verdict"] == "VERDICT_NEVER_RIGHT"
-    follow(released, found)
+    released.json("pins", "add", "m", row["text"], "--label", row["label"], "--override")
     answer = predict(released, row)
     assert (answer["label"], answer["overridden"]) == (row["label"], True)
-    assert not predict(released, {"text": row["text"] + " "})["overridden"]
+    assert not predict(released, {"text": row["text"] + " please"})["overridden"]
     assert released.metric("noflip_pins", state="overridden") == 1
 
     update = released.json("update", "m", "--train", world.more_train)

@@ -61,7 +61,7 @@ def test_training_resumes_after_a_restart_to_the_same_checkpoint(world, start, e
 
 def test_cancelling_stops_a_job_and_leaves_nothing(world, pending):
     blobs = set((pending.data / "blobs").iterdir())
-    words = ["update", "m", "--train", world.more_train, "--epochs", 1000, "--detach"]
+    words = ["update", "m", "--train", world.more_train, "--epochs", 1000, "--soup", 64, "--detach"]
     running, queued = (pending.json(*words)["id"] for _ in "12")
     wait_for(lambda: job(pending, running).get("progress", {}).get("seconds_left"))
     assert pending.metric("noflip_jobs", kind="update", state="queued") == 1

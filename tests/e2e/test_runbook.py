@@ -20,6 +20,7 @@ def test_every_command_of_the_runbook_works(world, released, tmp_path):
     subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
 
     releases = released.json("history", "m")["releases"]
-    assert [release["kind"] for release in releases[:2]] == ["KIND_ROLLBACK", "KIND_RETUNE"]
-    assert releases[1]["fixed_pins"] == ["p1"]
+    kinds = [release["kind"] for release in releases[:3]]
+    assert kinds == ["KIND_ROLLBACK", "KIND_RETUNE", "KIND_FIX"]
+    assert releases[2]["fixed_pins"] == ["p1"]
     assert (tmp_path / "report.html").stat().st_size > 0

@@ -106,10 +106,23 @@ class ExplainTest : public ConstantUpdateTest {
 TEST_F(ExplainTest, SuggestsTheNearestAlphaWithItsCost) {
   ASSERT_OK(Release(0.3));
   const auto [explanation, remedy] = Diagnose("a");
-  EXPECT_EQ(remedy, Remedy::kRetune);
+  EXPECT_EQ(remedy, Remedy::kFix);
   EXPECT_EQ(explanation.suggested_alpha(), 0.75);
   EXPECT_EQ(explanation.cost().fixes_lost(), 6);
   EXPECT_EQ(explanation.cost().flips_undone(), 2);
+  EXPECT_EQ(explanation.cost().broken_rows(), 6);
+  EXPECT_EQ(explanation.fix().negative_flips(), 0);
+}
+
+TEST_F(ExplainTest, AdvisesARetuneOnlyIfItBreaksLessOrNoFixIsPossible) {
+  ASSERT_OK(Release(0.3));
+  v1::Explanation explanation = Diagnose("a").explanation;
+  const LabelNames names(std::vector<std::string>{"a", "b"});
+  EXPECT_EQ(ChooseRemedy(names, explanation, /*can_fix=*/false), Remedy::kRetune);
+  explanation.mutable_fix()->set_negative_flips(6);
+  EXPECT_EQ(ChooseRemedy(names, explanation, /*can_fix=*/true), Remedy::kFix);
+  explanation.mutable_fix()->set_negative_flips(7);
+  EXPECT_EQ(ChooseRemedy(names, explanation, /*can_fix=*/true), Remedy::kRetune);
 }
 
 TEST_F(ExplainTest, WithoutALabelTheEarlierAnswerIsAssumedRight) {
@@ -120,10 +133,10 @@ TEST_F(ExplainTest, WithoutALabelTheEarlierAnswerIsAssumedRight) {
   EXPECT_TRUE(explanation.label_assumed());
 }
 
-TEST_F(ExplainTest, WhatNoAlphaGivesNeedsAnOverrideOrAnUpdate) {
+TEST_F(ExplainTest, WhatNoAlphaGivesNeedsAFixOrAnUpdate) {
   ASSERT_OK(Release(0.3));
   EXPECT_EQ(Diagnose("b").remedy, Remedy::kNone);
-  EXPECT_EQ(Diagnose("c").remedy, Remedy::kOverride);
+  EXPECT_EQ(Diagnose("c").remedy, Remedy::kFix);
   EXPECT_EQ(Diagnose("unheard").remedy, Remedy::kUpdate);
 }
 

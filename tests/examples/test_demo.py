@@ -30,11 +30,11 @@ def test_the_demo_tells_its_story_and_cleans_up(tmp_path):
     names = [command[0] for command in commands]
     assert names[:5] == ["train", "update", "evaluate", "release", "sweep"]
     assert float(re.search(r"dev accuracy +([\d.]+)%", outputs[0])[1]) > 75
-    assert names[-6:] == ["predict", "explain", "pins", "retune", "predict", "history"]
+    assert names[-5:] == ["predict", "explain", "fix", "predict", "history"]
 
-    _, _, text, _, label = commands[-5]
+    _, _, text, _, label = commands[-4]
     assert (text, label) in {(row["text"], row["label"]) for row in SAMPLE["new_dev"]}
-    before, after = (re.search(r"^ *(\w+) +[01]\.\d", outputs[i], re.M)[1] for i in (-6, -2))
-    assert before != label and after == label
+    before, after = (re.findall(r"^ *(\w+) +[01]\.\d", outputs[i], re.M) for i in (-5, -2))
+    assert before != [label] and after == [label, label]
     assert "With your own files" in outputs[-1]
     assert list(tmp_path.glob("noflip-demo.*")) == []

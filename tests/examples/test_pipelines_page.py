@@ -82,15 +82,6 @@ def test_production_answers_as_staging_would(reader, start, world):
     assert production.json(*ask)["predictions"] == expected
 
 
-def test_feedback_and_traffic_become_datasets(reader):
-    reader.run(SECTIONS["Learning from traffic"])
-    traffic, feedback, *_ = reader.list("datasets")
-    assert [(each["rows"], each["labelled_rows"]) for each in (traffic, feedback)] == [
-        (1, 0),
-        (1, 1),
-    ]
-
-
 def test_the_pipeline_releases_once_however_often_it_runs(reader):
     first, second = reader.run(PIPELINE), reader.run(PIPELINE)
     assert first.stdout == second.stdout and "r2 answers" in first.stdout

@@ -24,7 +24,8 @@ class Counts : public Observer {
   void OnLiveAnswer(std::string_view, const LiveAnswer&) override {
     live_answers.fetch_add(1, std::memory_order_relaxed);
   }
-  void OnFeedback(std::string_view, std::string_view, int rows, int, int, int) override {
+  void OnFeedback(std::string_view, std::string_view, std::string_view, int rows, int, int,
+                  int) override {
     feedback_rows.fetch_add(rows, std::memory_order_relaxed);
   }
 

@@ -27,10 +27,11 @@ class CpuModel final : public DeviceModel {
                     }),
         kernels_(kernels) {}
 
-  DeviceTensor Forward(const Graph& graph, const PackedBatch& batch,
-                       const Yield& yield) const override {
+  Outputs Forward(const Graph& graph, const PackedBatch& batch, const Yield& yield) const override {
     Tape tape(kernels_, yield);
-    return parameters().Run(graph, batch, tape).value;
+    Variable state;
+    const Variable output = parameters().Run(graph, batch, tape, &state);
+    return {output.value, state.value};
   }
 
  private:

@@ -36,14 +36,15 @@ class TorchModel final : public DeviceModel {
         kernels_(kernels) {}
 
   // The batch's padding is uploaded once, and every layer uses it.
-  DeviceTensor Forward(const Graph& graph, const PackedBatch& batch,
-                       const Yield& yield) const override {
+  Outputs Forward(const Graph& graph, const PackedBatch& batch, const Yield& yield) const override {
     const Padding padding(batch.starts, device_);
-    return FromTorch(
-        graph.Evaluate<at::Tensor>([&](const Graph::Node& node, std::span<const at::Tensor> x) {
-          if (yield) yield();
-          return Run(node, x, batch, padding);
-        }));
+    const auto run = [&](const Graph::Node& node, std::span<const at::Tensor> x) {
+      if (yield) yield();
+      return Run(node, x, batch, padding);
+    };
+    at::Tensor state;
+    const auto output = graph.Evaluate<at::Tensor>(run, &state);
+    return {FromTorch(output), state.defined() ? FromTorch(state) : DeviceTensor()};
   }
 
  private:

@@ -1,0 +1,35 @@
+#include "core/predict/adjusted_predictor.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace noflip {
+
+void AdjustedPredictor::Adjust(Answer& answer) const {
+  const bool in_scope = scope_->Contains(answer);
+  const bool fixed = fixes_->Apply(labels(), answer);
+  if (fallback_label_.empty() || ((in_scope || fixed) && answer.score >= min_score_)) return;
+  answer.label = fallback_label_;
+  answer.rejected_score = std::exchange(answer.score, 1);
+  answer.guarded = answer.fixed = false;
+}
+
+absl::StatusOr<std::vector<Answer>> AdjustedPredictor::Run(std::span<const Encoding* const> texts,
+                                                           const AnswerOptions& options,
+                                                           const Yield& yield) const {
+  if (options.distribution == AnswerOptions::Distribution::kLogits)
+    return absl::InternalError("fixes and a fallback give no logits");
+  ASSIGN_OR_RETURN(
+      std::vector<Answer> answers,
+      model_->Run(texts, {options.top_k, options.truths, kInputs.distribution, kInputs.state},
+                  yield));
+  for (Answer& answer : answers) {
+    Adjust(answer);
+    if (!options.state) answer.state = std::vector<float>();
+    if (options.distribution != kInputs.distribution) answer.distribution = std::vector<float>();
+  }
+  return answers;
+}
+
+}  // namespace noflip
