@@ -21,6 +21,8 @@ AT_TARGET: dict[str, Measure] = {
     "plain": lambda case: rows.at_equal_accuracy(rows.finetune(case)),
     "guarded": lambda case: rows.at_equal_accuracy(rows.default(case)),
 }
+WITH_TRAFFIC = AT_TARGET | {"guarded": lambda case: rows.at_equal_accuracy(rows.with_traffic(case))}
+ROBERTA = AS_PROPOSED | {"new alone": lambda case: rows.at(rows.default(case), 0)}
 
 
 def cases() -> dict[str, list[Case]]:
@@ -63,11 +65,11 @@ def proposed_table() -> str:
     return table(["", *AS_PROPOSED, "alpha", "models run for a text"], *lines)
 
 
-def ratio_table() -> str:
+def ratio_table(measures: dict[str, Measure]) -> str:
     lines, sums = [], [0.0, 0.0]
     for name, seeds in cases().items():
         # Where new gains nothing, both sides are old itself, and there is nothing to compare.
-        both = zip(*known(seeds, *AT_TARGET.values()), strict=True)
+        both = zip(*known(seeds, *measures.values()), strict=True)
         sides = list(zip(*(pair for pair in both if pair[0].alpha < 1), strict=True))
         if not sides:
             continue
@@ -76,11 +78,20 @@ def ratio_table() -> str:
         added = " / ".join(f"{mean(row.added_accuracy for row in side):.1f}" for side in sides)
         figures = [f"{plain:.2f}", f"{guarded:.2f}", f"{guarded / plain:.2f}"]
         accuracy = f"{mean(row.accuracy for row in sides[0]):.1f}"
-        lines.append([name, str(len(sides[0])), accuracy, *figures, added * ("classes" in name)])
+        figures.append(added * ("classes" in name))
+        lines.append([name, str(len(sides[0])), accuracy, *figures])
     if lines:
         lines.append(["sum", "", "", *(f"{x:.2f}" for x in (*sums, sums[1] / sums[0])), ""])
     head = ["", "seeds", "accuracy", "plain, NFR", "guarded, NFR", "ratio"]
     return table([*head, "added labels, plain / guarded"], *lines)
+
+
+def roberta_table() -> str:
+    found = known(
+        [rows.case_of(Lab("default_roberta", "massive", 1), "add-data")], *ROBERTA.values()
+    )
+    lines = [[*map(cell, found), f"{row.alpha:g}", f"{row.models:.2f}"] for row in found[-1]]
+    return table([*ROBERTA, "alpha", "models run for a text"], *lines)
 
 
 def chain_table() -> str:
@@ -104,6 +115,8 @@ def chain_table() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "first models": first_table,
     "default as proposed": proposed_table,
-    "default at equal accuracy": ratio_table,
+    "default at equal accuracy": lambda: ratio_table(AT_TARGET),
+    "default with traffic": lambda: ratio_table(WITH_TRAFFIC),
+    "default on roberta-base": roberta_table,
     "chain": chain_table,
 }

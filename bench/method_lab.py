@@ -17,9 +17,10 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "noflip
 STORES = Path(os.environ.get("NOFLIP_CACHE", CACHE)) / "bench"
 SCENARIOS = {"add-data": "old_less_data", "add-classes": "old_fewer_classes"}
 PAPER_RATES = ["--learning-rate", "6e-5", "--head-learning-rate", "6e-5"]
-# "default" is MiniLM as noflip takes it. The others have transformers' own head, as in the paper.
-BASES = {"default": MINILM, "minilm": MINILM, "roberta": ROBERTA}
-FIRST_FLAGS = {"default": [], "minilm": ["--epochs", 10], "roberta": ["--epochs", 16, *PAPER_RATES]}
+# The two defaults take an encoder as noflip does. The others have transformers' own head and a
+# plain blend, as in the paper.
+BASES = {"default": MINILM, "default_roberta": ROBERTA, "minilm": MINILM, "roberta": ROBERTA}
+PAPER_FLAGS = {"minilm": ["--epochs", 10], "roberta": ["--epochs", 16, *PAPER_RATES]}
 # News texts are long, so the default's tables take only the first of that set's test rows.
 DEFAULT_NEWS_ROWS = 1000
 TRAINING_STAGES = ("weighing", "probing", "training", "self-training")
@@ -134,12 +135,10 @@ class Case:
                 server.json("jobs", "cancel", job["id"])
         if server.run("status", self.scenario).returncode != 0:
             rows = lab.inputs.train_flags(f"{lab.data}/{SCENARIOS[self.scenario]}")
-            base = BASES[lab.encoder]
-            rows += ["--base", base if lab.encoder == "default" else with_stock_head(base)]
-            server.json(
-                "train", self.scenario, *rows, "--seed", lab.seed, *FIRST_FLAGS[lab.encoder]
-            )
-            if lab.encoder != "default":
+            base, paper = BASES[lab.encoder], PAPER_FLAGS.get(lab.encoder, [])
+            rows += ["--base", with_stock_head(base) if paper else base]
+            server.json("train", self.scenario, *rows, "--seed", lab.seed, *paper)
+            if paper:
                 server.json("models", "set", self.scenario, "--blend", "plain")
         digest = server.json("checkpoints", "show", self.scenario, "v1")["digest"]
         known = lab.results.setdefault(f"{self.scenario}/old", {"digest": digest})
@@ -235,8 +234,8 @@ class Run:
             return (against or self.case).old()
         key = f"{alpha:g}" + (f" against {against.scenario}" if against else "")
         if key not in self.record["test"]:
-            counts = (against or self.case).count(self.right(alpha))
-            counts["earlier_runs"] = self.case.earlier_runs
+            right, earlier_runs = self.right(alpha), self.case.earlier_runs
+            counts = (against or self.case).count(right) | {"earlier_runs": earlier_runs}
             self.record["test"][key] = counts
             self.case.lab.save()
         return dict(self.record["test"][key])

@@ -45,6 +45,11 @@ def default(case: Case) -> Run:
     return run_of(case, "default")
 
 
+def with_traffic(case: Case) -> Run:
+    traffic = case.lab.folder and case.lab.folder.file("massive/traffic")
+    return run_of(case, "default, self-trained", "--unlabelled", traffic)
+
+
 @cache
 def finetune(case: Case) -> Run:
     if case.lab.encoder == "default":  # The default's candidate is a plain fine-tune.
@@ -126,10 +131,10 @@ def at_equal_accuracy(run: Run) -> Row:
     if target <= old_row(run.case).accuracy:  # Finetune gains nothing, so old itself will do.
         return replace(old_row(run.case), seconds=run.record["seconds"])
     step = 4 if run.name == "finetune" or run.key == "add-classes/varied" else 5
-    if run.case.lab.encoder == "default" and run.case.scenario == "add-classes":
-        step = 8 if run.name == "finetune" else 4
-    elif run.name == "default":
-        step = 3
+    if run.case.lab.encoder == "default" and run.key == "add-classes/finetune":
+        step = 8
+    elif run.name.startswith("default"):
+        step = 4
     while step < 9 and at(run, step / 10).accuracy >= target:
         step += 1
     while at(run, step / 10).accuracy < target:

@@ -19,6 +19,9 @@ constexpr double kShareAlikeOfHalf = 0.25;
 // Rows like the errors must have the old label this many times as often as the new one, among the
 // old rows, and the reverse among the new rows. Otherwise the labels overlap, and nothing changed.
 constexpr double kMinMajority = 4;
+// A classifier was trained to give the texts of a split their old label, and nearly always does. If
+// it gives this share of an added label's rows one unrelated label, they are a new kind of text.
+constexpr double kMaxUnrelatedShare = 0.2;
 // A tree is relabelled by renaming one label only if that is right for this share of the errors.
 constexpr double kMinPlainShare = 0.6;
 
@@ -120,7 +123,18 @@ class Detector {
                        OldRowsConflict(few ? AllOf(by_source) : errors, source, change));
       if (conflicts) change.sources.insert(source);
     }
+    if (IsNewKindOfText(change, by_source)) change.sources.clear();
     return change;
+  }
+
+  bool IsNewKindOfText(const Change& change, const BySource& by_source) const {
+    if (known_.contains(change.label) || !IsPlainLabel(answers_[0].label)) return false;
+    const double most = kMaxUnrelatedShare * static_cast<double>(AllOf(by_source).size());
+    return std::ranges::any_of(by_source, [&](const auto& group) {
+      const auto& [source, errors] = group;
+      return !change.sources.contains(source) && errors.size() >= kMinErrors &&
+             static_cast<double>(errors.size()) >= most;
+    });
   }
 
   // For a caller who says that there is a change. Groups with under a fifth of the largest one's

@@ -1,4 +1,4 @@
-"""The README's claims, with the real encoder on MASSIVE, whose traffic rows are the test."""
+"""The defaults, with the real encoder on public data. MASSIVE's traffic rows serve as the test."""
 
 from inputs import MINILM, DataFolder
 from support.needs import hub_folder, shared_data
@@ -18,3 +18,15 @@ def test_the_default_update_keeps_most_of_the_gain_for_under_half_of_the_flips(s
     assert new["old_accuracy"] > 0.805
     assert served["correct"] - new["old_correct"] > 0.5 * (new["correct"] - new["old_correct"]) > 0
     assert served["negative_flips"] < 0.5 * new["negative_flips"]
+
+
+def test_an_added_topic_that_overlaps_an_old_one_is_no_change_of_meaning(start):
+    hub_folder(MINILM)
+    data, server = DataFolder(shared_data()), start(empty=True)
+    first = data.train_flags("ag_news/old_fewer_classes")
+    server.json("train", "m", "--base", MINILM, *first, "--seed", 1)
+    update = server.json(
+        "update", "m", "--train", data.file("ag_news/updated/train"), "--epochs", 1
+    )
+    assert "conflicts" not in update
+    assert [added["label"] for added in update["added_labels"]] == ["Sci/Tech"]
