@@ -1,5 +1,7 @@
 #include "core/evaluate/dev_answers.h"
 
+#include <array>
+
 #include "core/evaluate/answers.h"
 #include "core/evaluate/changed_answers.h"
 #include "core/evaluate/lineage.h"
@@ -63,8 +65,14 @@ absl::StatusOr<DevEvaluator::FixEffect> DevEvaluator::EffectOfFixes(const Servab
                                                                     const Servable& after) const {
   ASSIGN_OR_RETURN(Rows rows, ReadDataset(registry_, after.dev_dataset()));
   // An update's dev rows are unseen already, and must stay in line with its stored answers.
-  if (Warnings said_already; !after.update)
-    RETURN_IF_ERROR(LeaveOutTrained(registry_, predictors_, {&after, 1}, rows, said_already));
+  if (Warnings said_already; !after.update) {
+    ASSIGN_OR_RETURN(const Servable old,
+                     registry_.Read([&](Catalog& catalog) -> absl::StatusOr<Servable> {
+                       return FindOld(catalog, after).value_or(after);
+                     }));
+    RETURN_IF_ERROR(
+        LeaveOutTrained(registry_, predictors_, std::array{after, old}, rows, said_already));
+  }
   ASSIGN_OR_RETURN(const AnswerPairs answers,
                    AnswerBeforeAndAfter(predictors_, before, after, TextsOf(rows), progress_));
   AnswerTable table(rows, answers.before, before.key().adjustments_id());

@@ -127,4 +127,13 @@ absl::StatusOr<JudgedSheet> JudgeSheet(Registry& registry, PredictorCache& predi
   return JudgedSheet{std::move(rows), std::move(table), std::move(estimate)};
 }
 
+absl::Status CheckDrawnAgainst(Registry& registry, const v1::TrafficEstimate& estimate,
+                               const v1::Release& baseline) {
+  ASSIGN_OR_RETURN(const v1::Release then,
+                   registry.Get<v1::Release>(baseline.model(), estimate.baseline()));
+  if (then.weights_id() == baseline.weights_id()) return absl::OkStatus();
+  return Refuse("the sheet was drawn while ", then.id(), " was live, and ", baseline.id(),
+                " serves other weights; review the update again");
+}
+
 }  // namespace noflip

@@ -45,4 +45,8 @@ absl::StatusOr<JudgedSheet> JudgeSheet(Registry& registry, PredictorCache& predi
                                        Servable target, Rows rows, const ProgressCallback& progress,
                                        Warnings& warnings);
 
+// Refuses an estimate whose sheet was drawn against other weights than `baseline` serves.
+absl::Status CheckDrawnAgainst(Registry& registry, const v1::TrafficEstimate& estimate,
+                               const v1::Release& baseline);
+
 }  // namespace noflip

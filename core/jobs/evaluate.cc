@@ -48,6 +48,11 @@ absl::Status EvaluateSheet(const v1::EvaluateRequest& request, JobContext& job,
   ASSIGN_OR_RETURN(const JudgedSheet sheet,
                    JudgeSheet(job.registry(), job.predictors(), target, std::move(rows),
                               job.Stage("evaluating"), warnings));
+  // An empty baseline gives what is live, and once that is the update itself, the sheet's own
+  // stands.
+  ASSIGN_OR_RETURN(const Servable baseline, job.Resolve({.release = request.baseline()}));
+  if (baseline.Name() != target.Name())
+    RETURN_IF_ERROR(CheckDrawnAgainst(job.registry(), sheet.estimate, *baseline.release));
   v1::Evaluation& evaluation = *job.job().mutable_evaluation() =
       CountFlipsInDetail(sheet.table, 0, target.model.min_score(), sheet.rows);
   NameTarget(request, target, evaluation);

@@ -77,16 +77,24 @@ absl::StatusOr<Fixes> Fixes::Fit(const Predictor& model, const ReferenceStates& 
 }
 
 bool Fixes::Apply(std::span<const std::string> labels, Answer& answer) const {
-  const Fitted* fix = nullptr;
-  float cosine = -1;
+  const std::vector<float> cosines = states_.Cosines(answer.state);
   // Of two fixes of texts with the same tokens, the later wins.
-  for (size_t i = 0; const float own : states_.Cosines(answer.state)) {
-    const Fitted& one = fitted_[i++];
-    if (own <= one.edge || own < cosine) continue;
-    fix = &one;
-    cosine = own;
-  }
-  if (fix == nullptr || !fix->active) return false;
+  const auto nearest = [&](absl::FunctionRef<bool(const Fitted&)> counts) {
+    std::optional<size_t> best;
+    for (size_t i = 0; i < cosines.size(); ++i) {
+      if (cosines[i] > fitted_[i].edge && counts(fitted_[i]) &&
+          (!best || cosines[i] >= cosines[*best]))
+        best = i;
+    }
+    return best;
+  };
+  const std::optional<size_t> active = nearest([](const Fitted& one) { return one.active; });
+  if (!active) return false;
+  const Fitted* fix = &fitted_[*active];
+  // A fix that changes nothing still keeps its own texts from a fix with another label.
+  if (nearest([&](const Fitted& one) { return one.active || one.label != fix->label; }) != active)
+    return false;
+  const float cosine = cosines[*active];
   const float share = std::min(1.0F, (cosine - fix->edge) / (kRamp * (1 - fix->edge)));
   const bool had_label = answer.label == fix->label;
   if (fix->index) {

@@ -222,8 +222,13 @@ bool IsStale(const Servable& target, const Servable& live) {
 std::optional<Servable> FindOld(Catalog& catalog, const Servable& target) {
   if (target.update) return target.Old();
   // A rollback takes over the `rollback_target` of what it restores; for others it is `previous`.
-  const std::string& release =
-      target.release ? target.release->rollback_target() : target.model.release();
+  std::string release = target.release ? target.release->rollback_target() : target.model.release();
+  // A fix keeps the old model of the release that it mends.
+  for (std::optional<v1::Release> at = target.release; at && !at->fixes().empty();) {
+    at = catalog.Find<v1::Release>(target.model.name(), release);
+    if (!at || at->weights_id() != target.release->weights_id()) break;
+    release = at->rollback_target();
+  }
   if (release.empty()) return std::nullopt;
   absl::StatusOr<Servable> old = Resolve(catalog, target.model.name(), {.release = release});
   if (!old.ok()) return std::nullopt;

@@ -182,6 +182,13 @@ absl::Status CheckHeldPins(Registry& registry, PredictorCache& predictors,
 absl::StatusOr<Servable> ResolveTarget(Catalog& catalog, const Request& request,
                                        const v1::Model& model) {
   Which which = Which::Of(request);
+  if (request.share() == 1 && which.names_nothing() && !HasRunningCanary(model)) {
+    const v1::Canary& last = model.canary();
+    return absl::FailedPreconditionError(absl::StrCat(
+        model.name(), " has no canary to promote",
+        model.has_canary() ? absl::StrCat("; ", last.release(), " has ended: ", last.end_reason())
+                           : ""));
+  }
   if (HasRunningCanary(model) && which.names_nothing()) {
     const std::optional<v1::Update> pending = catalog.FindPending(model.name());
     if (request.has_share() || !pending || pending->id() == model.canary().update())
@@ -196,10 +203,10 @@ bool ServesAsCanary(const v1::Model& model, const Servable& to) {
          canary.checkpoint() == to.new_side.record.id() && canary.alpha() == to.alpha.value();
 }
 
-// Judges the plan's flips by a labelled sheet, and records the estimate.
-absl::Status CheckReview(Registry& registry, PredictorCache& predictors,
-                         const DevEvaluator& evaluator, const v1::RowSource& review,
-                         const v1::Gate& gate, ReleasePlan& plan) {
+// Estimates the plan's flips from a labelled sheet, and records that in its release.
+absl::Status RecordEstimate(Registry& registry, PredictorCache& predictors,
+                            const DevEvaluator& evaluator, const v1::RowSource& review,
+                            ReleasePlan& plan) {
   const std::string& model = plan.release.model();
   google::protobuf::RepeatedPtrField<v1::RowSource> sources;
   *sources.Add() = review;
@@ -209,29 +216,34 @@ absl::Status CheckReview(Registry& registry, PredictorCache& predictors,
   ASSIGN_OR_RETURN(
       const JudgedSheet sheet,
       JudgeSheet(registry, predictors, plan.to, std::move(rows), evaluator.progress(), warnings));
-  ASSIGN_OR_RETURN(const v1::Release baseline,
-                   registry.Get<v1::Release>(model, sheet.estimate.baseline()));
-  if (baseline.weights_id() != plan.from.release->weights_id()) {
-    return Refuse("the sheet was drawn while ", baseline.id(), " was live, and ",
-                  plan.from.release->id(), " serves other weights; review the update again");
-  }
+  RETURN_IF_ERROR(CheckDrawnAgainst(registry, sheet.estimate, *plan.from.release));
   *plan.release.mutable_estimate() = sheet.estimate;
   plan.release.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  return absl::OkStatus();
+}
+
+absl::Status CheckEstimate(const v1::Gate& gate, const ReleasePlan& plan) {
   if (!gate.has_max_nfr()) return absl::OkStatus();
-  const v1::GateResult result = ApplyGate(gate, sheet.estimate);
+  const v1::GateResult result = ApplyGate(gate, plan.release.estimate());
   if (result.passed()) return absl::OkStatus();
   return Refusal(reasons::kGate,
                  absl::StrCat(plan.to.Name(), " was not released: ", result.reasons(0)));
 }
 
-void WarnOfCanary(const Request& request, ReleasePlan& plan) {
+// Dev rows passed what real requests have since failed, so they cannot clear it again.
+absl::Status CheckNotFailedAsCanary(const Request& request, ReleasePlan& plan) {
   const v1::Model& model = plan.from.model;
-  if (model.canary().over_budget() && ServesAsCanary(model, plan.to))
-    plan.release.add_warnings(absl::StrCat("its canary ", model.canary().release(),
-                                           " was ended: ", model.canary().end_reason()));
-  if (request.has_share() && request.share() < 1 && !model.has_max_nfr())
-    plan.release.add_warnings(
-        "the model has no `max_nfr`, so the server will not end this canary by itself");
+  if (!model.canary().over_budget() || !ServesAsCanary(model, plan.to)) return absl::OkStatus();
+  const std::string ended = absl::StrCat("its canary ", model.canary().release(),
+                                         " was ended: ", model.canary().end_reason());
+  if (request.gate().has_max_nfr() || request.has_review()) {
+    plan.release.add_warnings(ended);
+    return absl::OkStatus();
+  }
+  return Refusal(
+      reasons::kGate,
+      absl::StrCat(plan.to.Name(), " was not released, since ", ended,
+                   "; choose another alpha, or give this release its own limit on flips"));
 }
 
 }  // namespace
@@ -261,11 +273,11 @@ absl::StatusOr<v1::Release> Publisher::Release(const Call& call, const Request& 
     return KeepLive(call, start, request.validate_only());
   }
 
-  // A running canary has passed these checks and the model's budget, perhaps with waivers or a
-  // review.
+  // A running canary has passed these checks, perhaps with waivers.
   const bool checked = HasRunningCanary(model) && ServesAsCanary(model, to);
-  v1::Gate gate = checked ? request.gate() : WithBudget(request.gate(), model);
+  v1::Gate gate = WithBudget(request.gate(), model);
   if (!checked) {
+    RETURN_IF_ERROR(CheckNotFailedAsCanary(request, plan));
     RETURN_IF_ERROR(
         registry_.Read([&](Catalog& catalog) { return CheckConfirmed(catalog, request, plan); }));
     RETURN_IF_ERROR(CheckProposal(request, gate, to));
@@ -275,11 +287,19 @@ absl::StatusOr<v1::Release> Publisher::Release(const Call& call, const Request& 
   ASSIGN_OR_RETURN(const PredictorPtr warm, predictors_.Borrow(to.key()));
   plan.release.set_reason(request.reason());
   if (request.has_review()) {
-    RETURN_IF_ERROR(CheckReview(registry_, predictors_, evaluator_, request.review(),
-                                WithBudget(gate, model), plan));
+    RETURN_IF_ERROR(RecordEstimate(registry_, predictors_, evaluator_, request.review(), plan));
+  } else if (checked) {
+    ASSIGN_OR_RETURN(const v1::Release canary,
+                     registry_.Get<v1::Release>(model.name(), model.canary().release()));
+    if (canary.has_estimate()) *plan.release.mutable_estimate() = canary.estimate();
+  }
+  if (plan.release.has_estimate()) {
+    RETURN_IF_ERROR(CheckEstimate(gate, plan));
     gate.clear_max_nfr();
   }
-  WarnOfCanary(request, plan);
+  if (as_canary && !model.has_max_nfr())
+    plan.release.add_warnings(
+        "the model has no `max_nfr`, so the server will not end this canary by itself");
   GateEvidence evidence;
   ASSIGN_OR_RETURN(evidence.trained_rows, MeasureDev(registry_, evaluator_, gate, plan));
   if (gate.has_max_nfr()) {

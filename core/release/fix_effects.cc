@@ -3,6 +3,7 @@
 #include "core/base/wording.h"
 #include "core/evaluate/answers.h"
 #include "core/evaluate/changed_answers.h"
+#include "core/evaluate/label_names.h"
 #include "core/flips/count.h"
 #include "core/store/collected_rows.h"
 
@@ -29,16 +30,29 @@ void ListChanged(const Servable& after, const Rows& rows, const AnswerPairs& ans
   }
 }
 
-// The answers of the update's old side to its dev rows.
+// The answers that the flips of `target` are counted against, which are its own if it has no old
+// model.
 absl::StatusOr<std::vector<Answer>> OldAnswers(Registry& registry, PredictorCache& predictors,
-                                               const Servable& target, const Rows& dev,
+                                               const Servable& target,
+                                               const DevEvaluator::FixEffect& dev,
                                                const ProgressCallback& progress) {
-  const WeightsKey old = target.OldKey();
-  const absl::StatusOr<AnswerTable> grid = ReadAnswers(registry, KeyOf(*target.update));
-  if (grid.ok() && grid->rows() == std::ssize(dev) &&
-      grid->adjustments_id(AnswerTable::kOld) == old.adjustments_id())
-    return grid->Answers(AnswerTable::kOld);
-  return AnswerTexts(predictors, old, TextsOf(dev), progress);
+  ASSIGN_OR_RETURN(const std::optional<Servable> old,
+                   registry.Read([&](Catalog& catalog) -> absl::StatusOr<std::optional<Servable>> {
+                     return FindOld(catalog, target);
+                   }));
+  if (!old) return dev.table.Answers(0);
+  const WeightsKey key = old->key();
+  if (target.update) {
+    const absl::StatusOr<AnswerTable> grid = ReadAnswers(registry, KeyOf(*target.update));
+    if (grid.ok() && grid->rows() == dev.table.rows() &&
+        grid->adjustments_id(AnswerTable::kOld) == key.adjustments_id())
+      return grid->Answers(AnswerTable::kOld);
+  }
+  ASSIGN_OR_RETURN(std::vector<Answer> answers,
+                   AnswerTexts(predictors, key, TextsOf(dev.rows), progress));
+  const LabelNames names(target);
+  for (Answer& answer : answers) answer.label = names.CurrentName(answer.label);
+  return answers;
 }
 
 }  // namespace
@@ -67,9 +81,9 @@ absl::StatusOr<std::optional<AnswerTable>> MeasureFix(Registry& registry,
 
   if (dev.rows.empty()) return std::nullopt;
   *release.mutable_against_previous() = CountFlips(dev.table, 0, min_score);
-  if (!after.update) return dev.table;
+
   ASSIGN_OR_RETURN(const std::vector<Answer> old,
-                   OldAnswers(registry, predictors, after, dev.rows, evaluator.progress()));
+                   OldAnswers(registry, predictors, after, dev, evaluator.progress()));
   AnswerTable previous(dev.rows, old);
   previous.AddBlend(before.alpha, dev.table.Answers(AnswerTable::kOld));
   *release.mutable_previous_dev() = CountFlips(previous, 0, min_score);

@@ -56,7 +56,7 @@ void Append(Catalog& catalog, v1::Model& model, v1::Release& release, const Atta
     return;
   }
   if (!HasRunningCanary(model)) {
-    model.clear_canary();
+    if (release.kind() != v1::Release::KIND_FIX) model.clear_canary();
   } else if (ends_canary) {
     EndCanary(catalog, WhyCanaryEnds(model.canary(), release), model);
   }

@@ -129,5 +129,14 @@ def test_the_server_ends_a_canary_that_samples_show_to_be_over_budget(canary, fl
     assert canary_users(canary) == set()
     assert canary.metric("noflip_canary_over_budget_timestamp_seconds") > 0
     assert "15 of 112" in canary.run("history", "m").stdout
+    canary.json("fix", "m", "play it", "--label", "email")
+    assert "no canary to promote" in canary.error("release", "m", "--share", 1)
+    canary.json("models", "set", "m", "--max-nfr", 0.5)
+    assert "was ended" in canary.error("release", "m", "--alpha", 0, code=3)
     again = canary.json("release", "m", "--alpha", 0, "--max-nfr", 1, "--dry-run")
     assert any("was ended" in warning for warning in again["warnings"])
+
+
+def test_a_promotion_must_meet_a_budget_that_was_set_meanwhile(canary):
+    canary.json("models", "set", "m", "--max-nfr", 0.001)
+    assert "negative flip rate" in canary.error("release", "m", "--share", 1, code=3)

@@ -186,3 +186,14 @@ def test_history_shows_what_each_release_fixed_and_broke(world, pending):
         truth = pending.json("evaluate", "m", "--data", rows, *against)
         words = f"{truth['positive_flips']} fixed and {truth['negative_flips']} broken"
         assert words in done.stdout and words in pending.run("history", "m").stdout
+
+
+def test_a_fix_does_not_hide_the_flips_of_a_checkpoint(world, pending):
+    flips = pending.json("release", "m", "--checkpoint", "v2")["dev"]["negative_flips"]
+    for row in wrong_rows(pending, world)[:2]:
+        fix(pending, row)
+    model = wait_for(lambda: "dev" in (now := pending.json("models", "show", "m")) and now)
+    assert flips > 5 and model["dev"]["negative_flips"] == pytest.approx(flips, abs=3)
+    assert (
+        pending.json("evaluate", "m", "--data", world.test, "--release", "r4")["baseline"] == "r1"
+    )

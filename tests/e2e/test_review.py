@@ -32,6 +32,7 @@ def server(world, pending):
     """It has kept the test rows' texts, and u1 waits."""
     pending.json("models", "set", "m", "--keep-texts", 1000)
     predictions(pending, world.test)
+    assert pending.json("models", "show", "m")["kept_texts"] == 600
     return pending
 
 
@@ -130,3 +131,16 @@ def test_feedback_and_kept_texts_become_datasets(server):
     server.json("feedback", "m", "wake me", "--label", "alarm")
     made = [server.json("datasets", "add", "m", "--from", what) for what in ("traffic", "feedback")]
     assert [(each["rows"], each["labelled_rows"]) for each in made] == [(600, 0), (1, 1)]
+
+
+def test_a_sheet_carries_a_canary_to_its_promotion_but_not_to_other_weights(
+    world, server, tmp_path
+):
+    out = tmp_path / "sheet.csv"
+    server.json("review", "m", "--out", out, *WHICH)
+    canary = server.json("release", "m", *WHICH, "--review", fill(out, world), "--share", 0.1)
+    assert server.json("release", "m", "--share", 1)["estimate"] == canary["estimate"]
+    assert server.json("evaluate", "m", "--data", out)["estimate"] == canary["estimate"]
+    server.json("retune", "m", "--alpha", 0.5)
+    for command in (["evaluate", "m", "--data", out], ["release", "m", "--review", out]):
+        assert "review the update again" in server.error(*command, *WHICH)
