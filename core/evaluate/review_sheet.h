@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/wording.h"
 #include "core/flips/answer_table.h"
 #include "core/predict/predictor_cache.h"
 #include "core/predict/servable.h"

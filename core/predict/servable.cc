@@ -68,9 +68,9 @@ WeightsKey Servable::KeyAt(Alpha other) const {
   // A label that takes over from another in a change of meaning must not fade.
   const bool fades = update && update->has_guard() && !new_side.record.pooling().empty() &&
                      update->conflicts().changes().empty();
-  const WeightsKey key = UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
-                                      fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
-                                     EarlierModelsAt(other), other);
+  WeightsKey key = UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
+                                fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
+                               EarlierModelsAt(other), other);
   if (!is_adjustable()) return key;
   // The rows go with the weights, so that these answer in the same way as the next update's old
   // side.

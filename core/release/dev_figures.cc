@@ -47,7 +47,7 @@ absl::StatusOr<Publisher::ChangedAnswers> Publisher::MeasureLiveRelease(const st
     if (previous.ok() && !live.release->previous().empty() && !live.release->has_against_previous())
       RecordAgainstPrevious(registry_, *previous, live, *dev, figures);
   }
-  const ChangedAnswers changed = figures.changed_answers();
+  ChangedAnswers changed = figures.changed_answers();
   figures.clear_changed_answers();
   if (!dev && !figures.has_traffic()) return changed;
 

@@ -30,6 +30,7 @@ using Requests = std::vector<KeptText>;
 
 std::vector<std::string_view> ViewsOf(const Requests& kept) {
   std::vector<std::string_view> texts;
+  texts.reserve(kept.size());
   for (const KeptText& one : kept) texts.emplace_back(one.text);
   return texts;
 }

@@ -102,6 +102,7 @@ absl::Status NoteSmallDevSet(JobContext& job, Servable proposed, const v1::Gate&
     return absl::OkStatus();
   }
   std::vector<std::string_view> texts;
+  texts.reserve(kept.size());
   for (const KeptText& one : kept) texts.emplace_back(one.text);
   ASSIGN_OR_RETURN(const AnswerPairs answers,
                    AnswerBeforeAndAfter(job.predictors(), proposed.Old(), proposed, texts,

@@ -10,7 +10,7 @@ namespace {
 // The share of runs that are stopped within 3,000 rows, if the test is asked after every flip.
 double ShareStopped(double rate, double limit) {
   constexpr int kRuns = 2000;
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the result must repeat.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the result must repeat.
   std::geometric_distribution gap(rate);
   int stopped = 0;
   for (int run = 0; run < kRuns; ++run) {
