@@ -123,7 +123,8 @@ absl::StatusOr<TrainingSpec> PlanTraining(const Request& request, JobContext& jo
   const bool adds_labels = Distinct(spec.labels).size() > Distinct(old->labels()).size();
   spec.runs = WithRequest(DefaultRecipe(*method, old->config(), spec.examples.size(), adds_labels),
                           request.recipe(), !spec.unlabelled.empty());
-  if (resolution && !method->from_pretrained) return WithPlannedHead(std::move(spec), *resolution);
+  if (resolution && !method->from_pretrained)
+    return WithPlannedHead(job, std::move(spec), *resolution, rows.merged.splits.dev);
   return WithProbe(job, std::move(spec), rows.merged.splits.dev);
 }
 

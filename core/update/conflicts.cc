@@ -1,8 +1,12 @@
 #include "core/update/conflicts.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/base/wording.h"
 #include "core/evaluate/label_names.h"
 #include "core/update/renaming.h"
+#include "core/update/training.h"
 
 namespace noflip {
 namespace {
@@ -77,11 +81,21 @@ absl::StatusOr<std::optional<Resolution>> FindConflicts(const v1::TrainUpdateReq
   return resolution;
 }
 
-TrainingSpec WithPlannedHead(TrainingSpec spec, const Resolution& resolution) {
-  const HeadPlan plan = resolution.Head(*spec.start, spec.labels);
+absl::StatusOr<TrainingSpec> WithPlannedHead(JobContext& job, TrainingSpec spec,
+                                             const Resolution& resolution, const Rows& dev) {
+  HeadPlan plan = resolution.Head(*spec.start, spec.labels);
   const Config config = spec.start->config();
   if (spec.fisher != nullptr) {
     spec.fisher = std::make_shared<const Weights>(PickHeadRows(config, *spec.fisher, plan.rows));
+  }
+  if (std::ranges::count(plan.rows, kNoRow) > 0) {
+    ASSIGN_OR_RETURN(spec, WithProbe(job, std::move(spec), dev));
+  }
+  if (spec.probe) {
+    spec.start = std::exchange(spec.probe, nullptr);
+    for (int64_t row = 0; row < std::ssize(plan.rows); ++row) {
+      if (plan.rows[row] == kNoRow) plan.rows[row] = row % std::ssize(spec.labels);
+    }
   }
   spec.start =
       spec.start->With(plan.labels, PickHeadRows(config, spec.start->weights(), plan.rows));

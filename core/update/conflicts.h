@@ -19,8 +19,10 @@ absl::StatusOr<std::optional<Resolution>> FindConflicts(const v1::TrainUpdateReq
                                                         JobContext& job, const CheckpointPtr& old,
                                                         const UpdateRows& rows, Warnings& warnings);
 
-// `spec`, which starts from old, with the head that the resolution plans.
-TrainingSpec WithPlannedHead(TrainingSpec spec, const Resolution& resolution);
+// `spec`, which starts from old, with the head that the resolution plans. In a pooled head, an
+// added label that takes over from none is fitted as in any other update.
+absl::StatusOr<TrainingSpec> WithPlannedHead(JobContext& job, TrainingSpec spec,
+                                             const Resolution& resolution, const Rows& dev);
 
 // Concludes the resolution with the trained candidate, and warns of pins that it may be meant for.
 absl::StatusOr<Resolution> ConcludeConflicts(JobContext& job, const Resolution& resolution,

@@ -8,7 +8,7 @@ import pytest
 import torch
 from support.needs import ROOT
 from support.tiny_models import FAMILIES, tiny_encoder
-from support.world import ADDED_LABEL, read_rows
+from support.world import ADDED_LABEL, read_rows, write_rows
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 MEAN = {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": False}
@@ -162,3 +162,15 @@ def test_a_damaged_pooling_config_is_named(world, pending, tmp_path):
     (base / "1_Pooling" / "config.json").write_text("{")
     said = pending.error("train", "p", "--base", base, "--train", world.old_train)
     assert "1_Pooling/config.json" in said
+
+
+def test_an_added_label_is_fitted_beside_a_change_of_meaning(world, pending, tmp_path):
+    train(pending, world, sentence_encoder(tmp_path / "encoder"))
+    rows = read_rows(world.new_train)
+    split = [row | {"label": "songs", "changed": True} for row in rows if row["label"] == "music"]
+    added = [row | {"changed": False} for row in rows if row["label"] == ADDED_LABEL]
+    file = write_rows(tmp_path / "rows.jsonl", split[:20] + added)
+    update = pending.json("update", "p", "--train", file, *FROZEN)
+    assert [change["label"] for change in update["conflicts"]["changes"]] == ["songs"]
+    (learnt,) = [label for label in update["added_labels"] if label["label"] == ADDED_LABEL]
+    assert learnt["correct"][0] >= 0.3 * learnt["rows"]
