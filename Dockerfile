@@ -30,9 +30,10 @@ USER 10001:10001
 ENV PATH=/opt/noflip/bin:$PATH \
     NOFLIP_DATA=/data \
     NOFLIP_LISTEN=0.0.0.0:8470 \
-    NOFLIP_METRICS=0.0.0.0:8471
+    NOFLIP_METRICS=0.0.0.0:8471 \
+    NOFLIP_HTTP=0.0.0.0:8472
 VOLUME /data
-EXPOSE 8470 8471
+EXPOSE 8470 8471 8472
 HEALTHCHECK --interval=30s --timeout=10s --start-period=2m CMD ["noflip-server", "health"]
 ENTRYPOINT ["noflip-server"]
 

@@ -16,6 +16,7 @@ dependencies:
   - libprotobuf=6.33
   - libabseil=20260107
   - prometheus-cpp=1.3
+  - cpp-httplib=0.43
   - gtest=1.17
   - libsqlite=3
   - libpq=18

@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -38,7 +37,7 @@ class Server:
         self.log = data.with_name(data.name + ".log")
         self.flags = [str(flag) for flag in flags]
         self.env = _environment(env or {})
-        self.address = self.metrics_address = "127.0.0.1:0"
+        self.address = self.metrics_address = self.http_address = "127.0.0.1:0"
         self.start()
 
     def __enter__(self) -> "Server":
@@ -49,7 +48,7 @@ class Server:
 
     def start(self) -> None:
         where = ["--data", str(self.data), "--listen", self.address]
-        where += ["--metrics", self.metrics_address]
+        where += ["--metrics", self.metrics_address, "--http", self.http_address]
         self.data.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -57,12 +56,14 @@ class Server:
                 stderr=log,
                 env=self.env,
             )
-        ready = re.compile(r"listening on (\S+), with metrics on (\S+)")
+        ready = re.compile(
+            r"listening on (\S+), with metrics on (\S+) and the console at \w+://(\S+)"
+        )
         while not (found := ready.search(self.log.read_text(errors="replace"))):
             if self.process.poll() is not None:
                 raise RuntimeError(self.log.read_text(errors="replace"))
             time.sleep(0.01)
-        self.address, self.metrics_address = found.groups()
+        self.address, self.metrics_address, self.http_address = found.groups()
 
     def stop(self) -> int:
         self.process.terminate()
@@ -82,18 +83,18 @@ class Server:
 
 
 @cache
+def python_package() -> Path:
+    """Makes this checkout's package `noflip` importable, and returns its entry for PYTHONPATH."""
+    folder = ROOT / "python"
+    subprocess.run([sys.executable, folder / "codegen" / "generate.py"], check=True)
+    sys.path.insert(0, str(folder))
+    return folder
+
+
+@cache
 def api() -> SimpleNamespace:
-    """Every message and stub of the API, generated from proto/."""
-    protos = sorted((ROOT / "proto" / "noflip" / "v1").glob("*.proto"))
+    """Every message and stub of the API, as the Python package has them."""
     names: dict[str, Any] = {}
-    with tempfile.TemporaryDirectory() as out:
-        # In this process, protoc would clash with the protobuf library that torch loads.
-        protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}"]
-        protoc += [f"--python_out={out}", f"--grpc_python_out={out}"]
-        subprocess.run([*protoc, *map(str, protos)], check=True)
-        sys.path.insert(0, out)
-        for proto in protos:
-            for suffix in ("_pb2", "_pb2_grpc"):
-                names |= vars(importlib.import_module(f"noflip.v1.{proto.stem}{suffix}"))
-        sys.path.remove(out)
+    for module in sorted((python_package() / "noflip" / "v1").glob("*_pb2*.py")):
+        names |= vars(importlib.import_module(f"noflip.v1.{module.stem}"))
     return SimpleNamespace(**{name: value for name, value in names.items() if name[0].isupper()})

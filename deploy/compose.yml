@@ -8,7 +8,7 @@ services:
       # It listens on the project's own network, where only the two services below are.
       NOFLIP_INSECURE: "1"
       HF_TOKEN: # Passed on if it is set.
-    ports: ["127.0.0.1:8470:8470", "127.0.0.1:8471:8471"]
+    ports: ["127.0.0.1:8470:8470", "127.0.0.1:8471:8471", "127.0.0.1:8472:8472"]
     volumes: ["noflip-data:/data"]
     read_only: true
     tmpfs: [/tmp]

@@ -54,6 +54,9 @@ void AddFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--metrics", options.metrics, "Where to serve /metrics and /healthz")
       ->type_name("HOST:PORT")
       ->check(address);
+  app.add_option("--http", options.http, "Where to answer HTTP and JSON, and serve the console")
+      ->type_name("HOST:PORT")
+      ->check(address);
   path("--access", options.access, "Who may call, and in which role; see `tokens add`");
   path("--tls-cert", options.tls_cert, "The server's certificate and its chain, in PEM");
   path("--tls-key", options.tls_key, "Its private key");
@@ -173,15 +176,18 @@ std::string UsageError(const ServerOptions& options) {
   }
   if (options.insecure) return "";
   const std::string way_out = ", or pass --insecure if only trusted callers can reach it";
-  if (!IsLoopback(options.listen) && !mutual && options.access.empty()) {
-    return "anyone who can reach " + Printable(options.listen) +
-           " could change or delete every model; give --access or --tls-client-ca, with "
-           "--tls-cert and --tls-key" +
-           way_out;
-  }
-  if (!IsLoopback(options.listen) && !tls) {
-    return "tokens and texts would travel to " + Printable(options.listen) +
-           " in the clear; give --tls-cert and --tls-key" + way_out;
+  for (const std::string& address : {options.listen, options.http}) {
+    if (IsLoopback(address)) continue;
+    if (!mutual && options.access.empty()) {
+      return "anyone who can reach " + Printable(address) +
+             " could change or delete every model; give --access or --tls-client-ca, with "
+             "--tls-cert and --tls-key" +
+             way_out;
+    }
+    if (!tls) {
+      return "tokens and texts would travel to " + Printable(address) +
+             " in the clear; give --tls-cert and --tls-key" + way_out;
+    }
   }
   if (!IsLoopback(options.metrics) && !options.insecure_metrics) {
     return "anyone who can reach " + Printable(options.metrics) +
@@ -211,6 +217,7 @@ std::variant<ServerOptions, int> ParseOptions(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
+  options.http_given = app.count("--http") > 0;
   const std::string error = UsageError(options);
   if (error.empty()) return options;
   std::cerr << "noflip-server: " << error << '\n';

@@ -21,6 +21,8 @@ struct ServerOptions {
   std::string role = "all";
   std::string listen = "127.0.0.1:8470";
   std::string metrics = "127.0.0.1:8471";
+  std::string http = "127.0.0.1:8472";
+  bool http_given = false;
   std::filesystem::path access;  // This and the next three paths are empty if not given.
   std::filesystem::path tls_cert;
   std::filesystem::path tls_key;

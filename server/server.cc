@@ -10,7 +10,7 @@
 #include "core/base/version.h"
 #include "server/grpc/listener.h"
 #include "server/handlers/handlers.h"
-#include "server/metrics/metrics_page.h"
+#include "server/http_ports.h"
 
 namespace noflip {
 namespace {
@@ -22,6 +22,13 @@ constexpr std::chrono::seconds kJobStopTime(5);
 
 std::string WithPort(const std::string& address, int port) {
   return absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+}
+
+std::string Console(const ServerOptions& options, const HttpPorts& http) {
+  const std::optional<int> port = http.api_port();
+  if (!port) return "no console";
+  return absl::StrCat("the console at ", options.tls_cert.empty() ? "http://" : "https://",
+                      WithPort(options.http, *port));
 }
 
 std::string_view Protection(const ServerOptions& options) {
@@ -68,9 +75,14 @@ void Follow(const ServerOptions& options, Components& core, std::atomic<bool>& r
 }  // namespace
 
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& await_stop) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener,
-                   Listener::Prepare({options.listen, options.tls_cert, options.tls_key,
-                                      options.tls_client_ca, options.on_cluster()}));
+  HttpTls http_tls(/*mutual=*/!options.tls_client_ca.empty());
+  const Listener::Options grpc{.address = options.listen,
+                               .tls_cert = options.tls_cert,
+                               .tls_key = options.tls_key,
+                               .tls_client_ca = options.tls_client_ca,
+                               .has_replicas = options.on_cluster(),
+                               .share_tls = std::bind_front(&HttpTls::Install, &http_tls)};
+  ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listener::Prepare(grpc));
   ASSIGN_OR_RETURN(
       const std::unique_ptr<AdmissionController> admission,
       AdmissionController::Open(options.access, [&] { return listener->authorities_refused(); }));
@@ -89,34 +101,38 @@ absl::Status Serve(const ServerOptions& options, const std::function<void()>& aw
       options.on_cluster()
           ? RunPeriodically(kFollowEvery, [&] { Follow(options, core, reachable); })
           : std::jthread();
-  ASSIGN_OR_RETURN(const std::unique_ptr<MetricsPage> metrics,
-                   MetricsPage::Start(options.metrics,
-                                      {core, counters, *admission, *listener, options, reachable}));
+  ASSIGN_OR_RETURN(const std::unique_ptr<HttpPorts> http,
+                   HttpPorts::Open({core, counters, *admission, *listener, options, reachable},
+                                   options.tls_cert.empty() ? nullptr : &http_tls));
   JobRunner jobs = core.StartJobs({HubOptions::FromEnvironment(HubCacheFolder(options)),
                                    std::chrono::duration<double>(options.save_every_seconds),
                                    std::chrono::duration<double>(options.lease_seconds),
                                    /*runs_jobs=*/options.role != "serve"});
   const std::jthread upkeep = RunPeriodically(std::chrono::minutes(1), [&] { core.Maintain(); });
 
-  ASSIGN_OR_RETURN(const int port, listener->Start(Services(options, core, jobs), *admission,
-                                                   std::bind_front(&Counters::OnCall, &counters)));
+  const std::vector<Service> services = Services(options, core, jobs);
+  const OnCallEnd count = std::bind_front(&Counters::OnCall, &counters);
+  ASSIGN_OR_RETURN(Dispatcher dispatcher, Dispatcher::Create(services, *admission, count));
+  ASSIGN_OR_RETURN(const int port, listener->Start(services, *admission, count));
+  http->StartApi(std::move(dispatcher));
   const absl::Cleanup drain = [&] {
-    const auto deadline = std::chrono::steady_clock::now() + kJobStopTime;
+    const auto start = std::chrono::steady_clock::now();
     jobs.Stop();
+    http->StopApi();
     listener->Drain();
-    const bool stopped = jobs.AwaitStop(deadline);
+    const bool jobs_stopped = jobs.AwaitStop(start + kJobStopTime);
+    const bool stopped = http->Drain(start + grpc.drain_time) && jobs_stopped;
     core.kept_texts.Flush();
     // What is left unneeded now would be set aside at the next start.
     if (!registry->shared()) registry->Collect();
     // A job or a measurement can be cut off anywhere, and goes on at the next start.
     if (!stopped || core.publisher.measuring()) std::_Exit(0);
   };
-  metrics->ReportHealthy();
   LOG(INFO) << "noflip-server " << Version() << " is listening on "
             << WithPort(options.listen, port) << ", with metrics on "
-            << WithPort(options.metrics, metrics->port()) << " (" << backend->device() << ", "
-            << options.precision << ", " << backend->threads() << " threads, "
-            << Protection(options) << ", " << WhoMayCall(options) << ")";
+            << WithPort(options.metrics, http->metrics_port()) << " and " << Console(options, *http)
+            << " (" << backend->device() << ", " << options.precision << ", " << backend->threads()
+            << " threads, " << Protection(options) << ", " << WhoMayCall(options) << ")";
   await_stop();
   LOG(INFO) << "stopping";
   return absl::OkStatus();

@@ -4,6 +4,8 @@ dependencies:
   - python=3.12
   - pytorch=2.10.0=cpu_mkl*
   - numpy=2
+  - firefox=157
+  - geckodriver=0.37
   - pip
   - pip:
       - transformers==5.27.1
@@ -11,8 +13,20 @@ dependencies:
       - grpcio-tools==1.81.1
       - grpcio-health-checking==1.81.1
       - grpcio-reflection==1.81.1
-      - tritonclient[grpc]==2.75.0
+      - tritonclient[grpc,http]==2.75.0
       - pytest==9.*
       - pytest-xdist==3.*
       - pyyaml==6.*
       - openpyxl==3.*
+      - kserve==0.21.*
+      - selenium==4.*
+      - pandas==2.*
+      - polars==2.*
+      - datasets==5.*
+      - mlflow-skinny==3.*
+      - sqlalchemy==2.*
+      - alembic==1.*
+      - tqdm==4.*
+      - build==1.*
+      - hatchling==1.*
+      - openapi-spec-validator

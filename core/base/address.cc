@@ -18,6 +18,11 @@ std::optional<int> PortOf(std::string_view address) {
   return port;
 }
 
+std::string HostOf(std::string_view address) {
+  if (address.starts_with('[')) return std::string(address.substr(1, address.find(']') - 1));
+  return std::string(address.substr(0, address.rfind(':')));
+}
+
 bool IsLoopback(std::string_view address) {
   const std::string host(address.substr(0, address.rfind(':')));
   in_addr parsed{};

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/log/check.h"
 #include "core/base/wording.h"
 #include "core/flips/interval.h"
@@ -15,9 +16,12 @@ namespace {
 constexpr int kOld = AnswerTable::kOld;
 // These limits keep an Evaluation below the 4 MiB that gRPC clients accept by default.
 constexpr int kMaxPairs = 100;
-constexpr int kMaxFlippedRows = 1000;
-constexpr size_t kMaxFlippedBytes = 1 << 20;
-constexpr size_t kMaxTextBytes = 1000;
+struct RowLimit {
+  int rows;
+  size_t bytes;
+};
+constexpr RowLimit kFlippedRows = {1000, 1 << 20};
+constexpr RowLimit kWrongRows = {200, 256 << 10};
 
 double Share(int count, int total, double if_none) {
   return total == 0 ? if_none : static_cast<double>(count) / total;
@@ -85,16 +89,19 @@ void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evalu
   result.set_old_macro_f1(Mean(F1Scores(table, kOld, min_score)));
 }
 
-void AddPairs(const AnswerTable& table, int column, double min_score, v1::Evaluation& result) {
+using RowFilter = absl::FunctionRef<bool(int row)>;
+
+// Lists the most frequent pairs of a label and an answer among the `chosen` rows.
+void AddPairs(const AnswerTable& table, int column, RowFilter chosen,
+              google::protobuf::RepeatedPtrField<v1::FlipPair>& pairs) {
   std::map<std::tuple<std::string, std::string, bool>, int> counts;
   for (int row = 0; row < table.rows(); ++row) {
-    if (table.right(kOld, row, min_score) && !table.right(column, row, min_score)) {
+    if (chosen(row)) {
       const std::string label = MainLabel(table.truth(row));
       const std::string answer = MainLabel(table.answer(column, row));
       ++counts[{label, answer, label == answer && table.truth(row) != table.answer(column, row)}];
     }
   }
-  auto& pairs = *result.mutable_flip_pairs();
   for (const auto& [labels, count] : counts) {
     v1::FlipPair& pair = *pairs.Add();
     pair.set_label(std::get<0>(labels));
@@ -106,21 +113,17 @@ void AddPairs(const AnswerTable& table, int column, double min_score, v1::Evalua
   if (pairs.size() > kMaxPairs) pairs.DeleteSubrange(kMaxPairs, pairs.size() - kMaxPairs);
 }
 
-// Lists the first flipped rows: negative flips if `right_column` is old, and else positive flips.
-void AddRows(const AnswerTable& table, int column, int right_column, double min_score,
-             std::span<const v1::Row> rows,
-             google::protobuf::RepeatedPtrField<v1::FlippedRow>& out) {
-  const int wrong_column = right_column == kOld ? column : kOld;
+// Lists the first of the `chosen` rows.
+void AddRows(const AnswerTable& table, int column, RowFilter chosen, std::span<const v1::Row> rows,
+             RowLimit limit, google::protobuf::RepeatedPtrField<v1::FlippedRow>& out) {
   size_t bytes = 0;
   for (int row = 0; row < table.rows(); ++row) {
-    if (out.size() == kMaxFlippedRows || bytes > kMaxFlippedBytes) return;
-    if (!table.right(right_column, row, min_score) || table.right(wrong_column, row, min_score)) {
-      continue;
-    }
+    if (out.size() == limit.rows || bytes > limit.bytes) return;
+    if (!chosen(row)) continue;
     v1::FlippedRow& flipped = *out.Add();
     flipped.set_row(row + 1);
     flipped.set_id(rows[row].id());
-    flipped.set_text(TruncateUtf8(rows[row].text(), kMaxTextBytes));
+    flipped.set_text(TruncateUtf8(rows[row].text(), kMaxListedTextBytes));
     flipped.set_label(table.truth(row));
     flipped.set_old_answer(table.answer(kOld, row));
     flipped.set_old_score(table.score(kOld, row));
@@ -177,9 +180,14 @@ v1::Evaluation CountFlipsInDetail(const AnswerTable& table, int column, double m
   result.set_min_score(min_score);
   AddCompatibility(result);
   AddLabels(table, column, min_score, result);
-  AddPairs(table, column, min_score, result);
-  AddRows(table, column, kOld, min_score, rows, *result.mutable_negative_flip_rows());
-  AddRows(table, column, column, min_score, rows, *result.mutable_positive_flip_rows());
+  const auto wrong = [&](int row) { return !table.right(column, row, min_score); };
+  const auto broken = [&](int row) { return wrong(row) && table.right(kOld, row, min_score); };
+  const auto fixed = [&](int row) { return !wrong(row) && !table.right(kOld, row, min_score); };
+  AddPairs(table, column, broken, *result.mutable_flip_pairs());
+  AddPairs(table, column, wrong, *result.mutable_confusions());
+  AddRows(table, column, broken, rows, kFlippedRows, *result.mutable_negative_flip_rows());
+  AddRows(table, column, fixed, rows, kFlippedRows, *result.mutable_positive_flip_rows());
+  AddRows(table, column, wrong, rows, kWrongRows, *result.mutable_wrong_rows());
   return result;
 }
 

@@ -8,6 +8,9 @@
 
 namespace noflip {
 
+// An Evaluation cuts the text of each row that it lists to this length.
+inline constexpr size_t kMaxListedTextBytes = 1000;
+
 // Counts the right answers and the flips of one blend against old.
 v1::Point CountFlips(const AnswerTable& table, int column, double min_score);
 // Does the same for every blend in the table.

@@ -114,8 +114,8 @@ absl::Status Run(const v1::EvaluateRequest& request, JobContext& job) {
   const double min_score = target.model.min_score();
   v1::Evaluation& evaluation = *job.job().mutable_evaluation();
   evaluation = CountFlipsInDetail(table, 0, min_score, rows);
-  for (auto* flipped :
-       {evaluation.mutable_negative_flip_rows(), evaluation.mutable_positive_flip_rows()}) {
+  for (auto* flipped : {evaluation.mutable_negative_flip_rows(),
+                        evaluation.mutable_positive_flip_rows(), evaluation.mutable_wrong_rows()}) {
     for (v1::FlippedRow& row : *flipped) row.set_row(test.places[row.row() - 1]);
   }
   evaluation.set_trained_rows(test.trained);

@@ -65,6 +65,7 @@ outputs:
         - libprotobuf 6.33.*
         - libabseil
         - prometheus-cpp 1.3.*
+        - cpp-httplib 0.43.*
         - libsqlite
         - libpq
         - libcurl 8.*

@@ -73,9 +73,11 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Prepare(const Options& optio
   if (mutual) files.push_back(options.tls_client_ca);
   const auto provider = std::make_shared<tls::InMemoryCertificateProvider>();
   ASSIGN_OR_RETURN(listener->watched_,
-                   WatchedFiles::Start(files, [files, provider](const auto& contents) {
-                     return Install(files, contents, *provider);
-                   }));
+                   WatchedFiles::Start(
+                       files, [files, provider, share = options.share_tls](const auto& contents) {
+                         RETURN_IF_ERROR(Install(files, contents, *provider));
+                         return share ? share(contents) : absl::OkStatus();
+                       }));
   ASSIGN_OR_RETURN(auto settings, tls::TlsServerCredentialsOptions::Create(provider));
   if (mutual) {
     settings.set_root_certificate_provider(provider);
@@ -92,8 +94,8 @@ Listener::~Listener() { Drain(); }
 
 absl::StatusOr<int> Listener::Start(const std::vector<Service>& services,
                                     AdmissionController& admission, OnCallEnd on_end) {
-  ASSIGN_OR_RETURN(CallThreads::Serve serve,
-                   NewGenericService(services, admission, std::move(on_end)));
+  ASSIGN_OR_RETURN(Dispatcher dispatcher,
+                   Dispatcher::Create(services, admission, std::move(on_end)));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -108,7 +110,8 @@ absl::StatusOr<int> Listener::Start(const std::vector<Service>& services,
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kMaxConnectionAgeMs);
   }
   InterceptReflection(builder, services, admission);
-  threads_ = std::make_unique<CallThreads>(builder, MaxAdmittedCalls(), std::move(serve));
+  threads_ = std::make_unique<CallThreads>(builder, MaxAdmittedCalls(),
+                                           NewGenericService(std::move(dispatcher)));
   server_ = builder.BuildAndStart();
   if (!server_ || port == 0) {
     Drain();

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/auth/admission.h"
+#include "server/auth/dispatcher.h"
 #include "server/auth/watched_files.h"
 #include "server/handlers/rpc_context.h"
 
@@ -31,9 +31,9 @@ class Listener {
     bool has_replicas = false;
     // Running calls get this long at a stop, which is well within the 30 s that Kubernetes allows.
     std::chrono::seconds drain_time{10};
+    // Gets the contents of the files for TLS, in the order above, whenever they take effect here.
+    WatchedFiles::Apply share_tls = nullptr;
   };
-  // Is told of each call to a service, refused or not. `method` is a name such as "Retune".
-  using OnCallEnd = std::function<void(std::string_view method, absl::StatusCode, double seconds)>;
 
   // Reads the files for TLS, and follows their changes. It does not listen yet.
   static absl::StatusOr<std::unique_ptr<Listener>> Prepare(const Options& options);

@@ -76,24 +76,6 @@ absl::Status ReadParameters(const ModelInferRequest& request, v1::PredictRequest
   return absl::OkStatus();
 }
 
-// In raw contents, each text follows its length, which takes four bytes with the lowest first.
-absl::Status ReadRaw(std::string_view bytes, TextList& texts) {
-  while (!bytes.empty() && texts.size() <= kMaxTextsInRequest) {
-    size_t length = 0;
-    for (size_t i = 0; i < 4 && i < bytes.size(); ++i) {
-      length |= size_t{static_cast<unsigned char>(bytes[i])} << 8 * i;
-    }
-    if (4 + length > bytes.size()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("raw_input_contents ends within text ", texts.size() + 1,
-                       "; each text follows its length, in four bytes, lowest first"));
-    }
-    texts.Add(std::string(bytes.substr(4, length)));
-    bytes.remove_prefix(4 + length);
-  }
-  return absl::OkStatus();
-}
-
 absl::Status ReadTexts(const ModelInferRequest& request, TextList& texts) {
   if (request.inputs_size() != 1 || request.inputs(0).datatype() != "BYTES") {
     return absl::InvalidArgumentError(
@@ -104,7 +86,8 @@ absl::Status ReadTexts(const ModelInferRequest& request, TextList& texts) {
   if (request.raw_input_contents_size() + (texts.empty() ? 0 : 1) > 1) {
     return absl::InvalidArgumentError("give the texts once, as contents or as raw_input_contents");
   }
-  for (const std::string& raw : request.raw_input_contents()) RETURN_IF_ERROR(ReadRaw(raw, texts));
+  for (const std::string& raw : request.raw_input_contents())
+    RETURN_IF_ERROR(ReadRawTexts(raw, texts));
   if (texts.size() > kMaxTextsInRequest) {
     return absl::InvalidArgumentError("a request has at most 1,024 texts; send them in parts");
   }
@@ -142,20 +125,6 @@ absl::Status CheckOutputs(const ModelInferRequest& request, bool ranks) {
   return absl::OkStatus();
 }
 
-std::string Raw(const Contents& contents) {
-  std::string raw;
-  const auto append = [&](uint32_t word) {
-    for (int i = 0; i < 4; ++i) raw += static_cast<char>(word >> 8 * i);
-  };
-  for (const bool value : contents.bool_contents()) raw += static_cast<char>(value);
-  for (const float value : contents.fp32_contents()) append(std::bit_cast<uint32_t>(value));
-  for (const std::string& value : contents.bytes_contents()) {
-    append(value.size());
-    raw += value;
-  }
-  return raw;
-}
-
 // Gateways add parameters of their own, so an unknown one is no error.
 std::string Warning(const ModelInferRequest& request, const v1::PredictResponse& response) {
   std::vector<std::string> warnings(response.warnings().begin(), response.warnings().end());
@@ -170,6 +139,37 @@ std::string Warning(const ModelInferRequest& request, const v1::PredictResponse&
 }
 
 }  // namespace
+
+absl::Status ReadRawTexts(std::string_view bytes, TextList& texts) {
+  while (!bytes.empty() && texts.size() <= kMaxTextsInRequest) {
+    size_t length = 0;
+    for (size_t i = 0; i < 4 && i < bytes.size(); ++i) {
+      length |= size_t{static_cast<unsigned char>(bytes[i])} << 8 * i;
+    }
+    if (4 + length > bytes.size()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("raw_input_contents ends within text ", texts.size() + 1,
+                       "; each text follows its length, in four bytes, lowest first"));
+    }
+    texts.Add(std::string(bytes.substr(4, length)));
+    bytes.remove_prefix(4 + length);
+  }
+  return absl::OkStatus();
+}
+
+std::string RawContents(const Contents& contents) {
+  std::string raw;
+  const auto append = [&](uint32_t word) {
+    for (int i = 0; i < 4; ++i) raw += static_cast<char>(word >> 8 * i);
+  };
+  for (const bool value : contents.bool_contents()) raw += static_cast<char>(value);
+  for (const float value : contents.fp32_contents()) append(std::bit_cast<uint32_t>(value));
+  for (const std::string& value : contents.bytes_contents()) {
+    append(value.size());
+    raw += value;
+  }
+  return raw;
+}
 
 absl::StatusOr<v1::PredictRequest> RequestFor(const std::string& model,
                                               const std::string& version) {
@@ -230,7 +230,7 @@ inference::ModelInferResponse ToOpenInference(const ModelInferRequest& request,
     if (request.raw_input_contents().empty()) {
       *tensor.mutable_contents() = std::move(contents);
     } else {
-      reply.add_raw_output_contents(Raw(contents));
+      reply.add_raw_output_contents(RawContents(contents));
     }
   }
   return reply;

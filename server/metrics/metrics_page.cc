@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/version.h"
 #include "core/jobs/submission.h"
-#include "prometheus/collectable.h"
-#include "prometheus/exposer.h"
 #include "prometheus/gauge.h"
 #include "prometheus/registry.h"
+#include "prometheus/text_serializer.h"
 
 namespace noflip {
 namespace {
@@ -125,61 +123,28 @@ void SetCalls(const AdmissionController& admission, const Listener& listener, Ga
              admission.file_in_effect() && listener.files_in_effect() ? 1 : 0);
 }
 
-class Source : public prometheus::Collectable {
- public:
-  explicit Source(MetricsPage::Subjects subjects) : subjects_(subjects) {}
-
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    const auto& [core, counters, admission, listener, options, reachable] = subjects_;
-    Gauges gauges;
-    std::vector<Counters::ModelLabels> models;
-    for (const std::shared_ptr<const LiveModel>& live : core.live.All()) {
-      SetModel(live->model, core.live.Problems(live->model.name()), gauges);
-      std::vector labels(live->model.labels().begin(), live->model.labels().end());
-      std::erase_if(labels,
-                    [&](const std::string& label) { return live->format->IsInnerLabel(label); });
-      if (!live->model.fallback_label().empty()) labels.push_back(live->model.fallback_label());
-      models.push_back({live->model.name(), std::move(labels), {live->model.release()}});
-      if (live->model.has_canary())
-        models.back().releases.push_back(live->model.canary().release());
-    }
-    gauges.Set("database_up", "1 while the registry's database answers.", {}, reachable ? 1 : 0);
-    if (reachable) SetJobs(core.registry, gauges);
-    SetServer(core, options, gauges);
-    SetCalls(admission, listener, gauges);
-    std::vector<prometheus::MetricFamily> families = gauges.Collect();
-    std::ranges::move(counters.Collect(models), std::back_inserter(families));
-    return families;
-  }
-
- private:
-  MetricsPage::Subjects subjects_;
-};
-
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MetricsPage>> MetricsPage::Start(const std::string& address,
-                                                                Subjects subjects) {
-  try {
-    return std::make_unique<MetricsPage>(address, subjects);
-  } catch (const std::exception&) {
-    return absl::UnavailableError(absl::StrCat(
-        "cannot serve metrics on ", address,
-        ": the port is taken, or the address is not this machine's; give another with --metrics"));
+std::string MetricsPage(const MetricsSubjects& subjects) {
+  const auto& [core, counters, admission, listener, options, reachable] = subjects;
+  Gauges gauges;
+  std::vector<Counters::ModelLabels> models;
+  for (const std::shared_ptr<const LiveModel>& live : core.live.All()) {
+    SetModel(live->model, core.live.Problems(live->model.name()), gauges);
+    std::vector labels(live->model.labels().begin(), live->model.labels().end());
+    std::erase_if(labels,
+                  [&](const std::string& label) { return live->format->IsInnerLabel(label); });
+    if (!live->model.fallback_label().empty()) labels.push_back(live->model.fallback_label());
+    models.push_back({live->model.name(), std::move(labels), {live->model.release()}});
+    if (live->model.has_canary()) models.back().releases.push_back(live->model.canary().release());
   }
+  gauges.Set("database_up", "1 while the registry's database answers.", {}, reachable ? 1 : 0);
+  if (reachable) SetJobs(core.registry, gauges);
+  SetServer(core, options, gauges);
+  SetCalls(admission, listener, gauges);
+  std::vector<prometheus::MetricFamily> families = gauges.Collect();
+  std::ranges::move(counters.Collect(models), std::back_inserter(families));
+  return prometheus::TextSerializer().Serialize(families);
 }
-
-MetricsPage::MetricsPage(const std::string& address, Subjects subjects)
-    : source_(std::make_shared<Source>(subjects)),
-      exposer_(std::make_unique<prometheus::Exposer>(
-          absl::StrReplaceAll(address, {{"localhost:", "127.0.0.1:"}}))) {
-  exposer_->RegisterCollectable(source_);
-}
-
-MetricsPage::~MetricsPage() = default;
-
-void MetricsPage::ReportHealthy() { exposer_->RegisterCollectable({}, "/healthz"); }
-
-int MetricsPage::port() const { return exposer_->GetListeningPorts().at(0); }
 
 }  // namespace noflip

@@ -1,6 +1,7 @@
 """TLS and mutual TLS, with the CLI and with standard gRPC clients."""
 
 import shutil
+import ssl
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import grpc
 import pytest
-from programs import api
+from programs import api, python_package
+from support.http_calls import call, send
 from support.needs import BUILD, ROOT
 from support.server import refused, run_server, wait_for
 
@@ -19,6 +21,8 @@ CERTIFICATES = {  # Each with its authority, its subject and its other name.
     "next-server": ("other-ca", "/CN=server", "IP:127.0.0.1"),
     "bot": ("ca", "/CN=Build Bot", None),
     "shop": ("ca", "/O=shop", "URI:spiffe://test/shop"),
+    "middle": ("ca", "/CN=middle", None),
+    "chained-server": ("middle", "/CN=server", "IP:127.0.0.1"),
     "stranger": ("other-ca", "/CN=Build Bot", None),
 }
 
@@ -36,7 +40,7 @@ def pem(tmp_path_factory):
         words += f" -out {name}.crt"
         if authority:
             words += f" -CA {authority}.crt -CAkey {authority}.key"
-            words += " -addext basicConstraints=CA:FALSE"
+            words += f" -addext basicConstraints=CA:{'TRUE' if name == 'middle' else 'FALSE'}"
         if other_name:
             words += f" -addext subjectAltName={other_name}"
         command = [openssl(), *words.split(), "-subj", subject]
@@ -60,17 +64,10 @@ def token_for(role, access):
 def test_the_example_pipeline_runs_over_tls_with_a_token(start, pem, world, tmp_path):
     token = token_for("operate", tmp_path / "access")
     server = start(*serving(pem), "--access", tmp_path / "access", env={"NOFLIP_TOKEN": token})
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", f"--python_out={tmp_path}"]
-    protos = [
-        str(each.relative_to(ROOT / "proto")) for each in ROOT.glob("proto/noflip/v1/*.proto")
-    ]
-    subprocess.run(
-        [*protoc, f"--grpc_python_out={tmp_path}", *protos], cwd=ROOT / "proto", check=True
-    )
     trust = ["--tls-ca", pem / "ca.crt"]
     words = ["m", "--server", server.address, "--run-id", "1", "--max-nfr", "1", *trust]
     words += ["--train", world.new_train, "--dev", world.new_dev, "--test", world.test]
-    env = {"PYTHONPATH": tmp_path, "NOFLIP_TOKEN": token}
+    env = {"PYTHONPATH": python_package(), "NOFLIP_TOKEN": token}
     subprocess.run([sys.executable, ROOT / "examples" / "pipeline.py", *words], env=env, check=True)
 
     assert server.json("history", "m", *trust)["releases"][0]["caller"] == "ci"
@@ -170,3 +167,43 @@ def test_a_certificate_is_renewed_without_a_restart(start, pem, tmp_path):
     assert connect("other-ca")(request).release == connected_before(request).release == "r1"
     refused("UNAVAILABLE", connect("ca"), request)
     assert (pem / "server.key").read_text().splitlines()[1] not in server.log.read_text()
+
+
+def https(pem, authority, holder=None):
+    context = ssl.create_default_context(cafile=pem / f"{authority}.crt")
+    if holder:
+        context.load_cert_chain(pem / f"{holder}.crt", pem / f"{holder}.key")
+    return context
+
+
+def gets_through(server, context):
+    try:
+        return send(server.http_address, "GET", "/v2/health/live", tls=context).status == 200
+    except OSError:
+        return False
+
+
+def test_the_http_port_has_the_same_certificates_and_follows_their_changes(start, pem, tmp_path):
+    chain, key, trusted, access = (tmp_path / name for name in ("crt", "key", "ca", "access"))
+    chain.write_text((pem / "chained-server.crt").read_text() + (pem / "middle.crt").read_text())
+    shutil.copy(pem / "chained-server.key", key)
+    shutil.copy(pem / "ca.crt", trusted)
+    access.write_text(
+        'name=ci role=operate certificate="CN=Build Bot"\n'
+        "name=shop role=predict certificate=spiffe://test/shop\n"
+    )
+    server = start(
+        "--tls-cert", chain, "--tls-key", key, "--tls-client-ca", trusted, "--access", access
+    )
+    release = ("POST", "/v1/models/m:createRelease", {})
+    assert call(server, *release, tls=https(pem, "ca", "bot"))["caller"] == "ci"
+    refusal = send(server.http_address, *release, tls=https(pem, "ca", "shop")).error(403)
+    assert '"shop" has the role predict' in refusal["message"]
+    for context in (None, https(pem, "ca"), https(pem, "ca", "stranger")):
+        assert not gets_through(server, context)
+
+    shutil.copy(pem / "next-server.crt", chain)
+    shutil.copy(pem / "next-server.key", key)
+    shutil.copy(pem / "other-ca.crt", trusted)
+    wait_for(lambda: gets_through(server, https(pem, "other-ca", "stranger")))
+    assert not gets_through(server, https(pem, "other-ca", "bot"))

@@ -54,6 +54,8 @@ podAnnotations: {}
 service:
   type: ClusterIP
   port: 8470
+  # For HTTP and JSON, and the console.
+  httpPort: 8472
   annotations: {}
 
 # The one pod, or the serving replicas.

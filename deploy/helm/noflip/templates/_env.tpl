@@ -15,8 +15,10 @@
 - {name: NOFLIP_KEEP, value: "{{ int .values.keep }}"}
 {{- if eq .role "train" }}
 - {name: NOFLIP_LISTEN, value: "127.0.0.1:8470"}
+- {name: NOFLIP_HTTP, value: "127.0.0.1:8472"}
 {{- else }}
 - {name: NOFLIP_LISTEN, value: "0.0.0.0:8470"}
+- {name: NOFLIP_HTTP, value: "0.0.0.0:8472"}
   {{- if .values.insecure }}
 - {name: NOFLIP_INSECURE, value: "1"}
   {{- else if not (and $secrets.tls (or $secrets.access .values.mutualTls)) }}

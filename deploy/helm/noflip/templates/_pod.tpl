@@ -56,6 +56,7 @@ spec:
         - {name: metrics, containerPort: 8471}
         {{- if $serves }}
         - {name: grpc, containerPort: 8470}
+        - {name: http, containerPort: 8472}
         {{- end }}
       # It answers once the live blends are warm, and goes on while the database is away.
       startupProbe:

@@ -12,6 +12,7 @@ spec:
     app.kubernetes.io/component: server
   ports:
     - {name: grpc, port: {{ .Values.service.port }}, targetPort: grpc, appProtocol: {{ if .Values.secrets.tls }}tls{{ else }}grpc{{ end }}}
+    - {name: http, port: {{ .Values.service.httpPort }}, targetPort: http, appProtocol: {{ if .Values.secrets.tls }}https{{ else }}http{{ end }}}
 ---
 # For clients that spread their calls over the replicas themselves.
 apiVersion: v1

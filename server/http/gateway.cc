@@ -1,0 +1,119 @@
+#include "server/http/gateway.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "core/base/printable.h"
+#include "core/base/wording.h"
+#include "server/http/api_codec.h"
+#include "server/http/http_context.h"
+#include "server/http/open_inference_codec.h"
+#include "server/http/static_files.h"
+
+namespace noflip {
+namespace {
+
+// As in google/rpc/code.proto.
+int HttpStatusOf(absl::StatusCode code) {
+  using enum absl::StatusCode;
+  switch (code) {
+    case kInvalidArgument:
+    case kFailedPrecondition:
+    case kOutOfRange:
+      return 400;
+    case kUnauthenticated:
+      return 401;
+    case kPermissionDenied:
+      return 403;
+    case kNotFound:
+      return 404;
+    case kAlreadyExists:
+    case kAborted:
+      return 409;
+    case kResourceExhausted:
+      return 429;
+    case kCancelled:
+      return 499;
+    case kUnimplemented:
+      return 501;
+    case kUnavailable:
+      return 503;
+    case kDeadlineExceeded:
+      return 504;
+    default:
+      return 500;
+  }
+}
+
+HttpReply ErrorReply(const Codec& codec, const absl::Status& error,
+                     std::optional<int> http_status = std::nullopt) {
+  const int status = http_status.value_or(HttpStatusOf(error.code()));
+  HttpReply reply{status, kJsonType, codec.ErrorBody(error, status)};
+  if (absl::IsUnauthenticated(error)) reply.headers["WWW-Authenticate"] = "Bearer";
+  return reply;
+}
+
+CallerCredentials CredentialsOf(const HttpRequest& request) {
+  const std::string claimed = request.Header("noflip-caller").value_or("");
+  return {.authorization = request.Header("authorization"),
+          .certificate_names = request.certificate_names.value_or(std::vector<std::string>()),
+          .claimed_name = claimed.empty() ? request.peer : claimed,
+          .has_certificate = request.certificate_names.has_value()};
+}
+
+}  // namespace
+
+HttpReply Gateway::Handle(const HttpRequest& request) const {
+  ApiCodec api;
+  if (const absl::Status host = CheckHost(request, hosts_); !host.ok())
+    return ErrorReply(api, host);
+  if (std::optional<HttpReply> file = StaticFile(request)) return *std::move(file);
+  OpenInferenceCodec open_inference(request);
+  HttpReply reply = request.path.starts_with("/v2")
+                        ? Find(OpenInferenceRoutes(), request, open_inference)
+                        : Find(ApiRoutes(), request, api);
+  reply.headers["Cache-Control"] = "no-store";  // Replies hold users' texts.
+  return reply;
+}
+
+HttpReply Gateway::Find(std::span<const Route> routes, const HttpRequest& request,
+                        Codec& codec) const {
+  if (const absl::Status origin = CheckOrigin(request); !origin.ok())
+    return ErrorReply(codec, origin);
+  std::vector<std::string_view> verbs;
+  for (const Route& route : routes) {
+    const std::optional<PathFields> fields = MatchPath(route, absl::StripSuffix(request.path, "/"));
+    if (!fields) continue;
+    if (route.verb == request.method) return Call(route, *fields, request, codec);
+    verbs.push_back(route.verb);
+  }
+  if (verbs.empty()) {
+    return ErrorReply(codec,
+                      absl::NotFoundError(absl::StrCat("there is no call at ", Quoted(request.path),
+                                                       "; /openapi.json lists the calls")));
+  }
+  const std::string allowed = absl::StrJoin(verbs, ", ");
+  HttpReply reply = ErrorReply(
+      codec, absl::UnimplementedError(absl::StrCat(Quoted(request.path), " takes only ", allowed)),
+      405);
+  reply.headers["Allow"] = allowed;
+  return reply;
+}
+
+HttpReply Gateway::Call(const Route& route, const PathFields& fields, const HttpRequest& request,
+                        Codec& codec) const {
+  const Dispatcher::Method* method = dispatcher_.Find(route.rpc);
+  if (method == nullptr) return ErrorReply(codec, absl::UnimplementedError(route.rpc));
+  HttpReply reply;
+  std::optional<int> error_status;
+  const absl::Status status =
+      dispatcher_.Serve(*method, CredentialsOf(request), [&](const AdmittedCall& admitted) {
+        HttpContext rpc(admitted, {request, fields, codec, cancelled_, reply});
+        absl::Status handled = method->handler(rpc);
+        error_status = rpc.error_status();
+        return handled;
+      });
+  if (!status.ok()) return ErrorReply(codec, status, error_status);
+  return reply;
+}
+
+}  // namespace noflip

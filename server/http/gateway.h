@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+
+#include "server/auth/dispatcher.h"
+#include "server/http/browser_checks.h"
+#include "server/http/codec.h"
+#include "server/http/http_server.h"
+#include "server/http/routes.h"
+
+namespace noflip {
+
+// Answers the HTTP port: the API and the Open Inference Protocol by the same handlers as gRPC, and
+// the console and the OpenAPI document, which need no token. Thread-safe.
+class Gateway {
+ public:
+  Gateway(Dispatcher dispatcher, HostNames hosts)
+      : dispatcher_(std::move(dispatcher)), hosts_(hosts) {}
+
+  HttpReply Handle(const HttpRequest& request) const;
+
+  // Tells every running call that its caller has gone.
+  void CancelCalls() { cancelled_ = true; }
+
+ private:
+  HttpReply Find(std::span<const Route> routes, const HttpRequest& request, Codec& codec) const;
+  HttpReply Call(const Route& route, const PathFields& fields, const HttpRequest& request,
+                 Codec& codec) const;
+
+  const Dispatcher dispatcher_;
+  const HostNames hosts_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace noflip
