@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from programs import BIN
+from programs import BIN, python_package
 from support.needs import ROOT
 from support.world import ADDED_LABEL, read_rows
 
@@ -26,7 +26,7 @@ class Reader:
     def __init__(self, folder, world, server):
         self.folder, self.server = folder, server
         (folder / "examples" / "support").mkdir(parents=True)
-        for path in [ROOT / "proto", *ROOT.glob("examples/*.py")]:
+        for path in ROOT.glob("examples/*.py"):
             (folder / path.relative_to(ROOT)).symlink_to(path)
         for path in ROOT.glob("examples/support/*.jsonl"):
             (folder / path.relative_to(ROOT)).symlink_to(getattr(world, path.stem))
@@ -34,7 +34,8 @@ class Reader:
 
     def run(self, commands, code=0, **variables):
         path = os.pathsep.join([str(BIN), str(Path(sys.executable).parent), os.environ["PATH"]])
-        env = self.server.env | {"PATH": path, "NOFLIP_SERVER": self.server.address} | variables
+        env = self.server.env | {"PATH": path, "NOFLIP_SERVER": self.server.address}
+        env |= {"PYTHONPATH": str(python_package())} | variables
         done = subprocess.run(
             ["bash", "-euc", commands], cwd=self.folder, env=env, capture_output=True, text=True
         )
@@ -106,6 +107,28 @@ def test_the_pipeline_exits_3_when_the_server_refuses_the_release(reader):
     assert "not released:" in reader.run(PIPELINE, code=3).stderr
     assert reader.list("jobs")[0]["kind"] == "KIND_EVALUATE"
     assert reader.model()["release"] == "r1"
+
+
+def test_an_update_is_logged_to_mlflow_with_its_figures_and_report(reader, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    from mlflow import MlflowClient
+
+    uri = f"sqlite:///{reader.folder}/tracking.db"
+    variables = {"MLFLOW_TRACKING_URI": uri, "MLFLOW_DISABLE_TELEMETRY": "true"}
+    reader.run(SECTIONS["Logging to MLflow"], **variables)
+
+    monkeypatch.chdir(reader.folder)
+    tracking, update = MlflowClient(uri), reader.server.json("updates", "show", "support", "u1")
+    (run,) = tracking.search_runs(tracking.get_experiment_by_name("support-updates").experiment_id)
+    assert (run.info.status, run.data.tags["build"]) == ("FINISHED", "41")
+    assert (run.data.params["update"], run.data.params["method"]) == ("u1", "finetune")
+    for name in ("alpha", "accuracy", "old_accuracy", "negative_flips", "negative_flip_rate"):
+        assert run.data.metrics[name] == pytest.approx(update["proposed_point"][name])
+    curve = tracking.get_metric_history(run.info.run_id, "curve/negative_flips")
+    expected = {round(100 * point["alpha"]): point["negative_flips"] for point in update["points"]}
+    assert {metric.step: metric.value for metric in curve} == expected
+    report = tracking.download_artifacts(run.info.run_id, "report.html", str(reader.folder))
+    assert "<html" in Path(report).read_text() and ADDED_LABEL in Path(report).read_text()
 
 
 def test_a_model_trained_in_python_is_paired_and_released(reader):

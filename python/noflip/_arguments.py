@@ -1,0 +1,78 @@
+"""Turns the arguments that several commands share into fields of their requests."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from noflip._result import enum_words
+from noflip.errors import InvalidArgumentError
+from noflip.v1.conflicts_pb2 import Rename
+from noflip.v1.evaluation_pb2 import Gate
+from noflip.v1.results import Checkpoint, Job, Release, Update
+
+Blend = Literal["guarded", "plain", "fisher"]
+AlphaRule = Literal["anchored", "threshold"]
+Words = str | Iterable[str]
+Tags = Mapping[str, object]
+
+
+def words(given: Words) -> list[str]:
+    """One string is one word, and not a list of its letters."""
+    return [given] if isinstance(given, str) else [str(word) for word in given]
+
+
+def choice(enum: Any, word: str | None, argument: str) -> Any:
+    """Returns the value of a protobuf enum that `word` names, and its default for None."""
+    numbers = {name: number for number, name in enum_words(enum.DESCRIPTOR).items() if number}
+    if word is None:
+        return 0
+    if (number := numbers.get(str(word).replace("-", "_"))) is None:
+        raise InvalidArgumentError(f"{argument} must be one of {list(numbers)}, not {word!r}")
+    return number
+
+
+def id_of(resource: str | Checkpoint | Job | Release | Update | None) -> str:
+    if resource is None or isinstance(resource, str):
+        return resource or ""
+    if not resource.id:
+        raise InvalidArgumentError("the result of a dry run has no id, since nothing was made")
+    return resource.id
+
+
+def which(
+    model: str,
+    update: str | Update | None,
+    checkpoint: str | Checkpoint | None,
+    release: str | Release | None,
+    alpha: float | None,
+) -> dict[str, Any]:
+    """Returns the fields that name a blend."""
+    given = {"update": update, "checkpoint": checkpoint, "release": release}
+    named = {kind: id_in(model, each) for kind, each in given.items() if each is not None}
+    if len(named) > 1:
+        raise InvalidArgumentError(f"give only one of {' and '.join(named)}")
+    return {"model": model, "alpha": alpha, **named}
+
+
+def id_in(model: str, resource: str | Checkpoint | Release | Update | None) -> str:
+    """Ids repeat across models, so another model's resource would name the wrong thing."""
+    if resource is not None and not isinstance(resource, str) and resource.model != model:
+        raise InvalidArgumentError(f"{resource.id} belongs to {resource.model}, not to {model}")
+    return id_of(resource)
+
+
+def gate(max_nfr: float | None, min_accuracy: float | None, confidence: float | None) -> Gate:
+    return Gate(max_nfr=max_nfr, min_accuracy=min_accuracy, confidence=confidence)
+
+
+def renames(rename: Mapping[str, str] | None, retire: Words) -> list[Rename]:
+    for label, new_label in (rename or {}).items():
+        if new_label in (None, ""):
+            raise InvalidArgumentError(
+                f"rename gives {label!r} no new name; to drop it, use retire"
+            )
+    renamed = [Rename(label=str(old), new_label=str(new)) for old, new in (rename or {}).items()]
+    return renamed + [Rename(label=label) for label in words(retire)]
+
+
+def tag_fields(tags: Tags | None) -> dict[str, str]:
+    return {key: str(value) for key, value in (tags or {}).items()}

@@ -1,0 +1,1 @@
+"""The methods of the client, grouped as in the reference of the CLI."""

@@ -1,0 +1,125 @@
+"""The commands about what a model answers and serves."""
+
+from noflip import _arguments as arguments
+from noflip._feedback import FeedbackPlan, Source
+from noflip._folders import Export, save_folder
+from noflip._predictions import PredictionPlan, Predictions
+from noflip._rows.options import Data
+from noflip._rows.reader import read_texts
+from noflip._rows.sources import Label
+from noflip._rpc.connection import Connection
+from noflip._rpc.destination import File
+from noflip.errors import NoflipError
+from noflip.v1.explanation_pb2 import ExplainRequest
+from noflip.v1.model_service_pb2 import ExportBlendRequest, GetModelRequest, ListReleasesRequest
+from noflip.v1.results import (
+    Checkpoint,
+    Explanation,
+    Model,
+    Release,
+    ReviewSheet,
+    SendFeedbackResponse,
+    Update,
+)
+from noflip.v1.review_pb2 import ReviewRequest
+
+
+class AnswerCommands:
+    _connection: Connection
+
+    def predict(
+        self,
+        model: str,
+        texts: Data,
+        *,
+        top_k: int = 0,
+        user: str = "",
+        update: str | Update | None = None,
+        checkpoint: str | Checkpoint | None = None,
+        release: str | Release | None = None,
+        alpha: float | None = None,
+    ) -> Predictions:
+        """Answers any number of texts, by default with what is live.
+
+        `texts` is one string, a list, a column, or rows. One release answers all of them, even if
+        another goes live meanwhile. Calls with the same `user` get the same side of a canary.
+        """
+        blend = arguments.which(model, update, checkpoint, release, alpha)
+        plan = PredictionPlan(read_texts(texts), **blend, top_k=top_k, user=user)
+        for request in plan.requests():
+            plan.take(self._connection.call("Predict", request))
+        return plan.result()
+
+    def feedback(
+        self,
+        model: str,
+        rows: Data,
+        label: Label | None = None,
+        *,
+        release: str | Release | None = None,
+        source: Source = "complaint",
+        request_id: str | None = None,
+    ) -> SendFeedbackResponse:
+        """Reports true labels. `rows` is one text with its `label`, or labelled rows.
+
+        `release` is the one that answered them. Use the source "sample" only for rows that were
+        drawn at random.
+        """
+        plan = FeedbackPlan(model, rows, label, release, source, request_id)
+        try:
+            for request in plan.requests():
+                plan.take(self._connection.call("SendFeedback", request))
+        except NoflipError as error:
+            plan.explain(error)
+            raise
+        return plan.result()
+
+    def explain(self, model: str, text: str, label: Label | None = None) -> Explanation:
+        """Shows a text's answer along alpha and in earlier releases, and advises a remedy."""
+        request = ExplainRequest(model=model, text=text, label="" if label is None else str(label))
+        return self._connection.read(Explanation, "Explain", request)
+
+    def review(
+        self,
+        model: str,
+        *,
+        update: str | Update | None = None,
+        alpha: float | None = None,
+        limit: int | None = None,
+    ) -> ReviewSheet:
+        """Picks the kept request texts that are most worth labelling, by default 150.
+
+        With `update`, they are those whose answer it changes. Make a frame of the sheet's `items`,
+        add the column "label", and give it to `evaluate`, `release` or `update`.
+        """
+        update = arguments.id_in(model, update)
+        request = ReviewRequest(model=model, update=update, alpha=alpha, limit=limit)
+        return self._connection.read(ReviewSheet, "Review", request)
+
+    def status(self, model: str) -> Model:
+        """Returns a model's settings and what it serves. `models.list()` returns every model's."""
+        return self._connection.read(Model, "GetModel", GetModelRequest(name=model))
+
+    def history(self, model: str) -> list[Release]:
+        """Returns every release, newest first."""
+        request = ListReleasesRequest(model=model)
+        return self._connection.read_all(Release, "ListReleases", request, "releases")
+
+    def export(
+        self,
+        model: str,
+        folder: File,
+        *,
+        update: str | Update | None = None,
+        checkpoint: str | Checkpoint | None = None,
+        release: str | Release | None = None,
+        alpha: float | None = None,
+        without_guard: bool = False,
+    ) -> Export:
+        """Writes a blend, by default the live one, to a new or empty folder for transformers.
+
+        A release with a guard or fixes is not one set of weights, and needs `without_guard`.
+        """
+        blend = arguments.which(model, update, checkpoint, release, alpha)
+        request = ExportBlendRequest(**blend, without_guard=without_guard)
+        return save_folder(self._connection, "ExportBlend", request, folder)

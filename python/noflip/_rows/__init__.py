@@ -1,0 +1,1 @@
+"""Reads the rows and texts that a caller gives."""

@@ -1,0 +1,1 @@
+"""Reaches the server: credentials, retries and the translation of errors."""
