@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "client/cli/advice.h"
 #include "client/cli/flags.h"
 #include "client/cli/job.h"
 #include "client/commands/commands.h"
+#include "client/report/measurements.h"
 #include "client/report/page.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/download.h"
@@ -20,14 +22,10 @@ absl::Status CheckUsage(const Arguments& arguments) {
   if (compared.size() > 1 && std::ranges::count(compared, "all") > 0) {
     return UsageError("--compare takes either updates or the word all");
   }
-  if (arguments.Has("--data") && compared.empty() && !arguments.Has("--plane")) {
-    return UsageError(
-        "--data needs --compare or --plane; an update's own curve is on its dev rows");
-  }
   return absl::OkStatus();
 }
 
-// A report can take two jobs, so each gets a request id of its own.
+// A report takes several jobs, so each gets a request id of its own.
 template <typename Request>
 absl::StatusOr<v1::Job> RunPart(Invocation& run, const Rpc<Request, v1::Job>& rpc, Request request,
                                 const RowSources& data, std::string_view part) {
@@ -62,34 +60,53 @@ absl::Status AddPlane(Invocation& run, const RowSources& data, Report& report) {
   return absl::OkStatus();
 }
 
-// Adds the named, pending or live update. It is no error to have none if the report has a
-// comparison or a plane.
-absl::Status AddUpdate(Invocation& run, Report& report) {
+absl::Status AddHistory(Invocation& run, Report& report) {
+  v1::ListReleasesRequest releases;
+  releases.set_model(run.model());
+  ASSIGN_OR_RETURN(v1::ListReleasesResponse timeline, run.List(kListReleases, releases));
+  report.releases.Swap(timeline.mutable_releases());
+  v1::ListPinsRequest pins;
+  pins.set_model(run.model());
+  ASSIGN_OR_RETURN(v1::ListPinsResponse pinned, run.List(kListPins, pins));
+  report.pins.Swap(pinned.mutable_pins());
+  v1::ListJobsRequest jobs;
+  jobs.set_model(run.model());
+  ASSIGN_OR_RETURN(v1::ListJobsResponse latest, run.Call(kListJobs, jobs));
+  report.jobs.Swap(latest.mutable_jobs());
+  return absl::OkStatus();
+}
+
+absl::Status AddUpdate(Invocation& run, const std::string& id, Report& report) {
+  v1::GetUpdateRequest lookup;
+  lookup.set_model(run.model());
+  lookup.set_id(id);
+  ASSIGN_OR_RETURN(v1::Update update, run.Call(kGetUpdate, lookup));
+  v1::ListDevRowsRequest request;
+  request.set_model(run.model());
+  request.set_update(update.id());
+  ASSIGN_OR_RETURN(v1::ListDevRowsResponse dev, run.List(kListDevRows, request));
+  report.update = std::move(update);
+  report.rows.Swap(dev.mutable_rows());
+  return absl::OkStatus();
+}
+
+// Adds the named, pending or live update, if there is one.
+absl::Status AddDial(Invocation& run, Report& report) {
+  if (run.arguments().Has("--update"))
+    return AddUpdate(run, run.arguments().Text("--update"), report);
   const v1::Model& model = report.model;
-  const std::string pending = If(!model.pending_update_stale(), model.pending_update());
-  for (const std::string& id : {run.arguments().Text("--update"), pending, model.update()}) {
-    if (id.empty()) continue;
-    v1::GetUpdateRequest lookup;
-    lookup.set_model(model.name());
-    lookup.set_id(id);
-    ASSIGN_OR_RETURN(report.update, run.Call(kGetUpdate, lookup));
-    v1::ListDevRowsRequest request;
-    request.set_model(model.name());
-    request.set_update(report.update->id());
-    ASSIGN_OR_RETURN(v1::ListDevRowsResponse dev, run.List(kListDevRows, request));
-    report.rows.Swap(dev.mutable_rows());
-    return absl::OkStatus();
-  }
-  if (run.arguments().Has("--compare") || run.arguments().Has("--plane")) return absl::OkStatus();
   if (model.pending_update_stale()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        model.name(), " serves ", model.checkpoint(), " alone, and ", model.pending_update(),
-        " is stale, since it starts from other weights; name it with --update to see it all the "
-        "same"));
+    Warn(absl::StrCat(model.pending_update(),
+                      " is stale, since it starts from other weights than are live; name it with "
+                      "--update to see it all the same"));
   }
-  return absl::FailedPreconditionError(absl::StrCat(
-      model.name(), " has no live or unreleased update to report on; make one with `noflip update ",
-      model.name(), " --train FILE`, or name an earlier one with --update"));
+  const bool pending = !model.pending_update().empty() && !model.pending_update_stale();
+  const std::string& id = pending ? model.pending_update() : model.update();
+  if (id.empty()) return absl::OkStatus();
+  const absl::Status status = AddUpdate(run, id, report);
+  if (!absl::IsDataLoss(status)) return status;
+  Warn(absl::StrCat("the report has no dial for ", id, ": ", DescribeError(status)));
+  return absl::OkStatus();
 }
 
 absl::Status WriteReport(Invocation& run) {
@@ -97,38 +114,40 @@ absl::Status WriteReport(Invocation& run) {
   RETURN_IF_ERROR(CheckUsage(arguments));
   Report report;
   ASSIGN_OR_RETURN(report.model, run.FetchModel());
-  RETURN_IF_ERROR(AddUpdate(run, report));
+  RETURN_IF_ERROR(AddHistory(run, report));
+  RETURN_IF_ERROR(AddDial(run, report));
   ASSIGN_OR_RETURN(const RowSources data, SendRows(run, "--data"));
   if (arguments.Has("--compare")) RETURN_IF_ERROR(AddComparison(run, data, report));
   if (arguments.Has("--plane")) RETURN_IF_ERROR(AddPlane(run, data, report));
-  return SaveFile(run, arguments.Text("--out"), ReportPage(report),
-                  "the report on " + (report.update ? report.update->id() : run.model()));
+  ASSIGN_OR_RETURN(report.measurements, Measure(run, report, data));
+  return SaveFile(run, arguments.Text("--out"), ReportPage(report), "the report on " + run.model());
 }
 
 }  // namespace
 
 Command ReportCommand() {
-  return {
-      .name = "report",
-      .summary = "Write an update's curve and flips as one interactive HTML file",
-      .examples = {"noflip report intents --out report.html",
-                   "noflip report intents --out report.html --compare all --plane v1,v2,v3"},
-      .parameters = {{ModelName(), Flag("--out", "FILE", "The file to write").Path().Required(),
-                      Flag("--update", "U",
-                           "By default the newest if it can be released, else the live one"),
-                      Flag("--compare", "U,U,...", "Add a comparison of these updates, or of all")
-                          .CommaList(),
-                      Flag("--accuracy", "X", "The comparison's target accuracy")
-                          .Fraction()
-                          .Needs("--compare"),
-                      Flag("--plane", "V,V,V", "Add the plane through three checkpoints, old first")
-                          .CommaList(),
-                      Flag("--resolution", "N", "The plane's places along each side; by default 9")
-                          .Whole(3, 25)
-                          .Needs("--plane"),
-                      RowsFlag("--data", "Rows for those two, else dev rows")},
-                     ColumnFlags()},
-      .run = WriteReport};
+  return {.name = "report",
+          .summary = "Save the console's page of a model as one interactive HTML file",
+          .examples = {"noflip report intents --out report.html",
+                       "noflip report intents --out report.html --checkpoint v3 --data test.csv",
+                       "noflip report intents --out report.html --compare all --plane v1,v2,v3"},
+          .parameters =
+              {{ModelName(), Flag("--out", "FILE", "The file to write").Path().Required(),
+                RowsFlag("--data", "Labelled rows to measure on, besides dev rows"),
+                Flag("--checkpoint", "V", "Also measure this checkpoint against what is live"),
+                Flag("--update", "U", "The dial's update; by default the pending or live one"),
+                Flag("--compare", "U,U,...", "Add a comparison of these updates, or of all")
+                    .CommaList(),
+                Flag("--accuracy", "X", "The comparison's target accuracy")
+                    .Fraction()
+                    .Needs("--compare"),
+                Flag("--plane", "V,V,V", "Add the plane through three checkpoints, old first")
+                    .CommaList(),
+                Flag("--resolution", "N", "The plane's places along each side; by default 9")
+                    .Whole(3, 25)
+                    .Needs("--plane")},
+               ColumnFlags()},
+          .run = WriteReport};
 }
 
 }  // namespace noflip::client

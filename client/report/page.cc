@@ -1,11 +1,14 @@
 #include "client/report/page.h"
 
+#include <google/protobuf/wrappers.pb.h>
+
 #include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
 #include "client/cli/console.h"
 #include "report_assets.h"
 
@@ -25,31 +28,70 @@ std::string Json(const google::protobuf::Message& message) {
   return ToJson(message, /*indented=*/false);
 }
 
+std::string Json(const std::string& text) {
+  google::protobuf::StringValue value;
+  value.set_value(text);
+  return Json(value);
+}
+
 template <typename Message>
 std::string Json(const std::optional<Message>& message) {
   return message ? Json(*message) : "null";
 }
 
+// The values of `fields` are JSON already.
+std::string JsonObject(const std::vector<std::pair<std::string, std::string>>& fields) {
+  std::vector<std::string> members;
+  members.reserve(fields.size());
+  for (const auto& [name, value] : fields) members.push_back(absl::StrCat(Json(name), ":", value));
+  return absl::StrCat("{", absl::StrJoin(members, ","), "}");
+}
+
+std::string Json(const Measurement& measurement) {
+  return JsonObject({{"subject", Json(measurement.subject)},
+                     {"rows", Json(measurement.rows)},
+                     {"rows_name", Json(measurement.rows_name)},
+                     {"job", Json(measurement.job)}});
+}
+
+template <typename Items>
+std::string JsonArray(const Items& items) {
+  const auto append = [](std::string* out, const auto& item) { out->append(Json(item)); };
+  return absl::StrCat("[", absl::StrJoin(items, ",\n", append), "]");
+}
+
+std::vector<v1::LabelFlips> CountByLabel(
+    const google::protobuf::RepeatedPtrField<v1::DevRow>& rows) {
+  std::map<std::string, int> counts;
+  for (const v1::DevRow& row : rows) ++counts[row.label()];
+  std::vector<v1::LabelFlips> labels;
+  for (const auto& [name, count] : counts) {
+    v1::LabelFlips& label = labels.emplace_back();
+    label.set_label(name);
+    label.set_rows(count);
+  }
+  return labels;
+}
+
 }  // namespace
 
 std::string ReportPage(const Report& report) {
-  std::vector<std::string> flipping;
-  std::map<std::string, int> rows_by_label;
+  std::vector<v1::DevRow> flipping;
   for (const v1::DevRow& row : report.rows) {
-    ++rows_by_label[row.label()];
-    if (EverFlips(row, report.update->min_score())) flipping.push_back(Json(row));
+    if (report.update && EverFlips(row, report.update->min_score())) flipping.push_back(row);
   }
-  std::vector<std::string> labels;
-  for (const auto& [name, count] : rows_by_label) {
-    v1::LabelFlips label;
-    label.set_label(name);
-    label.set_rows(count);
-    labels.push_back(Json(label));
-  }
-  const std::string data = absl::StrCat(
-      R"({"model":)", Json(report.model), R"(,"update":)", Json(report.update), R"(,"comparison":)",
-      Json(report.comparison), R"(,"plane":)", Json(report.plane), R"(,"labels":[)",
-      absl::StrJoin(labels, ","), R"(],"rows":[)", absl::StrJoin(flipping, ",\n"), "]}");
+  const std::string now = absl::FormatTime("%FT%TZ", absl::Now(), absl::UTCTimeZone());
+  const std::string data = JsonObject({{"save_time", Json(now)},
+                                       {"model", Json(report.model)},
+                                       {"releases", JsonArray(report.releases)},
+                                       {"pins", JsonArray(report.pins)},
+                                       {"jobs", JsonArray(report.jobs)},
+                                       {"measurements", JsonArray(report.measurements)},
+                                       {"update", Json(report.update)},
+                                       {"labels", JsonArray(CountByLabel(report.rows))},
+                                       {"rows", JsonArray(flipping)},
+                                       {"comparison", Json(report.comparison)},
+                                       {"plane", Json(report.plane)}});
   // "<" is escaped, so that no user's text can close the script element that holds the data.
   return absl::StrReplaceAll(kReportHtml,
                              {{"/*STYLE*/", kReportStyle},

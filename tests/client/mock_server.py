@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
-from support.needs import BUILD, ROOT
+from programs import BIN
+from support.needs import ROOT
 
 
 @functools.cache
@@ -95,7 +96,7 @@ class MockServer(grpc.GenericRpcHandler):
         clean = {k: v for k, v in os.environ.items() if not k.startswith("NOFLIP_")}
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(
-            [*wrapper, BUILD / "bin" / "noflip", "--server", self.address, *words],
+            [*wrapper, BIN / "noflip", "--server", self.address, *words],
             env=clean | dict(env),
             encoding="utf-8",
             **streams | options,

@@ -1,38 +1,21 @@
-"""The HTML report, in a real browser."""
+"""The saved report, in a real browser."""
 
-import json
-import re
-import shutil
-import subprocess
-from html import unescape
 from pathlib import Path
 
 import pytest
-from client.mock_server import done, point, update
-from support.needs import missing
+from client.mock_server import Failure, done, point, update
+from console.browser import MARKUP, browser, firefox  # noqa: F401
+from selenium.webdriver import Keys
 
-MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- /*SCRIPT*/"
+# ruff: noqa: F811
 
-# Moves the slider as a person would, and notes what the page shows each time.
-PROBE = """<script>
-const read = (query) => [...document.querySelectorAll(query)].map((e) => e.textContent.trim());
-const look = () => ({
-  alpha: read("#alpha-value")[0], accuracy: read("#accuracy")[0], rows: read("#rows .text"),
-  labels: read("#labels td"), command: read("#command")[0],
-  cursor: +document.querySelector(".cursor").getAttribute("cx"),
-});
-const seen = { start: look(), marks: read("#marks button") };
-const dial = document.querySelector("input[type=range]");
-for (const alpha of [0, 0.25, 1]) {
-  dial.value = alpha;
-  dial.dispatchEvent(new Event("input"));
-  seen[alpha] = look();
-}
-document.querySelector("#marks .proposed").click();
-document.querySelector("#show-fixed").click();
-Object.assign(seen, { fixed: look(), title: document.title, images: document.images.length });
-document.body.textContent = JSON.stringify(seen);
-</script>"""
+RELEASES = [
+    {"id": "r4", "kind": "KIND_CANARY"},
+    {"id": "r3", "kind": "KIND_RELEASE", "update": "u1", "dev_dataset": "d2", "reason": MARKUP},
+    {"id": "r2", "kind": "KIND_RELEASE", "checkpoint": "v2"},
+    {"id": "r1", "kind": "KIND_FIRST", "checkpoint": "v1", "pruned": True},
+]
+LIVE = {"name": "m", "release": "r3"}
 
 
 def dev_row(text, label, below, new, old):
@@ -41,19 +24,40 @@ def dev_row(text, label, below, new, old):
     return {"text": text, "label": label, "answers": answers, "scores": scores}
 
 
-def in_browser(page):
-    browser = shutil.which("chromium") or missing("chromium is not installed")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [browser, *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom"]
-    dom = subprocess.run(
-        [*command, page.as_uri()], capture_output=True, text=True, check=True, timeout=120
-    ).stdout
-    return json.loads(unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+def evaluated(request):
+    """Feedback gets 70% right, and other rows 85%."""
+    is_feedback = "collected" in request["data"][0]
+    wrong = {"text": "private" if is_feedback else MARKUP, "label": "a", "answer": "b"}
+    named = {key: request.get(key, "") for key in ["release", "checkpoint", "baseline"]}
+    rows = {"negative_flip_rows": [wrong], "positive_flip_rows": [wrong], "wrong_rows": [wrong]}
+    return done(evaluation=point(0, *(2, 12) if is_feedback else (7, 2)) | named | rows)
 
 
-def test_the_page_follows_its_slider_and_keeps_text_as_text(server, tmp_path):
-    server.replies["GetModel"] = {"name": "m", "update": "u1", "alpha": 0.5}
+@pytest.fixture
+def server(server):
+    server.replies["ListReleases"] = {"releases": RELEASES}
+    server.replies["Evaluate"] = evaluated
+    return server
+
+
+def open_report(server, browser, *flags, **options):
+    done = server.run("report", "m", "--out", "report.html", *flags, **options)
+    browser.open(Path("report.html").resolve().as_uri())
+    browser.expect("h1", "m")
+    return done
+
+
+def measured(server):
+    """What each evaluation was of, against, and on."""
+    return [
+        (one.get("release") or one.get("checkpoint") or one["update"], one["baseline"], rows)
+        for one in server.requests("Evaluate")
+        for rows in [one["data"][0].get("name") or next(iter(one["data"][0].values()))]
+    ]
+
+
+def test_the_page_follows_its_slider_and_keeps_text_as_text(server, browser):
+    server.replies["GetModel"] = LIVE | {"update": "u1", "alpha": 0.5}
     server.replies["GetUpdate"] = update(min_score=0.5, proposal=MARKUP)
     server.replies["ListDevRows"] = {
         "rows": [
@@ -63,22 +67,80 @@ def test_the_page_follows_its_slider_and_keeps_text_as_text(server, tmp_path):
             dev_row("never flips", "<b>", 0, None, ("<b>", 0.9)),
         ]
     }
-    server.run("report", "m", "--out", "report.html")
-    html = Path("report.html").read_text()
-    assert "never flips" not in html and not re.search(r"https?:|href=|@import|url\(", html)
-    (tmp_path / "probed.html").write_text(html + PROBE)
+    open_report(server, browser)
+    assert "never flips" not in Path("report.html").read_text()
+    assert browser.run("return performance.getEntriesByType('resource').length") == 0
+    assert browser.driver.title == "m · noflip report"
+    assert browser.texts("#marks button") == ["proposed 0.35", "live 0.5"]
+    assert browser.layout_faults() == []
 
-    seen = in_browser(tmp_path / "probed.html")
-    assert (seen["title"], seen["images"]) == ("m: update u1", 0)
-    assert seen["marks"] == ["proposed 0.35", "live 0.5"]
-    assert (seen["start"]["alpha"], seen["start"]["accuracy"]) == ("0.50", "83.00%")
-    assert (seen["0"]["accuracy"], seen["0"]["rows"]) == ("86.00%", [MARKUP, "unsure"])
-    assert seen["0"]["labels"] == ["<b>", "3", "1", "1", "__proto__", "1", "1", ""]
-    assert seen["0.25"]["rows"] == [MARKUP]
-    assert seen["0.25"]["command"] == "noflip retune m --alpha 0.25"
-    assert (seen["1"]["accuracy"], seen["1"]["rows"], seen["1"]["labels"]) == ("80.00%", [], [])
-    assert seen["0"]["cursor"] < seen["0.25"]["cursor"] < seen["1"]["cursor"]
-    assert (seen["fixed"]["alpha"], seen["fixed"]["rows"]) == ("0.35", ["mended"])
+    def shown():
+        figures = browser.texts("#alpha-value, #dial .tile:first-child > b")
+        return *figures, browser.texts("#dial-rows .text")
+
+    def cursor():
+        return float(browser.run("return document.querySelector('.cursor').getAttribute('cx')"))
+
+    assert shown() == ("0.50", "83.00%", [MARKUP])
+    browser.tab_to("alpha")
+    browser.press(Keys.HOME)
+    assert shown() == ("0.00", "86.00%", [MARKUP, "unsure"])
+    assert browser.texts("#dial td") == ["<b>", "3", "1", "1", "__proto__", "1", "1", ""]
+    leftmost = cursor()
+    browser.press(Keys.RIGHT * 5)
+    assert shown() == ("0.25", "84.00%", [MARKUP]) and cursor() > leftmost
+    assert browser.texts("#dial code") == ["noflip retune m --alpha 0.25"]
+    browser.press(Keys.END)
+    assert shown() == ("1.00", "80.00%", []) and browser.texts("#dial td") == []
+    browser.click("#mark-proposed")
+    browser.click("#dial-rows-fixed")
+    assert shown() == ("0.35", "84.00%", ["mended"])
+
+
+def test_the_page_shows_what_is_live_against_the_first_kept_release(server, browser):
+    counts = {"pins": 3, "broken_pins": 1, "overridden_pins": 1, "fixes": 1, "feedback_rows": 100}
+    server.replies["GetModel"] = LIVE | counts
+    fixed = RELEASES[1] | {"fixes": [{"pin": "p3"}], "against_previous": point(0, 5, 4)}
+    server.replies["ListReleases"] = {"releases": [RELEASES[0], fixed, *RELEASES[2:]]}
+    pins = [{"id": "p3", "held": True}, {"id": "p2", "override": True}, {"id": "p1"}]
+    server.replies["ListPins"] = {"pins": [pin | {"text": MARKUP} for pin in pins]}
+    open_report(server, browser, "--data", "rows.csv")
+
+    sources = ["rows.csv", "d2", "COLLECTED_FEEDBACK"]
+    assert measured(server) == [("r3", "r2", rows) for rows in sources]
+    assert browser.texts("#figures .tile > b") == ["85.00%", "2", "7", "15"]
+    browser.expect("#figures", "The figures include fixes, but not the 1 override.")
+    assert browser.texts("#pins .badge") == ["broken", "overridden", "has a fix"]
+    assert browser.texts(".timeline .live .figures span") == ["5 fixed", "4 broken"]
+    assert browser.texts(".name .badge") == ["1 broken pin"]
+    assert browser.texts("#releases button, #pins button, #figures .link") == []
+    browser.click("#figure-source [value=feedback]")
+    browser.expect("#figures .tile", "70.00%")
+    assert "private" not in Path("report.html").read_text()
+
+
+def test_a_checkpoint_without_dev_rows_is_measured_on_those_of_the_live_release(server, browser):
+    server.replies["GetModel"] = LIVE | {"pending_update": "u2"}
+    server.replies["GetUpdate"] = update(id="u2", dev_dataset="d7")
+    server.replies["GetCheckpoint"] = {"id": "v9"}
+    open_report(server, browser, "--checkpoint", "v9")
+    assert measured(server) == [("v9", "r3", "d2"), ("r3", "r2", "d2"), ("u2", "r3", "d7")]
+    assert browser.texts("#figure-subject :checked") == ["checkpoint v9"]
+    browser.expect("#dial", "u2 is not live. Callers get r3.")
+
+
+def test_only_a_measurement_that_was_asked_for_can_fail_the_report(server, browser):
+    server.replies["GetModel"] = LIVE | {"update": "u1", "problem": MARKUP, "feedback_rows": 5001}
+    server.replies["GetUpdate"] = update()
+    server.replies["Evaluate"] = server.replies["ListDevRows"] = Failure("DATA_LOSS", "it is gone")
+    for flags in [["--data", "rows.csv"], ["--update", "u1"]]:
+        assert "it is gone" in server.run("report", "m", "--out", "r.html", *flags, code=1).stderr
+        assert not Path("r.html").exists()
+
+    warnings = open_report(server, browser).stderr
+    assert "no dial for u1" in warnings and "up to 5,000 rows of feedback" in warnings
+    browser.expect(".notice.critical", f"Cannot answer. {MARKUP}")
+    browser.expect("#figures", "Not measured. It is gone.")
 
 
 @pytest.mark.parametrize(
@@ -89,53 +151,39 @@ def test_the_page_follows_its_slider_and_keeps_text_as_text(server, tmp_path):
     ],
 )
 def test_trees_count_by_their_intent_and_a_change_of_meaning_is_shown(
-    server, tmp_path, task, counts
+    server, browser, task, counts
 ):
     conflicts = {"summary": MARKUP, "changed": [{"rows": 9, "correct": 20 - i} for i in range(21)]}
-    server.replies["GetModel"] = {"name": "m", "update": "u1", "alpha": 0.75, "task": task}
+    server.replies["GetModel"] = LIVE | {"update": "u1", "alpha": 0.75, "task": task}
     server.replies["GetUpdate"] = update(conflicts=conflicts)
     trees = ["[IN:A [SL:X a ] ]", "[IN:A ]"]
     rows = [dev_row(tree, tree, 20, ("[IN:B ]", 0.9), (tree, 0.9)) for tree in trees]
     server.replies["ListDevRows"] = {"rows": rows}
-    server.run("report", "m", "--out", "report.html")
-    probe = """<script>
-    const cells = [...document.querySelectorAll("#changes, #labels td")];
-    document.body.textContent = JSON.stringify(cells.map((e) => e.textContent.trim()));
-    </script>"""
-    (tmp_path / "probed.html").write_text(Path("report.html").read_text() + probe)
-    changes, *labels = in_browser(tmp_path / "probed.html")
+    open_report(server, browser)
+    (changes,) = browser.texts("#changes")
     assert changes.startswith(MARKUP) and changes.endswith("5 of 9 changed.")
-    assert labels == counts
+    assert browser.texts("#dial td") == counts
 
 
-def test_a_model_without_an_update_has_no_report(server):
-    server.replies["GetModel"] = {"name": "m"}
-    assert "noflip update m" in server.run("report", "m", "--out", "r.html", code=1).stderr
-    assert not Path("r.html").exists()
-
-
-PARTS_PROBE = """<script>
+DRAWN = """
 const all = (query) => [...document.querySelectorAll(query)];
 const centre = (circle) => [circle.cx.baseVal.value, circle.cy.baseVal.value];
-// The colour of the band under each measured place, one step in from the map's edge.
+// The colour of the band under each measured place, a little way in from the map's edge.
 const brightness = (map) => all(`${map} .spot`).map((spot) => {
   const [x, y] = centre(spot);
   const at = new DOMPoint(x + (x > 200 ? -1.3 : 1.3), y + (y > 150 ? -1.3 : 1.3));
   const band = all(`${map} path`).find((path) =>
-    path.isPointInFill(at.matrixTransform(path.transform.baseVal.consolidate().matrix.inverse())));
+    path.isPointInFill(at.matrixTransform(DOMMatrix.fromMatrix(path.getCTM()).inverse())));
   return +band.getAttribute("fill").split(",")[1];
 });
-document.body.textContent = JSON.stringify({
-  shown: all("article:not([hidden]), #barrier:not([hidden])").map((e) => e.id),
-  table: all("#compared tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
+return {
+  table: all("#comparison tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
   dashed: all(".line polyline").map((line) => getComputedStyle(line).strokeDasharray !== "none"),
   matched: all(".line.blend .matched").map(centre),
-  target: document.querySelector("#tradeoff .level").y1.baseVal.value,
-  corners: all("#nfr-map .corner").map((corner) => corner.textContent),
+  target: document.querySelector("#comparison .level").y1.baseVal.value,
   loss: brightness("#loss-map"), accuracy: brightness("#accuracy-map"),
-  warnings: all("footer li").map((e) => e.textContent), images: document.images.length,
-});
-</script>"""
+};
+"""
 
 
 def comparison():
@@ -176,27 +224,32 @@ def test_compare_prints_each_update_where_it_meets_the_target(server):
 
 
 @pytest.mark.parametrize("has_update", [True, False])
-def test_the_page_draws_a_comparison_a_plane_and_a_barrier(server, tmp_path, has_update):
+def test_the_page_draws_a_comparison_a_plane_and_a_barrier(server, browser, has_update):
     def place(x, y, **more):
         return {"x": x, "y": y, "loss": 1 + x, "point": point(0, 5 * y, x), **more}
 
     corners = [place(0, 0, checkpoint="v1"), place(2, 0, checkpoint="v2")]
-    corners.append(place(1, 2, checkpoint=MARKUP))
+    corners.append(place(1, 2, checkpoint="<img>"))
     grid = [place(x, y) for y in range(3) for x in range(3)]
     plane = {"checkpoints": corners, "resolution": 3, "grid": grid, "warnings": [MARKUP]}
-    server.replies["GetModel"] = {"name": "m", "update": "u1" if has_update else ""}
-    server.replies["GetUpdate"] = update(barrier={"low": 0.4, "high": 0.9, "summary": MARKUP})
+    # Three marks crowd one end of the dial, and the budget lies on the curve.
+    canary = {"release": "r4", "update": "u1", "alpha": 0.95}
+    dial = {"update": "u1", "alpha": 1, "canary": canary, "max_nfr": 0.04}
+    server.replies["GetModel"] = LIVE | (dial if has_update else {})
+    barrier = {"low": 0.4, "high": 0.9, "summary": MARKUP}
+    server.replies["GetUpdate"] = update(barrier=barrier, proposed_alpha=1)
     server.replies["Compare"] = done(comparison=comparison())
     server.replies["MapPlane"] = done(plane=plane)
     parts = ["--compare", "all", "--plane", "v1,v2,v3", "--data", "-", "--request-id", "x"]
-    server.run("report", "m", "--out", "report.html", *parts, stdin="text,label\nhi,a\n")
+    open_report(server, browser, *parts, stdin="text,label\nhi,a\n")
     (compared,), (mapped,) = server.requests("Compare"), server.requests("MapPlane")
     assert "updates" not in compared and compared["data"] == mapped["data"]
-    assert compared["request_id"] != mapped["request_id"]
-    (tmp_path / "probed.html").write_text(Path("report.html").read_text() + PARTS_PROBE)
+    jobs = [compared, mapped, *server.requests("Evaluate")]
+    assert len({job["request_id"] for job in jobs}) == len(jobs) == 4
 
-    seen = in_browser(tmp_path / "probed.html")
-    assert seen["shown"] == ["update", "barrier"] * has_update + ["comparison", "plane"]
+    assert browser.layout_faults() == []
+    seen = browser.run(DRAWN)
+    assert len(browser.texts("#dial, #barrier")) == 2 * has_update
     assert [row[:5] + row[-1:] for row in seen["table"]] == [
         ["u1", MARKUP, "plain", "", "0.50", "100%"],
         ["u2", "ewc, strength 0.1, soup of 4", "Fisher", "2.5 min", "0.50", "50%"],
@@ -206,7 +259,9 @@ def test_the_page_draws_a_comparison_a_plane_and_a_barrier(server, tmp_path, has
     assert sorted(seen["dashed"]) == [False, False, False, True]
     (_, fewer_y), (_, on_target) = sorted(seen["matched"])
     assert fewer_y < on_target == pytest.approx(seen["target"])
-    assert seen["corners"] == ["v1 0%", "v2 2%", f"{MARKUP} 1%"]
+    assert browser.texts("#nfr-map .corners") == ["v1 0% · v2 2% · <img> 1%"]
     assert seen["loss"][0] > seen["loss"][1] > seen["loss"][2] == seen["loss"][8]
     assert seen["accuracy"][0] < seen["accuracy"][3] < seen["accuracy"][6]
-    assert (seen["warnings"], seen["images"]) == ([f"Warning: {MARKUP}"], 0)
+    assert browser.texts("#plane .notice") == [f"{MARKUP}."]
+    browser.resize(360)
+    assert browser.layout_faults() == []

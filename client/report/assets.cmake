@@ -1,0 +1,37 @@
+# Gathers the report's page, styles and script into generated/report_assets.h.
+
+function(read_report_asset path variable)
+  file(READ ${path} content)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  set(${variable} "${content}" PARENT_SCOPE)
+endfunction()
+
+# Appends a JavaScript module to report_script, after those that it imports. One file cannot hold
+# several modules, so they share a scope, and a name at their top level must be unique among them.
+function(append_report_module path)
+  if(path IN_LIST report_modules)
+    return()
+  endif()
+  list(APPEND report_modules ${path})
+  read_report_asset(${path} source)
+  cmake_path(GET path PARENT_PATH folder)
+  set(import_pattern "\nimport {[^}]*} from \"([^\"]+)\"")
+  string(REGEX MATCHALL "${import_pattern}" imports "${source}")
+  foreach(import IN LISTS imports)
+    string(REGEX REPLACE "${import_pattern}" "\\1" imported "${import}")
+    cmake_path(ABSOLUTE_PATH imported BASE_DIRECTORY ${folder} NORMALIZE)
+    append_report_module(${imported})
+  endforeach()
+  string(REGEX REPLACE "${import_pattern};" "" source "${source}")
+  string(REPLACE "\nexport " "\n" source "${source}")
+  set(report_script "${report_script}${source}" PARENT_SCOPE)
+  set(report_modules ${report_modules} PARENT_SCOPE)
+endfunction()
+
+read_report_asset(${CMAKE_CURRENT_LIST_DIR}/report.html report_html)
+foreach(sheet base page charts)
+  read_report_asset(${PROJECT_SOURCE_DIR}/console/${sheet}.css style)
+  string(APPEND report_style "${style}")
+endforeach()
+append_report_module(${CMAKE_CURRENT_LIST_DIR}/report.js)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/report_assets.h.in generated/report_assets.h @ONLY)
