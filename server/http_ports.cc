@@ -64,10 +64,10 @@ bool HttpPorts::Drain(std::chrono::steady_clock::time_point deadline) {
   return (!api_ || api_->AwaitStop(last)) && metrics_->AwaitStop(last);
 }
 
-HttpReply HttpPorts::AnswerMetricsPort(const HttpRequest& request) const {
+OutgoingReply HttpPorts::AnswerMetricsPort(const IncomingRequest& request) const {
   if (request.path == "/healthz")
-    return healthy_ ? HttpReply{.body = "serving\n"}
-                    : HttpReply{.status = 503, .body = "starting\n"};
+    return healthy_ ? OutgoingReply{.body = "serving\n"}
+                    : OutgoingReply{.status = 503, .body = "starting\n"};
   if (request.path != "/metrics")
     return {.status = 404, .body = "This port has /metrics and /healthz. The API is at --http.\n"};
   const HostNames hosts =

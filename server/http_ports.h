@@ -39,7 +39,7 @@ class HttpPorts {
  private:
   explicit HttpPorts(const MetricsSubjects& subjects) : subjects_(subjects) {}
 
-  HttpReply AnswerMetricsPort(const HttpRequest& request) const;
+  OutgoingReply AnswerMetricsPort(const IncomingRequest& request) const;
 
   const MetricsSubjects subjects_;
   std::atomic<bool> healthy_ = false;

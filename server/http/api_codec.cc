@@ -50,11 +50,11 @@ absl::Status ApiCodec::Decode(std::string_view body, ConcurrencyLimiter::Permit&
   return Refuse("the body is no ", request.GetDescriptor()->name());
 }
 
-absl::StatusOr<HttpReply> ApiCodec::Encode(const google::protobuf::Message& reply) const {
+absl::StatusOr<OutgoingReply> ApiCodec::Encode(const google::protobuf::Message& reply) const {
   google::protobuf::json::PrintOptions options;
   options.always_print_fields_with_no_presence = true;
   options.preserve_proto_field_names = true;
-  HttpReply http{.content_type = kJsonType};
+  OutgoingReply http{.content_type = kJsonType};
   RETURN_IF_ERROR(google::protobuf::json::MessageToJsonString(reply, &http.body, options));
   http.body += '\n';
   return http;

@@ -31,7 +31,7 @@ bool IsPrivateName(std::string_view host) {
 
 }  // namespace
 
-absl::Status CheckHost(const HttpRequest& request, HostNames allowed) {
+absl::Status CheckHost(const IncomingRequest& request, HostNames allowed) {
   const std::optional<std::string> header = request.Header("host");
   if (!header || allowed == HostNames::kAny)
     return absl::OkStatus();  // A browser always sends one.
@@ -43,7 +43,7 @@ absl::Status CheckHost(const HttpRequest& request, HostNames allowed) {
       ", which a web page could have pointed at it; call it by its IP address or as localhost"));
 }
 
-absl::Status CheckOrigin(const HttpRequest& request) {
+absl::Status CheckOrigin(const IncomingRequest& request) {
   bool ours = true;
   // This header stays true behind a proxy that changes Host, but browsers leave it out of plain
   // HTTP beyond loopback. "none" is an address that the user typed.

@@ -16,9 +16,9 @@ enum class HostNames {
   kAny,
 };
 
-absl::Status CheckHost(const HttpRequest& request, HostNames allowed);
+absl::Status CheckHost(const IncomingRequest& request, HostNames allowed);
 
 // Refuses a request that a browser says comes from another origin.
-absl::Status CheckOrigin(const HttpRequest& request);
+absl::Status CheckOrigin(const IncomingRequest& request);
 
 }  // namespace noflip

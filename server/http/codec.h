@@ -19,7 +19,7 @@ class Codec {
   // `body` is not empty. This reserves the memory that the request will take before it parses it.
   virtual absl::Status Decode(std::string_view body, ConcurrencyLimiter::Permit& permit,
                               google::protobuf::Message& request) = 0;
-  virtual absl::StatusOr<HttpReply> Encode(const google::protobuf::Message& reply) const = 0;
+  virtual absl::StatusOr<OutgoingReply> Encode(const google::protobuf::Message& reply) const = 0;
   virtual std::string ErrorBody(const absl::Status& error, int http_status) const = 0;
 };
 

@@ -44,15 +44,15 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-HttpReply ErrorReply(const Codec& codec, const absl::Status& error,
-                     std::optional<int> http_status = std::nullopt) {
+OutgoingReply ErrorReply(const Codec& codec, const absl::Status& error,
+                         std::optional<int> http_status = std::nullopt) {
   const int status = http_status.value_or(HttpStatusOf(error.code()));
-  HttpReply reply{status, kJsonType, codec.ErrorBody(error, status)};
+  OutgoingReply reply{status, kJsonType, codec.ErrorBody(error, status)};
   if (absl::IsUnauthenticated(error)) reply.headers["WWW-Authenticate"] = "Bearer";
   return reply;
 }
 
-CallerCredentials CredentialsOf(const HttpRequest& request) {
+CallerCredentials CredentialsOf(const IncomingRequest& request) {
   const std::string claimed = request.Header("noflip-caller").value_or("");
   return {.authorization = request.Header("authorization"),
           .certificate_names = request.certificate_names.value_or(std::vector<std::string>()),
@@ -62,21 +62,21 @@ CallerCredentials CredentialsOf(const HttpRequest& request) {
 
 }  // namespace
 
-HttpReply Gateway::Handle(const HttpRequest& request) const {
+OutgoingReply Gateway::Handle(const IncomingRequest& request) const {
   ApiCodec api;
   if (const absl::Status host = CheckHost(request, hosts_); !host.ok())
     return ErrorReply(api, host);
-  if (std::optional<HttpReply> file = StaticFile(request)) return *std::move(file);
+  if (std::optional<OutgoingReply> file = StaticFile(request)) return *std::move(file);
   OpenInferenceCodec open_inference(request);
-  HttpReply reply = request.path.starts_with("/v2")
-                        ? Find(OpenInferenceRoutes(), request, open_inference)
-                        : Find(ApiRoutes(), request, api);
+  OutgoingReply reply = request.path.starts_with("/v2")
+                            ? Find(OpenInferenceRoutes(), request, open_inference)
+                            : Find(ApiRoutes(), request, api);
   reply.headers["Cache-Control"] = "no-store";  // Replies hold users' texts.
   return reply;
 }
 
-HttpReply Gateway::Find(std::span<const Route> routes, const HttpRequest& request,
-                        Codec& codec) const {
+OutgoingReply Gateway::Find(std::span<const Route> routes, const IncomingRequest& request,
+                            Codec& codec) const {
   if (const absl::Status origin = CheckOrigin(request); !origin.ok())
     return ErrorReply(codec, origin);
   std::vector<std::string_view> verbs;
@@ -92,18 +92,18 @@ HttpReply Gateway::Find(std::span<const Route> routes, const HttpRequest& reques
                                                        "; /openapi.json lists the calls")));
   }
   const std::string allowed = absl::StrJoin(verbs, ", ");
-  HttpReply reply = ErrorReply(
+  OutgoingReply reply = ErrorReply(
       codec, absl::UnimplementedError(absl::StrCat(Quoted(request.path), " takes only ", allowed)),
       405);
   reply.headers["Allow"] = allowed;
   return reply;
 }
 
-HttpReply Gateway::Call(const Route& route, const PathFields& fields, const HttpRequest& request,
-                        Codec& codec) const {
+OutgoingReply Gateway::Call(const Route& route, const PathFields& fields,
+                            const IncomingRequest& request, Codec& codec) const {
   const Dispatcher::Method* method = dispatcher_.Find(route.rpc);
   if (method == nullptr) return ErrorReply(codec, absl::UnimplementedError(route.rpc));
-  HttpReply reply;
+  OutgoingReply reply;
   std::optional<int> error_status;
   const absl::Status status =
       dispatcher_.Serve(*method, CredentialsOf(request), [&](const AdmittedCall& admitted) {

@@ -17,15 +17,16 @@ class Gateway {
   Gateway(Dispatcher dispatcher, HostNames hosts)
       : dispatcher_(std::move(dispatcher)), hosts_(hosts) {}
 
-  HttpReply Handle(const HttpRequest& request) const;
+  OutgoingReply Handle(const IncomingRequest& request) const;
 
   // Tells every running call that its caller has gone.
   void CancelCalls() { cancelled_ = true; }
 
  private:
-  HttpReply Find(std::span<const Route> routes, const HttpRequest& request, Codec& codec) const;
-  HttpReply Call(const Route& route, const PathFields& fields, const HttpRequest& request,
-                 Codec& codec) const;
+  OutgoingReply Find(std::span<const Route> routes, const IncomingRequest& request,
+                     Codec& codec) const;
+  OutgoingReply Call(const Route& route, const PathFields& fields, const IncomingRequest& request,
+                     Codec& codec) const;
 
   const Dispatcher dispatcher_;
   const HostNames hosts_;

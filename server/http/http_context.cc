@@ -13,7 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kPollConnectionAfter(5);
 constexpr double kMaxTimeoutSeconds = 86'400;
 
-std::string MediaTypeOf(const HttpRequest& request) {
+std::string MediaTypeOf(const IncomingRequest& request) {
   const std::string header = request.Header("content-type").value_or("");
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(header.substr(0, header.find(';'))));
 }
@@ -45,7 +45,7 @@ absl::Status HttpContext::Write(const google::protobuf::Message& reply) {
 }
 
 absl::Status HttpContext::CheckHeaders() {
-  const HttpRequest& http = exchange_.request;
+  const IncomingRequest& http = exchange_.request;
   // A browser asks before it sends JSON to another origin, and we never agree.
   if ((http.method == "POST" || http.method == "PATCH") &&
       !exchange_.codec.Accepts(MediaTypeOf(http))) {

@@ -17,11 +17,11 @@ class HttpContext final : public RpcContext {
   using Clock = std::chrono::steady_clock;
 
   struct Exchange {
-    const HttpRequest& request;
+    const IncomingRequest& request;
     const PathFields& path_fields;
     Codec& codec;
     const std::atomic<bool>& cancelled;  // Set when the server will wait for its calls no longer.
-    HttpReply& reply;
+    OutgoingReply& reply;
   };
 
   HttpContext(const AdmittedCall& admitted, const Exchange& exchange)

@@ -68,20 +68,20 @@ bool TakesBody(const httplib::Request& request) {
 // `reader` is null for a method that takes no body.
 void Exchange(const HttpServer::Handle& handle, const httplib::Request& theirs,
               const httplib::ContentReader* reader, httplib::Response& response) {
-  HttpRequest request{.method = theirs.method == "HEAD" ? "GET" : theirs.method,
-                      .path = theirs.path,
-                      .query = {theirs.params.begin(), theirs.params.end()},
-                      .peer = theirs.remote_addr,
-                      .disconnected = theirs.is_connection_closed};
+  IncomingRequest request{.method = theirs.method == "HEAD" ? "GET" : theirs.method,
+                          .path = theirs.path,
+                          .query = {theirs.params.begin(), theirs.params.end()},
+                          .peer = theirs.remote_addr,
+                          .disconnected = theirs.is_connection_closed};
   for (const auto& [name, value] : theirs.headers)
     request.headers.emplace(absl::AsciiStrToLower(name), value);
   if (theirs.ssl != nullptr)
     request.certificate_names = CertificateNames(*static_cast<const SSL*>(theirs.ssl));
-  request.read_body = [&](const HttpRequest::Receiver& receive) {
+  request.read_body = [&](const IncomingRequest::Receiver& receive) {
     return reader == nullptr || (!theirs.is_multipart_form_data() && (*reader)(receive));
   };
 
-  HttpReply reply = handle(request);
+  OutgoingReply reply = handle(request);
   response.status = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   response.set_content(std::move(reply.body), reply.content_type);

@@ -20,7 +20,7 @@ namespace noflip {
 class HttpTls;
 
 // A request whose body has not been read. It is valid until its handler returns.
-struct HttpRequest {
+struct IncomingRequest {
   // Takes each piece of a body, and returns false to stop reading.
   using Receiver = std::function<bool(const char* bytes, size_t size)>;
 
@@ -41,7 +41,7 @@ struct HttpRequest {
   std::function<bool()> disconnected;
 };
 
-struct HttpReply {
+struct OutgoingReply {
   int status = 200;
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
@@ -52,7 +52,7 @@ struct HttpReply {
 // One thread binds, starts and stops it.
 class HttpServer {
  public:
-  using Handle = std::function<HttpReply(const HttpRequest&)>;
+  using Handle = std::function<OutgoingReply(const IncomingRequest&)>;
 
   // Connections past `max_connections` are closed at once. `tls` is null for plain HTTP, and must
   // outlive the server.

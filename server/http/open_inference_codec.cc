@@ -104,12 +104,12 @@ json MetadataJson(const inference::ModelMetadataResponse& model) {
   return reply;
 }
 
-HttpReply JsonReply(const json& body, int status = 200) {
+OutgoingReply JsonReply(const json& body, int status = 200) {
   return {status, kJsonType, body.dump(-1, ' ', false, json::error_handler_t::replace)};
 }
 
 // The protocol's health calls answer by their status.
-HttpReply HealthReply(const char* name, bool healthy) {
+OutgoingReply HealthReply(const char* name, bool healthy) {
   return JsonReply({{name, healthy}}, healthy ? 200 : 503);
 }
 
@@ -144,7 +144,8 @@ absl::Status OpenInferenceCodec::Decode(std::string_view body, ConcurrencyLimite
   return Refuse("the body is no inference request: ", Printable(TruncateUtf8(cause, 300)));
 }
 
-absl::StatusOr<HttpReply> OpenInferenceCodec::Encode(const google::protobuf::Message& reply) const {
+absl::StatusOr<OutgoingReply> OpenInferenceCodec::Encode(
+    const google::protobuf::Message& reply) const {
   if (const auto* server = DynamicCastMessage<inference::ServerLiveResponse>(&reply))
     return HealthReply("live", server->live());
   if (const auto* server = DynamicCastMessage<inference::ServerReadyResponse>(&reply))
@@ -178,7 +179,7 @@ absl::StatusOr<HttpReply> OpenInferenceCodec::Encode(const google::protobuf::Mes
       tensor["data"] = DataOf(output.contents());
     }
   }
-  HttpReply http = JsonReply(body);
+  OutgoingReply http = JsonReply(body);
   if (!raw) return http;
   http.headers["Inference-Header-Content-Length"] = absl::StrCat(http.body.size());
   http.content_type = kBytesType;

@@ -10,7 +10,7 @@ namespace noflip {
 // The JSON of the Open Inference Protocol, with its extension for tensors as bytes after the JSON.
 class OpenInferenceCodec final : public Codec {
  public:
-  explicit OpenInferenceCodec(const HttpRequest& request) : http_(request) {}
+  explicit OpenInferenceCodec(const IncomingRequest& request) : http_(request) {}
 
   // Triton's client names no type.
   bool Accepts(std::string_view media_type) const override {
@@ -18,13 +18,13 @@ class OpenInferenceCodec final : public Codec {
   }
   absl::Status Decode(std::string_view body, ConcurrencyLimiter::Permit& permit,
                       google::protobuf::Message& request) override;
-  absl::StatusOr<HttpReply> Encode(const google::protobuf::Message& reply) const override;
+  absl::StatusOr<OutgoingReply> Encode(const google::protobuf::Message& reply) const override;
   std::string ErrorBody(const absl::Status& error, int http_status) const override;
 
  private:
   static constexpr const char* kBytesType = "application/octet-stream";
 
-  const HttpRequest& http_;
+  const IncomingRequest& http_;
   // Whether the request asked for its outputs as bytes: in general, and for each one that says.
   bool binary_outputs_ = false;
   std::map<std::string, bool> binary_output_;

@@ -22,18 +22,18 @@ std::string ContentTypeOf(std::string_view name) {
 
 }  // namespace
 
-std::optional<HttpReply> StaticFile(const HttpRequest& request) {
+std::optional<OutgoingReply> StaticFile(const IncomingRequest& request) {
   if (request.method != "GET") return std::nullopt;
   if (request.path == "/openapi.json") {
     static const std::string document = OpenApiDocument();
-    return HttpReply{.content_type = kJsonType, .body = document};
+    return OutgoingReply{.content_type = kJsonType, .body = document};
   }
   std::string_view name =
       request.path == "/" ? std::string_view("/console/index.html") : request.path;
   if (!absl::ConsumePrefix(&name, "/console/")) return std::nullopt;
   const auto file = ConsoleFiles().find(name);
   if (file == ConsoleFiles().end()) return std::nullopt;
-  return HttpReply{
+  return OutgoingReply{
       .content_type = ContentTypeOf(name),
       .body = std::string(file->second),
       .headers = {{"Content-Security-Policy", kContentPolicy}, {"Cache-Control", "no-cache"}}};

@@ -7,6 +7,6 @@
 namespace noflip {
 
 // Returns the file of the console, or the OpenAPI document, that a request asks for, if any.
-std::optional<HttpReply> StaticFile(const HttpRequest& request);
+std::optional<OutgoingReply> StaticFile(const IncomingRequest& request);
 
 }  // namespace noflip
