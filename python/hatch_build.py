@@ -47,5 +47,6 @@ class Stubs(BuildHookInterface):  # type: ignore[type-arg]
             generate(HERE)
             return
         folder = generate(Path(SCRATCH.name))
+        (folder / "noflip" / "v1" / ".stamp").unlink(missing_ok=True)
         for name in GENERATED:
             build_data["force_include"][str(folder / name)] = name

@@ -1,18 +1,34 @@
 """Turns the arguments that several commands share into fields of their requests."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from noflip._result import enum_words
 from noflip.errors import InvalidArgumentError
 from noflip.v1.conflicts_pb2 import Rename
 from noflip.v1.evaluation_pb2 import Gate
-from noflip.v1.results import Checkpoint, Job, Release, Update
+from noflip.v1.results import Checkpoint, Release, Update
 
 Blend = Literal["guarded", "plain", "fisher"]
 AlphaRule = Literal["anchored", "threshold"]
 Words = str | Iterable[str]
 Tags = Mapping[str, object]
+P = ParamSpec("P")
+M = TypeVar("M")
+
+
+def build(kind: Callable[P, M], /, *args: P.args, **fields: P.kwargs) -> M:
+    """Makes a message. protobuf's own error would not say which field has the wrong type."""
+    try:
+        return kind(*args, **fields)
+    except (TypeError, ValueError):
+        with_one_field: Callable[..., M] = kind
+        for name, value in fields.items():
+            try:
+                with_one_field(**{name: value})
+            except (TypeError, ValueError) as cause:
+                raise InvalidArgumentError(f"{name} cannot be {value!r}: {cause}") from None
+        raise
 
 
 def words(given: Words) -> list[str]:
@@ -28,14 +44,6 @@ def choice(enum: Any, word: str | None, argument: str) -> Any:
     if (number := numbers.get(str(word).replace("-", "_"))) is None:
         raise InvalidArgumentError(f"{argument} must be one of {list(numbers)}, not {word!r}")
     return number
-
-
-def id_of(resource: str | Checkpoint | Job | Release | Update | None) -> str:
-    if resource is None or isinstance(resource, str):
-        return resource or ""
-    if not resource.id:
-        raise InvalidArgumentError("the result of a dry run has no id, since nothing was made")
-    return resource.id
 
 
 def which(
@@ -54,14 +62,20 @@ def which(
 
 
 def id_in(model: str, resource: str | Checkpoint | Release | Update | None) -> str:
-    """Ids repeat across models, so another model's resource would name the wrong thing."""
-    if resource is not None and not isinstance(resource, str) and resource.model != model:
+    """Returns the id of a resource that is given as itself or by its id, and "" for None."""
+    if resource is None or isinstance(resource, str):
+        return resource or ""
+    if not isinstance(resource, Checkpoint | Release | Update):
+        raise InvalidArgumentError(f"give an id such as 'u2', not {type(resource).__name__}")
+    if not resource.id:
+        raise InvalidArgumentError("the result of a dry run has no id, since nothing was made")
+    if resource.model != model:  # Ids repeat across models, so this one would name something else.
         raise InvalidArgumentError(f"{resource.id} belongs to {resource.model}, not to {model}")
-    return id_of(resource)
+    return resource.id
 
 
 def gate(max_nfr: float | None, min_accuracy: float | None, confidence: float | None) -> Gate:
-    return Gate(max_nfr=max_nfr, min_accuracy=min_accuracy, confidence=confidence)
+    return build(Gate, max_nfr=max_nfr, min_accuracy=min_accuracy, confidence=confidence)
 
 
 def renames(rename: Mapping[str, str] | None, retire: Words) -> list[Rename]:

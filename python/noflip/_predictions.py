@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from noflip._arguments import build
 from noflip._result import convert
 from noflip._rows.batches import batches
 from noflip._warnings import warn
@@ -62,10 +63,10 @@ class PredictionPlan:
 
     def requests(self) -> Iterator[PredictRequest]:
         for batch in batches(self._texts, len, BATCH_TEXTS):
-            yield PredictRequest(texts=batch, **self._fields)
+            yield build(PredictRequest, texts=batch, **self._fields)
             if self._must_repeat:
                 self._must_repeat = False
-                yield PredictRequest(texts=batch, **self._fields)
+                yield build(PredictRequest, texts=batch, **self._fields)
 
     def take(self, reply: PredictResponse) -> None:
         if self._first is None:

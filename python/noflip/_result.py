@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-MAX_ITEMS_SHOWN = 12
+MAX_ITEMS_SHOWN, MAX_LIST_CHARACTERS = 12, 400
 R = TypeVar("R", bound="Result")
 
 
@@ -39,8 +39,9 @@ def _is_empty(value: object) -> bool:
 
 
 def _brief(value: object) -> str:
-    if isinstance(value, list) and (len(value) > MAX_ITEMS_SHOWN or isinstance(value[0], Result)):
-        return repr(value) if len(value) == 1 else f"<{len(value)} items>"
+    if isinstance(value, list):
+        fits = len(value) <= MAX_ITEMS_SHOWN and len(repr(value)) <= MAX_LIST_CHARACTERS
+        return repr(value) if fits else f"<list of {len(value)}>"
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     return f"{value:.4g}" if isinstance(value, float) else repr(value)

@@ -101,6 +101,21 @@ def test_a_refusal_names_its_pins_and_a_way_out_in_python(client, world):
     assert client.pins.list("m") == []
 
 
+def test_a_change_of_meaning_must_be_confirmed_and_makes_an_older_update_stale(client, world):
+    rows = frame(world.new_train)
+    rows.loc[(rows.label == "music") & rows.text.str.contains("stop|turn|next"), "label"] = "skip"
+    update = client.update("m", rows)
+    with pytest.raises(noflip.CheckFailedError, match=r"confirm=\['skip'\]") as refusal:
+        client.release("m")
+    assert refusal.value.reason == "UNCONFIRMED"
+    assert counts(refusal.value.figures) == counts(update.proposed_point)
+    client.release("m", confirm="skip")
+
+    with pytest.raises(noflip.CheckFailedError, match=r"pair\('m', 'live', 'v2'") as refusal:
+        client.release("m", "u1")
+    assert (refusal.value.reason, refusal.value.release.update) == ("STALE", "u1")
+
+
 def test_on_call_changes_are_in_the_history(client, pending):
     canary = client.release("m", share=0.5)
     sides = {client.predict("m", "pay", user=str(user)).release for user in range(30)}
@@ -185,6 +200,9 @@ def test_mistakes_are_named(client, world, tmp_path):
         (lambda: client.release("m", "u1", checkpoint="v1"), "only one of update and checkpoint"),
         (lambda: client.release("m", allow="gate"), r"allow must be one of \['stale'"),
         (lambda: client.release("m", max_nfr=5), "max_nfr"),
+        (lambda: client.update("m", rows, epochs=2.5), "epochs cannot be 2.5"),
+        (lambda: client.predict("m", "pay", alpha="0.3"), "alpha cannot be '0.3'"),
+        (lambda: client.release("m", 1), "give an id such as 'u2', not int"),
         (lambda: client.retune("m"), "either alpha or fix_pins"),
         (lambda: client.fix("m", "wake me"), "give its label"),
         (lambda: client.predict("m", pd.Series(["a", None])), "index 1: the text is missing"),

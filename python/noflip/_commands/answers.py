@@ -76,7 +76,9 @@ class AnswerCommands:
 
     def explain(self, model: str, text: str, label: Label | None = None) -> Explanation:
         """Shows a text's answer along alpha and in earlier releases, and advises a remedy."""
-        request = ExplainRequest(model=model, text=text, label="" if label is None else str(label))
+        request = arguments.build(
+            ExplainRequest, model=model, text=text, label="" if label is None else str(label)
+        )
         return self._connection.read(Explanation, "Explain", request)
 
     def review(
@@ -93,7 +95,9 @@ class AnswerCommands:
         add the column "label", and give it to `evaluate`, `release` or `update`.
         """
         update = arguments.id_in(model, update)
-        request = ReviewRequest(model=model, update=update, alpha=alpha, limit=limit)
+        request = arguments.build(
+            ReviewRequest, model=model, update=update, alpha=alpha, limit=limit
+        )
         return self._connection.read(ReviewSheet, "Review", request)
 
     def status(self, model: str) -> Model:
@@ -121,5 +125,5 @@ class AnswerCommands:
         A release with a guard or fixes is not one set of weights, and needs `without_guard`.
         """
         blend = arguments.which(model, update, checkpoint, release, alpha)
-        request = ExportBlendRequest(**blend, without_guard=without_guard)
+        request = arguments.build(ExportBlendRequest, **blend, without_guard=without_guard)
         return save_folder(self._connection, "ExportBlend", request, folder)

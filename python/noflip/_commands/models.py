@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from noflip._arguments import Blend, Words, choice, words
+from noflip._arguments import Blend, Words, build, choice, words
 from noflip._rpc.connection import Connection
 from noflip.errors import InvalidArgumentError
 from noflip.v1 import model_pb2
@@ -57,7 +57,7 @@ class Models:
         if not given:
             raise InvalidArgumentError(f"give at least one of {', '.join(settings)}")
         request = model_pb2.UpdateModelRequest(
-            model=model_pb2.Model(name=model, etag=etag, **given),
+            model=build(model_pb2.Model, name=model, etag=etag, **given),
             update_mask=FieldMask(paths=given),
             request_id=request_id,
         )
@@ -67,8 +67,11 @@ class Models:
         self, model: str, texts: Words = (), *, older_than_days: float | None = None
     ) -> ForgetTextsResponse:
         """Erases feedback and kept request texts, by text or by age."""
-        request = requests.ForgetTextsRequest(
-            model=model, texts=words(texts), older_than_days=older_than_days
+        request = build(
+            requests.ForgetTextsRequest,
+            model=model,
+            texts=words(texts),
+            older_than_days=older_than_days,
         )
         return self._connection.write(ForgetTextsResponse, "ForgetTexts", request)
 

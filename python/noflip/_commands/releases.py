@@ -84,7 +84,8 @@ class ReleaseCommands:
         Raises CheckFailedError if a check says no.
         """
         waivers = CreateReleaseRequest.Allow
-        request = CreateReleaseRequest(
+        request = arguments.build(
+            CreateReleaseRequest,
             **arguments.which(model, update, checkpoint, release, alpha),
             share=share,
             gate=arguments.gate(max_nfr, min_accuracy, confidence),
@@ -112,7 +113,7 @@ class ReleaseCommands:
         """Moves the live alpha to `alpha`, or with `fix_pins` to the nearest that holds them."""
         if (alpha is None) != fix_pins:
             raise InvalidArgumentError("give either alpha or fix_pins=True")
-        request = RetuneRequest(model=model, alpha=alpha, fix_pins=fix_pins)
+        request = arguments.build(RetuneRequest, model=model, alpha=alpha, fix_pins=fix_pins)
         return self._change("Retune", request, reason, dry_run, etag, request_id)
 
     def fix(

@@ -74,7 +74,8 @@ class Start:
         """
         request = requests.TrainRequest(
             model=model,
-            recipe=Recipe(
+            recipe=arguments.build(
+                Recipe,
                 soup=soup,
                 epochs=epochs,
                 learning_rate=learning_rate,
@@ -174,7 +175,8 @@ class Start:
             renames=arguments.renames(rename, retire),
             conflicts=arguments.choice(ConflictStrategy, strategy, "conflicts"),
             affected_labels=arguments.words(affected),
-            recipe=Recipe(
+            recipe=arguments.build(
+                Recipe,
                 method=method,
                 strength=strength,
                 self_training_epochs=self_training_epochs,
@@ -257,7 +259,8 @@ class Start:
         Flips are counted against the release `baseline`, or else the update's old side. Raises
         CheckFailedError, with the `evaluation`, if it misses a limit or the model's flip budget.
         """
-        request = requests.EvaluateRequest(
+        request = arguments.build(
+            requests.EvaluateRequest,
             **arguments.which(model, update, checkpoint, release, alpha),
             baseline=arguments.id_in(model, baseline),
             gate=arguments.gate(max_nfr, min_accuracy, confidence),
@@ -276,7 +279,8 @@ class Start:
         request_id: str | None = None,
     ) -> StartedJob[Sweep]:
         """Measures an update on your rows: by default at 0, 0.1, ..., 1 and the proposed alpha."""
-        request = requests.RunSweepRequest(
+        request = arguments.build(
+            requests.RunSweepRequest,
             model=model,
             update=arguments.id_in(model, update),
             alphas=list(alphas),
@@ -294,7 +298,8 @@ class Start:
         request_id: str | None = None,
     ) -> StartedJob[Comparison]:
         """Compares the flips of updates that share their old side, at equal accuracy."""
-        request = requests.CompareRequest(
+        request = arguments.build(
+            requests.CompareRequest,
             model=model,
             updates=[arguments.id_in(model, update) for update in updates],
             accuracy=accuracy,
