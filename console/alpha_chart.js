@@ -41,16 +41,22 @@ export function alphaChart({ title, tone, update, rate, level, marks, onPick }) 
       update.barrier && svg("rect.barrier", strip(update.barrier.low, update.barrier.high)),
       svg("polygon.band", { points: [...trace("high"), ...trace("low").reverse()].join(" ") }),
       level && svg("line.level", across(level.value)),
-      marks.map(({ name, alpha }) => svg("line.mark", { class: name, x1: x(alpha), x2: x(alpha), y1: top - 6, y2: bottom })),
-      spreadApart(names, 0, width).map(({ name, at }) => caption(at, top - 12, "middle", name, { class: `name ${name}` })),
+      marks.map(({ name, alpha }) =>
+        svg("line.mark", { class: name, x1: x(alpha), x2: x(alpha), y1: top - 6, y2: bottom }),
+      ),
+      spreadApart(names, 0, width).map(({ name, at }) =>
+        caption(at, top - 12, "middle", name, { class: `name ${name}` }),
+      ),
       svg("polyline.curve", { points: trace("value").join(" ") }),
       cursor,
       svg("rect.target", { ...strip(0, 1), onclick: pick }),
     ];
   });
   chart.classList.add(tone);
-  const legend = html("div.legend",
+  const legend = html(
+    "div.legend",
     level && html("span", html("i.key.dashed"), level.name),
-    html("span", html("i.key.area", { class: tone }), "95% interval"));
+    html("span", html("i.key.area", { class: tone }), "95% CI"),
+  );
   return { element: card(title, legend, chart), moveCursor };
 }

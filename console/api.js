@@ -65,7 +65,11 @@ async function send(method, path, { query, body }) {
     // A proxy may answer in the server's place, with a page of its own.
   }
   if (response.ok && reply) return reply;
-  throw new ApiError({ message: `the server's address answered with HTTP ${response.status}`, ...reply?.error, code: response.status });
+  throw new ApiError({
+    message: `the server's address answered with HTTP ${response.status}`,
+    ...reply?.error,
+    code: response.status,
+  });
 }
 
 export const modelPath = (name) => `models/${encodeURIComponent(name)}`;

@@ -18,7 +18,9 @@ function updateLine(entry, index) {
     "strength" in recipe && `strength ${recipe.strength}`,
     recipe.soup > 1 && `soup of ${recipe.soup}`,
     entry.unlabelled_rows > 0 && "self-trained",
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
   const blend = { BLEND_KIND_FISHER: "Fisher", BLEND_KIND_GUARDED: "guarded" }[entry.blend] ?? "plain";
   const cells = [method, blend, seconds > 0 && duration(seconds)];
   return { ...entry, id: entry.update, name: entry.update, kind: "blend", colour: lineColour(index), cells };
@@ -26,7 +28,9 @@ function updateLine(entry, index) {
 
 function ensembleLine(ensemble, updates) {
   const alone = ensemble.kind === "KIND_NEW_MODELS";
-  const { id, colour } = alone ? { id: "all", colour: "var(--ink)" } : updates.find((u) => u.id === ensemble.updates[0]);
+  const { id, colour } = alone
+    ? { id: "all", colour: "var(--ink)" }
+    : updates.find((u) => u.id === ensemble.updates[0]);
   const method = alone ? `${ensemble.models} new models` : "old with new";
   const cells = [method, "ensemble", ""];
   return { ...ensemble, id, name: `ensemble of ${method} (${id})`, kind: "ensemble", colour, cells };
@@ -53,7 +57,8 @@ export function comparisonSection(comparison) {
   const chart = tradeoffChart(lines, comparison.target_accuracy);
   const figures = comparisonTable(lines);
   const pickOut = (index) => {
-    for (const line of chart.querySelectorAll(".line")) line.classList.toggle("dim", index >= 0 && +line.dataset.line !== index);
+    for (const line of chart.querySelectorAll(".line"))
+      line.classList.toggle("dim", index >= 0 && +line.dataset.line !== index);
   };
   [...figures.tBodies[0].rows].forEach((row, index) => {
     row.tabIndex = 0;
@@ -61,17 +66,30 @@ export function comparisonSection(comparison) {
     row.onmouseleave = row.onblur = () => pickOut(-1);
   });
   const first = lines[0].points[0];
-  return section("comparison", "Flips at equal accuracy", null,
-    note(joinFacts(
-      `${counted(updates.length, "update")} from ${comparison.old_checkpoint}`,
-      counted(first.rows, comparison.dev_dataset ? "dev row" : "row"),
-      `old ${percent(first.old_accuracy)}`,
-      `target ${percent(comparison.target_accuracy)}`,
-      scoreRule(comparison))),
+  return section(
+    "comparison",
+    "Flips at equal accuracy",
+    null,
+    note(
+      joinFacts(
+        `${counted(updates.length, "update")} from ${comparison.old_checkpoint}`,
+        counted(first.rows, comparison.dev_dataset ? "dev row" : "row"),
+        `old ${percent(first.old_accuracy)}`,
+        `target ${percent(comparison.target_accuracy)}`,
+        scoreRule(comparison),
+      ),
+    ),
     warningList(comparison.warnings),
-    card("Accuracy against negative flip rate", note("A dot is 0.05 of alpha. Up and to the left is better."),
-      chart, html("div.wide", figures)),
-    note("Each update is at the largest alpha that reaches the target, which is ringed, or else at its most accurate. ",
+    card(
+      "Accuracy against negative flip rate",
+      note("A dot is 0.05 of alpha. Up and to the left is better."),
+      chart,
+      html("div.wide", figures),
+    ),
+    note(
+      "Each update is at the largest alpha that reaches the target, which is ringed, or else at its most accurate. ",
       "An ensemble averages several models' probabilities, and cannot be served. ",
-      "Point at a line of the table, or tab to it, to pick it out."));
+      "Point at a line of the table, or tab to it, to pick it out.",
+    ),
+  );
 }

@@ -1,7 +1,7 @@
 // Takes a text that someone complained of, and shows why it gets its answer and what would put it right.
 
 import { call } from "./api.js";
-import { html, redraw, redrawOnChange } from "./dom.js";
+import { focusOn, html, redraw, redrawOnChange } from "./dom.js";
 import { sentence } from "./format.js";
 import { verdictView } from "./verdict.js";
 import { note, notice, section } from "./widgets.js";
@@ -9,14 +9,29 @@ import { note, notice, section } from "./widgets.js";
 export function complaintTab(name, actions) {
   const [result, labels] = [html("div.stack", { "aria-live": "polite" }), html("datalist", { id: "labels" })];
   const drawLabels = redrawOnChange(labels, (names) => names.map((value) => html("option", { value })));
-  const text = html("textarea", { id: "complaint-text", rows: 2, required: true, dir: "auto", onkeydown: submitOnEnter });
-  const label = html("input", { id: "complaint-label", list: "labels", autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
-  const form = html("form.card.complaint", { onsubmit, oninput: forget },
+  const text = html("textarea", {
+    id: "complaint-text",
+    rows: 2,
+    required: true,
+    dir: "auto",
+    onkeydown: submitOnEnter,
+  });
+  const label = html("input", {
+    id: "complaint-label",
+    list: "labels",
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+  });
+  const form = html(
+    "form.card.complaint",
+    { onsubmit, oninput: forget },
     html("label.field", "Text", text),
     html("label.field", "Right label", label, note("If it is empty, an earlier answer is taken as right.")),
     html("button.primary", { id: "explain" }, "Explain"),
-    labels);
-  let [model, asked, askedOf] = [];
+    labels,
+  );
+  let model, asked, askedOf;
 
   // A verdict is only ever shown beside the text and label that it is about.
   function forget() {
@@ -43,13 +58,16 @@ export function complaintTab(name, actions) {
     redraw(result, html("div.card.waiting", "Asking each alpha and each earlier release…"));
     const view = await call(name, "explain", request).then(
       (explanation) => verdictView(explanation, request.text, model, actions),
-      (error) => notice("critical", sentence(error.message)));
+      (error) => notice("critical", sentence(error.message)),
+    );
     if (request === asked) redraw(result, view);
   }
 
   function update(snapshot) {
     model = snapshot.model;
-    drawLabels(model.task === "TASK_PARSE" ? [] : [...new Set([...model.labels, model.fallback_label])].filter(Boolean));
+    drawLabels(
+      model.task === "TASK_PARSE" ? [] : [...new Set([...model.labels, model.fallback_label])].filter(Boolean),
+    );
     // After a fix, or anyone's change, the verdict is asked for again.
     if (asked && askedOf !== stateOf(model)) explain();
   }
@@ -58,6 +76,7 @@ export function complaintTab(name, actions) {
     [text.value, label.value, asked, askedOf] = [row.text, row.label, row, undefined];
   }
 
-  const enter = () => text.focus();
+  // With a text filled in, the next step is a remedy, and a phone's keyboard would hide it.
+  const enter = () => (asked ? focusOn(result) : text.focus());
   return { element: section("complaint", "A text gets the wrong answer", null, form, result), update, fill, enter };
 }

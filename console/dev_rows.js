@@ -18,10 +18,17 @@ export function flipsAlongAlpha(model, update, rows, labels = rows.map(({ label 
     for (const row of rows.filter((one) => isRight(one, step) !== isRight(one, old))) {
       const { id, text, answers, scores } = row;
       const [label, broken] = [mainLabel(row.label), isRight(row, old)];
-      if (!counts.has(label)) counts.set(label, { label, rows: totals.get(label), negative_flips: 0, positive_flips: 0 });
+      if (!counts.has(label))
+        counts.set(label, { label, rows: totals.get(label), negative_flips: 0, positive_flips: 0 });
       counts.get(label)[broken ? "negative_flips" : "positive_flips"]++;
       flips[broken ? "broken" : "fixed"].push({
-        id, text, label: row.label, old_answer: answers[old], old_score: scores[old], answer: answers[step], score: scores[step],
+        id,
+        text,
+        label: row.label,
+        old_answer: answers[old],
+        old_score: scores[old],
+        answer: answers[step],
+        score: scores[step],
       });
     }
     return { ...flips, labels: [...counts.values()] };

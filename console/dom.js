@@ -26,11 +26,19 @@ export const html = (selector, ...children) => build((tag) => document.createEle
 export const svg = (selector, ...children) =>
   build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, children);
 
-// Replaces the children of `parent`. If one of them had the focus, it passes to the new element with the same id.
+// Puts the focus on an element that is no control, so that the tab key goes on from there.
+export function focusOn(element) {
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+// Replaces the children of `parent`. If one of them had the focus, it passes to the new element with the same id, or
+// else to `parent`.
 export function redraw(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement.id;
+  const focused = parent.contains(document.activeElement) && document.activeElement;
   parent.replaceChildren(...nodesOf(children));
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  if (focused && !parent.contains(document.activeElement)) focusOn(parent);
   return parent;
 }
 

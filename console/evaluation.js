@@ -7,31 +7,66 @@ import { firstOf, labelText, note, switchCard, table, tile, warningList } from "
 
 // The rows of an update's review are no random sample, so only the estimate from them says anything about traffic.
 export function estimateTiles(estimate) {
-  return html("div.tiles",
-    tile("Negative flip rate", percent(estimate.negative_flip_rate), "broken",
-      `of kept requests, against ${estimate.baseline}`, interval(estimate.negative_flip_rate_interval)),
-    tile("Gain in accuracy", signedPoints(estimate.gain), "", `95% interval ${bounds(estimate.gain_interval)}`),
+  return html(
+    "div.tiles",
+    tile(
+      "Negative flip rate",
+      percent(estimate.negative_flip_rate),
+      "broken",
+      `of kept requests, against ${estimate.baseline}`,
+      interval(estimate.negative_flip_rate_interval),
+    ),
+    tile("Gain in accuracy", signedPoints(estimate.gain), "", `95% CI ${bounds(estimate.gain_interval)}`),
     tile("Answers changed", number(estimate.changed_requests), "", `of ${counted(estimate.requests, "kept request")}`),
-    tile("Texts labelled", number(estimate.labelled_texts), "", `They tell as much as ${number(estimate.equivalent_rows)} random ones`));
+    tile(
+      "Texts labelled",
+      number(estimate.labelled_texts),
+      "",
+      `They tell as much as ${number(estimate.equivalent_rows)} random ones`,
+    ),
+  );
 }
 
 function evaluationTiles(evaluation, compared) {
   const { baseline, rows, correct, abstentions } = evaluation;
   const gain = `${signedPoints(evaluation.accuracy - evaluation.old_accuracy)} on ${baseline}`;
-  return html("div.tiles",
-    tile("Accuracy", percent(evaluation.accuracy), "",
-      compared ? gain : `${number(correct)} of ${counted(rows, "row")}`, interval(evaluation.accuracy_interval)),
-    compared ? [
-      tile(`Broken against ${baseline}`, number(evaluation.negative_flips), evaluation.negative_flips > 0 && "broken",
-        `${percent(evaluation.negative_flip_rate)} of rows`, interval(evaluation.negative_flip_rate_interval)),
-      tile(`Fixed against ${baseline}`, number(evaluation.positive_flips), evaluation.positive_flips > 0 && "fixed",
-        `${baseline} got ${percent(evaluation.old_accuracy)} right`),
-    ] : [
-      tile("Macro F1", evaluation.macro_f1.toFixed(3), "", "The mean over the labels"),
-      tile("Flips", "None", "quiet", "No earlier release is kept"),
-    ],
-    tile("Remaining errors", number(rows - correct), "", `of ${counted(rows, "row")}`,
-      abstentions > 0 && `${counted(abstentions, "abstention")} below a score of ${evaluation.min_score}`));
+  return html(
+    "div.tiles",
+    tile(
+      "Accuracy",
+      percent(evaluation.accuracy),
+      "",
+      compared ? gain : `${number(correct)} of ${counted(rows, "row")}`,
+      interval(evaluation.accuracy_interval),
+    ),
+    compared
+      ? [
+          tile(
+            `Broken against ${baseline}`,
+            number(evaluation.negative_flips),
+            evaluation.negative_flips > 0 && "broken",
+            `${percent(evaluation.negative_flip_rate)} of rows`,
+            interval(evaluation.negative_flip_rate_interval),
+          ),
+          tile(
+            `Fixed against ${baseline}`,
+            number(evaluation.positive_flips),
+            evaluation.positive_flips > 0 && "fixed",
+            `${baseline} got ${percent(evaluation.old_accuracy)} right`,
+          ),
+        ]
+      : [
+          tile("Macro F1", evaluation.macro_f1.toFixed(3), "", "The mean over the labels"),
+          tile("Flips", "None", "quiet", "No earlier release is kept"),
+        ],
+    tile(
+      "Remaining errors",
+      number(rows - correct),
+      "",
+      `of ${counted(rows, "row")}`,
+      abstentions > 0 && `${counted(abstentions, "abstention")} below a score of ${evaluation.min_score}`,
+    ),
+  );
 }
 
 function confusionTable(confusions) {
@@ -41,7 +76,10 @@ function confusionTable(confusions) {
     other_slots ? html("i", "other slots") : answer === label ? html("i", "abstains") : labelText(answer),
     html("div.bars.broken", bar(rows, confusions[0].rows), ` ${rows}`),
   ];
-  return html("div.confusions", firstOf(confusions, 9, (shown) => table(["right label", "answer", "rows"], shown.map(cells))));
+  return html(
+    "div.confusions",
+    firstOf(confusions, 9, (shown) => table(["right label", "answer", "rows"], shown.map(cells))),
+  );
 }
 
 // `choice` keeps which lists are open. With `withoutTexts`, the evaluation's rows have been removed.
@@ -54,6 +92,7 @@ export function evaluationView(evaluation, { choice, actions, withoutTexts }) {
   const rowPanel = (key, count, listed) => ({
     key,
     name: `${number(count)} ${key}`,
+    isEmpty: count === 0,
     draw: () => {
       if (count === 0) return note(`No row is ${key}.`);
       if (withoutTexts) return note("A saved report leaves out the texts of feedback. The console shows them.");
@@ -74,9 +113,11 @@ export function evaluationView(evaluation, { choice, actions, withoutTexts }) {
   const rowPanels = [...(compared ? flipPanels : []), rowPanel("wrong", rows - correct, evaluation.wrong_rows)];
   return [
     evaluationTiles(evaluation, compared),
-    html("div.columns",
+    html(
+      "div.columns",
       switchCard("figure-rows", compared ? "Rows" : "Rows that it gets wrong", rowPanels, choice),
-      switchCard("figure-labels", compared ? "By label" : "Commonest confusions", labelPanels, choice)),
+      switchCard("figure-labels", compared ? "By label" : "Commonest confusions", labelPanels, choice),
+    ),
     warnings,
   ];
 }

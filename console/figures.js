@@ -6,7 +6,7 @@ import { counted, sentence } from "./format.js";
 import { jobProgress } from "./jobs.js";
 import { runningCanary } from "./problems.js";
 import { time } from "./time.js";
-import { button, dropdown, note, notice, section } from "./widgets.js";
+import { dropdown, linkButton, note, notice, section } from "./widgets.js";
 
 function subjectName(id, model) {
   if (id === model.release) return `${id}, the live release`;
@@ -14,15 +14,15 @@ function subjectName(id, model) {
   return `${id.startsWith("u") ? "update" : "checkpoint"} ${id}`;
 }
 
-function caveats(evaluation, { subject, rows }, model) {
-  const overrides = model.overridden_pins;
+function caveats({ baseline, alpha }, { subject, rows }, model) {
+  const isLive = subject === model.release;
+  const which = !isLive ? "live release" : baseline === "r1" ? "first release" : "oldest release that is kept";
+  const overrides = isLive ? model.overridden_pins : 0;
   return [
-    subject !== model.release && `Flips are counted against ${evaluation.baseline}, the live release. `,
-    subject === model.release && evaluation.baseline !== subject &&
-      `Flips are counted against ${evaluation.baseline}, the ${evaluation.baseline === "r1" ? "first release" : "oldest release that is kept"}. `,
-    subject.startsWith("u") && `It is measured at alpha ${evaluation.alpha}. `,
-    subject === model.release && overrides > 0 && `The figures include fixes, but not the ${counted(overrides, "override")}. `,
-    rows === "feedback" && "Feedback includes complaints, so it looks worse than traffic does. ",
+    baseline !== subject && `Flips are counted against ${baseline}, the ${which}. `,
+    subject.startsWith("u") && `It is measured at alpha ${alpha}. `,
+    overrides > 0 && `The figures include fixes, but not the ${counted(overrides, "override")}. `,
+    rows === "feedback" && "Complaints in the feedback make it look worse than traffic. ",
   ];
 }
 
@@ -37,20 +37,25 @@ export function figuresSection({ model, measurements, load, choice, actions }) {
     const attempt = (latest = {});
     const status = html("div.card.waiting", { role: "status" }, "Measuring…");
     const onProgress = (job) => (status.textContent = `Measuring in job ${job.id}: ${jobProgress(job)}`);
-    if (again) document.getElementById("figure-source")?.focus({ preventScroll: true });
     redraw(result, status);
     const job = await load(measurement, { again, onProgress }).catch((error) => ({ error }));
     if (attempt !== latest) return;
-    const retry = actions && button("Measure again", () => show(measurement, true), { class: "link" });
+    const retry = actions && linkButton("Measure again", () => show(measurement, true));
     if (!job.evaluation) {
       const cause = job.error?.message || "its job was cancelled";
       return redraw(result, notice("warning", html("b", "Not measured. "), sentence(cause), " ", retry));
     }
     const withoutTexts = !actions && measurement.rows === "feedback";
     // A complaint is always about the live release, so only its rows lead to one.
-    redraw(result,
-      evaluationView(job.evaluation, { choice, withoutTexts, actions: measurement.subject === model.release && actions }),
-      note(caveats(job.evaluation, measurement, model), retry && ["Measured ", time(job.end_time), ". ", retry]));
+    redraw(
+      result,
+      evaluationView(job.evaluation, {
+        choice,
+        withoutTexts,
+        actions: measurement.subject === model.release && actions,
+      }),
+      note(caveats(job.evaluation, measurement, model), retry && ["Measured ", time(job.end_time), ". ", retry]),
+    );
   }
 
   function choose(change) {
@@ -61,14 +66,34 @@ export function figuresSection({ model, measurements, load, choice, actions }) {
     const chosen = offered.find(({ rows }) => rows === choice.rows) ?? offered[0];
     // The first subject is not remembered by its id, so that the choice follows the live release.
     const onSubject = (id) => choose({ subject: id === subjects[0] ? undefined : id });
-    redraw(controls,
-      dropdown("figure-subject", "of", subjects.map((id) => [id, subjectName(id, model)]), subject, onSubject),
-      dropdown("figure-source", "on", offered.map((one) => [one.rows, one.rows_name]), chosen.rows, (rows) => choose({ rows })));
+    redraw(
+      controls,
+      dropdown(
+        "figure-subject",
+        "of",
+        subjects.map((id) => [id, subjectName(id, model)]),
+        subject,
+        onSubject,
+      ),
+      dropdown(
+        "figure-source",
+        "on",
+        offered.map((one) => [one.rows, one.rows_name]),
+        chosen.rows,
+        (rows) => choose({ rows }),
+      ),
+    );
     show(chosen, false);
   }
 
-  if (measurements.length > 0) choose({});
-  else redraw(result, html("div.card", note(model.problem ? "Nothing can be measured while the model cannot answer."
-    : `There are no labelled rows to measure it on. Give some with ${actions ? "noflip datasets add" : "--data"}.`)));
+  if (measurements.length > 0) {
+    choose({});
+  } else {
+    const noRows = `It has no labelled rows. Give some with ${actions ? "noflip datasets add" : "--data"}.`;
+    redraw(
+      result,
+      html("div.card", note(model.problem ? "Nothing is measured while the model cannot answer." : noRows)),
+    );
+  }
   return section("figures", "Accuracy and flips", controls, result);
 }

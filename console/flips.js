@@ -2,14 +2,18 @@
 
 import { html } from "./dom.js";
 import { number } from "./format.js";
-import { button, firstOf, labelText, note, table, userText } from "./widgets.js";
+import { firstOf, labelText, linkButton, note, table, userText } from "./widgets.js";
 
 // Scores are 32-bit floats, and JSON rounds them, so they are converted back before a comparison.
 export const abstains = (score, minScore) => Math.fround(score) < minScore;
 
 function scoredAnswer(label, answer, score, minScore) {
   const unsure = abstains(score, minScore);
-  return [labelText(answer, answer === label && !unsure ? "fixed" : "broken"), ` ${score.toFixed(2)}`, unsure && " (abstains)"];
+  return [
+    labelText(answer, answer === label && !unsure ? "fixed" : "broken"),
+    ` ${score.toFixed(2)}`,
+    unsure && " (abstains)",
+  ];
 }
 
 // `rows` are as the API's FlippedRow. With `wrong`, a row shows its label in place of its old answer.
@@ -17,10 +21,14 @@ export function rowList(rows, { minScore, wrong, actions }) {
   const item = (row) => {
     const now = scoredAnswer(row.label, row.answer, row.score, minScore);
     const isWrong = row.answer !== row.label || abstains(row.score, minScore);
-    return html("li", { title: row.id },
-      html("div.heading", userText(row.text), actions && isWrong && button("Explain", () => actions.explain(row), { class: "link" })),
-      wrong ? note("should be ", labelText(row.label, "fixed"), " → gets ", now)
-        : note("was ", scoredAnswer(row.label, row.old_answer, row.old_score, minScore), " → now ", now));
+    return html(
+      "li",
+      { title: row.id },
+      html("div.heading", userText(row.text), actions && isWrong && linkButton("Explain", () => actions.explain(row))),
+      wrong
+        ? note("should be ", labelText(row.label, "fixed"), " → gets ", now)
+        : note("was ", scoredAnswer(row.label, row.old_answer, row.old_score, minScore), " → now ", now),
+    );
   };
   return firstOf(rows, 5, (shown) => html("ul.rows", shown.map(item)));
 }
@@ -39,7 +47,11 @@ export function labelFlipsTable(labels, longest) {
     broken > 0 && html("div.bars.broken", `${broken} `, bar(broken, longest)),
     fixed > 0 && html("div.bars.fixed", bar(fixed, longest), ` ${fixed}`),
   ];
-  return html("div.label-flips", firstOf(flipped, 9, (shown) => table(["label", "#rows", "#broken", "fixed"], shown.map(cells))));
+  return html(
+    "div.label-flips",
+    firstOf(flipped, 9, (shown) => table(["label", "#rows", "#broken", "fixed"], shown.map(cells))),
+  );
 }
 
-export const mostFlips = (labels) => labels.reduce((most, one) => Math.max(most, one.negative_flips, one.positive_flips), 1);
+export const mostFlips = (labels) =>
+  labels.reduce((most, one) => Math.max(most, one.negative_flips, one.positive_flips), 1);

@@ -5,7 +5,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const percent = (rate) => `${(100 * rate).toFixed(2)}%`;
 export const shortPercent = (rate) => `${+(100 * rate).toFixed(2)}%`;
 export const bounds = ({ low, high }) => `${(100 * low).toFixed(1)}–${(100 * high).toFixed(1)}`;
-export const interval = (range) => `95% interval ${bounds(range)}%`;
+export const interval = (range) => `95% CI ${bounds(range)}%`;
 export const signedPoints = (gain) => `${gain < 0 ? "−" : "+"}${Math.abs(100 * gain).toFixed(2)} points`;
 export const joinFacts = (...parts) => parts.filter(Boolean).join(" · ");
 
@@ -23,7 +23,7 @@ export const scoreRule = ({ min_score }) => min_score > 0 && `a score below ${mi
 // Makes a sentence of one of the server's messages. It gets a capital only if it starts with a word that cannot be
 // the name of a model, a label or a file.
 export function sentence(message) {
-  const opener = /^(a|an|at|by|every|its?|left|no|nothing|on|only|rows|the|there|these|this) /;
+  const opener = /^(a|an|at|by|dev|every|its?|left|no|not|nothing|on|only|rows|the|there|these|this) /;
   const text = opener.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
   return /[.!?]$/.test(text) ? text : `${text}.`;
 }

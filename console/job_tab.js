@@ -13,10 +13,16 @@ function jobResult({ id, comparison, plane, evaluation, end_time }) {
   if (comparison) return comparisonSection(comparison);
   if (plane) return planeSection(plane);
   if (!evaluation) return notice("", `${id} has no result to draw.`);
-  return section("evaluation", `${served(evaluation)} against ${evaluation.baseline}`, note(`Measured by ${id}, `, time(end_time)),
-    evaluation.gate && (evaluation.gate.passed ? notice("good", "It passed its gate.")
-      : notice("critical", html("b", "It did not pass its gate. "), evaluation.gate.reasons.map(sentence).join(" "))),
-    evaluationView(evaluation, { choice: {} }));
+  return section(
+    "evaluation",
+    `${served(evaluation)} against ${evaluation.baseline}`,
+    note(`Measured by ${id}, `, time(end_time)),
+    evaluation.gate &&
+      (evaluation.gate.passed
+        ? notice("good", "It passed its gate.")
+        : notice("critical", html("b", "It did not pass its gate. "), evaluation.gate.reasons.map(sentence).join(" "))),
+    evaluationView(evaluation, { choice: {} }),
+  );
 }
 
 export function jobTab() {

@@ -7,17 +7,27 @@ import { labelText } from "./widgets.js";
 function matchingLabels(labels, typed) {
   const query = typed.toLowerCase();
   const rank = (label) => (label === typed ? 0 : label.toLowerCase().startsWith(query) ? 1 : 2);
-  return labels.filter((label) => query.split(/\s+/).every((word) => label.toLowerCase().includes(word))).sort((a, b) => rank(a) - rank(b));
+  return labels
+    .filter((label) => query.split(/\s+/).every((word) => label.toLowerCase().includes(word)))
+    .sort((a, b) => rank(a) - rank(b));
 }
 
 // `onStep` is called with -1 or 1 for the left or right arrow in an empty field.
 export function labelPicker({ onPick, onStep }) {
   const list = html("ul.options", { id: "label-options", role: "listbox", "aria-label": "Labels", tabindex: -1 });
   const input = html("input", {
-    id: "review-label", role: "combobox", "aria-expanded": "true", "aria-controls": "label-options", "aria-autocomplete": "list",
-    autocomplete: "off", autocapitalize: "off", spellcheck: "false", oninput: filter, onkeydown,
+    id: "review-label",
+    role: "combobox",
+    "aria-expanded": "true",
+    "aria-controls": "label-options",
+    "aria-autocomplete": "list",
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    oninput: filter,
+    onkeydown,
   });
-  let [offer, options, active] = [];
+  let offer, options, active;
 
   function highlight(index) {
     active = index;
@@ -25,7 +35,10 @@ export function labelPicker({ onPick, onStep }) {
     const option = list.children[active];
     if (!option) return input.removeAttribute("aria-activedescendant");
     input.setAttribute("aria-activedescendant", option.id);
-    list.scrollTop = Math.min(option.offsetTop, Math.max(list.scrollTop, option.offsetTop + option.offsetHeight - list.clientHeight));
+    list.scrollTop = Math.min(
+      option.offsetTop,
+      Math.max(list.scrollTop, option.offsetTop + option.offsetHeight - list.clientHeight),
+    );
   }
 
   function filter() {
@@ -33,9 +46,19 @@ export function labelPicker({ onPick, onStep }) {
     const known = matchingLabels([...new Set([...offer.hints.keys(), ...offer.labels])], typed);
     const isNew = typed !== "" && !known.includes(typed);
     options = !isNew ? known : offer.isTree ? [typed, ...known] : [...known, typed];
-    const hint = (label) => (isNew && label === typed ? (offer.isTree ? "as typed" : "a new label") : offer.hints.get(label));
-    redraw(list, options.map((label, i) =>
-      html("li", { id: `label-option-${i}`, role: "option", onclick: () => onPick(label) }, labelText(label), html("span.note", hint(label)))));
+    const hint = (label) =>
+      isNew && label === typed ? (offer.isTree ? "as typed" : "a new label") : offer.hints.get(label);
+    redraw(
+      list,
+      options.map((label, i) =>
+        html(
+          "li",
+          { id: `label-option-${i}`, role: "option", onclick: () => onPick(label) },
+          labelText(label),
+          html("span.note", hint(label)),
+        ),
+      ),
+    );
     list.scrollTop = 0;
     // A new label has to be chosen on purpose, so that a slip of the finger does not make one.
     highlight(typed === "" ? options.indexOf(offer.preselected) : known.length > 0 || offer.isTree ? 0 : -1);
@@ -65,5 +88,9 @@ export function labelPicker({ onPick, onStep }) {
     filter();
   }
 
-  return { element: html("div", html("label.field", "Right label", input), list), show, focus: () => input.focus({ preventScroll: true }) };
+  return {
+    element: html("div", html("label.field", "Right label", input), list),
+    show,
+    focus: () => input.focus({ preventScroll: true }),
+  };
 }

@@ -20,17 +20,28 @@ let lastHeard;
 let signingIn = false;
 let timer;
 
-const showFailure = redrawOnChange(document.getElementById("connection"), (message, heard) =>
-  message && notice("critical", html("b", sentence(message)), heard && [" This page was last right ", time(heard), "."],
-    " The console keeps trying."));
+const showFailure = redrawOnChange(
+  document.getElementById("connection"),
+  (message, heard) =>
+    message &&
+    notice(
+      "critical",
+      html("b", sentence(message)),
+      heard && [" This page was last right ", time(heard), "."],
+      " The console keeps trying.",
+    ),
+);
 
 function signIn(error) {
   signingIn = true;
   document.querySelector("dialog")?.close();
-  redraw(main, signInForm(error, () => {
-    signingIn = false;
-    route();
-  }));
+  redraw(
+    main,
+    signInForm(error, () => {
+      signingIn = false;
+      route();
+    }),
+  );
   main.querySelector("input").focus();
 }
 
@@ -38,7 +49,10 @@ async function refresh() {
   clearTimeout(timer);
   if (signingIn) return;
   const asked = page;
-  const error = await asked.refresh().then(() => undefined, (failure) => failure);
+  const error = await asked.refresh().then(
+    () => undefined,
+    (failure) => failure,
+  );
   if (asked !== page || signingIn) return;
   if (error && !(error instanceof ApiError)) reportError(error);
   const refused = error?.code === 401 || error?.code === 403;

@@ -3,7 +3,7 @@
 import { modelActions } from "./actions.js";
 import { complaintTab } from "./complaint_tab.js";
 import { dialTab } from "./dial_tab.js";
-import { html, redraw, redrawOnChange } from "./dom.js";
+import { focusOn, html, redraw, redrawOnChange } from "./dom.js";
 import { sentence } from "./format.js";
 import { jobTab } from "./job_tab.js";
 import { overviewTab } from "./overview_tab.js";
@@ -18,20 +18,26 @@ import { button, note, notice } from "./widgets.js";
 const kTabs = { overview: overviewTab, dial: dialTab, complaint: complaintTab, review: reviewTab, jobs: jobTab };
 const kTabTitles = { overview: "Overview", dial: "Dial", complaint: "Complaint", review: "Review" };
 
-function rollbackButton(model, live, actions) {
+function rollbackButtons(model, live, actions) {
   const [canary, target] = [runningCanary(model), live?.rollback_target];
-  if (canary) return button("End the canary…", () => actions.endCanary(canary), { id: "rollback" });
-  return target && button(`Roll back to ${target}…`, () => actions.rollback(target), { id: "rollback" });
+  return [
+    canary && button("End the canary…", () => actions.endCanary(canary), { id: "end-canary" }),
+    target && button(`Roll back to ${target}…`, () => actions.rollback(target), { id: "rollback" }),
+  ];
 }
 
 // `refreshNow` has the console refresh this page at once.
 export function modelPage(name, refreshNow) {
-  const [head, nav, body] = [html("div.stack", note("Loading…")), html("nav.tabs", { "aria-label": name }), html("div")];
+  const [head, nav, body] = [
+    html("div.stack", note("Loading…")),
+    html("nav.tabs", { "aria-label": name }),
+    html("div"),
+  ];
   const read = snapshotReader(name);
   // A tab lives as long as the page, so that what was typed in it outlasts a look at another.
   const tabs = new Map();
   const tab = (key) => tabs.get(key) ?? tabs.set(key, kTabs[key](name, actions)).get(key);
-  let [snapshot, current, argument, latestRead] = [];
+  let snapshot, current, argument, latestRead;
   let changed = false;
 
   const actions = modelActions(name, {
@@ -41,19 +47,34 @@ export function modelPage(name, refreshNow) {
     },
     openComplaint: (row) => {
       tab("complaint").fill(row);
-      location.hash = `#/models/${name}/complaint`;
+      open("complaint");
+    },
+    goTo: (part) => {
+      open(part === "pins" ? "overview" : part);
+      const target = document.getElementById(part) ?? body;
+      target.scrollIntoView({ block: "nearest" });
+      focusOn(target);
     },
   });
+
   const drawHead = redrawOnChange(head, (model, live, missing) =>
-    missing ? [html("h1", name), notice("critical", sentence(missing))]
-      : [modelHeading(model, live ? [live] : [], rollbackButton(model, live, actions)), problemNotices(model)]);
+    missing
+      ? [html("h1", name), notice("critical", sentence(missing))]
+      : [
+          modelHeading(model, live ? [live] : [], rollbackButtons(model, live, actions)),
+          problemNotices(model, actions),
+        ],
+  );
 
   function draw() {
     const { model, releases } = snapshot;
     const { element, update, enter } = tab(current);
     document.title = `${problemsOf(model).length > 0 ? "(!) " : ""}${name} · noflip`;
     // The counts change with every request, and the heading does not show them.
-    drawHead({ ...model, kept_texts: 0, feedback_rows: 0 }, releases.find(({ id }) => id === model.release));
+    drawHead(
+      { ...model, kept_texts: 0, feedback_rows: 0 },
+      releases.find(({ id }) => id === model.release),
+    );
     update(snapshot, argument);
     if (body.firstChild === element) return;
     redraw(body, element);
@@ -62,9 +83,22 @@ export function modelPage(name, refreshNow) {
 
   function show(key, id) {
     [current, argument] = [Object.hasOwn(kTabs, key) ? key : "overview", id];
-    redraw(nav, Object.entries(kTabTitles).map(([one, title]) =>
-      html("a", { id: `tab-${one}`, href: `#/models/${name}/${one}`, "aria-current": one === current && "page" }, title)));
+    redraw(
+      nav,
+      Object.entries(kTabTitles).map(([one, title]) =>
+        html(
+          "a",
+          { id: `tab-${one}`, href: `#/models/${name}/${one}`, "aria-current": one === current && "page" },
+          title,
+        ),
+      ),
+    );
     if (snapshot) draw();
+  }
+
+  function open(key) {
+    location.hash = `#/models/${name}/${key}`;
+    show(key);
   }
 
   async function refresh() {

@@ -15,31 +15,61 @@ function modelItem(model) {
   const canary = runningCanary(model);
   const fact = (title, value, detail) => html("div", html("dt.note", title), html("dd", value, detail && note(detail)));
   const hasFlips = dev && (model.update || dev.negative_flips > 0);
-  return html("li.card.stack.model",
-    html("div.name",
+  return html(
+    "li.card.stack.model",
+    html(
+      "div.name",
       html("h2", html("a", { id: `model-${name}`, href: `#/models/${name}` }, name)),
-      healthBadges(model)),
+      healthBadges(model),
+    ),
     problemsOf(model).map(({ tone, text }) => html("p", { class: tone }, text)),
-    html("dl.tiles",
+    html(
+      "dl.tiles",
       fact("Live", [html("b.live", model.release), ` serves ${served(model)}`], time(model.release_time)),
-      fact("Dev accuracy", dev ? percent(dev.accuracy) : "Not measured",
-        joinFacts(model.pins > 0 && counted(model.pins, "pin"), model.overridden_pins > 0 && counted(model.overridden_pins, "override"))),
-      fact("Negative flip rate", hasFlips ? html("span", { class: isOverBudget(model) && "broken" }, percent(dev.negative_flip_rate)) : "None",
-        "max_nfr" in model ? `The budget is ${shortPercent(model.max_nfr)}` : "No budget is set"),
-      fact("Canary", canary ? `${canary.release} takes ${shortPercent(canary.share)}` : "None",
-        canary && `${canary.negative_flips} broken of ${counted(canary.sampled_rows, "sampled row")}`)));
+      fact(
+        "Dev accuracy",
+        dev ? percent(dev.accuracy) : "Not measured",
+        joinFacts(
+          model.pins > 0 && counted(model.pins, "pin"),
+          model.overridden_pins > 0 && counted(model.overridden_pins, "override"),
+        ),
+      ),
+      fact(
+        "Negative flip rate",
+        hasFlips ? html("span", { class: isOverBudget(model) && "broken" }, percent(dev.negative_flip_rate)) : "None",
+        "max_nfr" in model ? `The budget is ${shortPercent(model.max_nfr)}` : "No budget is set",
+      ),
+      fact(
+        "Canary",
+        canary ? `${canary.release} takes ${shortPercent(canary.share)}` : "None",
+        canary && `${canary.negative_flips} broken of ${counted(canary.sampled_rows, "sampled row")}`,
+      ),
+    ),
+  );
 }
 
 function modelList(models) {
   const troubled = models.filter(urgency).length;
   if (models.length === 0) {
-    return [html("h1", "Models"), html("div.card.stack", "This server has no models yet. To train the first:",
-      command("noflip train intents --base sentence-transformers/all-MiniLM-L6-v2 --train rows.csv"))];
+    return [
+      html("h1", "Models"),
+      html(
+        "div.card.stack",
+        "This server has no models yet. To train the first:",
+        command("noflip train intents --base sentence-transformers/all-MiniLM-L6-v2 --train rows.csv"),
+      ),
+    ];
   }
   const sorted = models.toSorted((a, b) => urgency(b) - urgency(a) || a.name.localeCompare(b.name));
   return [
-    html("div", html("h1", "Models"),
-      note(`${counted(models.length, "model")}, `, troubled > 0 ? `${troubled} with a problem.` : "with no problems.")),
+    html(
+      "div",
+      html("h1", "Models"),
+      note(
+        `${counted(models.length, "model")}, `,
+        troubled > 0 ? `${troubled} with a problem.` : "with no known problems.",
+      ),
+    ),
     html("ul.stack", sorted.map(modelItem)),
   ];
 }

@@ -16,7 +16,9 @@ export function overviewTab(name, actions) {
 
   // Each part is given only what it depends on, so that a count of requests or feedback does not redraw it.
   const drawStatus = redrawOnChange(status, statusTiles);
-  const drawFigures = redrawOnChange(figures, (measurements) => figuresSection({ model, measurements, load, choice, actions }));
+  const drawFigures = redrawOnChange(figures, (measurements) =>
+    figuresSection({ model, measurements, load, choice, actions }),
+  );
   const drawReleases = redrawOnChange(timeline, (releases) => releasesSection(model, releases, actions));
   const drawPins = redrawOnChange(pinned, (releases, pins) => pinsSection(model, releases, pins, actions));
   const drawJobs = redrawOnChange(jobList, (jobs) => jobsSection(jobs, actions));
@@ -31,5 +33,8 @@ export function overviewTab(name, actions) {
     drawJobs(jobs);
   }
 
-  return { element: html("div.stack", status, figures, html("div.columns", timeline, html("div.stack", pinned, jobList))), update };
+  return {
+    element: html("div.stack", status, figures, html("div.columns", timeline, html("div.stack", pinned, jobList))),
+    update,
+  };
 }

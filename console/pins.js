@@ -1,8 +1,7 @@
 // A model's pins, with the fixes and overrides that hold them.
 
 import { html } from "./dom.js";
-import { time } from "./time.js";
-import { badge, button, firstOf, labelText, note, section, userText } from "./widgets.js";
+import { badge, byline, firstOf, labelText, linkButton, note, section, userText } from "./widgets.js";
 
 // In the order in which they need someone's attention.
 const kPinTones = { broken: "critical", overridden: "warning", stale: "warning", "has a fix": "good", held: "good" };
@@ -14,24 +13,50 @@ function pinState(pin, fixes) {
 }
 
 function pinItem(pin, actions) {
-  const buttons = actions && html("div.buttons",
-    !pin.held && !pin.stale && button("Explain", () => actions.explain(pin), { id: `explain-${pin.id}`, class: "link" }),
-    button("Delete", () => actions.deletePin(pin), { id: `delete-${pin.id}`, class: "link", "aria-label": `Delete ${pin.id}` }));
-  return html("li",
+  const buttons =
+    actions &&
+    html(
+      "div.buttons",
+      !pin.held && !pin.stale && linkButton("Explain", () => actions.explain(pin), { id: `explain-${pin.id}` }),
+      linkButton("Delete", () => actions.deletePin(pin), { id: `delete-${pin.id}`, "aria-label": `Delete ${pin.id}` }),
+    );
+  return html(
+    "li",
     html("div.heading", html("div", html("span.id", pin.id), " ", badge(pin.state, kPinTones[pin.state])), buttons),
     userText(pin.text),
-    note("must get ", labelText(pin.label, "fixed"),
-      pin.stale ? ", which is retired"
-        : !pin.held && pin.answer && [pin.override ? "; the model alone answers " : ", but gets ", labelText(pin.answer, "broken")]),
-    note(time(pin.create_time), pin.caller && [" by ", html("bdi", pin.caller)], pin.reason && [": ", html("q", { dir: "auto" }, pin.reason)]));
+    note(
+      "must get ",
+      labelText(pin.label, "fixed"),
+      pin.stale
+        ? ", which is retired"
+        : !pin.held &&
+            pin.answer && [
+              pin.override ? "; the model alone answers " : ", but gets ",
+              labelText(pin.answer, "broken"),
+            ],
+    ),
+    note(byline(pin)),
+  );
 }
 
 export function pinsSection(model, releases, pins, actions) {
   const fixes = releases.find(({ id }) => id === model.release)?.fixes ?? [];
   const rank = ({ state }) => Object.keys(kPinTones).indexOf(state);
   const sorted = pins.map((pin) => ({ ...pin, state: pinState(pin, fixes) })).sort((a, b) => rank(a) - rank(b));
-  return section("pins", "Pins, fixes and overrides", null,
-    html("div.card", pins.length === 0
-      ? note("There are none. A pin records the answer that a text must get, and fixing a complaint makes one.")
-      : firstOf(sorted, 5, (shown) => html("ul.rows", shown.map((pin) => pinItem(pin, actions))))));
+  return section(
+    "pins",
+    "Pins, fixes and overrides",
+    null,
+    html(
+      "div.card",
+      pins.length === 0
+        ? note("There are none. A pin records the answer that a text must get, and fixing a complaint makes one.")
+        : firstOf(sorted, 5, (shown) =>
+            html(
+              "ul.rows",
+              shown.map((pin) => pinItem(pin, actions)),
+            ),
+          ),
+    ),
+  );
 }

@@ -8,7 +8,13 @@ const kCellsAlongSide = 160;
 
 // The best band is the brightest.
 function bandColour(band) {
-  const stops = [[46, 20, 84], [52, 84, 148], [32, 146, 140], [112, 200, 96], [250, 232, 84]];
+  const stops = [
+    [46, 20, 84],
+    [52, 84, 148],
+    [32, 146, 140],
+    [112, 200, 96],
+    [250, 232, 84],
+  ];
   const at = (1 - band / (kBands - 1)) * (stops.length - 1);
   const step = Math.min(Math.floor(at), stops.length - 2);
   return `rgb(${stops[step].map((low, i) => Math.round(low + (at - step) * (stops[step + 1][i] - low)))})`;
@@ -41,10 +47,13 @@ export function planeMap(title, { grid, checkpoints, resolution }, { value, form
   const values = grid.map(value);
   const range = [Math.min(...values), Math.max(...values)];
   const [best, worst] = higherIsBetter ? range.reverse() : range;
-  const bandOf = (found) => Math.min(kBands - 1, Math.floor(kBands * Math.sqrt(Math.abs((found - best) / (worst - best)) || 0)));
+  const bandOf = (found) =>
+    Math.min(kBands - 1, Math.floor(kBands * Math.sqrt(Math.abs((found - best) / (worst - best)) || 0)));
   const outlines = bandOutlines(values, resolution, bandOf);
-  const within = (axis) => ticksAround(grid[0][axis], grid.at(-1)[axis], 5)
-    .filter((tick) => tick >= grid[0][axis] && tick <= grid.at(-1)[axis]);
+  const within = (axis) =>
+    ticksAround(grid[0][axis], grid.at(-1)[axis], 5).filter(
+      (tick) => tick >= grid[0][axis] && tick <= grid.at(-1)[axis],
+    );
   const [height, left, top, bottom] = [356, 44, 12, 286];
 
   return responsiveChart(title, height, (width) => {
@@ -57,21 +66,36 @@ export function planeMap(title, { grid, checkpoints, resolution }, { value, form
     return [
       outlines.map((d, band) => [
         svg("path", { d, transform, fill: bandColour(band), "shape-rendering": "crispEdges" }),
-        svg("rect", { x: keyAt(band), y: bottom + 32, width: keyAt(1) - left + 0.5, height: 12, fill: bandColour(band) }),
+        svg("rect", {
+          x: keyAt(band),
+          y: bottom + 32,
+          width: keyAt(1) - left + 0.5,
+          height: 12,
+          fill: bandColour(band),
+        }),
       ]),
       within("x").map((tick) => caption(x(tick), bottom + 22, "middle", +tick.toPrecision(3))),
       within("y").map((tick) => caption(left - 5, y(tick) + 4, "end", +tick.toPrecision(3))),
-      [[0, "start"], [kBands / 2, "middle"], [kBands, "end"]].map(([band, anchor]) =>
-        caption(keyAt(band), bottom + 60, anchor, format(best + (worst - best) * (band / kBands) ** 2))),
-      grid.map((place) => svg("circle.spot", { cx: x(place.x), cy: y(place.y), r: 6 }, svg("title", format(value(place))))),
+      [
+        [0, "start"],
+        [kBands / 2, "middle"],
+        [kBands, "end"],
+      ].map(([band, anchor]) =>
+        caption(keyAt(band), bottom + 60, anchor, format(best + (worst - best) * (band / kBands) ** 2)),
+      ),
+      grid.map((place) =>
+        svg("circle.spot", { cx: x(place.x), cy: y(place.y), r: 6 }, svg("title", format(value(place)))),
+      ),
       checkpoints.slice(1).map((place) => svg("line.path", { x1: x(0), y1: y(0), x2: x(place.x), y2: y(place.y) })),
       // A name is on an opaque tag, which hides the lines that end under it.
       checkpoints.map(({ checkpoint, ...place }) => {
         const size = captionWidth(checkpoint) + 4;
         const centre = Math.min(Math.max(x(place.x), left + size / 2), right - size / 2);
-        return svg("g.corner",
+        return svg(
+          "g.corner",
           svg("rect", { x: centre - size / 2, y: y(place.y) - 9, width: size, height: 18, rx: 9 }),
-          caption(centre, y(place.y) + 4, "middle", checkpoint));
+          caption(centre, y(place.y) + 4, "middle", checkpoint),
+        );
       }),
     ];
   });

@@ -32,7 +32,8 @@ export function reviewDraft(model) {
     const rows = items.map(({ id, text, label }) => ({ id: draft.update ? "" : id, text, label }));
     const reply = await call(model, "sendFeedback", { rows, source: "SOURCE_COMPLAINT", request_id: draft.request_id });
     edit((now) => {
-      for (const item of now.items) item.sent_label = items.find(({ text }) => text === item.text)?.label ?? item.sent_label;
+      for (const item of now.items)
+        item.sent_label = items.find(({ text }) => text === item.text)?.label ?? item.sent_label;
       now.request_id = newRequestId();
     });
     return { ...reply, rows: rows.length };
@@ -41,7 +42,11 @@ export function reviewDraft(model) {
   const isAtRisk = () => !browserStore.isSaved(key) && unsent().length > 0;
 
   return {
-    read, unsent, setLabel, send, isAtRisk,
+    read,
+    unsent,
+    setLabel,
+    send,
+    isAtRisk,
     // Another tab may have started a review meanwhile, whose labels must not be lost.
     start: (sheet) => unsent().length === 0 && browserStore.set(key, { ...sheet, position: 0 }),
     moveTo: (position) => edit((draft) => (draft.position = Math.min(Math.max(position, 0), draft.items.length))),

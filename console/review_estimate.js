@@ -9,7 +9,12 @@ import { awaitJob } from "./measurements.js";
 import { button, command, note, notice, warningList } from "./widgets.js";
 
 function saveSheet(rows, file) {
-  const url = URL.createObjectURL(new Blob(rows.map((row) => `${JSON.stringify(row)}\n`), { type: "application/jsonl" }));
+  const url = URL.createObjectURL(
+    new Blob(
+      rows.map((row) => `${JSON.stringify(row)}\n`),
+      { type: "application/jsonl" },
+    ),
+  );
   html("a", { href: url, download: file }).click();
   URL.revokeObjectURL(url);
 }
@@ -25,16 +30,32 @@ export function reviewEstimate({ model, update, alpha, items }) {
   const result = html("div.stack", { id: "estimate", "aria-live": "polite" });
   async function estimate() {
     const onProgress = (job) => redraw(result, note(`Measuring in job ${job.id}: ${jobProgress(job)}`));
-    const { evaluation, error } = await call(model, "evaluate", { update, alpha, data: [{ rows: { rows }, name: "the review" }] })
+    const { evaluation, error } = await call(model, "evaluate", {
+      update,
+      alpha,
+      data: [{ rows: { rows }, name: "the review" }],
+    })
       .then((job) => awaitJob(job, onProgress))
       .catch((failure) => ({ error: failure }));
     if (!evaluation) return redraw(result, notice("critical", sentence(error?.message || "the job was cancelled")));
-    redraw(result, estimateTiles(evaluation.estimate), evaluation.gate && gateNotice(evaluation.gate), warningList(evaluation.warnings));
+    redraw(
+      result,
+      estimateTiles(evaluation.estimate),
+      evaluation.gate && gateNotice(evaluation.gate),
+      warningList(evaluation.warnings),
+    );
   }
-  return html("div.stack",
-    html("div.buttons",
+  return html(
+    "div.stack",
+    html(
+      "div.buttons",
       button(`Estimate the flips of ${update}`, estimate, { id: "review-estimate" }),
-      button("Save the sheet", () => saveSheet(rows, file), { id: "review-save" })),
+      button("Save the sheet", () => saveSheet(rows, file), { id: "review-save" }),
+    ),
     result,
-    note("To release it on the saved sheet: ", command(`noflip release ${model} --update ${update} --alpha ${alpha} --review ${file}`)));
+    note(
+      "To release it on the saved sheet: ",
+      command(`noflip release ${model} --update ${update} --alpha ${alpha} --review ${file}`),
+    ),
+  );
 }

@@ -9,20 +9,33 @@ import { note, section } from "./widgets.js";
 export function reviewTab(name) {
   const [origin, body] = [note(), html("div")];
   const draft = reviewDraft(name);
-  let [model, queue, drawnKey] = [];
+  let model, queue, drawnKey;
 
   function draw() {
     const sheet = draft.read();
-    const key = JSON.stringify(sheet ? sheet.items.map(({ text }) => text) : [model.release, model.kept_texts > 0, model.keep_texts, updateToReview(model)]);
+    const key = JSON.stringify(
+      sheet
+        ? sheet.items.map(({ text }) => text)
+        : [model.release, model.kept_texts > 0, model.keep_texts, updateToReview(model)],
+    );
     if (key === drawnKey) return;
     drawnKey = key;
     queue = sheet && reviewQueue(model, draft, drawAndFocus);
-    redraw(origin, sheet && (sheet.update ? `Texts that ${sheet.update} at alpha ${sheet.alpha} and ${sheet.release} answer differently`
-      : `Texts that ${sheet.release} is least sure of`));
-    redraw(body, queue?.element ?? reviewStart(model, (drawn) => {
-      draft.start(drawn);
-      drawAndFocus();
-    }));
+    redraw(
+      origin,
+      sheet &&
+        (sheet.update
+          ? `Texts that ${sheet.update} at alpha ${sheet.alpha} and ${sheet.release} answer differently`
+          : `Texts that ${sheet.release} is least sure of`),
+    );
+    redraw(
+      body,
+      queue?.element ??
+        reviewStart(model, (drawn) => {
+          draft.start(drawn);
+          drawAndFocus();
+        }),
+    );
   }
 
   function drawAndFocus() {

@@ -16,7 +16,8 @@ export function snapshotReader(name) {
     const [model, { jobs }] = await Promise.all([get(path), get("jobs", { model: name, page_size: kJobsListed })]);
     const { feedback_rows, kept_texts, canary, ...slowlyChanging } = model;
     const key = JSON.stringify([slowlyChanging, jobs.filter((job) => job.done && job.kind !== "KIND_EVALUATE").length]);
-    if (!force && cached?.key === key && Date.now() - cached.time < kMaxListAgeMs) return { model, jobs, ...cached.lists };
+    if (!force && cached?.key === key && Date.now() - cached.time < kMaxListAgeMs)
+      return { model, jobs, ...cached.lists };
     const [releases, pins, checkpoints, datasets] = await Promise.all([
       ...["releases", "pins", "checkpoints"].map((kind) => list(`${path}/${kind}`, kind)),
       list("datasets", "datasets", { model: name }),

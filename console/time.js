@@ -1,13 +1,13 @@
 // Shows times in the reader's zone. The console adds their age, which in a saved report would go out of date.
 
 import { html } from "./dom.js";
-import { counted } from "./format.js";
 
 function ageOf(date) {
   const minutes = Math.floor((Date.now() - date) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 120) return `${minutes} min ago`;
-  return `${minutes < 48 * 60 ? counted(Math.floor(minutes / 60), "hour") : counted(Math.floor(minutes / 1440), "day")} ago`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} hours ago` : `${Math.floor(hours / 24)} days ago`;
 }
 
 function describeTime(date) {
@@ -18,7 +18,8 @@ function describeTime(date) {
   return saved ? exact : `${ageOf(date)} (${exact})`;
 }
 
-export const time = (timestamp) => timestamp && html("time", { datetime: timestamp }, describeTime(new Date(timestamp)));
+export const time = (timestamp) =>
+  timestamp && html("time", { datetime: timestamp }, describeTime(new Date(timestamp)));
 
 export function refreshAges() {
   for (const element of document.querySelectorAll("time")) {

@@ -15,14 +15,23 @@ function pointsInView(lines) {
 
 function tradeoffLine({ name, colour, kind, points, matched }, index, at) {
   const isMatched = (point) => matched !== undefined && matched.alpha === point.alpha;
-  const dots = points.toSorted((a, b) => isMatched(a) - isMatched(b)).map((point) => {
-    const r = isMatched(point) ? 6 : points.length === 1 ? 5 : kind === "ensemble" ? 1.2 : 2.5;
-    const where = "alpha" in point ? `${name} at ${point.alpha}` : name;
-    return svg("circle", { ...at(point), r, class: isMatched(point) && points.length > 1 && "matched" },
-      svg("title", `${where}: accuracy ${shortPercent(point.accuracy)}, ${point.negative_flips} broken`));
-  });
-  return svg("g.line", { class: kind, "data-line": index, style: { color: colour } },
-    svg("polyline", { points: points.map((point) => Object.values(at(point)).join(",")).join(" ") }), dots);
+  const dots = points
+    .toSorted((a, b) => isMatched(a) - isMatched(b))
+    .map((point) => {
+      const r = isMatched(point) ? 6 : points.length === 1 ? 5 : kind === "ensemble" ? 1.2 : 2.5;
+      const where = "alpha" in point ? `${name} at ${point.alpha}` : name;
+      return svg(
+        "circle",
+        { ...at(point), r, class: isMatched(point) && points.length > 1 && "matched" },
+        svg("title", `${where}: accuracy ${shortPercent(point.accuracy)}, ${point.negative_flips} broken`),
+      );
+    });
+  return svg(
+    "g.line",
+    { class: kind, "data-line": index, style: { color: colour } },
+    svg("polyline", { points: points.map((point) => Object.values(at(point)).join(",")).join(" ") }),
+    dots,
+  );
 }
 
 // `lines` have a name, a colour, a kind, points and perhaps a matched one.
@@ -56,9 +65,13 @@ export function tradeoffChart(lines, target) {
       svg("line.level", across(target)),
       svg("line.leader", across(old)),
       spreadApart(names, 2, bottom).map(({ name, colour, cx, cy, at }) =>
-        svg("g", { style: { color: colour ?? "var(--faint)" } },
+        svg(
+          "g",
+          { style: { color: colour ?? "var(--faint)" } },
           svg("polyline.leader", { points: `${cx},${cy} ${right},${cy} ${right + 12},${at}` }),
-          caption(right + 16, at + 4, "start", name, { class: "name" }))),
+          caption(right + 16, at + 4, "start", name, { class: "name" }),
+        ),
+      ),
       // An inner svg cuts off what lies outside it.
       svg("svg", { width: right + 8, height: bottom }, lines.map((line, i) => tradeoffLine(line, i, at)).reverse()),
     ];

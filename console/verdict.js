@@ -21,26 +21,40 @@ function remediesOf(explanation, row, model, actions) {
   const known = isParser || model.labels.includes(row.label) || row.label === model.fallback_label;
   const breaks = (rows) => `It would break ${counted(rows, "dev row")}.`;
   return [
-    known && !isParser && {
-      key: "fix", name: "Fix…", act: () => actions.fix(row),
-      effect: `Gives this text and its rewordings the label. ${fix ? breaks(fix.negative_flips) : ""}`,
-    },
+    known &&
+      !isParser && {
+        key: "fix",
+        name: "Fix…",
+        act: () => actions.fix(row),
+        effect: `Gives this text and its rewordings the label. ${fix ? breaks(fix.negative_flips) : ""}`,
+      },
     alpha !== undefined && {
-      key: "retune", name: `Retune to ${alpha}…`, act: () => actions.retune(alpha),
+      key: "retune",
+      name: `Retune to ${alpha}…`,
+      act: () => actions.retune(alpha),
       effect: `Moves the dial for every text. ${cost ? breaks(cost.broken_rows) : ""}`,
     },
-    known && !explanation.overridden && {
-      key: "pins", name: "Override…", act: () => actions.override(row), effect: "Forces the answer to this very text, and to no other.",
-    },
+    known &&
+      !explanation.overridden && {
+        key: "pins",
+        name: "Override…",
+        act: () => actions.override(row),
+        effect: "Forces the answer to this very text, and to no other.",
+      },
     lastRight && {
-      key: "rollback", name: `Roll back to ${lastRight}…`, act: () => actions.rollback(lastRight),
+      key: "rollback",
+      name: `Roll back to ${lastRight}…`,
+      act: () => actions.rollback(lastRight),
       effect: `Undoes every release since ${lastRight}, the last to get it right.`,
     },
   ].filter(Boolean);
 }
 
-const answerCell = (answer, judged) =>
-  [labelText(answer.label, judged && (answer.right ? "fixed" : "broken")), answer.abstained && " (abstains)", answer.right && " ✓"];
+const answerCell = (answer, judged) => [
+  labelText(answer.label, judged && (answer.right ? "fixed" : "broken")),
+  answer.abstained && " (abstains)",
+  answer.right && " ✓",
+];
 
 // A line for each range of alpha in which the answer stays the same.
 function alongAlpha({ along_alpha: answers, live, label }) {
@@ -48,7 +62,7 @@ function alongAlpha({ along_alpha: answers, live, label }) {
   const starts = answers.flatMap((answer, i) => (same(answers[i - 1], answer) ? [] : [i]));
   const rows = starts.map((start, i) => {
     const [from, to] = [answers[start], answers[(starts[i + 1] ?? answers.length) - 1]];
-    const range = (field) => (from === to ? from[field].toFixed(2) : `${from[field].toFixed(2)} to ${to[field].toFixed(2)}`);
+    const range = (field) => [...new Set([from, to].map((answer) => answer[field].toFixed(2)))].join(" to ");
     const isLive = from.alpha <= live.alpha && live.alpha <= to.alpha;
     return [[range("alpha"), " ", isLive && badge("live", "live")], answerCell(from, label), range("score")];
   });
@@ -57,28 +71,45 @@ function alongAlpha({ along_alpha: answers, live, label }) {
 
 function inEarlierReleases({ earlier_releases: answers, label }) {
   const cells = (answer) => [answer.release, answerCell(answer, label), answer.score.toFixed(2)];
-  return card("Its answer in earlier releases", null, firstOf(answers, 8, (shown) => table(["release", "answer", "#score"], shown.map(cells))));
+  return card(
+    "Its answer in earlier releases",
+    null,
+    firstOf(answers, 8, (shown) => table(["release", "answer", "#score"], shown.map(cells))),
+  );
 }
 
 export function verdictView(explanation, text, model, actions) {
   const { live, label, next_command: next } = explanation;
   const [title, tone] = kVerdicts[explanation.verdict] ?? ["Explained", "quiet"];
   const advised = next.split(" ")[1];
-  const remedies = remediesOf(explanation, { text, label }, model, actions).sort((a, b) => (b.key === advised) - (a.key === advised));
+  const remedies = remediesOf(explanation, { text, label }, model, actions).sort(
+    (a, b) => (b.key === advised) - (a.key === advised),
+  );
   const remedy = ({ key, name, act, effect }) =>
-    html("li", button(name, act, { id: `remedy-${key}`, class: key === advised && "primary" }),
-      html("p", key === advised && html("b", "Advised. "), effect));
+    html(
+      "li",
+      button(name, act, { id: `remedy-${key}`, class: key === advised && "primary" }),
+      html("p", key === advised && html("b", "Advised. "), effect),
+    );
   return [
-    html("div.card.stack", { id: "verdict" },
-      html("div",
+    html(
+      "div.card.stack",
+      { id: "verdict" },
+      html(
+        "div.heading",
         html("h3.verdict", { class: tone }, title),
-        html("p", `${live.release} answers `, answerCell(live, label), ` with a score of ${live.score.toFixed(2)}.`)),
-      note(explanation.summary),
-      explanation.verdict === "VERDICT_RIGHT_NOW" && note("If callers still complain, check the exact text, and the release that their reply named."),
+        note("live answer ", answerCell(live, label), ` ${live.score.toFixed(2)}`),
+      ),
+      html("p", explanation.summary.replace(new RegExp(`^${title}: `), "")),
+      explanation.verdict === "VERDICT_RIGHT_NOW" &&
+        note("If callers still complain, check the exact text, and the release that their reply named."),
       remedies.length > 0 && html("ul.remedies", remedies.map(remedy)),
-      next && advised !== "explain" && note("From a shell: ", command(next))),
-    html("div.columns",
+      next && advised !== "explain" && note("From a shell: ", command(next)),
+    ),
+    html(
+      "div.columns",
       explanation.along_alpha.length > 0 && alongAlpha(explanation),
-      explanation.earlier_releases.length > 0 && inEarlierReleases(explanation)),
+      explanation.earlier_releases.length > 0 && inEarlierReleases(explanation),
+    ),
   ];
 }

@@ -1,16 +1,31 @@
 // The small parts that every page is made of.
 
-import { html, redraw } from "./dom.js";
+import { focusOn, html, redraw } from "./dom.js";
 import { number, sentence } from "./format.js";
+import { time } from "./time.js";
 
 // A text or a label that a user wrote. It is isolated, so that one written right to left cannot reorder its line.
 export const userText = (text) => html("div.text", { dir: "auto" }, text);
-export const labelText = (label, tone = "") => html("bdi.label", { class: tone }, label);
+
+// A label that has to be wrapped is wrapped after an underscore, a dot or a slash.
+export function labelText(label, tone = "") {
+  const parts = label.split(/(?<=[_./])/).map((part, i) => [i > 0 && html("wbr"), part]);
+  return html("bdi.label", { class: tone }, parts);
+}
 
 export const note = (...children) => html("p.note", ...children);
 export const badge = (text, tone = "") => html("span.badge", { class: tone }, text);
-export const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes = {}) =>
+  html("button", { type: "button", onclick, ...attributes }, text);
+export const linkButton = (text, onclick, attributes = {}) => button(text, onclick, { class: "link", ...attributes });
 export const command = (line) => html("code.command", line);
+
+// When something was made, by whom and why.
+export const byline = ({ create_time, caller, reason }) => [
+  time(create_time),
+  caller && [" by ", html("bdi", caller)],
+  reason && [": ", html("q", { dir: "auto" }, reason)],
+];
 
 // `tone` is "critical", "warning" or "good".
 export const notice = (tone, ...children) => html("div.notice", { class: tone }, html("div", ...children));
@@ -20,11 +35,20 @@ export const card = (title, aside, ...children) =>
   html("div.card", html("div.heading", html("h3", title), aside), ...children);
 
 export const section = (id, title, aside, ...children) =>
-  html("section", { id, "aria-labelledby": `${id}-title` },
-    html("div.heading", html("h2", { id: `${id}-title` }, title), aside), ...children);
+  html(
+    "section",
+    { id, "aria-labelledby": `${id}-title` },
+    html("div.heading", html("h2", { id: `${id}-title` }, title), aside),
+    ...children,
+  );
 
 export const tile = (title, value, tone, ...lines) =>
-  html("div.card.tile", html("h3", title), html("b", { class: tone }, value), lines.map((line) => line && note(line)));
+  html(
+    "div.card.tile",
+    html("h3", title),
+    html("b", { class: tone }, value),
+    lines.map((line) => line && note(line)),
+  );
 
 // `options` are pairs of a value and its name.
 export function dropdown(id, title, options, chosen, onChoose) {
@@ -37,7 +61,12 @@ export function dropdown(id, title, options, chosen, onChoose) {
 export function table(headings, rows) {
   const align = (column) => headings[column].startsWith("#") && "number";
   const head = headings.map((text, i) => html("th", { scope: "col", class: align(i) }, text.replace(/^#/, "")));
-  const body = rows.map((cells) => html("tr", cells.map((cell, i) => html("td", { class: align(i) }, cell))));
+  const body = rows.map((cells) =>
+    html(
+      "tr",
+      cells.map((cell, i) => html("td", { class: align(i) }, cell)),
+    ),
+  );
   return html("table", html("thead", html("tr", head)), html("tbody", body));
 }
 
@@ -50,22 +79,20 @@ export function firstOf(items, limit, draw) {
     const left = items.length - count;
     const more = () => {
       show(count + kItemsAddedByShowMore);
-      const firstAdded = parent.querySelectorAll("li, tbody tr")[count];
-      firstAdded.tabIndex = -1;
-      firstAdded.focus({ preventScroll: true });
+      focusOn(parent.querySelectorAll("li, tbody tr")[count]);
     };
-    const text = left > kItemsAddedByShowMore ? `Show ${kItemsAddedByShowMore} more of ${number(left)}` : `Show ${left} more`;
+    const text = left > kItemsAddedByShowMore ? `Show more (${number(left)} left)` : `Show ${left} more`;
     return redraw(parent, draw(items.slice(0, count)), left > 0 && button(text, more, { class: "link more" }));
   };
   return show(limit);
 }
 
 // A card that shows one of `panels`, each with a key, a name and a function `draw`. The key of the chosen one is kept
-// in `choice[id]`, so that it outlasts the card.
+// in `choice[id]`, so that it outlasts the card. Until then, it shows the first that is not marked `isEmpty`.
 export function switchCard(id, title, panels, choice) {
   const parent = html("div", { id });
   const show = () => {
-    const chosen = panels.find((panel) => panel.key === choice[id]) ?? panels[0];
+    const chosen = panels.find(({ key }) => key === choice[id]) ?? panels.find(({ isEmpty }) => !isEmpty) ?? panels[0];
     const buttons = panels.map(({ key, name }) => {
       const choose = () => {
         choice[id] = key;

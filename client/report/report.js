@@ -18,18 +18,31 @@ function drawReport({ save_time, model, releases, pins, jobs, measurements, upda
     update && dialSection({ model, update, flips: flipsAlongAlpha(model, update, rows, labels), choice: {} }),
     comparison && comparisonSection(comparison),
     plane && planeSection(plane),
-    html("div.columns", releasesSection(model, releases), html("div.stack", pinsSection(model, releases, pins), jobsSection(jobs))),
+    html(
+      "div.columns",
+      releasesSection(model, releases),
+      html("div.stack", pinsSection(model, releases, pins), jobsSection(jobs)),
+    ),
   ];
-  const links = ["Figures", update && "Dial", comparison && "Comparison", plane && "Plane", "Releases", "Pins", "Jobs"]
-    .map((name) => name && html("a", { href: `#${name.toLowerCase()}` }, name));
+  const links = [
+    "Figures",
+    update && "Dial",
+    comparison && "Comparison",
+    plane && "Plane",
+    "Releases",
+    "Pins",
+    "Jobs",
+  ].map((name) => name && html("a", { href: `#${name.toLowerCase()}` }, name));
   document.title = `${model.name} · noflip report`;
   redraw(document.getElementById("saved"), "Saved ", time(save_time));
-  redraw(document.querySelector("main"),
+  redraw(
+    document.querySelector("main"),
     modelHeading(model, releases),
     problemNotices(model),
     html("nav.tabs", { "aria-label": "Sections" }, links),
     statusTiles(model, releases),
-    sections);
+    sections,
+  );
 }
 
 drawReport(JSON.parse(document.getElementById("data").textContent));

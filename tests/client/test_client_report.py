@@ -11,7 +11,7 @@ from selenium.webdriver import Keys
 
 RELEASES = [
     {"id": "r4", "kind": "KIND_CANARY"},
-    {"id": "r3", "kind": "KIND_RELEASE", "update": "u1", "dev_dataset": "d2", "reason": MARKUP},
+    {"id": "r3", "kind": "KIND_RELEASE", "previous": "r2", "dev_dataset": "d2", "reason": MARKUP},
     {"id": "r2", "kind": "KIND_RELEASE", "checkpoint": "v2"},
     {"id": "r1", "kind": "KIND_FIRST", "checkpoint": "v1", "pruned": True},
 ]
@@ -111,7 +111,7 @@ def test_the_page_shows_what_is_live_against_the_first_kept_release(server, brow
     assert browser.texts("#figures .tile > b") == ["85.00%", "2", "7", "15"]
     browser.expect("#figures", "The figures include fixes, but not the 1 override.")
     assert browser.texts("#pins .badge") == ["broken", "overridden", "has a fix"]
-    assert browser.texts(".timeline .live .figures span") == ["5 fixed", "4 broken"]
+    assert browser.texts(".timeline .live .figures span") == ["5 fixed", "4 broken", "against r2"]
     assert browser.texts(".name .badge") == ["1 broken pin"]
     assert browser.texts("#releases button, #pins button, #figures .link") == []
     browser.click("#figure-source [value=feedback]")

@@ -54,7 +54,7 @@ def test_a_canary_is_shown_and_ended(pending, browser):
     pending.json("release", "m", "--alpha", 0.3, "--share", 0.1)
     browser.open(f"http://{pending.http_address}/#/models/m")
     browser.expect("#status", "10%of requests go to r2, u1 at alpha 0.3")
-    browser.click("#rollback")
+    browser.click("#end-canary")
     browser.expect("#dry-run", "It ends the canary r2.")
     browser.press("ticket 123", Keys.ENTER)
     browser.expect("#status", "r2 ended")
@@ -74,15 +74,17 @@ def test_a_complaint_is_explained_and_fixed_and_the_fix_is_ended(released, brows
     browser.expect("#complaint")
     browser.press(text, Keys.TAB)
     browser.press("alarm", Keys.ENTER)
-    browser.expect("#verdict", released.json("explain", "m", text, "--label", "alarm")["summary"])
+    summary = released.json("explain", "m", text, "--label", "alarm")["summary"]
+    browser.expect("#verdict", summary.partition(": ")[2])
     browser.tab_to("remedy-fix")
     browser.press(Keys.ENTER)
-    browser.expect("#dry-run", "with 1 fixed text")
+    browser.expect("#dry-run", "against r2")
     assert answer() == before
     browser.press("ticket 123", Keys.ENTER)
     browser.expect("#verdict h3", "Right now")
     assert answer() == "alarm"
 
+    browser.click("#dismiss")
     browser.click("#tab-overview")
     browser.expect("#pins li", f"has a fixDelete{text}")
     browser.click("#delete-p1")

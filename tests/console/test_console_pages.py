@@ -100,6 +100,29 @@ def test_problems_come_first_and_a_lost_server_is_not_hidden(released, proxied, 
     browser.wait(lambda: browser.texts("#connection, .model .badge") == ["", "Over budget"])
 
 
+def test_a_job_is_stopped_and_a_comparison_is_drawn(world, pending, browser):
+    pending.json("pair", "m", "v1", "v2")
+    pending.json("compare", "m", "u1", "u2")
+    compared = pending.json("jobs", "list", "m")["jobs"][0]["id"]
+    slow = ["--train", world.more_train, "--epochs", 1000, "--soup", 64, "--detach"]
+    training = pending.json("update", "m", *slow)["id"]
+    browser.open(f"http://{pending.http_address}/#/models/m")
+    browser.click(f"#job-{training}")
+    browser.click("#apply")
+    browser.expect("#jobs li", f"{training} update cancelled")
+    assert pending.json("jobs", "show", training)["state"] == "STATE_CANCELLED"
+
+    browser.click("#dismiss")
+    browser.click(f"#job-{compared}")
+    browser.expect("#comparison", "2 updates from v1")
+    assert browser.layout_faults() == []
+    # The server's content security policy would leave both lines without their own colours.
+    colours = (
+        "return [...document.querySelectorAll('.blend')].map((e) => getComputedStyle(e).color)"
+    )
+    assert len(set(browser.run(colours))) == 2
+
+
 def test_a_token_is_asked_for_and_names_the_caller(start, browser, tmp_path):
     def token(name, role):
         added = run_server("tokens", "add", name, "--role", role, "--access", tmp_path / "access")

@@ -37,7 +37,7 @@ def test_labels_outlast_a_reload_and_a_failed_call(world, released, proxied, bro
     browser.expect("#review", "Text 5 of")
     proxied.loses = ":sendFeedback"
     browser.press(Keys.CONTROL, Keys.ENTER)
-    browser.expect("#review .notice", "Your labels are kept.")
+    browser.expect("#review .notice", "Your labels are kept")
     proxied.loses = None
     browser.driver.refresh()
     browser.expect("#review-send", "Send 3 labels")
