@@ -21,7 +21,7 @@ function caveats({ baseline, alpha }, { subject, rows }, model) {
   return [
     baseline !== subject && `Flips are counted against ${baseline}, the ${which}. `,
     subject.startsWith("u") && `It is measured at alpha ${alpha}. `,
-    overrides > 0 && `The figures include fixes, but not the ${counted(overrides, "override")}. `,
+    overrides > 0 && `The figures include fixes, but leave out ${counted(overrides, "override")}. `,
     rows === "feedback" && "Complaints in the feedback make it look worse than traffic. ",
   ];
 }

@@ -23,7 +23,7 @@ export const scoreRule = ({ min_score }) => min_score > 0 && `a score below ${mi
 // Makes a sentence of one of the server's messages. It gets a capital only if it starts with a word that cannot be
 // the name of a model, a label or a file.
 export function sentence(message) {
-  const opener = /^(a|an|at|by|dev|every|its?|left|no|not|nothing|on|only|rows|the|there|these|this) /;
+  const opener = /^(a|an|at|by|dev|every|its?|left|no|not|nothing|on|only|rows|the|there|these|this|with) /;
   const text = opener.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
   return /[.!?]$/.test(text) ? text : `${text}.`;
 }

@@ -36,7 +36,11 @@ function modelItem(model) {
       ),
       fact(
         "Negative flip rate",
-        hasFlips ? html("span", { class: isOverBudget(model) && "broken" }, percent(dev.negative_flip_rate)) : "None",
+        hasFlips
+          ? html("span", { class: isOverBudget(model) && "broken" }, percent(dev.negative_flip_rate))
+          : dev
+            ? "None"
+            : "Not measured",
         "max_nfr" in model ? `The budget is ${shortPercent(model.max_nfr)}` : "No budget is set",
       ),
       fact(

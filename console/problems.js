@@ -19,7 +19,7 @@ export function problemsOf(model) {
       tone: "critical",
       title: "Cannot answer",
       text: sentence(model.problem),
-      advice: "Restore the file from a backup, or roll back.",
+      advice: "If that cannot be put right at once, roll back.",
     },
     ...lostFiles.map(({ message }) => ({
       tone: "critical",

@@ -31,7 +31,7 @@ export function modelHeading(model, releases, ...controls) {
     html(
       "div",
       html("div.name", html("h1", model.name), healthBadges(model)),
-      live && html("p.note", { id: "last-change" }, html("b", releaseTitle(live)), " ", byline(live)),
+      live && html("p.note", { id: "last-change" }, html("b", releaseTitle(live)), " · ", byline(live)),
     ),
     html("div.buttons", controls),
   );
@@ -46,7 +46,10 @@ function liveTile(model) {
     `Serves ${served(model)}`,
     waiting
       ? `${model.pending_update} is ${model.pending_update_stale ? "stale" : "not yet released"}`
-      : joinFacts(counted(model.labels.length, "label"), model.guard_models > 0 && "guarded"),
+      : joinFacts(
+          model.labels.length > 0 && counted(model.labels.length, "label"),
+          model.guard_models > 0 && "guarded",
+        ),
   );
 }
 

@@ -11,8 +11,8 @@
 namespace noflip::client {
 namespace {
 
-// Two passes over this many rows take about a minute at roberta-base's size on two cores. A model
-// may have twenty times as many, which would keep whoever is on call waiting.
+// A model may have twenty times as much feedback, and two passes over that would keep whoever is on
+// call waiting for figures that they did not ask for.
 constexpr int kMaxFeedbackRowsMeasured = 5000;
 
 // What is evaluated, as a request without rows.
@@ -116,6 +116,8 @@ absl::StatusOr<std::vector<Measurement>> Measure(Invocation& run, const Report& 
   ASSIGN_OR_RETURN(const std::vector<Subject> subjects, FindSubjects(run, report));
   const bool first_is_required = !data.empty() || run.arguments().Has("--checkpoint");
   std::vector<Measurement> measurements;
+  // Every job would fail, and a failed job can raise an alert of its own.
+  if (!report.model.problem().empty() && !first_is_required) return measurements;
   for (const Subject& subject : subjects) {
     for (const NamedRows& rows : RowsFor(subject, report.model, data)) {
       const absl::StatusOr<v1::Job> job = EvaluateOn(run, report.model, subject, rows);

@@ -12,8 +12,9 @@ namespace noflip::client {
 // feedback. The checkpoint of --checkpoint, and the report's update if that is not live, are
 // evaluated against the live release. `report` must have its model, releases and update.
 //
-// An evaluation that the command asked for, with --data or --checkpoint, must succeed. Any other
-// leaves its error in the result, since a report is needed most when a model is in trouble.
+// With --data or --checkpoint, the first evaluation is the one that was asked for, and must
+// succeed. Any other leaves its error in the result, since a report is needed most when a model is
+// in trouble.
 absl::StatusOr<std::vector<Measurement>> Measure(Invocation& run, const Report& report,
                                                  const RowSources& data);
 

@@ -109,7 +109,7 @@ def test_the_page_shows_what_is_live_against_the_first_kept_release(server, brow
     sources = ["rows.csv", "d2", "COLLECTED_FEEDBACK"]
     assert measured(server) == [("r3", "r2", rows) for rows in sources]
     assert browser.texts("#figures .tile > b") == ["85.00%", "2", "7", "15"]
-    browser.expect("#figures", "The figures include fixes, but not the 1 override.")
+    browser.expect("#figures", "The figures include fixes, but leave out 1 override.")
     assert browser.texts("#pins .badge") == ["broken", "overridden", "has a fix"]
     assert browser.texts(".timeline .live .figures span") == ["5 fixed", "4 broken", "against r2"]
     assert browser.texts(".name .badge") == ["1 broken pin"]
@@ -130,7 +130,7 @@ def test_a_checkpoint_without_dev_rows_is_measured_on_those_of_the_live_release(
 
 
 def test_only_a_measurement_that_was_asked_for_can_fail_the_report(server, browser):
-    server.replies["GetModel"] = LIVE | {"update": "u1", "problem": MARKUP, "feedback_rows": 5001}
+    server.replies["GetModel"] = LIVE | {"update": "u1", "feedback_rows": 5001}
     server.replies["GetUpdate"] = update()
     server.replies["Evaluate"] = server.replies["ListDevRows"] = Failure("DATA_LOSS", "it is gone")
     for flags in [["--data", "rows.csv"], ["--update", "u1"]]:
@@ -139,8 +139,14 @@ def test_only_a_measurement_that_was_asked_for_can_fail_the_report(server, brows
 
     warnings = open_report(server, browser).stderr
     assert "no dial for u1" in warnings and "up to 5,000 rows of feedback" in warnings
-    browser.expect(".notice.critical", f"Cannot answer. {MARKUP}")
     browser.expect("#figures", "Not measured. It is gone.")
+
+
+def test_a_model_that_cannot_answer_gets_a_report_and_no_job(server, browser):
+    server.replies["GetModel"] = LIVE | {"problem": MARKUP}
+    open_report(server, browser)
+    browser.expect(".notice.critical", f"Cannot answer. {MARKUP}")
+    assert measured(server) == [] and browser.texts(".timeline .id") == ["r4", "r3", "r2", "r1"]
 
 
 @pytest.mark.parametrize(
