@@ -10,11 +10,16 @@ import { command, note } from "./widgets.js";
 
 const urgency = (model) => ({ critical: 2, warning: 1 })[problemsOf(model)[0]?.tone] ?? 0;
 
+function flipRate(model) {
+  if (!model.dev) return "Not measured";
+  if (!model.update && model.dev.negative_flips === 0) return "None";
+  return html("span", { class: isOverBudget(model) && "broken" }, percent(model.dev.negative_flip_rate));
+}
+
 function modelItem(model) {
   const { name, dev } = model;
   const canary = runningCanary(model);
   const fact = (title, value, detail) => html("div", html("dt.note", title), html("dd", value, detail && note(detail)));
-  const hasFlips = dev && (model.update || dev.negative_flips > 0);
   return html(
     "li.card.stack.model",
     html(
@@ -36,11 +41,7 @@ function modelItem(model) {
       ),
       fact(
         "Negative flip rate",
-        hasFlips
-          ? html("span", { class: isOverBudget(model) && "broken" }, percent(dev.negative_flip_rate))
-          : dev
-            ? "None"
-            : "Not measured",
+        flipRate(model),
         "max_nfr" in model ? `The budget is ${shortPercent(model.max_nfr)}` : "No budget is set",
       ),
       fact(

@@ -103,7 +103,7 @@ absl::Status AddDial(Invocation& run, Report& report) {
   const bool pending = !model.pending_update().empty() && !model.pending_update_stale();
   const std::string& id = pending ? model.pending_update() : model.update();
   if (id.empty()) return absl::OkStatus();
-  const absl::Status status = AddUpdate(run, id, report);
+  absl::Status status = AddUpdate(run, id, report);
   if (!absl::IsDataLoss(status)) return status;
   Warn(absl::StrCat("the report has no dial for ", id, ": ", DescribeError(status)));
   return absl::OkStatus();
