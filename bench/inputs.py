@@ -11,6 +11,8 @@ from typing import NoReturn
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 ROBERTA = "FacebookAI/roberta-base"
+MODERNBERT = "answerdotai/ModernBERT-base"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 HOW_TO_MAKE_DATA = "docs/benchmarks.md says how to make the data folder"
 
 Rows = list[dict[str, str]]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from inputs import MINILM, ROBERTA, DataFolder, Rows
+from inputs import MINILM, MODERNBERT, MPNET, ROBERTA, DataFolder, Rows
 from programs import ROOT, Server, api
 
 RESULTS = ROOT / "bench" / "results"
@@ -17,9 +17,10 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "noflip
 STORES = Path(os.environ.get("NOFLIP_CACHE", CACHE)) / "bench"
 SCENARIOS = {"add-data": "old_less_data", "add-classes": "old_fewer_classes"}
 PAPER_RATES = ["--learning-rate", "6e-5", "--head-learning-rate", "6e-5"]
-# The two defaults take an encoder as noflip does. The others have transformers' own head and a
+# The defaults take an encoder as noflip does. The others have transformers' own head and a
 # plain blend, as in the paper.
 BASES = {"default": MINILM, "default_roberta": ROBERTA, "minilm": MINILM, "roberta": ROBERTA}
+BASES |= {"default_modernbert": MODERNBERT, "default_mpnet": MPNET}
 PAPER_FLAGS = {"minilm": ["--epochs", 10], "roberta": ["--epochs", 16, *PAPER_RATES]}
 # News texts are long, so the default's tables take only the first of that set's test rows.
 DEFAULT_NEWS_ROWS = 1000

@@ -52,7 +52,7 @@ def with_traffic(case: Case) -> Run:
 
 @cache
 def finetune(case: Case) -> Run:
-    if case.lab.encoder == "default":  # The default's candidate is a plain fine-tune.
+    if case.lab.encoder.startswith("default"):  # The default's candidate is a plain fine-tune.
         return Run(case, "finetune", "--blend", "plain", pairs=default(case))
     paper = ["--epochs", 6, *PAPER_RATES] if case.lab.encoder == "roberta" else []
     return run_of(case, "finetune", "--method", "finetune", *paper)

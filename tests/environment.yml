@@ -30,3 +30,9 @@ dependencies:
       - build==1.*
       - hatchling==1.*
       - openapi-spec-validator
+      - peft==0.22.*
+      - setfit==1.2.*
+      - sentence-transformers==6.*
+      - types-grpcio==1.*
+      - types-protobuf==7.*
+      - types-tqdm==4.*

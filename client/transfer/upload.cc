@@ -12,6 +12,7 @@
 #include "client/view/progress_line.h"
 #include "core/base/bytes.h"
 #include "core/base/printable.h"
+#include "core/hub/adapter.h"
 #include "core/hub/model_files.h"
 #include "core/hub/repo_name.h"
 #include "noflip/store/v1/stored.pb.h"
@@ -72,6 +73,21 @@ absl::StatusOr<Files> ReadUpdateFolder(FolderSource folder) {
   return folder.ReadAll(names);
 }
 
+// The server opens no path, so an adapter's base goes with it if that is a folder here.
+absl::StatusOr<Files> ReadModelFolder(const std::string& path) {
+  const auto read = [](const std::string& name) {
+    FolderSource folder(name);
+    return ReadModelFiles(folder, [](std::string_view) { return absl::OkStatus(); });
+  };
+  ASSIGN_OR_RETURN(Files files, read(path));
+  if (!NeedsBase(files)) return files;
+  ASSIGN_OR_RETURN(const std::string base, BaseOf(files));
+  if (std::error_code ignored; !fs::is_directory(base, ignored)) return files;
+  absl::StatusOr<Files> base_files = read(base);
+  RETURN_IF_ERROR(About("its base " + Printable(base), base_files.status()));
+  return WithBase(std::move(files), *std::move(base_files));
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ModelSource> SendModel(Connection& server, const std::string& folder_or_repo) {
@@ -88,9 +104,7 @@ absl::StatusOr<v1::ModelSource> SendModel(Connection& server, const std::string&
     source.set_repo(folder_or_repo);
     return source;
   }
-  FolderSource folder(folder_or_repo);
-  const absl::StatusOr<Files> files =
-      ReadModelFiles(folder, [](std::string_view) { return absl::OkStatus(); });
+  const absl::StatusOr<Files> files = ReadModelFolder(folder_or_repo);
   RETURN_IF_ERROR(About(name, files.status()));
   ASSIGN_OR_RETURN(*source.mutable_upload(), Upload(server, *files));
   source.set_name(name);

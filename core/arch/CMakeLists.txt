@@ -1,1 +1,1 @@
-noflip_library(arch PRECOMPILED base PUBLIC noflip_backend noflip_text)
+noflip_library(arch PRECOMPILED base PUBLIC noflip_backend noflip_text nlohmann_json::nlohmann_json)

@@ -2,10 +2,12 @@
 
 namespace noflip {
 
-Architecture Bert(), Roberta(), XlmRoberta(), DistilBert();
+Architecture Bert(), Roberta(), XlmRoberta(), Camembert(), DistilBert(), Electra(), MpNet(),
+    DebertaV2(), ModernBert();
 
 std::span<const Architecture> Architectures() {
-  static const std::array kTable = {Bert(), Roberta(), XlmRoberta(), DistilBert()};
+  static const std::array kTable = {Bert(),    Roberta(), XlmRoberta(), Camembert(), DistilBert(),
+                                    Electra(), MpNet(),   DebertaV2(),  ModernBert()};
   return kTable;
 }
 
@@ -15,7 +17,7 @@ int FirstPosition(const EncoderConfig& config) {
 
 PackedBatch Pack(const EncoderConfig& config, std::span<const Encoding* const> texts) {
   PackedBatch batch;
-  auto& [ids, positions, types] = batch.inputs;
+  auto& [ids, positions, types, distances] = batch.inputs;
   const int first_position = FirstPosition(config);
   const int uncounted_id = config.architecture->positions_follow_padding ? config.Int(kPadId) : -1;
   for (const Encoding* text : texts) {
@@ -27,6 +29,12 @@ PackedBatch Pack(const EncoderConfig& config, std::span<const Encoding* const> t
     batch.starts.push_back(std::ssize(ids));
   }
   types.resize(ids.size());
+  if (const auto row_of = config.architecture->distance_row) {
+    int64_t longest = 0;
+    for (const Encoding* text : texts) longest = std::max(longest, std::ssize(text->ids));
+    for (int64_t distance = 1 - longest; distance < longest; ++distance)
+      distances.push_back(row_of(config, distance));
+  }
   return batch;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "core/arch/config.h"
 #include "core/backend/graph.h"
 #include "core/tensor/weight_reader.h"
@@ -23,6 +25,14 @@ struct Architecture {
     std::string_view out;
     Activation activation = Activation::kTanh;
     bool drops_input = false;
+    const Setting* activation_choice =
+        nullptr;  // Among kActivationNames, in place of `activation`.
+    // ModernBERT's has a layer norm after `dense`. Both are pretrained, and its head for tokens has
+    // them too. Its config says whether they have biases, and whether the head takes the mean.
+    std::string_view norm;
+    const Setting* dense_bias = nullptr;
+    const Setting* norm_bias = nullptr;
+    const Setting* takes_mean = nullptr;
   };
 
   std::string_view model_type;       // As in config.json.
@@ -41,6 +51,13 @@ struct Architecture {
   Layout (*layout)(const EncoderConfig& config);
   // Adds the encoder to `graph`, and returns the last layer's states of the `wanted` tokens.
   Graph::Id (*encode)(const EncoderConfig& config, Tokens wanted, Graph& graph);
+  // If it is set, the row of a table of relative positions for a query's place minus a key's.
+  int64_t (*distance_row)(const EncoderConfig& config, int64_t distance) = nullptr;
+  bool layers_share_bias =
+      false;  // No layer's own weights can take that bias out of its attention.
+  // If it is set, it sees a config.json before the settings are read. It rewrites other spellings
+  // of them, and refuses what the encoder does not compute.
+  absl::Status (*prepare_config)(nlohmann::json& file) = nullptr;
 };
 
 std::span<const Architecture> Architectures();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "core/arch/architecture.h"
@@ -7,7 +8,7 @@
 namespace noflip {
 
 // BERT's encoder, which several architectures share: learned positions, and layers that normalise
-// after each residual connection. It has token types if the config has that setting.
+// after each residual connection. It has token types if the config has any.
 
 // What a family's files call the parts of a layer.
 struct BertLayerNames {
@@ -21,9 +22,22 @@ struct BertLayerNames {
   std::string_view out_norm = "output.LayerNorm";
 };
 
-Layout BertLayout(const EncoderConfig& config, const BertLayerNames& names = {});
+// Where a family departs from BERT.
+struct BertVariant {
+  BertLayerNames names;
+  bool has_positions = true;
+  // If it is set and is not the hidden size, the embeddings are this wide, and are then projected.
+  const Setting* embedding_size = nullptr;
+  bool drops_attention_out = true;
+  // Adds relative positions to a layer's attention. `prefix` is such as "layer.0.".
+  std::function<void(const std::string& prefix, Graph::Attention& attention)> add_distances;
+  // Changes the first layer's output, given its input.
+  std::function<Graph::Id(Graph::Id input, Graph::Id output)> after_first_layer;
+};
+
+Layout BertLayout(const EncoderConfig& config, const BertVariant& variant = {});
 
 Graph::Id BertEncoder(const EncoderConfig& config, Tokens wanted, Graph& graph,
-                      bool drops_attention_out = true);
+                      const BertVariant& variant = {});
 
 }  // namespace noflip

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -7,7 +9,7 @@
 
 namespace noflip {
 
-// One number in a config.json.
+// One number, flag or choice in a config.json. A flag is held as 0 or 1, and a choice as its index.
 struct Setting {
   std::string_view name;  // Its key, and for a common setting the key that BERT has for it.
   double fallback;        // What transformers takes where the file has no value.
@@ -20,6 +22,35 @@ struct Setting {
   const Setting* fallback_from = nullptr;  // An earlier setting whose value replaces `fallback`.
   std::string_view key = name;             // Its key in this architecture's files.
   bool name_is_alias = false;              // transformers reads `name` too, and lets it win.
+  bool flag = false;
+  std::span<const std::string_view> choices = {};
+  bool of_stock_head = false;  // A model with a pooled head does not use it.
+
+  static constexpr Setting Flag(std::string_view name, bool fallback) {
+    return {.name = name,
+            .fallback = fallback ? 1.0 : 0.0,
+            .min = 0,
+            .max = 1,
+            .blend_name = name,
+            .key = name,
+            .flag = true};
+  }
+  // The first of `choices` is the fallback.
+  static constexpr Setting Choice(std::string_view name,
+                                  std::span<const std::string_view> choices) {
+    return {.name = name,
+            .fallback = 0,
+            .min = 0,
+            .max = 0,
+            .blend_name = name,
+            .key = name,
+            .choices = choices};
+  }
+  constexpr Setting OfStockHead() const {
+    Setting changed = *this;
+    changed.of_stock_head = true;
+    return changed;
+  }
 
   constexpr Setting Under(std::string_view other_key, bool keeps_name_as_alias = false) const {
     Setting changed = *this;
@@ -56,11 +87,40 @@ inline constexpr Setting kAttentionDropout = {
 inline constexpr Setting kHeadDropout = {"classifier_dropout", 0.1, 0, 0.99, "", false, nullptr,
                                          &kHiddenDropout};
 
+// What a config.json calls the activations. The first four are in the order of their enum.
+inline constexpr std::string_view kActivationNames[] = {
+    "gelu", "relu", "tanh", "gelu_pytorch_tanh", "gelu_new", "linear"};
+
+// The activation at that index of kActivationNames. "linear" is none.
+inline std::optional<Activation> ActivationAt(int index) {
+  if (kActivationNames[index] == "linear") return std::nullopt;
+  return kActivationNames[index] == "gelu_new" ? Activation::kGeluTanh
+                                               : static_cast<Activation>(index);
+}
+inline std::string_view NameOf(Activation activation) {
+  return kActivationNames[static_cast<int>(activation)];
+}
+
 struct Architecture;
 
 // What a classifier's head reads. transformers' own head has a hidden layer on the first token. A
 // pooled head is linear in the state that a sentence encoder was trained to put its meaning in.
-enum class Pooling { kStockHead, kMean, kFirstToken };
+// noflip's own has a layer norm first. SetFit's reads the state as it is, or at unit length.
+enum class Pooling {
+  kStockHead,
+  kMean,
+  kFirstToken,
+  kRawMean,
+  kRawFirstToken,
+  kUnitMean,
+  kUnitFirstToken
+};
+
+inline bool PoolsByMean(Pooling pooling) {
+  return pooling == Pooling::kMean || pooling == Pooling::kRawMean || pooling == Pooling::kUnitMean;
+}
+inline bool IsSetFitHead(Pooling pooling) { return pooling >= Pooling::kRawMean; }
+inline bool HasUnitLength(Pooling pooling) { return pooling >= Pooling::kUnitMean; }
 
 // All that decides what an encoder computes, besides its weights.
 struct EncoderConfig {
@@ -76,6 +136,7 @@ struct EncoderConfig {
     return found == numbers.end() ? setting.fallback : found->second;
   }
   int Int(const Setting& setting) const { return static_cast<int>(Real(setting)); }
+  bool Is(const Setting& flag) const { return Real(flag) != 0; }
   void Set(const Setting& setting, double value) { numbers[setting.name] = value; }
 };
 

@@ -21,13 +21,14 @@ Architecture DistilBert() {
                      .activation = Activation::kRelu},
       .layout =
           [](const EncoderConfig& config) {
-            return BertLayout(config, {"attention.q_lin", "attention.k_lin", "attention.v_lin",
-                                       "attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2",
-                                       "output_layer_norm"});
+            return BertLayout(
+                config, {.names = {"attention.q_lin", "attention.k_lin", "attention.v_lin",
+                                   "attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2",
+                                   "output_layer_norm"}});
           },
       .encode =
           [](const EncoderConfig& config, Tokens wanted, Graph& graph) {
-            return BertEncoder(config, wanted, graph, /*drops_attention_out=*/false);
+            return BertEncoder(config, wanted, graph, {.drops_attention_out = false});
           }};
 }
 

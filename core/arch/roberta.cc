@@ -2,7 +2,7 @@
 
 namespace noflip {
 
-// RoBERTa and XLM-R have BERT's encoder, with other positions and another head.
+// RoBERTa, XLM-R and CamemBERT have BERT's encoder, with other positions and another head.
 
 namespace {
 
@@ -35,6 +35,10 @@ Architecture Roberta() { return RobertaFamily("roberta", "Roberta", "RobertaToke
 
 Architecture XlmRoberta() {
   return RobertaFamily("xlm-roberta", "XLMRoberta", "XLMRobertaTokenizer", 30522);
+}
+
+Architecture Camembert() {
+  return RobertaFamily("camembert", "Camembert", "CamembertTokenizer", 30522);
 }
 
 }  // namespace noflip

@@ -3,7 +3,7 @@ set(kineto_LIBRARY unused)  # Otherwise LibTorch warns that its profiler is not 
 find_package(Torch 2.10 CONFIG REQUIRED)
 
 # Only this target has LibTorch's headers on its path. Its files share one parse of them.
-add_library(noflip_torch OBJECT torch/torch_backend.cc torch/torch_kernels.cc)
+add_library(noflip_torch OBJECT torch/torch_attention.cc torch/torch_backend.cc torch/torch_kernels.cc)
 set_target_properties(noflip_torch PROPERTIES OPTIMIZE_DEPENDENCIES ON UNITY_BUILD ${NOFLIP_UNITY})
 target_compile_options(noflip_torch PRIVATE ${NOFLIP_WARNINGS})
 target_link_libraries(noflip_torch PRIVATE noflip_tensor torch)

@@ -12,10 +12,12 @@ namespace noflip {
 
 // Texts laid end to end, with no padding.
 struct PackedBatch {
-  enum Input { kIds, kPositions, kTokenTypes };
+  enum Input { kIds, kPositions, kTokenTypes, kDistances };
 
   std::vector<int64_t> starts = {0};  // Each text's first token, and then the number of tokens.
-  std::array<std::vector<int64_t>, 3> inputs;  // For each Input, a number for each token.
+  // For each Input, a number for each token. Only kDistances has one for each distance that the
+  // longest text has, as in AttentionInputs, and only for an architecture that uses them.
+  std::array<std::vector<int64_t>, 4> inputs;
 
   int64_t texts() const { return std::ssize(starts) - 1; }
 };
@@ -27,16 +29,45 @@ class Graph {
  public:
   using Id = size_t;
 
-  enum class Op { kEmbed, kLinear, kNorm, kAttend, kAdd, kDrop, kFirstToken, kMeanOfTokens };
+  enum class Op {
+    kEmbed,
+    kLinear,
+    kNorm,
+    kAttend,
+    kAdd,
+    kMultiply,
+    kDrop,
+    kFirstToken,
+    kMeanOfTokens,
+    kTurns,
+    kRotate,
+    kNeighbours,
+    kUnitLength
+  };
+
+  // What attention has besides its queries, keys and values. See AttentionPlan and AttentionInputs.
+  struct Attention {
+    int heads = 1;
+    double dropout = 0;
+    int64_t window = 0;
+    int terms = 1;
+    std::optional<Id> distance_bias, distance_keys, distance_queries;
+
+    std::array<std::optional<Id>, 3> distances() const {
+      return {distance_bias, distance_keys, distance_queries};
+    }
+  };
 
   struct Node {
     Op op;
     std::vector<Id> inputs;
-    std::string weights;                   // An embedding table, or a layer with weight and bias.
+    std::string weights;  // An embedding table, or a layer with a weight and any bias.
     std::optional<Activation> activation;  // Applied to the result of kLinear.
     double epsilon = 0;
     double dropout = 0;  // Only training applies it.
-    int heads = 1;
+    Attention attention;
+    int64_t size = 0;  // A head's width for kTurns, and the number of tokens for kNeighbours.
+    double theta = 0;
     PackedBatch::Input input = PackedBatch::kIds;
     bool per_text = false;  // The result has a row for each text, and not for each token.
     Id last_use = 0;        // The result can be freed after that node has run.
@@ -53,11 +84,25 @@ class Graph {
         {.op = Op::kNorm, .inputs = {x}, .weights = std::move(layer), .epsilon = epsilon});
   }
   // Each query attends to the tokens of its own text.
-  Id Attend(Id queries, Id keys, Id values, int heads, double dropout) {
-    return Append(
-        {.op = Op::kAttend, .inputs = {queries, keys, values}, .dropout = dropout, .heads = heads});
+  Id Attend(Id queries, Id keys, Id values, const Attention& attention) {
+    Node node = {.op = Op::kAttend, .inputs = {queries, keys, values}, .attention = attention};
+    for (const std::optional<Id>& table : attention.distances()) {
+      if (table) node.inputs.push_back(*table);
+    }
+    return Append(std::move(node));
   }
+  // The angles of rotary positions with the base `theta`, for Rotate.
+  Id Turns(int64_t head_width, double theta) {
+    return Append({.op = Op::kTurns, .size = head_width, .theta = theta});
+  }
+  Id Rotate(Id x, Id turns) { return Append({Op::kRotate, {x, turns}}); }
+  // Gives each token the states of the `count` around it, so that Linear is a convolution.
+  Id Neighbours(Id x, int64_t count) {
+    return Append({.op = Op::kNeighbours, .inputs = {x}, .size = count});
+  }
+  Id UnitLength(Id x) { return Append({Op::kUnitLength, {x}}); }
   Id Add(Id a, Id b) { return Append({Op::kAdd, {a, b}}); }
+  Id Multiply(Id a, Id b) { return Append({Op::kMultiply, {a, b}}); }
   Id Drop(Id x, double rate) { return Append({.op = Op::kDrop, .inputs = {x}, .dropout = rate}); }
   Id FirstToken(Id x) { return Append({.op = Op::kFirstToken, .inputs = {x}, .per_text = true}); }
   Id MeanOfTokens(Id x) {

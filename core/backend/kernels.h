@@ -9,7 +9,8 @@
 
 namespace noflip {
 
-enum class Activation { kGelu, kRelu, kTanh };
+// kGeluTanh is GELU's approximation by tanh.
+enum class Activation { kGelu, kRelu, kTanh, kGeluTanh };
 
 // Multi-head attention over packed texts: text i's queries, the rows from query_starts[i] up to
 // query_starts[i + 1], attend to its keys and values alone.
@@ -19,6 +20,10 @@ struct AttentionPlan {
   int heads = 1;
   // Drops attention probabilities, at row query * heads + head and at the key's place in its text.
   Dropout dropout;
+  // If it is above 0, a query attends only to keys that are at most this many places from it.
+  int64_t window = 0;
+  // Scores are divided by the root of this times a head's width. DeBERTa counts its kinds of score.
+  int terms = 1;
 };
 
 struct AffineGradients {
@@ -31,7 +36,19 @@ struct AttentionInputs {
   DeviceTensor queries;
   DeviceTensor keys;
   DeviceTensor values;
+  // Each of these is empty, or has a row for each distance. With n rows, that of the query at place
+  // q of its text and the key at place k is q - k + n / 2.
+  DeviceTensor distance_bias;     // A column for each head, which is added to the scaled score.
+  DeviceTensor distance_keys;     // The score gains their product with the query,
+  DeviceTensor distance_queries;  // and the product of these with the key.
 };
+
+// Long texts are attended to in blocks of queries, so that memory grows only with their length.
+struct AttentionBlock {
+  int64_t query, query_end;  // Places within a text.
+  int64_t key, key_end;
+};
+std::vector<AttentionBlock> AttentionBlocks(int64_t queries, int64_t keys, int64_t window);
 
 // One step of AdamW, with g = gradient_scale * gradient:
 //   first += (1 - beta1) * (g - first);  second += (1 - beta2) * (g * g - second)
@@ -80,6 +97,12 @@ class Kernels {
   virtual DeviceTensor Attend(const AttentionInputs& x, const AttentionPlan& plan) const = 0;
   virtual AttentionInputs AttendBackward(const AttentionInputs& x, const AttentionPlan& plan,
                                          const DeviceTensor& dy) const = 0;
+
+  // Rotary positions. In each head, turns column i of the first half and column i of the second by
+  // one angle. A row of `turns` is as wide as a head, and has the cosines and then the sines. The
+  // backward pass is the rotation with `inverse`.
+  virtual DeviceTensor Rotate(const DeviceTensor& x, const DeviceTensor& turns,
+                              bool inverse) const = 0;
 
   virtual DeviceTensor Activate(const DeviceTensor& x, Activation activation) const = 0;
   virtual DeviceTensor ActivateBackward(const DeviceTensor& x, Activation activation,

@@ -59,16 +59,34 @@ Variable Tape::Norm(const Variable& x, const Variable& weight, const Variable& b
 }
 
 Variable Tape::Attend(const Variable& queries, const Variable& keys, const Variable& values,
-                      AttentionPlan plan) {
+                      AttentionPlan plan, const std::array<Variable, 3>& distances) {
   plan.dropout = NextDropout(plan.dropout.rate);
-  const AttentionInputs inputs = {queries.value, keys.value, values.value};
+  const AttentionInputs inputs = {queries.value,      keys.value,         values.value,
+                                  distances[0].value, distances[1].value, distances[2].value};
   DeviceTensor y = kernels_.Attend(inputs, plan);
   return Record(std::move(y), [=, this, plan = std::move(plan)](const DeviceTensor& dy) {
     const AttentionInputs gradients = kernels_.AttendBackward(inputs, plan, dy);
     AddGradient(queries, gradients.queries);
     AddGradient(keys, gradients.keys);
     AddGradient(values, gradients.values);
+    AddGradient(distances[0], gradients.distance_bias);
+    AddGradient(distances[1], gradients.distance_keys);
+    AddGradient(distances[2], gradients.distance_queries);
   });
+}
+
+Variable Tape::Rotate(const Variable& x, const DeviceTensor& turns) {
+  return Computed(x, kernels_.Rotate(x.value, turns, /*inverse=*/false),
+                  [this, turns](const DeviceTensor& dy) {
+                    return kernels_.Rotate(dy, turns, /*inverse=*/true);
+                  });
+}
+
+Variable Tape::Computed(const Variable& x, DeviceTensor y,
+                        std::function<DeviceTensor(const DeviceTensor& dy)> backward) {
+  return Record(std::move(y),
+                [this, input = Variable{.gradient = x.gradient}, backward = std::move(backward)](
+                    const DeviceTensor& dy) { AddGradient(input, backward(dy)); });
 }
 
 Variable Tape::Activate(const Variable& x, Activation activation) {
@@ -106,6 +124,13 @@ Variable Tape::Add(const Variable& a, const Variable& b) {
                   AddGradient(left, dy);
                   AddGradient(right, dy);
                 });
+}
+
+Variable Tape::Multiply(const Variable& a, const Variable& b) {
+  return Record(kernels_.Multiply(a.value, b.value), [=, this](const DeviceTensor& dy) {
+    AddGradient(a, kernels_.Multiply(dy, b.value));
+    AddGradient(b, kernels_.Multiply(dy, a.value));
+  });
 }
 
 Variable Tape::Scale(const Variable& x, const Variable& factors) {

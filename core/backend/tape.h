@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -33,17 +34,25 @@ class Tape {
   Variable LinearThenActivate(const Variable& x, const Variable& weight, const Variable& bias,
                               Activation activation);
   Variable Norm(const Variable& x, const Variable& weight, const Variable& bias, double epsilon);
-  // Takes the rate from plan.dropout, and chooses the key.
+  // Takes the rate from plan.dropout, and chooses the key. `distances` are the bias, the keys and
+  // the queries of AttentionInputs.
   Variable Attend(const Variable& queries, const Variable& keys, const Variable& values,
-                  AttentionPlan plan);
+                  AttentionPlan plan, const std::array<Variable, 3>& distances = {});
+  Variable Rotate(const Variable& x, const DeviceTensor& turns);
   Variable Activate(const Variable& x, Activation activation);
   Variable Gather(const Variable& table, std::vector<int64_t> rows);
   // A matrix of `total` rows: those of `x` at `rows`, and zeros elsewhere.
   Variable Scatter(const Variable& x, std::vector<int64_t> rows, int64_t total);
   Variable Drop(const Variable& x, double rate);
   Variable Add(const Variable& a, const Variable& b);
+  Variable Multiply(const Variable& a, const Variable& b);
   // Multiplies each row of `x` by the vector `factors`.
   Variable Scale(const Variable& x, const Variable& factors);
+
+  // Records an operation that its caller has computed. `backward` turns dy into the gradient of
+  // `x`.
+  Variable Computed(const Variable& x, DeviceTensor y,
+                    std::function<DeviceTensor(const DeviceTensor& dy)> backward);
 
   void AddGradient(const Variable& x, const DeviceTensor& gradient) const;
   // Passes the gradients that the outputs were given on to all that led to them. Call it once,

@@ -4,18 +4,20 @@
 
 #include "core/arch/architecture.h"
 #include "core/base/status.h"
+#include "core/checkpoint/config_json.h"
 #include "core/checkpoint/head_rows.h"
 #include "core/checkpoint/pooling.h"
 
 namespace noflip {
 namespace {
 
-template <typename Value>
-absl::Status CheckSame(std::string_view what, const Value& in_old, const Value& in_new) {
-  if (in_old == in_new) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the checkpoints cannot be blended: they differ in ", what, " (", in_old,
-                   " and ", in_new, "); fine-tune the new one from the old one"));
+absl::Status Differ(std::string_view what, std::string_view in_old, std::string_view in_new) {
+  return Refuse("the checkpoints cannot be blended: they differ in ", what, " (", in_old, " and ",
+                in_new, "); fine-tune the new one from the old one");
+}
+
+absl::Status CheckSame(std::string_view what, std::string_view in_old, std::string_view in_new) {
+  return in_old == in_new ? absl::OkStatus() : Differ(what, in_old, in_new);
 }
 
 absl::Status ReadDifferently(std::string_view how) {
@@ -103,18 +105,14 @@ absl::Status CheckWeightsAlign(const LoadedCheckpoint& old_end, const LoadedChec
   }
   const Config& a = old_end.config();
   const Config& b = new_end.config();
-  const auto activation = [](const Config& c) {
-    return std::string_view(c.activation == Activation::kGelu ? "gelu" : "relu");
-  };
   RETURN_IF_ERROR(CheckSame("task", a.task->traits().noun, b.task->traits().noun));
   RETURN_IF_ERROR(CheckSame("family", a.architecture->model_type, b.architecture->model_type));
   RETURN_IF_ERROR(CheckSame("head", NameOf(a.pooling), NameOf(b.pooling)));
-  RETURN_IF_ERROR(CheckSame("activation", activation(a), activation(b)));
+  RETURN_IF_ERROR(CheckSame("activation", NameOf(a.activation), NameOf(b.activation)));
   for (const Setting& setting : SettingsOf(a)) {
-    if (setting.blend_name.empty()) continue;
-    RETURN_IF_ERROR(setting.integer
-                        ? CheckSame(setting.blend_name, a.Int(setting), b.Int(setting))
-                        : CheckSame(setting.blend_name, a.Real(setting), b.Real(setting)));
+    const bool unused = setting.of_stock_head && a.pooling != Pooling::kStockHead;
+    if (setting.blend_name.empty() || unused || a.Real(setting) == b.Real(setting)) continue;
+    return Differ(setting.blend_name, SettingText(a, setting), SettingText(b, setting));
   }
   if (old_end.tokenizer().fingerprint() != new_end.tokenizer().fingerprint()) {
     return absl::InvalidArgumentError(

@@ -58,9 +58,39 @@ absl::StatusOr<const Architecture*> FindArchitecture(const std::string& model_ty
                       "; use a model whose model_type is ", Alternatives(known));
 }
 
+absl::Status ReadFlagOrChoice(const json& value, const Setting& setting, Config& config) {
+  if (setting.flag) {
+    if (!value.is_boolean())
+      return RefuseConfig(setting.key, " must be true or false, not ", Quoted(value.dump()));
+    config.Set(setting, value.get<bool>() ? 1 : 0);
+    return absl::OkStatus();
+  }
+  const auto found = std::ranges::find_if(setting.choices,
+                                          [&](std::string_view choice) { return value == choice; });
+  if (found == setting.choices.end()) {
+    return RefuseConfig(
+        "unsupported ", setting.key, " ", Printable(value.dump()), "; use a model with ",
+        Alternatives(std::vector<std::string>(setting.choices.begin(), setting.choices.end())));
+  }
+  config.Set(setting, static_cast<double>(found - setting.choices.begin()));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Activation> ReadActivation(const std::string& name) {
+  const auto* found = std::ranges::find(kActivationNames, name);
+  if (found != std::end(kActivationNames)) {
+    if (const auto activation = ActivationAt(static_cast<int>(found - kActivationNames)))
+      return *activation;
+  }
+  return RefuseConfig("unsupported activation ", Quoted(name),
+                      "; use a model with gelu, gelu_new, gelu_pytorch_tanh, relu or tanh");
+}
+
 absl::Status ReadSetting(const json& file, const Setting& setting, Config& config) {
   const bool aliased = setting.name_is_alias && !FieldOf(file, setting.name).is_null();
   const json& value = FieldOf(file, aliased ? setting.name : setting.key);
+  if (!value.is_null() && (setting.flag || !setting.choices.empty()))
+    return ReadFlagOrChoice(value, setting, config);
   const bool is_number = setting.integer ? value.is_number_integer() : value.is_number();
   if (value.is_null()) {
     config.Set(setting,
@@ -78,10 +108,16 @@ absl::Status ReadSetting(const json& file, const Setting& setting, Config& confi
                       config.Int(setting), " heads");
 }
 
+json ValueOf(const EncoderConfig& config, const Setting& setting) {
+  if (setting.flag) return config.Is(setting);
+  if (!setting.choices.empty()) return setting.choices[config.Int(setting)];
+  return setting.integer ? json(config.Int(setting)) : json(config.Real(setting));
+}
+
 }  // namespace
 
 absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
-  ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
+  ASSIGN_OR_RETURN(json file, ParseFile(config_json));
   Config config;
   config.task = Tasks().front();
   ASSIGN_OR_RETURN(config.architecture, FindArchitecture(TextAt(file, "model_type")));
@@ -93,12 +129,10 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
     return RefuseConfig("unsupported position_embedding_type ", Quoted(positions),
                         "; use a model with absolute positions");
   }
-  const std::string activation = TextAt(file, config.architecture->activation_key, "gelu");
-  if (activation != "gelu" && activation != "relu") {
-    return RefuseConfig("unsupported activation ", Quoted(activation),
-                        "; use a model with gelu or relu");
-  }
-  config.activation = activation == "gelu" ? Activation::kGelu : Activation::kRelu;
+  if (const auto prepare = config.architecture->prepare_config)
+    RETURN_IF_ERROR(About("config.json", prepare(file)));
+  ASSIGN_OR_RETURN(config.activation,
+                   ReadActivation(TextAt(file, config.architecture->activation_key, "gelu")));
   for (const Task* task : Tasks()) {
     if (ClassOf(file) == ClassName(*config.architecture, *task)) config.task = task;
   }
@@ -160,19 +194,21 @@ absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_jso
   return labels;
 }
 
+std::string SettingText(const EncoderConfig& config, const Setting& setting) {
+  return setting.integer ? ValueOf(config, setting).dump() : absl::StrCat(config.Real(setting));
+}
+
 std::string WriteConfig(const Config& config, const std::vector<std::string>& labels) {
   const Architecture& architecture = *config.architecture;
   const Task::Traits& task = config.task->traits();
-  const bool bare = labels.empty() && task.in_transformers;
+  const bool bare = (labels.empty() && task.in_transformers) || IsSetFitHead(config.pooling);
   json file;
   file["model_type"] = architecture.model_type;
   file["architectures"].push_back(bare ? absl::StrCat(architecture.class_prefix, "Model")
                                        : ClassName(architecture, *config.task));
   file["dtype"] = "float32";
-  file[architecture.activation_key] = config.activation == Activation::kGelu ? "gelu" : "relu";
-  for (const Setting& setting : SettingsOf(config)) {
-    file[setting.key] = setting.integer ? json(config.Int(setting)) : json(config.Real(setting));
-  }
+  file[architecture.activation_key] = NameOf(config.activation);
+  for (const Setting& setting : SettingsOf(config)) file[setting.key] = ValueOf(config, setting);
   if (!bare && !task.problem_type.empty()) file["problem_type"] = task.problem_type;
   for (size_t row = 0; row < labels.size(); ++row) {
     file["id2label"][absl::StrCat(row)] = labels[row];

@@ -27,6 +27,9 @@ bool HasMergedLabels(std::string_view config_json);
 // The names in a config.json for a head of `count` rows; LABEL_0, LABEL_1, ... where it has none.
 absl::StatusOr<std::vector<std::string>> ParseLabels(std::string_view config_json, int64_t count);
 
+// A setting's value, for a message.
+std::string SettingText(const EncoderConfig& config, const Setting& setting);
+
 // The config.json of a checkpoint with these labels for its head's rows. Without any, a bare
 // encoder's.
 std::string WriteConfig(const Config& config, const std::vector<std::string>& labels);

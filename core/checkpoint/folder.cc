@@ -11,7 +11,9 @@
 #include "core/checkpoint/config_json.h"
 #include "core/checkpoint/foreign_config.h"
 #include "core/checkpoint/foreign_tensors.h"
+#include "core/checkpoint/lora.h"
 #include "core/checkpoint/pooling.h"
+#include "core/checkpoint/setfit.h"
 #include "core/hub/adapter.h"
 #include "core/text/resolve.h"
 
@@ -48,16 +50,30 @@ absl::Status CheckNoPointers(const Files& files) {
 
 absl::StatusOr<Tensor> LoadTensor(const StoredTensor& stored, const TensorSpec& spec,
                                   Purpose purpose) {
-  if (stored.shape != spec.shape) {
+  Shape stacked = spec.shape;
+  stacked[0] *= spec.parts;
+  if (stored.shape != stacked) {
     return Refuse("its shape is [", absl::StrJoin(stored.shape, ", "),
-                  "], but config.json implies [", absl::StrJoin(spec.shape, ", "),
+                  "], but config.json implies [", absl::StrJoin(stacked, ", "),
                   "]; use files from one model");
   }
-  ASSIGN_OR_RETURN(Tensor tensor, stored.Load());
+  const size_t part_bytes = stored.data.size() / spec.parts;
+  const StoredTensor part = {stored.type, spec.shape,
+                             stored.data.substr(spec.part * part_bytes, part_bytes), stored.file};
+  ASSIGN_OR_RETURN(Tensor tensor, part.Load());
   if (purpose != Purpose::kStored && !AllFinite(tensor.values())) {
     return Refuse("it holds NaN or infinite weights; use a checkpoint from before they appeared");
   }
   return tensor;
+}
+
+// The rows of `top`, and then those of `bottom`.
+Tensor Stacked(const Tensor& top, const Tensor& bottom) {
+  std::vector<float> values(top.values().begin(), top.values().end());
+  values.insert(values.end(), bottom.values().begin(), bottom.values().end());
+  Shape shape = top.shape();
+  shape[0] += bottom.rows();
+  return {std::move(shape), std::move(values)};
 }
 
 absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& config,
@@ -66,9 +82,10 @@ absl::StatusOr<Weights> LoadWeights(const StoredTensors& stored, const Config& c
   for (const TensorSpec& spec : LayoutOf(config, labels)) {
     const StoredTensor* found = FindTensor(stored, spec, config);
     if (labels == 0 && spec.in_head) {
-      // Of the head, only BERT's pooler is pretrained.
-      if (found == nullptr || !spec.file_name.starts_with(config.architecture->tensor_prefix))
-        continue;
+      // Of a head, only BERT's pooler and ModernBERT's hidden layer are pretrained.
+      const bool pretrained = spec.file_name.starts_with(config.architecture->tensor_prefix) ||
+                              (!config.architecture->classifier.norm.empty() && !spec.by_label);
+      if (found == nullptr || !pretrained) continue;
     }
     if (found == nullptr && spec.in_head) {
       return WithReason(Refuse("the weights lack ", spec.file_name,
@@ -138,14 +155,14 @@ absl::StatusOr<std::shared_ptr<const Tokenizer>> ReadTokenizer(const Files& file
 }
 
 absl::StatusOr<Files> TokenizerFilesOf(const Files& files, std::string_view config_json,
-                                       const Config& config, Purpose purpose) {
+                                       const Config& config, Purpose purpose, int max_tokens) {
   if (IsForeign(purpose)) {
     const std::string named = TokenizerClassIn(config_json);
     return ResolveTokenizerFiles(
         files, {.tokenizer_class =
                     named.empty() ? std::string(config.architecture->tokenizer_class) : named,
                 .vocabulary = config.Int(kVocabularySize),
-                .max_tokens = MaxTokens(config),
+                .max_tokens = std::min(max_tokens, MaxTokens(config)),
                 .is_base = purpose == Purpose::kEncoder});
   }
   Files tokenizer_files;
@@ -170,7 +187,10 @@ absl::Status CheckWholeVocabulary(const Files& files, const Tokenizer& tokenizer
 absl::StatusOr<CheckpointPtr> Read(const Files& files, Purpose purpose,
                                    const std::vector<std::string>& label_names) {
   RETURN_IF_ERROR(CheckNoPointers(files));
-  if (IsForeign(purpose) && files.contains(kAdapterConfigFile)) return RefuseAdapter();
+  if (IsForeign(purpose) && files.contains(kAdapterConfigFile)) {
+    ASSIGN_OR_RETURN(const Files merged, MergeAdapter(files));
+    return Read(merged, purpose, label_names);
+  }
   const auto config_file = files.find("config.json");
   if (config_file == files.end()) {
     return Refuse("the folder has no config.json; give one that save_pretrained wrote");
@@ -180,14 +200,25 @@ absl::StatusOr<CheckpointPtr> Read(const Files& files, Purpose purpose,
   const bool is_base = purpose == Purpose::kEncoder;
   if (is_base) config = ForTask(config, *Tasks().front());
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckStockEncoder(config_json));
-  if (purpose == Purpose::kTrained) RETURN_IF_ERROR(CheckStockHead(config_json));
-  if (purpose == Purpose::kExported) RETURN_IF_ERROR(CheckHeadConfig(config_json));
-  ASSIGN_OR_RETURN(const StoredTensors stored, ParseWeightFiles(files));
+  SetFitHead setfit;
+  if (!is_base && IsSetFitFolder(files)) {
+    ASSIGN_OR_RETURN(setfit, ReadSetFitHead(files, config));
+    config.pooling = setfit.pooling;
+  } else if (purpose == Purpose::kTrained) {
+    RETURN_IF_ERROR(CheckStockHead(config_json));
+  } else if (purpose == Purpose::kExported) {
+    RETURN_IF_ERROR(CheckHeadConfig(config_json));
+  }
+  ASSIGN_OR_RETURN(StoredTensors stored, ParseWeightFiles(files));
+  stored.merge(setfit.tensors);
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckSavedWhole(stored, config));
-  ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, label_names));
+  // Only config.json can give several rows of a head one name.
+  if (!label_names.empty() || HasMergedLabels(config_json)) setfit.labels = label_names;
+  ASSIGN_OR_RETURN(auto labels, ReadLabels(config_json, config, stored, purpose, setfit.labels));
   ASSIGN_OR_RETURN(Weights weights, LoadWeights(stored, config, std::ssize(labels), purpose));
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckUnusedTensors(stored, config, is_base));
-  ASSIGN_OR_RETURN(Files tokenizer_files, TokenizerFilesOf(files, config_json, config, purpose));
+  ASSIGN_OR_RETURN(Files tokenizer_files,
+                   TokenizerFilesOf(files, config_json, config, purpose, setfit.max_tokens));
   ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
   return WithoutPoolingLayer(std::make_shared<const LoadedCheckpoint>(
@@ -207,7 +238,8 @@ absl::Status CheckArchitecture(std::string_view config_json) {
 absl::StatusOr<CheckpointPtr> ReadEncoder(const Files& files) {
   // The last layer of an exported pooled head is no part of its encoder.
   if (const auto trained = ReadTrained(files);
-      trained.ok() && (*trained)->config().pooling != Pooling::kStockHead) {
+      trained.ok() && (*trained)->config().pooling != Pooling::kStockHead &&
+      !IsSetFitFolder(files)) {
     return (*trained)->EncoderFor((*trained)->task(), (*trained)->config().pooling);
   }
   return CatchExceptions([&] { return Read(files, Purpose::kEncoder, {}); });
@@ -228,15 +260,19 @@ absl::StatusOr<CheckpointPtr> ReadStoredFolder(const Files& files) {
 
 absl::StatusOr<Files> WriteFolder(const LoadedCheckpoint& checkpoint) {
   return CatchExceptions([&]() -> absl::StatusOr<Files> {
-    if (checkpoint.config().pooling != Pooling::kStockHead)
+    const Pooling pooling = checkpoint.config().pooling;
+    if (pooling != Pooling::kStockHead && !IsSetFitHead(pooling))
       return WriteFolder(*WithPoolingLayer(checkpoint));
     Weights renamed;
     for (const TensorSpec& spec : LayoutOf(checkpoint.config(), std::ssize(checkpoint.labels()))) {
       const auto found = checkpoint.weights().find(spec.name);
-      if (found != checkpoint.weights().end()) renamed.emplace(spec.file_name, found->second);
+      if (found == checkpoint.weights().end() || (spec.in_head && IsSetFitHead(pooling))) continue;
+      const auto [place, first] = renamed.emplace(spec.file_name, found->second);
+      if (!first) place->second = Stacked(place->second, found->second);
     }
     Files files = checkpoint.tokenizer_files();
     files["config.json"] = Bytes(WriteConfig(checkpoint.config(), checkpoint.labels()));
+    if (IsSetFitHead(pooling)) files.merge(WriteSetFitHead(checkpoint));
     files["model.safetensors"] = WriteSafetensors(renamed);
     return files;
   });

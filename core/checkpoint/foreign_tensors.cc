@@ -47,6 +47,7 @@ bool IsInDroppedLayer(std::string_view name, const Config& config) {
 bool IsInert(std::string_view name, const Config& config) {
   return name == "embeddings.position_ids" || name == "embeddings.token_type_ids" ||
          IsInDroppedLayer(name, config) ||
+         (IsSetFitHead(config.pooling) && name.starts_with("pooler.dense.")) ||
          StartsWithAny(name, config.architecture->unused_tensors) ||
          StartsWithAny(name, {"cls.predictions.", "cls.seq_relationship.", "lm_head.",
                               "vocab_transform.", "vocab_layer_norm.", "vocab_projector.", "loss.",
@@ -72,8 +73,9 @@ const StoredTensor* FindTensor(const StoredTensors& stored, const TensorSpec& sp
 absl::Status CheckSavedWhole(const StoredTensors& stored, const Config& config) {
   for (const auto& [name, tensor] : stored) {
     if (!absl::StrContains(name, ".lora_")) continue;
-    return Refuse("the tensor ", Quoted(name), " belongs to a LoRA adapter, and adapters are not",
-                  " applied; merge it into the weights with PEFT's merge_and_unload()");
+    return Refuse("the tensor ", Quoted(name),
+                  " belongs to a LoRA adapter that was saved inside its model;",
+                  " save the adapter alone, or merge it with PEFT's merge_and_unload()");
   }
   RETURN_IF_ERROR(CheckNotWrapped(stored, config));
   for (const TensorSpec& spec : LayoutOf(config, 0)) {
@@ -98,7 +100,8 @@ absl::Status CheckUnusedTensors(const StoredTensors& stored, const Config& confi
                     " supported; use a classifier that gives each text one label");
     }
     if (IsInert(name, config)) continue;
-    const bool in_encoder = StartsWithAny(name, {"embeddings.", "encoder.", "transformer."});
+    const bool in_encoder =
+        StartsWithAny(name, {"embeddings.", "encoder.", "transformer.", "layers.", "final_norm."});
     if (is_base && !in_encoder) continue;
     const absl::Status cause =
         Refuse("the tensor ", Quoted(full_name), " is no part of a ",

@@ -4,12 +4,12 @@
 
 #include "core/checkpoint/checkpoint.h"
 
-// A classifier with a pooled head is stored and exported as a stock sequence classifier that has
-// one more layer. That layer and the stock head are set so that they compute the pooled head.
+// A classifier with noflip's pooled head is stored and exported as a stock sequence classifier. Its
+// head, and for most families one more layer, are set so that they compute the pooled head.
 
 namespace noflip {
 
-// "stock", "mean" or "first token".
+// "stock", "mean" or "first token". For SetFit's heads, "raw " or "unit " comes before those two.
 std::string_view NameOf(Pooling pooling);
 
 // The pooling that an encoder's sentence-transformers config names. It is kStockHead if the folder

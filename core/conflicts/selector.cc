@@ -31,9 +31,10 @@ class Selector final : public Classifier {
 
   Graph BuildGraph(const EncoderConfig& config) const override {
     Graph graph;
-    const Graph::Id mean =
-        graph.MeanOfTokens(config.architecture->encode(config, Tokens::kAll, graph));
-    AddHead(config, mean, Activation::kRelu, graph);
+    const double dropout = config.Real(kHeadDropout);
+    Graph::Id x = graph.MeanOfTokens(config.architecture->encode(config, Tokens::kAll, graph));
+    if (config.architecture->classifier.drops_input) x = graph.Drop(x, dropout);
+    graph.Linear("head.out", graph.Drop(graph.Linear("head.dense", x, Activation::kRelu), dropout));
     return graph;
   }
 };

@@ -1,17 +1,23 @@
 #pragma once
 
-#include "absl/status/status.h"
+#include <string>
 
+#include "absl/status/statusor.h"
+#include "core/base/bytes.h"
+
+// A PEFT adapter's folder has these two files, and may lack all of the model that it adapts.
 namespace noflip {
 
-// If a model's folder has this file, transformers applies the adapter that it describes, such as
-// LoRA. Ignoring the file would give different answers, so such a model is refused.
 inline constexpr const char* kAdapterConfigFile = "adapter_config.json";
+inline constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
 
-inline absl::Status RefuseAdapter() {
-  return absl::InvalidArgumentError(
-      "adapter_config.json describes an adapter, such as LoRA, and adapters are not applied; merge "
-      "it into the weights with PEFT's merge_and_unload(), and save the result to a new folder");
-}
+// Whether `files` are an adapter without the weights of its base.
+bool NeedsBase(const Files& files);
+
+// The folder or hub name that an adapter gives for its base, with any "@revision".
+absl::StatusOr<std::string> BaseOf(const Files& adapter);
+
+// The adapter's files with those of its base. Its own config and tokenizer win, if it has any.
+absl::StatusOr<Files> WithBase(Files adapter, Files base);
 
 }  // namespace noflip

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/base/status.h"
+#include "core/hub/adapter.h"
 #include "core/hub/model_cache.h"
 #include "core/hub/remote_repo.h"
 
@@ -130,9 +131,14 @@ std::optional<CachedModel> FindCached(const ModelCache& cache) {
   return std::nullopt;
 }
 
+absl::Status CheckConfigOf(const Files& files, const ConfigCheck& check_config) {
+  return files.contains(kAdapterConfigFile) ? absl::OkStatus()
+                                            : check_config(files.at("config.json").view());
+}
+
 absl::StatusOr<HubModel> Checked(const CachedModel& cached, const ConfigCheck& check_config) {
   ASSIGN_OR_RETURN(HubModel model, cached.model);
-  RETURN_IF_ERROR(check_config(model.files["config.json"].view()));
+  RETURN_IF_ERROR(CheckConfigOf(model.files, check_config));
   return model;
 }
 
@@ -151,8 +157,9 @@ absl::StatusOr<HubModel> FindOrDownload(const HubOptions& options, const RepoNam
   }
 
   RemoteRepo remote(options, name, meter.Ticker());
-  const auto config =
-      remote.Describe(name.revision(), "config.json", cached ? 1 : options.attempts);
+  auto config = remote.Describe(name.revision(), "config.json", cached ? 1 : options.attempts);
+  if (config.ok() && !config->has_value())
+    config = remote.Describe(name.revision(), kAdapterConfigFile, options.attempts);
   if (!config.ok()) {
     const bool refused =
         absl::IsNotFound(config.status()) || absl::IsPermissionDenied(config.status());
@@ -168,7 +175,7 @@ absl::StatusOr<HubModel> FindOrDownload(const HubOptions& options, const RepoNam
   ASSIGN_OR_RETURN(const ModelCache::Lock lock, cache.Acquire(commit, meter.Ticker()));
   std::optional<Files> files = cache.ReadCached(commit);
   if (files) {
-    RETURN_IF_ERROR(check_config((*files)["config.json"].view()));
+    RETURN_IF_ERROR(CheckConfigOf(*files, check_config));
   } else {
     HubSource source(options, remote, cache, meter, **config);
     ASSIGN_OR_RETURN(files, ReadModelFiles(source, check_config));

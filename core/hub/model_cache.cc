@@ -15,6 +15,7 @@
 #include "core/base/atomic_file.h"
 #include "core/base/hash.h"
 #include "core/base/status.h"
+#include "core/hub/adapter.h"
 #include "core/hub/pooling_file.h"
 
 namespace noflip {
@@ -130,7 +131,7 @@ std::optional<Files> ModelCache::ReadCached(const std::string& commit) const {
     }
     if (!files.contains(name)) return std::nullopt;
   }
-  if (!files.contains("config.json")) return std::nullopt;
+  if (!files.contains("config.json") && !files.contains(kAdapterConfigFile)) return std::nullopt;
   Touch(FolderOf(commit));
   return files;
 }

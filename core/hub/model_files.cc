@@ -89,6 +89,50 @@ absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
                    "save_pretrained(FOLDER), and give that folder"));
 }
 
+absl::Status AddPresent(FileSource& source, const Names& wanted, Names& names) {
+  ASSIGN_OR_RETURN(const Names present, Present(source, wanted));
+  names.insert(names.end(), present.begin(), present.end());
+  return absl::OkStatus();
+}
+
+// An adapter's own files, and whatever it has of its base's.
+absl::StatusOr<Files> ReadAdapterFiles(FileSource& source) {
+  ASSIGN_OR_RETURN(Names names, Present(source, {kAdapterWeightsFile}));
+  if (names.empty()) {
+    return Refuse(
+        "it has adapter_config.json, but no adapter_model.safetensors; load the adapter in PEFT, "
+        "and save it again with save_pretrained(FOLDER)");
+  }
+  RETURN_IF_ERROR(
+      AddPresent(source,
+                 {kAdapterConfigFile, "config.json", "tokenizer.json", "vocab.txt",
+                  "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"},
+                 names));
+  Files files;
+  ASSIGN_OR_RETURN(const Names own_weights,
+                   Present(source, {"model.safetensors", "model.safetensors.index.json"}));
+  if (!own_weights.empty()) {
+    ASSIGN_OR_RETURN(const Names weights, WeightNames(source, files));
+    names.insert(names.end(), weights.begin(), weights.end());
+  }
+  ASSIGN_OR_RETURN(Files rest, source.ReadAll(names));
+  files.merge(rest);
+  return files;
+}
+
+// What a sentence-transformers model has besides an encoder's files.
+absl::Status AddSentenceModelNames(FileSource& source, Names& names) {
+  ASSIGN_OR_RETURN(const bool pools, source.Has(kPoolingFile));
+  if (!pools) return absl::OkStatus();
+  names.emplace_back(kPoolingFile);
+  ASSIGN_OR_RETURN(const Names heads, Present(source, {kSetFitHeadFile, kSetFitPickle}));
+  if (heads.empty()) return absl::OkStatus();
+  return AddPresent(source,
+                    {heads.front(), "config_setfit.json", "modules.json",
+                     "sentence_bert_config.json", "config_sentence_transformers.json"},
+                    names);
+}
+
 }  // namespace
 
 absl::StatusOr<bool> FolderSource::Has(const std::string& name) {
@@ -113,7 +157,7 @@ absl::StatusOr<Files> FolderSource::ReadAll(const std::vector<std::string>& name
 
 absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config) {
   ASSIGN_OR_RETURN(const bool has_adapter, source.Has(kAdapterConfigFile));
-  if (has_adapter) return RefuseAdapter();
+  if (has_adapter) return ReadAdapterFiles(source);
   const std::string config = "config.json";
   ASSIGN_OR_RETURN(const bool has_config, source.Has(config));
   if (!has_config) return absl::FailedPreconditionError("it has no config.json");
@@ -124,8 +168,7 @@ absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& chec
   ASSIGN_OR_RETURN(Names names, TokenizerNames(source));
   ASSIGN_OR_RETURN(const Names weights, WeightNames(source, files));
   names.insert(names.end(), weights.begin(), weights.end());
-  ASSIGN_OR_RETURN(const bool has_pooling, source.Has(kPoolingFile));
-  if (has_pooling) names.emplace_back(kPoolingFile);
+  RETURN_IF_ERROR(AddSentenceModelNames(source, names));
   ASSIGN_OR_RETURN(Files rest, source.ReadAll(names));
   files.merge(rest);
   return files;

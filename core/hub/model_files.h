@@ -39,7 +39,7 @@ class FolderSource : public FileSource {
 using ConfigCheck = std::function<absl::Status(std::string_view config_json)>;
 
 // Reads the config, and if that passes the check, the tokenizer, the safetensors weights and any
-// pooling config. A model with an adapter beside it is refused as INVALID_ARGUMENT.
+// pooling config or SetFit head. Of an adapter it reads what there is, and checks no config.
 absl::StatusOr<Files> ReadModelFiles(FileSource& source, const ConfigCheck& check_config);
 
 }  // namespace noflip

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/arch/architecture.h"
+#include "core/arch/stock_head.h"
 #include "core/base/status.h"
 #include "core/tasks/logits.h"
 
@@ -30,8 +31,8 @@ Layout Classifier::HeadLayout(const EncoderConfig& config, int64_t labels) const
   const int64_t hidden = config.Int(kHiddenSize);
   Layout layout;
   if (config.pooling == Pooling::kStockHead) {
-    AddLayer(layout, {"head.dense", std::string(head.dense), {hidden, hidden}});
-  } else {
+    layout = StockHiddenLayout(config);
+  } else if (!IsSetFitHead(config.pooling)) {
     AddLayer(layout, {.name = "head.norm", .shape = {hidden}});
   }
   AddLayer(layout, {.name = "head.out",
@@ -44,25 +45,24 @@ Layout Classifier::HeadLayout(const EncoderConfig& config, int64_t labels) const
 
 Graph Classifier::BuildGraph(const EncoderConfig& config) const {
   Graph graph;
-  const bool mean = config.pooling == Pooling::kMean;
+  const bool stock = config.pooling == Pooling::kStockHead;
+  const bool mean = stock ? StockHeadTakesMean(config) : PoolsByMean(config.pooling);
   Graph::Id x =
       config.architecture->encode(config, mean ? Tokens::kAll : Tokens::kFirstOfEachText, graph);
-  if (config.pooling == Pooling::kStockHead) {
-    AddHead(config, x, config.architecture->classifier.activation, graph);
-    return graph;
+  if (mean) x = graph.MeanOfTokens(x);
+  if (stock) {
+    x = StockHiddenLayer(config, x, graph);
+  } else if (HasUnitLength(config.pooling)) {
+    x = graph.UnitLength(x);
+  } else if (!IsSetFitHead(config.pooling)) {
+    // An export's added layer scales the mean up before this norm, which has the effect of a
+    // smaller epsilon.
+    const bool scaled = mean && config.architecture->classifier.takes_mean == nullptr;
+    x = graph.Norm("head.norm", x,
+                   config.Real(kNormEpsilon) / (scaled ? kMeanScale * kMeanScale : 1));
   }
-  // An export scales the mean up before this norm, which has the effect of a smaller epsilon.
-  const double epsilon = config.Real(kNormEpsilon) / (mean ? kMeanScale * kMeanScale : 1);
-  x = graph.Norm("head.norm", mean ? graph.MeanOfTokens(x) : x, epsilon);
   graph.Linear("head.out", graph.Drop(x, config.Real(kHeadDropout)));
   return graph;
-}
-
-void Classifier::AddHead(const EncoderConfig& config, Graph::Id x, Activation activation,
-                         Graph& graph) {
-  const double dropout = config.Real(kHeadDropout);
-  if (config.architecture->classifier.drops_input) x = graph.Drop(x, dropout);
-  graph.Linear("head.out", graph.Drop(graph.Linear("head.dense", x, activation), dropout));
 }
 
 absl::StatusOr<std::vector<Action>> Classifier::ActionsFor(const LabelMap& labels,

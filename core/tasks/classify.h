@@ -28,11 +28,6 @@ class Classifier : public Task {
   absl::StatusOr<std::vector<Answer>> Decode(const ForwardPass& pass, const LabelMap& labels,
                                              std::span<const Encoding* const> texts,
                                              const AnswerOptions& options) const final;
-
- protected:
-  // Adds the layers "head.dense" and "head.out" on `x`, which has a row for each text.
-  static void AddHead(const EncoderConfig& config, Graph::Id x, Activation activation,
-                      Graph& graph);
 };
 
 // The answer in one text's finite `logits`. Of equally likely labels, the earlier comes first.

@@ -25,6 +25,9 @@ struct TensorSpec {
   bool in_head = false;    // A bare encoder may lack it.
   bool by_label = false;   // It has a row for each label.
   bool head_rate = false;  // It trains at the head's learning rate.
+  // A file may stack several tensors of one shape under one name. This is the `part`th of `parts`.
+  int part = 0;
+  int parts = 1;
 
   int64_t rows() const { return shape[0]; }
   int64_t columns() const { return ElementsOf(shape) / rows(); }
@@ -34,8 +37,8 @@ struct TensorSpec {
 using Layout = std::vector<TensorSpec>;
 
 // Appends the weight and the bias of a layer. `layer` has the shape of the weight, which has one
-// dimension for a layer norm and two for a linear map.
-inline void AddLayer(Layout& layout, const TensorSpec& layer) {
+// dimension for a layer norm and more for a linear map.
+inline void AddLayer(Layout& layout, const TensorSpec& layer, bool has_bias = true) {
   using Kind = TensorSpec::Kind;
   const auto add = [&](const char* suffix, const Shape& shape, Kind kind) {
     TensorSpec& spec = layout.emplace_back(layer);
@@ -45,7 +48,7 @@ inline void AddLayer(Layout& layout, const TensorSpec& layer) {
     spec.kind = kind;
   };
   add(".weight", layer.shape, layer.shape.size() == 1 ? Kind::kScale : Kind::kMatrix);
-  add(".bias", {layer.rows()}, Kind::kBias);
+  if (has_bias) add(".bias", {layer.rows()}, Kind::kBias);
 }
 
 // Weights that are read by row. A blend computes its rows as they are read, so it never has to

@@ -16,7 +16,7 @@ constexpr size_t kMaxSteps = 64;  // Bounds the work that a tokenizer.json can c
 
 absl::Status Unsupported(std::string_view kind, std::string_view name) {
   return Refuse("the ", kind, " ", Quoted(name),
-                " is not supported; use a BERT, DistilBERT, RoBERTa or XLM-R checkpoint");
+                " is not supported; use a checkpoint that has its family's usual tokenizer");
 }
 
 // Returns the components in `node` in order, with every Sequence flattened.

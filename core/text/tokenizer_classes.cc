@@ -105,6 +105,15 @@ json PrecompiledIn(const json& normalizer) {
   return nullptr;
 }
 
+// Returns the id of the unknown token in a Unigram vocabulary, or else `fallback`.
+int64_t UnknownId(const json& settings, const json& tokenizer, int64_t fallback) {
+  const json& vocabulary = tokenizer.at("model").at("vocab");
+  for (int64_t id = 0; id < std::ssize(vocabulary); ++id) {
+    if (vocabulary[id].at(0) == settings.at("unk_token")) return id;
+  }
+  return fallback;
+}
+
 absl::Status RebuildAsXlmRoberta(const json& settings, json& tokenizer) {
   ASSIGN_OR_RETURN(const json bos, TokenInRole("bos_token", settings, tokenizer));
   ASSIGN_OR_RETURN(const json eos, TokenInRole("eos_token", settings, tokenizer));
@@ -119,6 +128,53 @@ absl::Status RebuildAsXlmRoberta(const json& settings, json& tokenizer) {
                                 {"pretokenizers", json::array({whitespace, metaspace})}};
   ReplaceModelOptions(tokenizer, {{"type", "Unigram"}, {"unk_id", 3}, {"byte_fallback", false}});
   tokenizer["post_processor"] = TemplateProcessor(bos, eos, "0A11B1");
+  tokenizer["decoder"] = metaspace;
+  return absl::OkStatus();
+}
+
+absl::Status RebuildAsCamembert(const json& settings, json& tokenizer) {
+  RETURN_IF_ERROR(RebuildAsXlmRoberta(settings, tokenizer));
+  tokenizer["model"]["unk_id"] = UnknownId(settings, tokenizer, 0);
+  return absl::OkStatus();
+}
+
+absl::Status RebuildAsMpNet(const json& settings, json& tokenizer) {
+  RETURN_IF_ERROR(RebuildAsBert(settings, tokenizer));
+  ASSIGN_OR_RETURN(const json cls, TokenInRole("cls_token", settings, tokenizer));
+  ASSIGN_OR_RETURN(const json sep, TokenInRole("sep_token", settings, tokenizer));
+  tokenizer["post_processor"] = {{"type", "RobertaProcessing"},
+                                 {"cls", cls},
+                                 {"sep", sep},
+                                 {"trim_offsets", true},
+                                 {"add_prefix_space", false}};
+  return absl::OkStatus();
+}
+
+absl::Status RebuildAsDeberta(const json& settings, json& tokenizer) {
+  if (IsTruthy(settings.at("split_by_punct")))
+    return Refuse("tokenizer_config.json: split_by_punct is not supported");
+  if (!IsTruthy(settings.at("add_prefix_space")))
+    return Refuse("tokenizer_config.json: DeBERTa's tokenizer needs add_prefix_space");
+  ASSIGN_OR_RETURN(const json cls, TokenInRole("cls_token", settings, tokenizer));
+  ASSIGN_OR_RETURN(const json sep, TokenInRole("sep_token", settings, tokenizer));
+  const auto to_space = [](const char* pattern) {
+    return json{{"type", "Replace"}, {"pattern", {{"Regex", pattern}}}, {"content", " "}};
+  };
+  const json strip = {{"type", "Strip"}, {"strip_left", false}, {"strip_right", true}};
+  const json table = PrecompiledIn(FieldOf(tokenizer, "normalizer"));
+  json steps = table.is_null()
+                   ? json::array({to_space(R"(\s{2,}|[\n\r\t])"), json{{"type", "NFC"}}, strip})
+                   : json::array({table, strip, to_space(" {2,}")});
+  if (IsTruthy(settings.at("do_lower_case")))
+    steps.insert(steps.begin(), json{{"type", "Lowercase"}});
+  const json metaspace = {
+      {"type", "Metaspace"}, {"replacement", "▁"}, {"prepend_scheme", "always"}, {"split", true}};
+  tokenizer["normalizer"] = {{"type", "Sequence"}, {"normalizers", steps}};
+  tokenizer["pre_tokenizer"] = metaspace;
+  ReplaceModelOptions(tokenizer, {{"type", "Unigram"},
+                                  {"unk_id", UnknownId(settings, tokenizer, 1)},
+                                  {"byte_fallback", false}});
+  tokenizer["post_processor"] = TemplateProcessor(cls, sep, "0A1|B1");
   tokenizer["decoder"] = metaspace;
   return absl::OkStatus();
 }
@@ -139,12 +195,23 @@ constexpr std::string_view kXlmRobertaDefaults = R"({
   "add_prefix_space": true,
   "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>",
   "pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>"})";
+constexpr std::string_view kMpNetDefaults = R"({
+  "do_lower_case": true, "strip_accents": null, "tokenize_chinese_chars": true,
+  "bos_token": "<s>", "eos_token": "</s>", "unk_token": "[UNK]", "sep_token": "</s>",
+  "pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>"})";
+constexpr std::string_view kDebertaDefaults = R"({
+  "do_lower_case": false, "split_by_punct": false, "add_prefix_space": true,
+  "bos_token": "[CLS]", "eos_token": "[SEP]", "unk_token": "[UNK]", "sep_token": "[SEP]",
+  "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]"})";
 
 constexpr TokenizerClass kTokenizerClasses[] = {
     {"BertTokenizer", "WordPiece", kBertDefaults, RebuildAsBert},
     {"DistilBertTokenizer", "WordPiece", kBertDefaults, RebuildAsBert},
     {"RobertaTokenizer", "BPE", kRobertaDefaults, RebuildAsRoberta},
     {"XLMRobertaTokenizer", "Unigram", kXlmRobertaDefaults, RebuildAsXlmRoberta},
+    {"CamembertTokenizer", "Unigram", kXlmRobertaDefaults, RebuildAsCamembert},
+    {"MPNetTokenizer", "WordPiece", kMpNetDefaults, RebuildAsMpNet},
+    {"DebertaV2Tokenizer", "Unigram", kDebertaDefaults, RebuildAsDeberta},
     {kGenericTokenizer, "", "{}", KeepComponents}};
 
 }  // namespace

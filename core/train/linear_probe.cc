@@ -152,13 +152,14 @@ absl::StatusOr<CheckpointPtr> FitLinearProbe(const LoadedCheckpoint& start,
   }
 
   Weights weights = start.weights();
-  if (frozen == 0) {
+  const bool sets_norm = frozen == 0 && !IsSetFitHead(start.config().pooling);
+  if (sets_norm) {
     weights.insert_or_assign("head.norm.weight", Tensor({width}, std::vector<float>(width, 1)));
     weights.insert_or_assign("head.norm.bias", Tensor({width}, std::vector<float>(width)));
   }
   ASSIGN_OR_RETURN(std::vector<float> inputs,
                    HeadInputs(start, weights, sample, backend, progress.Step(0, 2)));
-  if (frozen == 0) Standardize(width, inputs, weights);
+  if (sets_norm) Standardize(width, inputs, weights);
 
   return CatchExceptions([&]() -> absl::StatusOr<CheckpointPtr> {
     const Kernels& kernels = backend.kernels();

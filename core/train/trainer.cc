@@ -123,7 +123,7 @@ void Trainer::Freeze(const std::function<bool(const TensorSpec&)>& frozen) {
 }
 
 void Trainer::AddScale(const std::string& layer) {
-  const int64_t outputs = parameters_.tensors.at(layer + ".bias").value.rows;
+  const int64_t outputs = parameters_.tensors.at(layer + ".weight").value.rows;
   parameters_.scales[layer] =
       Track({.name = layer, .shape = {outputs}, .kind = TensorSpec::Kind::kScale},
             kernels_.Upload(std::vector<float>(outputs, 1), 1), RowsBetween(0, outputs));

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
 from google.protobuf.message import Message
@@ -24,14 +24,22 @@ from noflip.v1.results import Point
 CHUNK_BYTES = 1 << 20
 WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 # Only these and the weights are sent, so optimiser states, logs and secrets stay where they are.
-SETTINGS = (
-    "config.json",
+TOKENIZER = (
     "tokenizer.json",
     "vocab.txt",
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
-    "1_Pooling/config.json",
+)
+SETTINGS = ("config.json", *TOKENIZER, "1_Pooling/config.json")
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
+# The server never reads the pickle, but says how to convert it.
+SETFIT_HEADS = ("model_head.safetensors", "model_head.pkl")
+SETFIT_SETTINGS = (
+    "config_setfit.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
 )
 
 
@@ -68,11 +76,11 @@ def _listed(file: Path, key: str, as_values: bool) -> list[str]:
     return names
 
 
-def _upload(connection: Connection, folder: Path, names: Iterable[str]) -> str:
+def _upload(connection: Connection, folder: Path, paths: Mapping[str, Path]) -> str:
     def requests() -> Iterator[UploadFilesRequest]:
         sent = 0
         for name in sorted(sizes):
-            with (folder / name).open("rb") as file:
+            with paths[name].open("rb") as file:
                 while data := file.read(CHUNK_BYTES):
                     progress.show("uploading", sent / max(sum(sizes.values()), 1))
                     yield UploadFilesRequest(chunk=FileChunk(path=name, data=data))
@@ -81,30 +89,53 @@ def _upload(connection: Connection, folder: Path, names: Iterable[str]) -> str:
                 yield UploadFilesRequest(chunk=FileChunk(path=name))
 
     try:
-        sizes = {name: (folder / name).stat().st_size for name in names}
+        sizes = {name: path.stat().st_size for name, path in paths.items()}
     except OSError as error:
         raise InvalidArgumentError(f"cannot read {error.filename}: {error.strerror}") from None
     with Progress(folder.name, connection.progress) as progress:
         return connection.upload("UploadFiles", requests)
 
 
-def _model_files(folder: Path) -> list[str]:
-    names = [name for name in SETTINGS if os.path.lexists(folder / name)]
-    if "tokenizer.json" in names and "vocab.txt" in names:
-        names.remove("vocab.txt")
-    if (folder / "adapter_config.json").exists():
-        raise InvalidArgumentError(
-            f"{folder} holds an adapter, such as LoRA, and adapters are not applied; merge it into"
-            " the weights with PEFT's merge_and_unload(), and save the result to a new folder"
-        )
-    if "config.json" not in names:
+def _present(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+    return {name: folder / name for name in names if os.path.lexists(folder / name)}
+
+
+def _weights(folder: Path) -> dict[str, Path]:
+    if os.path.lexists(folder / WEIGHTS) or not (folder / SHARD_INDEX).exists():
+        return _present(folder, [WEIGHTS])
+    shards = _listed(folder / SHARD_INDEX, "weight_map", as_values=True)
+    return {name: folder / name for name in [SHARD_INDEX, *shards]}
+
+
+def _adapter_files(folder: Path) -> dict[str, Path]:
+    """The server opens no path, so an adapter's base goes with it if that is a folder here."""
+    own = {name: folder / name for name in ADAPTER} | _present(folder, SETTINGS)
+    if weights := _weights(folder):
+        return own | weights
+    try:
+        base = json.loads(own[ADAPTER[0]].read_bytes())["base_model_name_or_path"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return own  # The server says what is wrong with the file.
+    if not (isinstance(base, str) and base and Path(base).is_dir()):
+        return own
+    theirs = _model_files(Path(base))
+    if "tokenizer.json" in own or "vocab.txt" in own:
+        theirs = {name: path for name, path in theirs.items() if name not in TOKENIZER}
+    return theirs | own
+
+
+def _model_files(folder: Path) -> dict[str, Path]:
+    files = _present(folder, SETTINGS)
+    if "tokenizer.json" in files:
+        files.pop("vocab.txt", None)
+    if heads := _present(folder, SETFIT_HEADS):
+        files |= _present(folder, [next(iter(heads)), *SETFIT_SETTINGS])
+    if "config.json" not in files:
         lacks = "config.json"
-    elif "tokenizer.json" not in names and "vocab.txt" not in names:
+    elif "tokenizer.json" not in files and "vocab.txt" not in files:
         lacks = "tokenizer.json or vocab.txt"
-    elif os.path.lexists(folder / WEIGHTS):
-        return [*names, WEIGHTS]
-    elif (folder / SHARD_INDEX).exists():
-        return [*names, SHARD_INDEX, *_listed(folder / SHARD_INDEX, "weight_map", as_values=True)]
+    elif weights := _weights(folder):
+        return files | weights
     else:
         lacks = WEIGHTS
     raise InvalidArgumentError(
@@ -117,7 +148,8 @@ def send_model(connection: Connection, source: File) -> ModelSource:
     """`source` is a folder, or the name of a model on the hub."""
     name, folder = os.fspath(source), Path(source).expanduser()
     if name and folder.is_dir():
-        return ModelSource(upload=_upload(connection, folder, _model_files(folder)), name=name)
+        files = (_adapter_files if (folder / ADAPTER[0]).exists() else _model_files)(folder)
+        return ModelSource(upload=_upload(connection, folder, files), name=name)
     if folder.is_file():
         raise InvalidArgumentError(f"{name} is a file; give the folder that has config.json")
     if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@.+)?", name):
@@ -132,7 +164,7 @@ def send_update(connection: Connection, source: File) -> str:
     if not (folder / "update.json").is_file():
         raise InvalidArgumentError(f"{folder} has no update.json; updates.export() writes one")
     names = _listed(folder / "update.json", "files", as_values=False)
-    return _upload(connection, folder, ["update.json", *names])
+    return _upload(connection, folder, {name: folder / name for name in ["update.json", *names]})
 
 
 def _write(chunks: Iterable[FileChunk], staging: Path, path: str) -> Export:

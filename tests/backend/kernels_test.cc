@@ -218,6 +218,18 @@ TEST_P(KernelsTest, Norm) {
   });
 }
 
+TEST_P(KernelsTest, AttentionWithAWindowDistancesAndDropoutOverSeveralBlocks) {
+  const std::vector<int64_t> starts = {0, 3, 303};
+  ExpectFormsAgree([&](const Backend&, const Kernels& k) -> std::vector<DeviceTensor> {
+    const AttentionPlan plan = {starts, starts, 2, {0.25, 7}, /*window=*/20, /*terms=*/3};
+    const AttentionInputs x = {Random(k, 303, 14, 1), Random(k, 303, 14, 2), Random(k, 303, 14, 3),
+                               Random(k, 599, 2, 4),  Random(k, 599, 14, 5), Random(k, 599, 14, 6)};
+    const AttentionInputs d = k.AttendBackward(x, plan, Random(k, 303, 14, 7));
+    return {k.Attend(x, plan), d.queries,         d.keys, d.values, d.distance_bias,
+            d.distance_keys,   d.distance_queries};
+  });
+}
+
 TEST_P(KernelsTest, Attention) {
   const std::vector<int64_t> starts = {0, 1, 8, 75, 91};
   for (const AttentionPlan& plan :
@@ -234,7 +246,8 @@ TEST_P(KernelsTest, Attention) {
 }
 
 TEST_P(KernelsTest, Activations) {
-  for (const Activation activation : {Activation::kGelu, Activation::kRelu, Activation::kTanh}) {
+  for (const Activation activation :
+       {Activation::kGelu, Activation::kRelu, Activation::kTanh, Activation::kGeluTanh}) {
     for (const float deviation : {2.0F, 100.0F}) {
       ExpectFormsAgree([&](const Backend&, const Kernels& k) -> std::vector<DeviceTensor> {
         const DeviceTensor x = Random(k, 100, 99, 1, deviation);

@@ -7,6 +7,7 @@ import sys
 import conflict_cases
 import conflict_tables
 import default_tables
+import encoder_tables
 import method_tables
 import on_call_tables
 import pages
@@ -24,7 +25,7 @@ def refusal_of(benchmark, *words):
 
 
 @pytest.mark.parametrize(
-    "benchmark", ["default", "on_call", "methods", "conflicts", "serving", "retune"]
+    "benchmark", ["default", "encoders", "on_call", "methods", "conflicts", "serving", "retune"]
 )
 def test_a_missing_folder_or_file_is_named(benchmark, tmp_path):
     assert re.search("error:.*--data", refusal_of(benchmark))
@@ -62,6 +63,7 @@ def test_the_page_has_the_tables_of_the_stored_results(tmp_path, monkeypatch):
     page = pages.PAGE.read_text()
     tables = (
         default_tables.TABLES
+        | encoder_tables.TABLES
         | on_call_tables.TABLES
         | method_tables.TABLES
         | conflict_tables.TABLES

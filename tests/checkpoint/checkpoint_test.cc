@@ -59,7 +59,7 @@ TEST(FolderTest, GivenLabelsReplaceThoseOfTheConfig) {
 
 TEST(FolderTest, RefusesAConfigThatItDoesNotCompute) {
   const auto read = [](auto from, auto to) { return ReadTrained(WithConfigEdit(from, to)); };
-  EXPECT_THAT(read("\"bert\"", "\"mpnet\""), Refused("unsupported architecture \"mpnet\""));
+  EXPECT_THAT(read("\"bert\"", "\"t5\""), Refused("unsupported architecture \"t5\""));
   EXPECT_THAT(read("\"gelu\"", "\"swish\""), Refused("unsupported activation \"swish\""));
   EXPECT_THAT(read("single_label", "multi_label"), Refused("multi-label"));
   EXPECT_THAT(read("ForSequence", "ForToken"), Refused("not a sequence classifier"));

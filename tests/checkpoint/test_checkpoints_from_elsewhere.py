@@ -216,7 +216,7 @@ REFUSED = {
     "transformers_weights is not": [config(transformers_weights="other.safetensors")],
     "configuration_files is not": [config(configuration_files=["config.5.0.0.json"])],
     "per_layer_config is not": [config(per_layer_config={"1": {"hidden_act": "relu"}})],
-    "adapter_config.json describes an adapter": [file("adapter_config.json", "{}")],
+    "no adapter_model.safetensors": [file("adapter_config.json", "{}")],
     "belongs to a LoRA adapter": [extra_tensor("classifier.lora_A.default.weight")],
     '"pre_classifier.weight" is no part of a bert classifier': [
         extra_tensor("pre_classifier.weight")

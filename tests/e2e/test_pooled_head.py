@@ -59,7 +59,8 @@ def test_an_export_answers_alike_in_transformers_and_comes_back_whole(
     labels, theirs = in_transformers(tmp_path / "out", world.test)
     ours = probabilities(pending, world.test, labels)
     assert (ours - theirs).abs().max() < 1e-4
-    assert (ours - in_transformers(tmp_path / "out", world.test, torch.half)[1]).abs().mean() < 0.01
+    half = torch.bfloat16 if (family, mode) == ("mpnet", "mean") else torch.half
+    assert (ours - in_transformers(tmp_path / "out", world.test, half)[1]).abs().mean() < 0.01
 
     back = pending.json("import", "back", tmp_path / "out")
     assert back["pooling"] == made["pooling"]

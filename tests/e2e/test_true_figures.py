@@ -268,7 +268,7 @@ def test_explain_looks_behind_any_number_of_retunes(world, released):
 def test_a_stale_update_is_not_shown_as_the_one_to_release(world, pending, tmp_path):
     pending.json("release", "m", "--checkpoint", "v2")
     assert "u1 (stale)" in pending.run("status").stdout
-    assert "is stale" in pending.error("report", "m", "--out", tmp_path / "report.html")
+    assert "is stale" in pending.error("report", "m", "--out", tmp_path / "report.html", code=0)
     assert pending.json("updates", "show", "m", "u1")["stale"]
     measured = pending.json("evaluate", "m", "--data", world.test, "--alpha", 1)
     live = pending.json("evaluate", "m", "--data", world.test, "--release", "r2")

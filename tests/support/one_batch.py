@@ -20,15 +20,20 @@ def load_model(folder):
 class Problem:
     """A classifier without dropout, and one batch of weighted rows, which may add a label."""
 
-    def __init__(self, folder, family="bert", count=8, adds_label=False):
+    def __init__(self, folder, family="bert", count=8, adds_label=False, words=70, **settings):
         names = ["hidden_dropout_prob", "attention_probs_dropout_prob"]
         if family == "distilbert":
             names = ["dropout", "attention_dropout", "seq_classif_dropout"]
-        self.folder = tiny_classifier(folder, OLD_LABELS, family, **dict.fromkeys(names, 0.0))
+        self.folder = tiny_classifier(
+            folder, OLD_LABELS, family, **dict.fromkeys(names, 0.0) | settings
+        )
         self.labels = OLD_LABELS + ["d"] * adds_label
         self.adds_label = adds_label
+        self.max_tokens = settings.get("max_position_embeddings", MAX_TOKENS)
         rng = random.Random(1)
-        self.texts = [" ".join(rng.choices(WORDS[:40], k=rng.randint(0, 70))) for _ in range(count)]
+        self.texts = [
+            " ".join(rng.choices(WORDS[:40], k=rng.randint(0, words))) for _ in range(count)
+        ]
         self.targets = [rng.randrange(len(OLD_LABELS)) for _ in range(count)]
         self.weights = [rng.choice([0, 1, 2, 6]) for _ in range(count)]
         self.unlabelled = []
@@ -42,7 +47,11 @@ class Problem:
     def encode(self, texts):
         return dict(
             AutoTokenizer.from_pretrained(self.folder)(
-                texts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
+                texts,
+                padding=True,
+                truncation=True,
+                max_length=self.max_tokens,
+                return_tensors="pt",
             )
         )
 

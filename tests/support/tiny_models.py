@@ -8,7 +8,24 @@ import string
 from pathlib import Path
 
 FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert"]
+FAMILIES += ["camembert", "electra", "mpnet", "deberta-v2", "modernbert"]
 MAX_TOKENS = 64
+
+# Where a family's published models differ from its config's defaults, or a default is too large.
+_SETTINGS = {
+    "electra": {"embedding_size": 24},
+    "deberta-v2": {
+        "relative_attention": True,
+        "position_biased_input": False,
+        "position_buckets": 16,
+        "pos_att_type": "p2c|c2p",
+        "norm_rel_ebd": "layer_norm",
+        "share_att_key": True,
+    },
+    "modernbert": {"local_attention": 16, "pad_token_id": 1}
+    | dict.fromkeys(["bos_token_id", "cls_token_id"], 0)
+    | dict.fromkeys(["eos_token_id", "sep_token_id"], 2),
+}
 
 _COMMON = """
 a about account alarm all am an and are at be bill book call can cancel card change check day do
@@ -29,20 +46,31 @@ def _tokenizer(family):
     import transformers
     from tokenizers.pre_tokenizers import ByteLevel
 
-    if family in ("bert", "distilbert"):
-        special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    brackets = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    angles = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    if family in ("bert", "distilbert", "electra", "mpnet"):
         endings = ["##" + ending for ending in [*CHARACTERS, "ing", "ed", "er", "ly", "tion"]]
-        kind = transformers.BertTokenizer if family == "bert" else transformers.DistilBertTokenizer
-        return kind(vocab=_numbered([*special, *CHARACTERS, *endings, *WORDS]))
-    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    if family == "roberta":
+        special = [*angles, "[UNK]"] if family == "mpnet" else brackets
+        name = {"distilbert": "DistilBert", "mpnet": "MPNet"}.get(family, "Bert")
+        vocabulary = _numbered([*special, *CHARACTERS, *endings, *WORDS])
+        return getattr(transformers, name + "Tokenizer")(vocab=vocabulary)
+    if family in ("roberta", "modernbert"):
         merges = [("Ġ" + word[:i], word[i]) for word in WORDS for i in range(len(word))]
         merges = list(dict.fromkeys(merges))
-        tokens = [*special, *sorted(ByteLevel.alphabet()), *map("".join, merges)]
-        return transformers.RobertaTokenizer(vocab=_numbered(tokens), merges=merges)
+        tokens = [*angles, *sorted(ByteLevel.alphabet()), *map("".join, merges)]
+        roberta = transformers.RobertaTokenizer(vocab=_numbered(tokens), merges=merges)
+        if family == "roberta":
+            return roberta
+        return transformers.PreTrainedTokenizerFast(
+            tokenizer_object=roberta.backend_tokenizer,
+            pad_token="<pad>",
+            model_input_names=["input_ids", "attention_mask"],
+        )
+    special = brackets if family == "deberta-v2" else angles
     pieces = [(token, 0.0) for token in special] + [("▁" + word, -3.0) for word in WORDS]
     pieces += [(character, -5.0) for character in "▁" + CHARACTERS]
-    return transformers.XLMRobertaTokenizer(vocab=pieces)
+    name = {"deberta-v2": "DebertaV2", "camembert": "Camembert"}.get(family, "XLMRoberta")
+    return getattr(transformers, name + "Tokenizer")(vocab=pieces)
 
 
 def _save(folder, auto_class, family, seed, settings):
@@ -52,11 +80,12 @@ def _save(folder, auto_class, family, seed, settings):
     tokenizer = _tokenizer(family)
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     shape["hidden_dim" if family == "distilbert" else "intermediate_size"] = 72
+    counts_from_padding = family in ("roberta", "xlm-roberta", "camembert", "mpnet")
+    shape["max_position_embeddings"] = MAX_TOKENS + 2 * counts_from_padding
     config = transformers.AutoConfig.for_model(
         family,
         vocab_size=len(tokenizer),
-        max_position_embeddings=MAX_TOKENS + (2 if "roberta" in family else 0),
-        **shape | settings,
+        **shape | _SETTINGS.get(family, {}) | settings,
     )
     model = getattr(transformers, auto_class).from_config(config)
     # Weights this large let a text's words reach its first token, so that answers differ.
@@ -67,9 +96,9 @@ def _save(folder, auto_class, family, seed, settings):
             if weight.dim() == 1:
                 weight.copy_(0.02 * noise + name.endswith("weight"))
             elif "embeddings" in name:
-                weight.copy_(noise * (0.1 if "word" in name else 0.02))
+                weight.copy_(noise * (0.1 if "word" in name or "tok_" in name else 0.02))
             else:
-                weight.copy_(noise * weight.shape[1] ** -0.5)
+                weight.copy_(noise * weight[0].numel() ** -0.5)
     transformers.logging.disable_progress_bar()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -70,6 +70,15 @@ class CpuKernels final : public Kernels {
     return CpuAttendBackward(x, plan, dy, team_, pool_);
   }
 
+  DeviceTensor Rotate(const DeviceTensor& x, const DeviceTensor& turns,
+                      bool inverse) const override {
+    return MapRows(x, [&](int64_t row, float* y) {
+      for (int64_t at = 0; at < x.columns; at += turns.columns)
+        functions_.rotate(x.row(row) + at, turns.row(row), turns.columns / 2, inverse ? -1 : 1,
+                          y + at);
+    });
+  }
+
   DeviceTensor Activate(const DeviceTensor& x, Activation activation) const override {
     return MapRows(x, [&](int64_t row, float* y) {
       functions_.activate(x.row(row), nullptr, x.columns, activation, y);

@@ -53,6 +53,13 @@ HWY_INLINE ValueAndDerivative Apply(Vector x) {
     return {x * normal.cumulative, hn::MulAdd(x, normal.density, normal.cumulative)};
   } else if constexpr (kActivation == Activation::kRelu) {
     return {hn::IfThenZeroElse(x < All(0), x), hn::IfThenElseZero(x > All(0), All(1))};
+  } else if constexpr (kActivation == Activation::kGeluTanh) {
+    constexpr float kSlope = std::numbers::inv_sqrtpi_v<float> * std::numbers::sqrt2_v<float>;
+    constexpr float kCubic = 0.044715F;
+    const Vector t = hn::Tanh(Tag(), x * hn::MulAdd(x * x, All(kSlope * kCubic), All(kSlope)));
+    const Vector share = hn::MulAdd(t, All(0.5F), All(0.5F));
+    const Vector inner = hn::MulAdd(x * x, All(3 * kSlope * kCubic), All(kSlope));
+    return {x * share, hn::MulAdd(x * All(0.5F) * inner, hn::NegMulAdd(t, t, All(1)), share)};
   } else {
     const Vector value = hn::Tanh(Tag(), x);
     return {value, hn::NegMulAdd(value, value, All(1))};
@@ -70,6 +77,8 @@ void ActivateWith(const float* x, const float* dy, int64_t size, float* y) {
 void Activate(const float* x, const float* dy, int64_t size, Activation activation, float* y) {
   if (activation == Activation::kGelu) return ActivateWith<Activation::kGelu>(x, dy, size, y);
   if (activation == Activation::kRelu) return ActivateWith<Activation::kRelu>(x, dy, size, y);
+  if (activation == Activation::kGeluTanh)
+    return ActivateWith<Activation::kGeluTanh>(x, dy, size, y);
   ActivateWith<Activation::kTanh>(x, dy, size, y);
 }
 
@@ -83,6 +92,17 @@ void Subtract(const float* a, const float* b, int64_t size, float* y) {
 
 void Multiply(const float* a, const float* b, int64_t size, float* y) {
   ForLanes(size, [=](Lanes at) HWY_ATTR { at.Store(at.Load(a) * at.Load(b), y); });
+}
+
+void Rotate(const float* x, const float* turns, int64_t half, float direction, float* y) {
+  ForLanes(half, [=](Lanes at) HWY_ATTR {
+    const Vector first = at.Load(x);
+    const Vector second = at.Load(x + half);
+    const Vector cosine = at.Load(turns);
+    const Vector sine = at.Load(turns + half) * All(direction);
+    at.Store(hn::NegMulAdd(second, sine, first * cosine), y);
+    at.Store(hn::MulAdd(first, sine, second * cosine), y + half);
+  });
 }
 
 void Drop(const float* x, int64_t size, const Dropout& dropout, int64_t row, float* y) {
@@ -195,8 +215,8 @@ void AdamW(float* weight, const float* gradient, float* first, float* second, in
 
 const RowFunctions* Functions() {
   static constexpr RowFunctions kFunctions = {
-      AddRows, Subtract,        Multiply,     Drop,        Activate,   Norm, NormBackward,
-      Softmax, SoftmaxBackward, SumOfSquares, MoveTowards, AddProduct, AdamW};
+      AddRows,      Subtract, Multiply,        Rotate,       Drop,        Activate,   Norm,
+      NormBackward, Softmax,  SoftmaxBackward, SumOfSquares, MoveTowards, AddProduct, AdamW};
   return &kFunctions;
 }
 

@@ -11,6 +11,8 @@ struct RowFunctions {
   void (*add)(const float* a, const float* b, int64_t size, float* y);
   void (*subtract)(const float* a, const float* b, int64_t size, float* y);
   void (*multiply)(const float* a, const float* b, int64_t size, float* y);
+  // One head of Kernels::Rotate, which is 2 * `half` wide. `direction` is 1, or -1 for the inverse.
+  void (*rotate)(const float* x, const float* turns, int64_t half, float direction, float* y);
   void (*drop)(const float* x, int64_t size, const Dropout& dropout, int64_t row, float* y);
 
   // y = f(x), or with `dy` given, dy * f'(x).

@@ -1,5 +1,4 @@
 #include <ATen/Context.h>
-#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <torch/version.h>
@@ -50,39 +49,30 @@ class TorchModel final : public DeviceModel {
  private:
   at::Tensor Run(const Graph::Node& node, std::span<const at::Tensor> x, const PackedBatch& batch,
                  const Padding& padding) const {
-    const auto tensor = [&](const char* part) {
-      return ToTorch(parameters().tensors.at(node.weights + part).value);
-    };
     switch (node.op) {
-      case Graph::Op::kEmbed: {
-        Tape tape(kernels_, {});
-        return ToTorch(parameters().look_up(tape, node.weights, batch.inputs[node.input]).value);
-      }
-      case Graph::Op::kLinear: {
-        const at::Tensor y = TorchLinear(x[0], tensor(".weight"), tensor(".bias").flatten());
-        return node.activation ? TorchActivate(y, *node.activation) : y;
-      }
-      case Graph::Op::kNorm:
-        return at::layer_norm(x[0], {x[0].size(1)}, tensor(".weight").flatten(),
-                              tensor(".bias").flatten(), node.epsilon);
       case Graph::Op::kAttend: {
-        const at::Tensor queries = node.per_text ? x[0].view({batch.texts(), node.heads, 1, -1})
-                                                 : padding.Pad(x[0], node.heads);
+        if (x.size() > 3 || node.attention.window > 0 || node.attention.terms > 1) break;
+        const at::Tensor queries = node.per_text
+                                       ? x[0].view({batch.texts(), node.attention.heads, 1, -1})
+                                       : padding.Pad(x[0], node.attention.heads);
         const at::Tensor y = at::scaled_dot_product_attention(
-            queries, padding.Pad(x[1], node.heads), padding.Pad(x[2], node.heads),
+            queries, padding.Pad(x[1], node.attention.heads),
+            padding.Pad(x[2], node.attention.heads),
             padding.beyond.logical_not().view({batch.texts(), 1, 1, -1}));
         return node.per_text ? y.reshape({batch.texts(), -1}) : padding.Unpad(y);
       }
-      case Graph::Op::kAdd:
-        return x[0] + x[1];
-      case Graph::Op::kDrop:
-        return x[0];
       case Graph::Op::kFirstToken:
         return x[0].index_select(0, padding.rows.select(1, 0));
       case Graph::Op::kMeanOfTokens:
+        return padding.Pad(x[0], 1).squeeze(1).sum(1) / padding.beyond.logical_not().sum(1, true);
+      default:
         break;
     }
-    return padding.Pad(x[0], 1).squeeze(1).sum(1) / padding.beyond.logical_not().sum(1, true);
+    // No other operation gains from the padding, so it runs as it does in training.
+    std::vector<Variable> inputs;
+    for (const at::Tensor& input : x) inputs.push_back({FromTorch(input)});
+    Tape tape(kernels_, {});
+    return ToTorch(parameters().Apply(node, inputs, batch, tape).value);
   }
 
   const at::Device device_;

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/embedding_dense_backward.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/gelu_backward.h>
@@ -9,48 +10,12 @@
 #include <ATen/ops/native_layer_norm_backward.h>
 #include <ATen/ops/zeros.h>
 
-#include <cmath>
+#include "core/backend/torch/torch_attention.h"
 
 namespace noflip {
 namespace {
 
 at::Tensor Flat(const DeviceTensor& x) { return ToTorch(x).flatten(); }
-
-// Gives 0 or the dropout's scale for each of `columns` columns of each of `rows`.
-at::Tensor DropFactors(const Dropout& dropout, const at::Tensor& rows, int64_t columns) {
-  constexpr int64_t kLowBits = 0xffffffff;
-  at::Tensor x = rows.unsqueeze(-1) * int64_t{Dropout::kRowStep} +
-                 at::arange(columns, rows.options()) + int64_t{dropout.key};
-  x = x.bitwise_and(kLowBits);
-  for (int round = 0; round < 2; ++round) {
-    x = (x.bitwise_xor(x.bitwise_right_shift(16)) * int64_t{Dropout::kMixer}).bitwise_and(kLowBits);
-  }
-  return x.bitwise_right_shift(8).ge(int64_t{dropout.threshold()}).to(at::kFloat) * dropout.scale();
-}
-
-// What the forward and backward passes of attention both compute.
-struct PaddedAttention {
-  PaddedAttention(const AttentionInputs& x, const AttentionPlan& plan, at::Device device)
-      : by_query(plan.query_starts, device),
-        by_key(plan.key_starts, device),
-        queries(by_query.Pad(ToTorch(x.queries), plan.heads)),
-        keys(by_key.Pad(ToTorch(x.keys), plan.heads)),
-        values(by_key.Pad(ToTorch(x.values), plan.heads)),
-        scale(1 / std::sqrt(static_cast<double>(queries.size(3)))) {
-    const at::Tensor scores = queries.matmul(keys.mT()) * scale;
-    probabilities = scores.masked_fill(by_key.beyond.unsqueeze(1).unsqueeze(1), -1e30).softmax(-1);
-    kept = probabilities;
-    if (!plan.dropout.active()) return;
-    const at::Tensor head = at::arange(plan.heads, by_query.rows.options()).view({1, -1, 1});
-    kept = kept *
-           DropFactors(plan.dropout, by_query.rows.unsqueeze(1) * plan.heads + head, keys.size(2));
-  }
-
-  Padding by_query, by_key;
-  at::Tensor queries, keys, values;
-  double scale;
-  at::Tensor probabilities, kept;
-};
 
 class TorchKernels final : public Kernels {
  public:
@@ -96,18 +61,20 @@ class TorchKernels final : public Kernels {
   }
 
   DeviceTensor Attend(const AttentionInputs& x, const AttentionPlan& plan) const override {
-    const PaddedAttention a(x, plan, device_);
-    return FromTorch(a.by_query.Unpad(a.kept.matmul(a.values)));
+    return TorchAttend(x, plan, device_);
   }
   AttentionInputs AttendBackward(const AttentionInputs& x, const AttentionPlan& plan,
                                  const DeviceTensor& dy) const override {
-    const PaddedAttention a(x, plan, device_);
-    const at::Tensor padded_dy = a.by_query.Pad(ToTorch(dy), plan.heads);
-    const at::Tensor weighted = padded_dy.matmul(a.values.mT()) * a.kept;
-    const at::Tensor dscores = (weighted - a.probabilities * weighted.sum(-1, true)) * a.scale;
-    return {FromTorch(a.by_query.Unpad(dscores.matmul(a.keys))),
-            FromTorch(a.by_key.Unpad(dscores.mT().matmul(a.queries))),
-            FromTorch(a.by_key.Unpad(a.kept.mT().matmul(padded_dy)))};
+    return TorchAttendBackward(x, plan, dy, device_);
+  }
+
+  DeviceTensor Rotate(const DeviceTensor& x, const DeviceTensor& turns,
+                      bool inverse) const override {
+    const auto halves = ToTorch(x).view({x.rows, -1, turns.columns}).chunk(2, -1);
+    const auto parts = ToTorch(turns).unsqueeze(1).chunk(2, -1);
+    const at::Tensor sine = inverse ? -parts[1] : parts[1];
+    return FromTorch(at::cat(
+        {halves[0] * parts[0] - halves[1] * sine, halves[1] * parts[0] + halves[0] * sine}, -1));
   }
 
   DeviceTensor Activate(const DeviceTensor& x, Activation activation) const override {
@@ -117,6 +84,8 @@ class TorchKernels final : public Kernels {
                                 const DeviceTensor& dy) const override {
     if (activation == Activation::kGelu)
       return FromTorch(at::gelu_backward(ToTorch(dy), ToTorch(x)));
+    if (activation == Activation::kGeluTanh)
+      return FromTorch(at::gelu_backward(ToTorch(dy), ToTorch(x), "tanh"));
     if (activation == Activation::kRelu) return FromTorch(ToTorch(dy) * ToTorch(x).gt(0));
     return FromTorch(ToTorch(dy) - ToTorch(dy) * ToTorch(x).tanh().square());
   }
@@ -212,7 +181,19 @@ at::Tensor TorchLinear(const at::Tensor& x, const at::Tensor& weight, const at::
 
 at::Tensor TorchActivate(const at::Tensor& x, Activation activation) {
   if (activation == Activation::kGelu) return at::gelu(x);
+  if (activation == Activation::kGeluTanh) return at::gelu(x, "tanh");
   return activation == Activation::kRelu ? x.relu() : x.tanh();
+}
+
+at::Tensor DropFactors(const Dropout& dropout, const at::Tensor& rows, int64_t columns) {
+  constexpr int64_t kLowBits = 0xffffffff;
+  at::Tensor x = rows.unsqueeze(-1) * int64_t{Dropout::kRowStep} +
+                 at::arange(columns, rows.options()) + int64_t{dropout.key};
+  x = x.bitwise_and(kLowBits);
+  for (int round = 0; round < 2; ++round) {
+    x = (x.bitwise_xor(x.bitwise_right_shift(16)) * int64_t{Dropout::kMixer}).bitwise_and(kLowBits);
+  }
+  return x.bitwise_right_shift(8).ge(int64_t{dropout.threshold()}).to(at::kFloat) * dropout.scale();
 }
 
 Padding::Padding(const std::vector<int64_t>& starts, at::Device device) {

@@ -32,6 +32,9 @@ at::Tensor ToDevice(std::span<const Number> values, at::Device device) {
 at::Tensor TorchLinear(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias);
 at::Tensor TorchActivate(const at::Tensor& x, Activation activation);
 
+// Gives 0 or the dropout's scale for each of `columns` columns of each of `rows`.
+at::Tensor DropFactors(const Dropout& dropout, const at::Tensor& rows, int64_t columns);
+
 // Converts between packed rows and [text, head, token, width], padded to the longest text.
 struct Padding {
   Padding(const std::vector<int64_t>& starts, at::Device device);

@@ -38,7 +38,8 @@ class Ia3 final : public TrainerCallback {
     for (const std::string& layer : layers_) {
       const Tensor factors = weights.extract(layer).mapped();
       for (const std::string& name : {layer + ".weight", layer + ".bias"}) {
-        weights.at(name) = ScaleRows(weights.at(name), factors.values());
+        if (weights.contains(name))
+          weights.at(name) = ScaleRows(weights.at(name), factors.values());
       }
     }
     return trained->With(trained->labels(), std::move(weights));

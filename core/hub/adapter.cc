@@ -1,0 +1,43 @@
+#include "core/hub/adapter.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/status.h"
+
+namespace noflip {
+
+bool NeedsBase(const Files& files) {
+  return files.contains(kAdapterConfigFile) && !files.contains("model.safetensors") &&
+         !files.contains("model.safetensors.index.json");
+}
+
+absl::StatusOr<std::string> BaseOf(const Files& adapter) {
+  const auto config = nlohmann::json::parse(adapter.at(kAdapterConfigFile).view(), nullptr,
+                                            /*allow_exceptions=*/false);
+  const auto text = [&](const char* key) {
+    const auto found = config.find(key);
+    return found != config.end() && found->is_string() ? found->get<std::string>() : "";
+  };
+  const std::string base = text("base_model_name_or_path");
+  if (base.empty()) {
+    return Refuse(
+        "adapter_config.json has no base_model_name_or_path; add that, or copy the base model's "
+        "files into the adapter's folder");
+  }
+  return text("revision").empty() ? base : base + "@" + text("revision");
+}
+
+absl::StatusOr<Files> WithBase(Files adapter, Files base) {
+  if (base.contains(kAdapterConfigFile))
+    return Refuse(
+        "the adapter's base is an adapter too; merge that one with PEFT's merge_and_unload()");
+  if (adapter.contains("tokenizer.json") || adapter.contains("vocab.txt")) {
+    for (const char* name : {"tokenizer.json", "vocab.txt", "tokenizer_config.json",
+                             "special_tokens_map.json", "added_tokens.json"})
+      base.erase(name);
+  }
+  adapter.merge(base);
+  return adapter;
+}
+
+}  // namespace noflip
