@@ -4,7 +4,7 @@ import { call, modelPath, post, remove } from "./api.js";
 import { confirmChange } from "./dialog.js";
 import { html, redraw } from "./dom.js";
 import { enumWords, sentence, served } from "./format.js";
-import { labelText, linkButton, note, notice, userText } from "./widgets.js";
+import { labelText, linkButton, note, notice, rowText } from "./widgets.js";
 
 // Says what was done, until it is dismissed or something else is done.
 function announce(message, warnings = [], ...controls) {
@@ -21,7 +21,7 @@ function announce(message, warnings = [], ...controls) {
   );
 }
 
-const pinnedAs = ({ text, label }) => html("div", userText(text), note("must get ", labelText(label, "fixed")));
+const pinnedAs = (row) => html("div", rowText(row), note("must get ", labelText(row.label, "fixed", row.text)));
 
 // `onChange` is called after a change, `openComplaint` with a text and its label, and `goTo` with a section's id.
 export function modelActions(name, { onChange, openComplaint, goTo }) {
@@ -51,7 +51,7 @@ export function modelActions(name, { onChange, openComplaint, goTo }) {
   // Without a release, it ends the canary or goes one step back.
   const rollback = (id, title = `Roll ${name} back to ${id}`, verb = "Roll back") =>
     release("rollback", { release: id }, { title, verb });
-  const rowsOf = ({ text, label }) => ({ rows: { rows: [{ text, label }] } });
+  const rowsOf = ({ text, text_pair, label }) => ({ rows: { rows: [{ text, text_pair, label }] } });
 
   return {
     rollback,

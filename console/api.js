@@ -13,6 +13,7 @@ const kAdvice = {
   NO_FEEDBACK: "",
   NO_KEPT_TEXTS: "",
   NO_LIVE_UPDATE: "release an update first, or roll back",
+  NEEDS_TEXT_PAIR: "fill in the second text",
   NOT_FIXABLE: "force its answer with an override",
   UNKNOWN_ID: "",
   UNKNOWN_RELEASE: "",

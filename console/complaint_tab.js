@@ -6,6 +6,11 @@ import { sentence } from "./format.js";
 import { verdictView } from "./verdict.js";
 import { note, notice, section } from "./widgets.js";
 
+const kAnswerHints = {
+  TASK_MULTI_LABEL: 'Write several as ["a", "b"], and none as []. ',
+  TASK_TAG: 'Write the entities as [["Paris", "LOC"]], and none as []. ',
+};
+
 export function complaintTab(name, actions) {
   const [result, labels] = [html("div.stack", { "aria-live": "polite" }), html("datalist", { id: "labels" })];
   const drawLabels = redrawOnChange(labels, (names) => names.map((value) => html("option", { value })));
@@ -16,6 +21,8 @@ export function complaintTab(name, actions) {
     dir: "auto",
     onkeydown: submitOnEnter,
   });
+  const textPair = html("textarea", { id: "complaint-text-pair", rows: 2, dir: "auto", onkeydown: submitOnEnter });
+  const [pairField, hint] = [html("label.field", { hidden: true }, "Second text", textPair), html("span")];
   const label = html("input", {
     id: "complaint-label",
     list: "labels",
@@ -26,8 +33,8 @@ export function complaintTab(name, actions) {
   const form = html(
     "form.card.complaint",
     { onsubmit, oninput: forget },
-    html("label.field", "Text", text),
-    html("label.field", "Right label", label, note("If it is empty, an earlier answer is taken as right.")),
+    html("div.stack", html("label.field", "Text", text), pairField),
+    html("label.field", "Right label", label, note(hint, "If it is empty, an earlier answer is taken as right.")),
     html("button.primary", { id: "explain" }, "Explain"),
     labels,
   );
@@ -53,11 +60,11 @@ export function complaintTab(name, actions) {
   const stateOf = ({ etag, pins, overridden_pins }) => `${etag} ${pins} ${overridden_pins}`;
 
   async function explain() {
-    const request = (asked = { text: text.value, label: label.value.trim() });
+    const request = (asked = { text: text.value, text_pair: textPair.value, label: label.value.trim() });
     askedOf = stateOf(model);
     redraw(result, html("div.card.waiting", "Asking each alpha and each earlier release…"));
     const view = await call(name, "explain", request).then(
-      (explanation) => verdictView(explanation, request.text, model, actions),
+      (explanation) => verdictView(explanation, request, model, actions),
       (error) => notice("critical", sentence(error.message)),
     );
     if (request === asked) redraw(result, view);
@@ -65,6 +72,8 @@ export function complaintTab(name, actions) {
 
   function update(snapshot) {
     model = snapshot.model;
+    pairField.hidden = !["TEXT_INPUT_PAIR", "TEXT_INPUT_EITHER"].includes(model.input);
+    hint.textContent = kAnswerHints[model.task] ?? "";
     drawLabels(
       model.task === "TASK_PARSE" ? [] : [...new Set([...model.labels, model.fallback_label])].filter(Boolean),
     );
@@ -73,7 +82,8 @@ export function complaintTab(name, actions) {
   }
 
   function fill(row) {
-    [text.value, label.value, asked, askedOf] = [row.text, row.label, row, undefined];
+    [text.value, textPair.value, label.value] = [row.text, row.text_pair ?? "", row.label];
+    [asked, askedOf] = [row, undefined];
   }
 
   // With a text filled in, the next step is a remedy, and a phone's keyboard would hide it.

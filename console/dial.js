@@ -4,7 +4,17 @@ import { alphaChart } from "./alpha_chart.js";
 import { changesOfMeaning, commandToServe, isInBarrier, updateNotices, updateOrigin } from "./dial_notes.js";
 import { html, redraw } from "./dom.js";
 import { labelFlipsTable, mostFlips, rowList } from "./flips.js";
-import { counted, interval, number, percent, sentence, shortPercent, signedPoints } from "./format.js";
+import {
+  counted,
+  interval,
+  microF1,
+  number,
+  partsFlipped,
+  percent,
+  sentence,
+  shortPercent,
+  signedPoints,
+} from "./format.js";
 import { isOverBudget, runningCanary } from "./problems.js";
 import { button, card, note, section, switchCard, tile, warningList } from "./widgets.js";
 
@@ -36,6 +46,7 @@ function dialTiles(update, step) {
       "",
       `${signedPoints(point.accuracy - point.old_accuracy)} on old`,
       interval(point.accuracy_interval),
+      point.parts && microF1(point.parts, true),
     ),
     tile(
       "Negative flip rate",
@@ -49,9 +60,16 @@ function dialTiles(update, step) {
       number(point.negative_flips),
       point.negative_flips > 0 && "broken",
       `New alone breaks ${number(alone.negative_flips)}`,
+      point.parts && partsFlipped(point.parts.negative_flips),
       update.pins.length > 0 && `${held} of ${counted(update.pins.length, "pin")} held`,
     ),
-    tile("Rows fixed", number(point.positive_flips), "fixed", `New alone fixes ${number(alone.positive_flips)}`),
+    tile(
+      "Rows fixed",
+      number(point.positive_flips),
+      "fixed",
+      `New alone fixes ${number(alone.positive_flips)}`,
+      point.parts && partsFlipped(point.parts.positive_flips),
+    ),
   ];
 }
 

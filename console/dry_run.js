@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { counted, number, percent, served } from "./format.js";
 import { againstPrevious } from "./releases.js";
-import { firstOf, labelText, note, tile, userText, warningList } from "./widgets.js";
+import { firstOf, labelText, note, rowText, tile, warningList } from "./widgets.js";
 
 // The server warns in these words of a request that would make no release.
 export const changesNothing = (release) => release.warnings.some((warning) => warning.startsWith("nothing changed"));
@@ -29,15 +29,15 @@ function dryRunTiles(release) {
   );
 }
 
-const changedAnswer = ({ text, previous_answer, answer, label }) =>
+const changedAnswer = ({ text, text_pair, previous_answer, answer, label }) =>
   html(
     "li",
-    userText(text),
+    rowText({ text, text_pair }),
     note(
       "was ",
-      labelText(previous_answer, label === previous_answer ? "fixed" : label && "broken"),
+      labelText(previous_answer, label === previous_answer ? "fixed" : label && "broken", text),
       " → would be ",
-      labelText(answer, label === answer ? "fixed" : label && "broken"),
+      labelText(answer, label === answer ? "fixed" : label && "broken", text),
     ),
   );
 

@@ -2,7 +2,7 @@
 
 import { html } from "./dom.js";
 import { bar, labelFlipsTable, mostFlips, rowList } from "./flips.js";
-import { bounds, counted, interval, number, percent, signedPoints } from "./format.js";
+import { bounds, counted, interval, microF1, number, partsFlipped, percent, signedPoints } from "./format.js";
 import { firstOf, labelText, note, switchCard, table, tile, warningList } from "./widgets.js";
 
 // The rows of an update's review are no random sample, so only the estimate from them says anything about traffic.
@@ -28,7 +28,7 @@ export function estimateTiles(estimate) {
 }
 
 function evaluationTiles(evaluation, compared) {
-  const { baseline, rows, correct, abstentions } = evaluation;
+  const { baseline, rows, correct, abstentions, parts } = evaluation;
   const gain = `${signedPoints(evaluation.accuracy - evaluation.old_accuracy)} on ${baseline}`;
   return html(
     "div.tiles",
@@ -38,6 +38,7 @@ function evaluationTiles(evaluation, compared) {
       "",
       compared ? gain : `${number(correct)} of ${counted(rows, "row")}`,
       interval(evaluation.accuracy_interval),
+      parts && microF1(parts, compared),
     ),
     compared
       ? [
@@ -47,12 +48,14 @@ function evaluationTiles(evaluation, compared) {
             evaluation.negative_flips > 0 && "broken",
             `${percent(evaluation.negative_flip_rate)} of rows`,
             interval(evaluation.negative_flip_rate_interval),
+            parts && partsFlipped(parts.negative_flips),
           ),
           tile(
             `Fixed against ${baseline}`,
             number(evaluation.positive_flips),
             evaluation.positive_flips > 0 && "fixed",
             `${baseline} got ${percent(evaluation.old_accuracy)} right`,
+            parts && partsFlipped(parts.positive_flips),
           ),
         ]
       : [
@@ -71,9 +74,13 @@ function evaluationTiles(evaluation, compared) {
 
 function confusionTable(confusions) {
   if (confusions.length === 0) return note("No label is confused with another.");
-  const cells = ({ label, answer, rows, other_slots }) => [
-    labelText(label),
-    other_slots ? html("i", "other slots") : answer === label ? html("i", "abstains") : labelText(answer),
+  const cells = ({ label, answer, rows, other_slots, other_span }) => [
+    label ? labelText(label) : html("i", "none"),
+    other_slots || other_span
+      ? html("i", other_slots ? "other slots" : "other words")
+      : !answer || answer === label
+        ? html("i", answer ? "abstains" : "missed")
+        : labelText(answer),
     html("div.bars.broken", bar(rows, confusions[0].rows), ` ${rows}`),
   ];
   return html(

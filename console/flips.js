@@ -1,16 +1,14 @@
 // Lists flipped rows, and counts them by label. The figures and the dial both show them in this way.
 
+import { abstains, partsOf } from "./answers.js";
 import { html } from "./dom.js";
 import { number } from "./format.js";
-import { firstOf, labelText, linkButton, note, table, userText } from "./widgets.js";
+import { firstOf, labelText, linkButton, note, rowText, table } from "./widgets.js";
 
-// Scores are 32-bit floats, and JSON rounds them, so they are converted back before a comparison.
-export const abstains = (score, minScore) => Math.fround(score) < minScore;
-
-function scoredAnswer(label, answer, score, minScore) {
+function scoredAnswer({ label, text }, answer, score, minScore) {
   const unsure = abstains(score, minScore);
   return [
-    labelText(answer, answer === label && !unsure ? "fixed" : "broken"),
+    labelText(answer, answer === label && !unsure ? "fixed" : "broken", text),
     ` ${score.toFixed(2)}`,
     unsure && " (abstains)",
   ];
@@ -19,15 +17,17 @@ function scoredAnswer(label, answer, score, minScore) {
 // `rows` are as the API's FlippedRow. With `wrong`, a row shows its label in place of its old answer.
 export function rowList(rows, { minScore, wrong, actions }) {
   const item = (row) => {
-    const now = scoredAnswer(row.label, row.answer, row.score, minScore);
+    const now = scoredAnswer(row, row.answer, row.score, minScore);
     const isWrong = row.answer !== row.label || abstains(row.score, minScore);
     return html(
       "li",
       { title: row.id },
-      html("div.heading", userText(row.text), actions && isWrong && linkButton("Explain", () => actions.explain(row))),
+      html("div.heading", rowText(row), actions && isWrong && linkButton("Explain", () => actions.explain(row))),
       wrong
-        ? note("should be ", labelText(row.label, "fixed"), " → gets ", now)
-        : note("was ", scoredAnswer(row.label, row.old_answer, row.old_score, minScore), " → now ", now),
+        ? note("should be ", labelText(row.label, "fixed", row.text), " → gets ", now)
+        : note("was ", scoredAnswer(row, row.old_answer, row.old_score, minScore), " → now ", now),
+      !wrong && partsOf(row.label) && ![row.answer, row.old_answer].includes(row.label) &&
+        note("should be ", labelText(row.label, "fixed", row.text)),
     );
   };
   return firstOf(rows, 5, (shown) => html("ul.rows", shown.map(item)));

@@ -7,6 +7,9 @@ export const shortPercent = (rate) => `${+(100 * rate).toFixed(2)}%`;
 export const bounds = ({ low, high }) => `${(100 * low).toFixed(1)}–${(100 * high).toFixed(1)}`;
 export const interval = (range) => `95% CI ${bounds(range)}%`;
 export const signedPoints = (gain) => `${gain < 0 ? "−" : "+"}${Math.abs(100 * gain).toFixed(2)} points`;
+export const microF1 = ({ f1, old_f1 }, compared) =>
+  `Micro F1 ${f1.toFixed(3)}${compared ? `, from ${old_f1.toFixed(3)}` : ""}`;
+export const partsFlipped = (count) => `${number(count)} ${count === 1 ? "label or entity" : "labels or entities"}`;
 export const joinFacts = (...parts) => parts.filter(Boolean).join(" · ");
 
 export const duration = (seconds) =>

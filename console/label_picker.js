@@ -45,23 +45,23 @@ export function labelPicker({ onPick, onStep }) {
     const typed = input.value.trim();
     const known = matchingLabels([...new Set([...offer.hints.keys(), ...offer.labels])], typed);
     const isNew = typed !== "" && !known.includes(typed);
-    options = !isNew ? known : offer.isTree ? [typed, ...known] : [...known, typed];
+    options = !isNew ? known : offer.isTyped ? [typed, ...known] : [...known, typed];
     const hint = (label) =>
-      isNew && label === typed ? (offer.isTree ? "as typed" : "a new label") : offer.hints.get(label);
+      isNew && label === typed ? (offer.isTyped ? "as typed" : "a new label") : offer.hints.get(label);
     redraw(
       list,
       options.map((label, i) =>
         html(
           "li",
           { id: `label-option-${i}`, role: "option", onclick: () => onPick(label) },
-          labelText(label),
+          labelText(label, "", offer.text),
           html("span.note", hint(label)),
         ),
       ),
     );
     list.scrollTop = 0;
     // A new label has to be chosen on purpose, so that a slip of the finger does not make one.
-    highlight(typed === "" ? options.indexOf(offer.preselected) : known.length > 0 || offer.isTree ? 0 : -1);
+    highlight(typed === "" ? options.indexOf(offer.preselected) : known.length > 0 || offer.isTyped ? 0 : -1);
   }
 
   function onkeydown(event) {
@@ -81,10 +81,10 @@ export function labelPicker({ onPick, onStep }) {
     act();
   }
 
-  // `hints` maps the labels that come first to a word about each. With `isTree`, what is typed is the answer itself.
-  function show({ labels, hints, preselected, isTree }) {
-    offer = { labels, hints, preselected, isTree };
-    input.value = (isTree && preselected) || "";
+  // `hints` maps the labels that come first to a word about each. With `isTyped`, what is typed is the answer itself.
+  function show({ labels, hints, preselected, isTyped, text }) {
+    offer = { labels, hints, preselected, isTyped, text };
+    input.value = (isTyped && preselected) || "";
     filter();
   }
 

@@ -1,7 +1,7 @@
 // A model's pins, with the fixes and overrides that hold them.
 
 import { html } from "./dom.js";
-import { badge, byline, firstOf, labelText, linkButton, note, section, userText } from "./widgets.js";
+import { badge, byline, firstOf, labelText, linkButton, note, rowText, section } from "./widgets.js";
 
 // In the order in which they need someone's attention.
 const kPinTones = { broken: "critical", overridden: "warning", stale: "warning", "has a fix": "good", held: "good" };
@@ -23,16 +23,16 @@ function pinItem(pin, actions) {
   return html(
     "li",
     html("div.heading", html("div", html("span.id", pin.id), " ", badge(pin.state, kPinTones[pin.state])), buttons),
-    userText(pin.text),
+    rowText(pin),
     note(
       "must get ",
-      labelText(pin.label, "fixed"),
+      labelText(pin.label, "fixed", pin.text),
       pin.stale
         ? ", which is retired"
         : !pin.held &&
             pin.answer && [
               pin.override ? "; the model alone answers " : ", but gets ",
-              labelText(pin.answer, "broken"),
+              labelText(pin.answer, "broken", pin.text),
             ],
     ),
     note(byline(pin)),

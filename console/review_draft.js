@@ -29,11 +29,17 @@ export function reviewDraft(model) {
     const draft = read();
     const items = unsent(draft);
     // An id from an update's sheet would make an evaluation take all the model's feedback for that sheet.
-    const rows = items.map(({ id, text, label }) => ({ id: draft.update ? "" : id, text, label }));
+    const rows = items.map(({ id, text, text_pair, label }) => ({
+      id: draft.update ? "" : id,
+      text,
+      text_pair,
+      label,
+    }));
     const reply = await call(model, "sendFeedback", { rows, source: "SOURCE_COMPLAINT", request_id: draft.request_id });
     edit((now) => {
       for (const item of now.items)
-        item.sent_label = items.find(({ text }) => text === item.text)?.label ?? item.sent_label;
+        item.sent_label =
+          items.find(({ text, text_pair }) => text === item.text && text_pair === item.text_pair)?.label ?? item.sent_label;
       now.request_id = newRequestId();
     });
     return { ...reply, rows: rows.length };

@@ -25,7 +25,7 @@ function gateNotice(gate) {
 }
 
 export function reviewEstimate({ model, update, alpha, items }) {
-  const rows = items.map(({ id, text, label }) => ({ id, text, label }));
+  const rows = items.map(({ id, text, text_pair, label }) => ({ id, text, ...(text_pair && { text_pair }), label }));
   const file = `${model}-${update}.jsonl`;
   const result = html("div.stack", { id: "estimate", "aria-live": "polite" });
   async function estimate() {

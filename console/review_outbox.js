@@ -2,7 +2,7 @@
 
 import { html, redraw } from "./dom.js";
 import { counted, sentence } from "./format.js";
-import { button, card, firstOf, labelText, linkButton, note, notice, userText, warningList } from "./widgets.js";
+import { button, card, firstOf, labelText, linkButton, note, notice, rowText, warningList } from "./widgets.js";
 
 // `goTo` shows the text at a position of the queue. `onSent` moves the focus on from the button that sent the labels.
 export function reviewOutbox(draft, { goTo, onSent, onClose }) {
@@ -42,10 +42,10 @@ export function reviewOutbox(draft, { goTo, onSent, onClose }) {
         "li",
         html(
           "div.heading",
-          userText(item.text),
+          rowText(item),
           linkButton("Undo", () => undo(item)),
         ),
-        note(labelText(item.label, "fixed")),
+        note(labelText(item.label, "fixed", item.text)),
       );
     const isEmpty = unsent.length === 0;
     const name = isEmpty ? "Nothing to send" : `Send ${counted(unsent.length, "label")}`;

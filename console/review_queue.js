@@ -1,17 +1,18 @@
 // Shows a review's texts one at a time, and takes their labels.
 
+import { hasParts } from "./answers.js";
 import { html, redraw, redrawOnChange } from "./dom.js";
 import { counted } from "./format.js";
 import { labelPicker } from "./label_picker.js";
 import { reviewEstimate } from "./review_estimate.js";
 import { reviewOutbox } from "./review_outbox.js";
-import { button, note, userText } from "./widgets.js";
+import { button, note, rowText } from "./widgets.js";
 
 function offerFor(item, sheet, model) {
   const hints = new Map([[item.live_answer, `${sheet.release} says so, ${item.live_score.toFixed(2)}`]]);
   if (sheet.update) hints.set(item.answer, `${sheet.update} says so, ${item.score.toFixed(2)}`);
   if (item.label) hints.set(item.label, "your label");
-  const isTree = model.task === "TASK_PARSE";
+  const isTyped = model.task === "TASK_PARSE" || hasParts(model);
   // Between an update and the live release, a default would tilt the estimate to one side.
   const preselected = item.label || (!sheet.update && item.live_answer);
   const labels = [
@@ -19,7 +20,7 @@ function offerFor(item, sheet, model) {
     model.fallback_label,
     ...sheet.items.flatMap(({ label, answer }) => [label, answer]),
   ];
-  return { hints, isTree, preselected, labels: isTree ? [] : labels.filter(Boolean) };
+  return { hints, isTyped, text: item.text, preselected, labels: isTyped ? [] : labels.filter(Boolean) };
 }
 
 const keyHelp = () =>
@@ -85,7 +86,7 @@ export function reviewQueue(model, draft, onClose) {
       ),
       html("progress", { max: items.length, value: count, "aria-label": "Labelled" }),
       item && [
-        html("div.reviewed", { id: "review-text" }, userText(item.text)),
+        html("div.reviewed", { id: "review-text" }, rowText(item)),
         note(`It came in ${counted(item.requests, "request")}.`),
       ],
     );

@@ -1,5 +1,6 @@
 // Shows the server's explanation of one text, with a button for each remedy.
 
+import { partsOf } from "./answers.js";
 import { html } from "./dom.js";
 import { counted } from "./format.js";
 import { badge, button, card, command, firstOf, labelText, note, table } from "./widgets.js";
@@ -18,7 +19,8 @@ function remediesOf(explanation, row, model, actions) {
   const { verdict, cost, fix, suggested_alpha: alpha, last_right_release: lastRight } = explanation;
   if (verdict === "VERDICT_RIGHT_NOW" || !row.label) return [];
   const isParser = model.task === "TASK_PARSE";
-  const known = isParser || model.labels.includes(row.label) || row.label === model.fallback_label;
+  const labels = partsOf(row.label)?.map(({ label }) => label) ?? [row.label];
+  const known = isParser || labels.every((label) => model.labels.includes(label)) || row.label === model.fallback_label;
   const breaks = (rows) => `It would break ${counted(rows, "dev row")}.`;
   return [
     known &&
@@ -50,27 +52,27 @@ function remediesOf(explanation, row, model, actions) {
   ].filter(Boolean);
 }
 
-const answerCell = (answer, judged) => [
-  labelText(answer.label, judged && (answer.right ? "fixed" : "broken")),
+const answerCell = (answer, judged, text) => [
+  labelText(answer.label, judged && (answer.right ? "fixed" : "broken"), text),
   answer.abstained && " (abstains)",
   answer.right && " ✓",
 ];
 
 // A line for each range of alpha in which the answer stays the same.
-function alongAlpha({ along_alpha: answers, live, label }) {
+function alongAlpha({ along_alpha: answers, live, label }, text) {
   const same = (a, b) => a?.label === b.label && a.abstained === b.abstained;
   const starts = answers.flatMap((answer, i) => (same(answers[i - 1], answer) ? [] : [i]));
   const rows = starts.map((start, i) => {
     const [from, to] = [answers[start], answers[(starts[i + 1] ?? answers.length) - 1]];
     const range = (field) => [...new Set([from, to].map((answer) => answer[field].toFixed(2)))].join(" to ");
     const isLive = from.alpha <= live.alpha && live.alpha <= to.alpha;
-    return [[range("alpha"), " ", isLive && badge("live", "live")], answerCell(from, label), range("score")];
+    return [[range("alpha"), " ", isLive && badge("live", "live")], answerCell(from, label, text), range("score")];
   });
   return card("Its answer along alpha", null, table(["alpha", "answer", "#score"], rows));
 }
 
-function inEarlierReleases({ earlier_releases: answers, label }) {
-  const cells = (answer) => [answer.release, answerCell(answer, label), answer.score.toFixed(2)];
+function inEarlierReleases({ earlier_releases: answers, label }, text) {
+  const cells = (answer) => [answer.release, answerCell(answer, label, text), answer.score.toFixed(2)];
   return card(
     "Its answer in earlier releases",
     null,
@@ -78,11 +80,11 @@ function inEarlierReleases({ earlier_releases: answers, label }) {
   );
 }
 
-export function verdictView(explanation, text, model, actions) {
+export function verdictView(explanation, { text, text_pair }, model, actions) {
   const { live, label, next_command: next } = explanation;
   const [title, tone] = kVerdicts[explanation.verdict] ?? ["Explained", "quiet"];
   const advised = next.split(" ")[1];
-  const remedies = remediesOf(explanation, { text, label }, model, actions).sort(
+  const remedies = remediesOf(explanation, { text, text_pair, label }, model, actions).sort(
     (a, b) => (b.key === advised) - (a.key === advised),
   );
   const remedy = ({ key, name, act, effect }) =>
@@ -98,7 +100,7 @@ export function verdictView(explanation, text, model, actions) {
       html(
         "div.heading",
         html("h3.verdict", { class: tone }, title),
-        note("live answer ", answerCell(live, label), ` ${live.score.toFixed(2)}`),
+        note("live answer ", answerCell(live, label, text), ` ${live.score.toFixed(2)}`),
       ),
       html("p", explanation.summary.replace(new RegExp(`^${title}: `), "")),
       explanation.verdict === "VERDICT_RIGHT_NOW" &&
@@ -108,8 +110,8 @@ export function verdictView(explanation, text, model, actions) {
     ),
     html(
       "div.columns",
-      explanation.along_alpha.length > 0 && alongAlpha(explanation),
-      explanation.earlier_releases.length > 0 && inEarlierReleases(explanation),
+      explanation.along_alpha.length > 0 && alongAlpha(explanation, text),
+      explanation.earlier_releases.length > 0 && inEarlierReleases(explanation, text),
     ),
   ];
 }

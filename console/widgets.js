@@ -1,15 +1,19 @@
 // The small parts that every page is made of.
 
+import { answerWords } from "./answers.js";
 import { focusOn, html, redraw } from "./dom.js";
 import { number, sentence } from "./format.js";
 import { time } from "./time.js";
 
 // A text or a label that a user wrote. It is isolated, so that one written right to left cannot reorder its line.
-export const userText = (text) => html("div.text", { dir: "auto" }, text);
+const userText = (text) => html("div.text", { dir: "auto" }, text);
+export const rowText = ({ text, text_pair }) =>
+  text_pair ? html("div", userText(text), userText(text_pair)) : userText(text);
 
-// A label that has to be wrapped is wrapped after an underscore, a dot or a slash.
-export function labelText(label, tone = "") {
-  const parts = label.split(/(?<=[_./])/).map((part, i) => [i > 0 && html("wbr"), part]);
+// A label that has to be wrapped is wrapped after an underscore, a dot or a slash. Entities show their words of
+// `text`.
+export function labelText(label, tone = "", text = "") {
+  const parts = answerWords(label, text).split(/(?<=[_./])/).map((part, i) => [i > 0 && html("wbr"), part]);
   return html("bdi.label", { class: tone }, parts);
 }
 

@@ -54,6 +54,8 @@ constexpr auto kCliAdvice = std::to_array<CliAdvice>({
      "without retraining, run `noflip pair {model} {old_checkpoint} {new_checkpoint}` and compare "
      "the result in place of {update}"},
     {reasons::kNoBase, "name it with --base"},
+    {reasons::kNeedsTextPair,
+     "give the second with --text-pair, or in a file's column \"text_pair\""},
     {reasons::kNotFixable,
      "force its answer with `noflip pins add {model} TEXT --label L --override`"},
     {reasons::kGuarded,
@@ -114,7 +116,8 @@ constexpr auto kCliAdvice = std::to_array<CliAdvice>({
     {reasons::kNoChoices, "export them as CSV, and name the label with --label-column"},
     {reasons::kLabelIsList, "if the whole cell is one label, give --literal-labels"},
     {reasons::kAmbiguousLabel,
-     "give each such row one label or remove it, or give --literal-labels if it is a label"},
+     "give each such row one label, or a list such as [\"a\", \"b\"], or remove it; or give "
+     "--literal-labels if it is a label"},
     {reasons::kMissingValue,
      "or give --literal-labels if \"{marker}\" is a label and marks no missing value"},
     {reasons::kWrongEncoding,

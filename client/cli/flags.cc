@@ -34,8 +34,13 @@ Parameters WhichFlags() {
           AlphaFlag()};
 }
 
+Parameter TextPairFlag() {
+  return Flag("--text-pair", "TEXT", "The second text, for a model that reads pairs")
+      .Excludes("--file");
+}
+
 Parameters TextOrFile() {
-  return {Positional("TEXT", "One text, in quotes").Or("--file").Needs("--label"),
+  return {Positional("TEXT", "One text, in quotes").Or("--file").Needs("--label"), TextPairFlag(),
           Flag("--label", "L", "Its right answer").Excludes("--file"),
           Flag("--file", "FILE", "Labelled rows: a file, or a dataset's id").Path()};
 }
@@ -44,6 +49,7 @@ v1::Rows TypedRow(const Arguments& arguments) {
   v1::Rows rows;
   v1::Row& row = *rows.add_rows();
   row.set_text(arguments.Text("TEXT"));
+  row.set_text_pair(arguments.Text("--text-pair"));
   row.set_label(arguments.Text("--label"));
   return rows;
 }

@@ -26,6 +26,8 @@ void ReadWhich(const Arguments& arguments, Request& request) {
   if (const auto alpha = arguments.Number("--alpha")) request.set_alpha(*alpha);
 }
 
+Parameter TextPairFlag();
+
 // Either TEXT with --label, which TypedRow reads, or --file.
 Parameters TextOrFile();
 v1::Rows TypedRow(const Arguments& arguments);

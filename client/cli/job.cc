@@ -82,8 +82,9 @@ std::string NextAfter(const Invocation& run, const v1::Checkpoint& checkpoint) {
     return absl::StrCat("\nIt is not live. To blend it with what is: ",
                         run.Suggest(absl::StrCat("pair ", model, " live ", checkpoint.id())), "\n");
   }
+  const char* second = checkpoint.input() == v1::TEXT_INPUT_PAIR ? " --text-pair 'another'" : "";
   return absl::StrCat("\nIt is live as ", checkpoint.release(),
-                      ".\nNext: ", run.Suggest("predict " + model + " 'some text'"), "\n");
+                      ".\nNext: ", run.Suggest("predict " + model + " 'some text'" + second), "\n");
 }
 
 std::string NextAfter(const Invocation& run, const v1::Update& update) {

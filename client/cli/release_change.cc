@@ -6,6 +6,8 @@
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
+#include "core/data/answer.h"
 
 namespace noflip::client {
 namespace {
@@ -28,9 +30,12 @@ std::string CommandToApply(const Invocation& run, const std::string& etag) {
 std::string ChangedAnswers(const v1::Release& release) {
   constexpr int kMaxListed = 10;
   Table table({{"was"}, {"is"}, {"right label"}, {"other text"}});
-  for (const v1::ChangedAnswer& changed : release.changed_answers() | std::views::take(kMaxListed))
-    table.Add(
-        {changed.previous_answer(), changed.answer(), changed.label(), Quoted(changed.text())});
+  for (const v1::ChangedAnswer& changed :
+       release.changed_answers() | std::views::take(kMaxListed)) {
+    const auto show = [&](const std::string& answer) { return ShowAnswer(changed.text(), answer); };
+    table.Add({show(changed.previous_answer()), show(changed.answer()), show(changed.label()),
+               Quoted(JoinedText(changed))});
+  }
   return absl::StrCat(If(!release.changed_answers().empty(), "\n"), table.Render(),
                       If(release.changed_answers_size() > kMaxListed, "--json has more.\n"));
 }

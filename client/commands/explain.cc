@@ -8,6 +8,8 @@
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
+#include "core/data/answer.h"
 
 namespace noflip::client {
 namespace {
@@ -19,7 +21,7 @@ std::string Outcome(const Answer& answer) {
 }
 
 // A line for each range of alpha in which the answer stays the same.
-std::string AlongAlpha(const v1::Explanation& explanation) {
+std::string AlongAlpha(std::string_view text, const v1::Explanation& explanation) {
   const auto& answers = explanation.along_alpha();
   Table table({{"alpha"}, {"answer"}, {"score"}, {""}});
   for (int first = 0, last = 0; first < answers.size(); first = ++last) {
@@ -29,16 +31,18 @@ std::string AlongAlpha(const v1::Explanation& explanation) {
       ++last;
     }
     const Answer& b = answers[last];
-    table.Add({AlphaCell(a.alpha()) + If(last > first, " to " + AlphaCell(b.alpha())), a.label(),
+    table.Add({AlphaCell(a.alpha()) + If(last > first, " to " + AlphaCell(b.alpha())),
+               ShowAnswer(text, a.label()),
                Score(a.score()) + If(last > first, " to " + Score(b.score())), Outcome(a)});
   }
   return If(!answers.empty(), "\n" + table.Render());
 }
 
-std::string EarlierReleases(const v1::Explanation& explanation) {
+std::string EarlierReleases(std::string_view text, const v1::Explanation& explanation) {
   Table table({{"earlier release"}, {"answer"}, {"score"}, {""}});
   for (const Answer& answer : explanation.earlier_releases()) {
-    table.Add({answer.release(), answer.label(), Score(answer.score()), Outcome(answer)});
+    table.Add({answer.release(), ShowAnswer(text, answer.label()), Score(answer.score()),
+               Outcome(answer)});
   }
   return If(!explanation.earlier_releases().empty(), "\n" + table.Render());
 }
@@ -54,15 +58,18 @@ std::string Cost(const v1::Explanation& explanation) {
 
 std::string Describe(const Invocation& run, const v1::Explanation& explanation) {
   const Answer& live = explanation.live();
+  const std::string text = run.arguments().Text("TEXT");
   std::string_view next = explanation.next_command();
   return absl::StrCat(
       Printable(explanation.summary()), "\n",
-      Fields({{"live answer", absl::StrCat(live.label(), " (", Score(live.score()), ")",
-                                           If(live.abstained(), ", abstains"),
-                                           If(explanation.overridden(), ", overridden by a pin"))},
-              {"right answer", explanation.label() + If(explanation.label_assumed(),
-                                                        " (assumed; name it with --label)")}}),
-      AlongAlpha(explanation), EarlierReleases(explanation), Cost(explanation),
+      Fields(
+          {{"live answer", absl::StrCat(ShowAnswer(text, live.label()), " (", Score(live.score()),
+                                        ")", If(live.abstained(), ", abstains"),
+                                        If(explanation.overridden(), ", overridden by a pin"))},
+           {"right answer",
+            ShowAnswer(text, explanation.label()) +
+                If(explanation.label_assumed(), " (assumed; name it with --label)")}}),
+      AlongAlpha(text, explanation), EarlierReleases(text, explanation), Cost(explanation),
       If(!next.empty(), "\nNext: " + run.Suggest(absl::StripPrefix(next, "noflip ")) + "\n"));
 }
 
@@ -97,16 +104,18 @@ absl::Status ExplainFile(Invocation& run) {
     v1::ExplainRequest request;
     request.set_model(run.model());
     request.set_text(row.text());
+    request.set_text_pair(row.text_pair());
     request.set_label(row.label());
     ASSIGN_OR_RETURN(*all.add_explanations(), run.Call(kExplain, request));
     const v1::Explanation& one = *all.explanations().rbegin();
     fixable |= Advice(one) == "fix";
     labelled &= !row.label().empty();
-    table.Add({EnumWord(v1::Explanation::Verdict_Name(one.verdict())), one.live().label(),
-               one.label() + If(one.label_assumed(), " (assumed)"), one.broken_by(),
-               If(one.has_fix(), absl::StrCat(one.fix().negative_flips())),
+    table.Add({EnumWord(v1::Explanation::Verdict_Name(one.verdict())),
+               ShowAnswer(row.text(), one.live().label()),
+               ShowAnswer(row.text(), one.label()) + If(one.label_assumed(), " (assumed)"),
+               one.broken_by(), If(one.has_fix(), absl::StrCat(one.fix().negative_flips())),
                If(one.has_cost(), absl::StrCat(one.cost().broken_rows())), Advice(one),
-               Quoted(row.text())});
+               Quoted(JoinedText(row))});
   }
   const std::string next =
       run.Suggest(absl::StrCat("fix ", run.model(), " --file ", ShellQuote(file), " --dry-run"));
@@ -120,6 +129,7 @@ absl::Status Explain(Invocation& run) {
   v1::ExplainRequest request;
   request.set_model(run.model());
   request.set_text(run.arguments().Text("TEXT"));
+  request.set_text_pair(run.arguments().Text("--text-pair"));
   request.set_label(run.arguments().Text("--label"));
   ASSIGN_OR_RETURN(const v1::Explanation explanation, run.Call(kExplain, request));
   run.Show(explanation, Describe(run, explanation));
@@ -135,6 +145,7 @@ Command ExplainCommand() {
                        "noflip explain intents --file complaints.csv"},
           .parameters =
               {{ModelName(), Positional("TEXT", "The text, in quotes").FreeText().Or("--file"),
+                TextPairFlag(),
                 Flag("--label", "L", "The right answer; by default its pin's, or an earlier one")
                     .Excludes("--file"),
                 Flag("--file", "FILE", "Rows to explain: a file, or a dataset's id").Path()},

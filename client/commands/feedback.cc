@@ -51,6 +51,7 @@ absl::Status Feedback(Invocation& run) {
       v1::SendFeedbackRequest::Item& item = *request.add_rows();
       item.set_id(rows.rows(i).id());
       item.set_text(rows.rows(i).text());
+      item.set_text_pair(rows.rows(i).text_pair());
       item.set_label(rows.rows(i).label());
     }
     const auto send = [&] { return run.Call(kSendFeedback, request); };

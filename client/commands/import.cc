@@ -34,7 +34,7 @@ absl::Status Import(Invocation& run) {
 
 Command ImportCommand() {
   return {.name = "import",
-          .summary = "Add a Hugging Face classifier as a checkpoint",
+          .summary = "Add a Hugging Face classifier or tagger as a checkpoint",
           .examples = {"noflip import intents ./classifier --train train.csv --dev dev.csv",
                        "noflip import intents ./classifier --labels labels.txt"},
           .parameters = {{ModelName(), Positional("SOURCE", "A hub name or a folder").Path(),

@@ -7,6 +7,8 @@
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
+#include "core/data/answer.h"
 
 namespace noflip::client {
 namespace {
@@ -22,7 +24,8 @@ std::string State(const v1::Pin& pin) {
 std::string Tabulate(const Pins& pins) {
   Table table({{"pin"}, {"state"}, {"label"}, {"weights answer"}, {"text"}, {"why"}});
   for (const v1::Pin& pin : pins) {
-    table.Add({pin.id(), State(pin), pin.label(), If(!pin.held(), pin.answer()), Quoted(pin.text()),
+    table.Add({pin.id(), State(pin), ShowAnswer(pin.text(), pin.label()),
+               If(!pin.held(), ShowAnswer(pin.text(), pin.answer())), Quoted(JoinedText(pin)),
                pin.reason()});
   }
   return table.Render();
@@ -34,11 +37,12 @@ std::string Describe(const v1::Pin& pin) {
   return absl::StrCat(
       "Pin ", pin.id(), " of ", pin.model(), ": ", State(pin), "\n",
       Fields({{"text", pin.text()},
-              {"label", pin.label()},
-              {"pinned as", pin.given_label()},
+              {"second text", pin.text_pair()},
+              {"label", ShowAnswer(pin.text(), pin.label())},
+              {"pinned as", ShowAnswer(pin.text(), pin.given_label())},
               {"weights answer",
-               If(!pin.answer().empty(),
-                  absl::StrCat(pin.answer(), " (", Score(pin.score()), ") in ", pin.release()))},
+               If(!pin.answer().empty(), absl::StrCat(ShowAnswer(pin.text(), pin.answer()), " (",
+                                                      Score(pin.score()), ") in ", pin.release()))},
               {"why", pin.reason()},
               {"made", TimeAndCaller(pin.create_time(), pin.caller())}}));
 }

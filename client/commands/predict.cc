@@ -7,6 +7,7 @@
 #include "client/transfer/rows.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
+#include "core/data/answer.h"
 
 namespace noflip::client {
 namespace {
@@ -17,7 +18,11 @@ absl::StatusOr<v1::Rows> Texts(Invocation& run) {
   const Arguments& arguments = run.arguments();
   if (arguments.Has("--file")) return LoadRows(run, arguments.Text("--file"), Labels::kIgnored);
   v1::Rows rows;
-  for (const std::string& text : arguments.All("TEXT")) rows.add_rows()->set_text(text);
+  for (const std::string& text : arguments.All("TEXT")) {
+    v1::Row& row = *rows.add_rows();
+    row.set_text(text);
+    row.set_text_pair(arguments.Text("--text-pair"));
+  }
   return rows;
 }
 
@@ -44,11 +49,17 @@ void RequestSameWeights(const v1::PredictResponse& earlier, v1::PredictRequest& 
 // live in between.
 absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictRequest request,
                                                const v1::Rows& rows) {
+  const bool has_pairs =
+      std::ranges::any_of(rows.rows(), [](const v1::Row& row) { return !row.text_pair().empty(); });
   v1::PredictResponse all;
   for (int first = 0, end = 0; first < rows.rows_size(); first = end) {
     end = EndOfBatch(rows, first, kBatchTexts);
     request.clear_texts();
-    for (int i = first; i < end; ++i) request.add_texts(rows.rows(i).text());
+    request.clear_text_pairs();
+    for (int i = first; i < end; ++i) {
+      request.add_texts(rows.rows(i).text());
+      if (has_pairs) request.add_text_pairs(rows.rows(i).text_pair());
+    }
     const auto ask = [&] { return run.Call(kPredict, request); };
     ASSIGN_OR_RETURN(v1::PredictResponse batch, first == 0 ? ask() : RetryIfOverloaded(ask));
     if (first == 0) {
@@ -66,7 +77,7 @@ absl::StatusOr<v1::PredictResponse> PredictAll(Invocation& run, v1::PredictReque
 }
 
 std::string Describe(const v1::PredictResponse& reply, const v1::Rows& rows) {
-  Table table({{"label"}, {"score", Table::kRight}, {"note"}, {"text"}});
+  Table table({{"label"}, {"score", Table::kRight}, {"note"}, {"text"}, {"second text"}});
   for (int i = 0; i < std::min(reply.predictions_size(), rows.rows_size()); ++i) {
     const v1::Prediction& prediction = reply.predictions(i);
     Strings notes;
@@ -74,10 +85,12 @@ std::string Describe(const v1::PredictResponse& reply, const v1::Rows& rows) {
     if (prediction.fixed()) notes.Add("fixed");
     if (prediction.abstained()) notes.Add("abstains");
     if (prediction.truncated()) notes.Add("truncated");
-    table.Add({prediction.label(), Score(prediction.score()), List(notes), rows.rows(i).text()});
+    const v1::Row& row = rows.rows(i);
+    table.Add({ShowAnswer(row.text(), prediction.label()), Score(prediction.score()), List(notes),
+               row.text(), row.text_pair()});
     for (const v1::LabelScore& other : prediction.top()) {
       if (other.label() == prediction.label() && !prediction.overridden()) continue;
-      table.Add({"  " + other.label(), Score(other.score()), "", ""});
+      table.Add({"  " + other.label(), Score(other.score()), "", "", ""});
     }
   }
   return absl::StrCat(
@@ -108,6 +121,7 @@ Command PredictCommand() {
                    "noflip predict intents -- '-5 degrees tomorrow?'"},
       .parameters =
           {{ModelName(), Positional("TEXT", "Each in quotes").FreeText().Repeated().Or("--file"),
+            TextPairFlag(),
             Flag("--file", "FILE", "A text a line, a file of rows, a dataset's id, or -").Path(),
             Flag("--top-k", "N", "List the N likeliest labels").Whole(0)},
            WhichFlags(),

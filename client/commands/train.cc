@@ -31,7 +31,7 @@ Command TrainCommand() {
           .parameters =
               {{ModelName(),
                 Flag("--base", "REPO|DIR", "The encoder: a hub name or a folder").Path().Required(),
-                RowsFlag("--train", "Rows to learn from; trees make a parser").Required(),
+                RowsFlag("--train", "Rows to learn from; their answers decide the task").Required(),
                 RowsFlag("--dev", "Rows to measure on, else a fifth of --train")},
                ColumnFlags(),
                {Flag("--method", "M", "Only finetune suits a first checkpoint")},

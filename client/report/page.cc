@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "client/cli/console.h"
+#include "core/data/answer.h"
 #include "report_assets.h"
 
 namespace noflip::client {
@@ -21,7 +22,14 @@ bool EverFlips(const v1::DevRow& row, double min_score) {
   for (int i = 0; i < points; ++i) {
     right += row.answers(i) == row.label() && row.scores(i) >= min_score ? 1 : 0;
   }
-  return right > 0 && right < points;
+  if (FormatOf(row.label()).parts() == nullptr) return right > 0 && right < points;
+  // A label or an entity can flip in a row that is never wholly right.
+  for (int i = 1; i < points; ++i) {
+    if (row.answers(i) != row.answers(0) ||
+        (row.scores(i) < min_score) != (row.scores(0) < min_score))
+      return true;
+  }
+  return false;
 }
 
 std::string Json(const google::protobuf::Message& message) {

@@ -32,6 +32,7 @@ std::string JsonString(const std::string& text) {
 std::string DescribeSummary(const RowSummary& summary) {
   std::string line = absl::StrCat(
       "Read ", summary.file, " (", summary.format, FromColumn("text", summary.text_column),
+      FromColumn("second text", summary.text_pair_column),
       FromColumn("label", summary.label_column), "): ", Counted(summary.rows, "row"));
   if (summary.labelled_rows > 0 && summary.labelled_rows < summary.rows) {
     absl::StrAppend(&line, " (", summary.labelled_rows, " labelled)");

@@ -7,6 +7,7 @@
 #include "client/cli/flags.h"
 #include "client/rpc/methods.h"
 #include "client/transfer/row_summary.h"
+#include "core/base/text_pair.h"
 #include "core/data/row_file.h"
 
 namespace noflip::client {
@@ -35,7 +36,9 @@ v1::Rows AsMessage(std::vector<FileRow> rows) {
   for (FileRow& row : rows) {
     v1::Row& added = *message.add_rows();
     added.set_id(std::move(row.id));
-    added.set_text(std::move(row.text));
+    const auto [text, text_pair] = SplitPair(row.text);
+    added.set_text(text);
+    added.set_text_pair(text_pair);
     added.set_label(std::move(row.label));
     added.set_stale_label(std::move(row.stale_label));
     if (row.changed.has_value()) added.set_changed(*row.changed);

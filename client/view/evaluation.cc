@@ -1,11 +1,14 @@
 #include "client/view/evaluation.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "client/view/figures.h"
 #include "client/view/table.h"
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
+#include "core/data/answer.h"
 
 namespace noflip::client {
 namespace {
@@ -22,6 +25,12 @@ std::string Section(std::string_view title, const Table& table, int total) {
 
 std::string Figures(const v1::Evaluation& e) {
   const int wrong = e.rows() - e.correct();
+  // With parts, a row can be broken that was not wholly right, so the flips do not give this count.
+  const int kept =
+      e.has_parts()
+          ? static_cast<int>(std::lround(e.backward_trust_compatibility() * e.old_correct()))
+          : e.old_correct() - e.negative_flips();
+  const v1::PartFlips& parts = e.parts();
   return Fields(
       {{"accuracy", Rate(e.correct(), e.rows(), e.accuracy_interval())},
        {"old accuracy", Rate(e.old_correct(), e.rows(), e.old_accuracy_interval())},
@@ -29,16 +38,22 @@ std::string Figures(const v1::Evaluation& e) {
        {"rows broken (NFR)", Rate(e.negative_flips(), e.rows(), e.negative_flip_rate_interval())},
        {"abstentions", If(e.min_score() > 0, absl::StrCat(e.abstentions(), " (score below ",
                                                           Exact(e.min_score()), ")"))},
+       {"labels or entities",
+        If(e.has_parts(),
+           absl::StrCat(parts.positive_flips(), " fixed and ", parts.negative_flips(),
+                        " broken; the rows have ", parts.expected()))},
+       {"micro-F1",
+        If(e.has_parts(), absl::StrCat(Score(parts.f1()), " (old ", Score(parts.old_f1()), ")"))},
        {"macro-F1", absl::StrCat(Score(e.macro_f1()), " (old ", Score(e.old_macro_f1()), ")")},
-       {"trust compatibility", Rate(e.old_correct() - e.negative_flips(), e.old_correct(),
-                                    e.backward_trust_compatibility_interval())},
+       {"trust compatibility",
+        Rate(kept, e.old_correct(), e.backward_trust_compatibility_interval())},
        {"error compatibility",
-        Rate(wrong - e.negative_flips(), wrong, e.backward_error_compatibility_interval())}});
+        Rate(wrong - (e.old_correct() - kept), wrong, e.backward_error_compatibility_interval())}});
 }
 
 std::string PerLabel(const v1::Evaluation& evaluation) {
   Table table({{"label"},
-               {"rows", Table::kRight},
+               {evaluation.has_parts() ? "expected" : "rows", Table::kRight},
                {"old right", Table::kRight},
                {"right", Table::kRight},
                {"fixed", Table::kRight},
@@ -55,13 +70,17 @@ std::string PerLabel(const v1::Evaluation& evaluation) {
 }
 
 std::string Pairs(const v1::Evaluation& evaluation) {
-  Table table({{"rows", Table::kRight}, {"right label"}, {"now answered"}});
+  Table table({{evaluation.has_parts() ? "times" : "rows", Table::kRight},
+               {"right label"},
+               {"now answered"}});
   for (int i = 0; i < std::min(kMaxListed, evaluation.flip_pairs_size()); ++i) {
     const v1::FlipPair& pair = evaluation.flip_pairs(i);
-    table.Add({absl::StrCat(pair.rows()), pair.label(),
-               pair.other_slots()              ? "(other slots)"
-               : pair.answer() == pair.label() ? "(abstains)"
-                                               : pair.answer()});
+    table.Add({absl::StrCat(pair.rows()), pair.label().empty() ? "(none)" : pair.label(),
+               pair.other_slots()                                ? "(other slots)"
+               : pair.other_span()                               ? "(other words)"
+               : evaluation.has_parts() && pair.answer().empty() ? "(missed)"
+               : pair.answer() == pair.label()                   ? "(abstains)"
+                                                                 : pair.answer()});
   }
   return Section("Commonest breaks", table, evaluation.flip_pairs_size());
 }
@@ -72,8 +91,9 @@ std::string Rows(std::string_view title,
   for (int i = 0; i < std::min(kMaxListed, rows.size()); ++i) {
     const v1::FlippedRow& row = rows[i];
     table.Add({absl::StrCat(row.row()), row.id(),
-               absl::StrCat(row.old_answer(), " ", Score(row.old_score())),
-               absl::StrCat(row.answer(), " ", Score(row.score())), Quoted(row.text())});
+               absl::StrCat(ShowAnswer(row.text(), row.old_answer()), " ", Score(row.old_score())),
+               absl::StrCat(ShowAnswer(row.text(), row.answer()), " ", Score(row.score())),
+               Quoted(JoinedText(row))});
   }
   return Section(title, table, total);
 }

@@ -61,6 +61,15 @@ std::string DescribeScope(const v1::Model& model) {
                           : "; they are too few to reject any text");
 }
 
+// Empty for a classifier of single texts.
+std::string DescribeTask(v1::Task task, v1::TextInput input) {
+  if (task == v1::TASK_PARSE) return "parsing";
+  if (task == v1::TASK_TAG) return "tagging";
+  const bool pairs = input == v1::TEXT_INPUT_PAIR;
+  if (task == v1::TASK_MULTI_LABEL) return pairs ? "multi-label, on pairs of texts" : "multi-label";
+  return If(pairs, "classifying pairs of texts");
+}
+
 std::string Pending(const v1::Model& model) {
   return model.pending_update() + If(model.pending_update_stale(), " (stale)");
 }
@@ -74,7 +83,7 @@ std::string DescribeCheckpoint(const v1::Checkpoint& checkpoint) {
       If(checkpoint.pruned(), "; its weights are no longer kept"), "\n",
       Fields(
           {{"from", checkpoint.source()},
-           {"task", If(checkpoint.task() == v1::TASK_PARSE, "parsing")},
+           {"task", DescribeTask(checkpoint.task(), checkpoint.input())},
            {"parent", checkpoint.parent()},
            {"encoder", absl::StrCat(checkpoint.family(), ", ", Megabytes(checkpoint.size_bytes()),
                                     ", up to ", checkpoint.max_tokens(), " tokens")},
@@ -114,7 +123,7 @@ std::string DescribeModel(const v1::Model& model) {
            {"dev accuracy", Accuracy(model.dev())},
            {"rows fixed", If(blend && model.has_dev(), absl::StrCat(model.dev().positive_flips()))},
            {"rows broken (NFR)", If(blend, FlipRate(model.dev()))},
-           {"task", If(model.task() == v1::TASK_PARSE, "parsing")},
+           {"task", DescribeTask(model.task(), model.input())},
            {"encoder", model.family()},
            {"guard", If(model.guard_models() > 0,
                         absl::StrCat(Counted(model.guard_models(), "earlier model"), ", in ",

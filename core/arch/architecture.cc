@@ -20,15 +20,17 @@ PackedBatch Pack(const EncoderConfig& config, std::span<const Encoding* const> t
   auto& [ids, positions, types, distances] = batch.inputs;
   const int first_position = FirstPosition(config);
   const int uncounted_id = config.architecture->positions_follow_padding ? config.Int(kPadId) : -1;
+  const int known_types = config.Int(kTokenTypes);
   for (const Encoding* text : texts) {
     int64_t position = first_position;
     for (const int32_t id : text->ids) {
       ids.push_back(id);
       positions.push_back(id == uncounted_id ? uncounted_id : position++);
     }
+    for (const int32_t type : text->types) types.push_back(type < known_types ? type : 0);
+    types.resize(ids.size());
     batch.starts.push_back(std::ssize(ids));
   }
-  types.resize(ids.size());
   if (const auto row_of = config.architecture->distance_row) {
     int64_t longest = 0;
     for (const Encoding* text : texts) longest = std::max(longest, std::ssize(text->ids));

@@ -110,10 +110,10 @@ class Graph {
   }
 
   // Appends a second output, the mean of each text's tokens in the last layer that has them all.
-  // The graph must reduce each text to one row.
+  // If the graph keeps a row for each token, that layer is the input of its last node.
   void AddState() {
     const auto pooling = std::ranges::find(nodes_, true, &Node::per_text);
-    MeanOfTokens(nodes_.at(pooling - nodes_.begin()).inputs.at(0));
+    MeanOfTokens((pooling == nodes_.end() ? nodes_.back() : *pooling).inputs.at(0));
     has_state_ = true;
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace noflip {
@@ -18,6 +20,8 @@ class Observer {
     int earlier_models = 0;
     bool fixed = false;
     std::string_view release;
+    // The labels of a multi-label answer or of its entities. `label` is then empty.
+    std::span<const std::string> parts;
   };
 
   virtual ~Observer() = default;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "core/base/text_pair.h"
 
 namespace noflip {
 namespace {
@@ -62,6 +63,9 @@ std::string Printable(std::string_view text) {
 
 std::string Quoted(std::string_view text) {
   constexpr int kMaxCharacters = 80;
+  if (const auto [first, second] = SplitPair(text); !second.empty()) {
+    return absl::StrCat(Quoted(first), " + ", Quoted(SplitPair(second).first));
+  }
   std::string_view rest = text;
   for (int i = 0; i < kMaxCharacters && !rest.empty(); ++i) TakeCharacter(rest);
   text.remove_suffix(rest.size());

@@ -76,6 +76,8 @@ inline constexpr ErrorReason kOldSidesDiffer{
     "result in place of {update}"};
 inline constexpr ErrorReason kNoBase{"NO_BASE", "name it in `base`"};
 // model
+inline constexpr ErrorReason kNeedsTextPair{
+    "NEEDS_TEXT_PAIR", "give the second text as `text_pair`, or to `Predict` in `text_pairs`"};
 inline constexpr ErrorReason kNotFixable{"NOT_FIXABLE",
                                          "force its answer with `override` in `CreatePins`"};
 inline constexpr ErrorReason kGuarded{

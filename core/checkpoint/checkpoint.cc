@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/arch/architecture.h"
+#include "core/base/text_pair.h"
 
 namespace noflip {
 
@@ -36,11 +37,16 @@ CheckpointPtr LoadedCheckpoint::WithTokenizerOf(const LoadedCheckpoint& other) c
 
 CheckpointPtr LoadedCheckpoint::EncoderFor(const Task& task, Pooling pooling) const {
   Config config = ForTask(config_, task);
-  config.pooling = task.traits().label_probabilities ? pooling : Pooling::kStockHead;
-  const bool same_head = config_.task == &task && config_.pooling == config.pooling;
+  config.pooling = task.traits().pools ? pooling : Pooling::kStockHead;
+  const Layout next = config.pooling == config_.pooling ? LayoutOf(config, 0) : Layout();
   Weights weights = weights_;
   for (const TensorSpec& spec : layout()) {
-    if (spec.by_label || (spec.in_head && !same_head)) weights.erase(spec.name);
+    const auto is_same = [&](const TensorSpec& other) {
+      return other.name == spec.name && other.file_name == spec.file_name &&
+             other.shape == spec.shape;
+    };
+    if (spec.by_label || (spec.in_head && std::ranges::none_of(next, is_same)))
+      weights.erase(spec.name);
   }
   return std::make_shared<const LoadedCheckpoint>(config, tokenizer_, tokenizer_files_,
                                                   std::vector<std::string>(), std::move(weights));
@@ -53,7 +59,11 @@ int64_t LoadedCheckpoint::parameters() const {
 }
 
 Encoding LoadedCheckpoint::Encode(std::string_view text) const {
-  if (!task().traits().quotes_text) return tokenizer_->Encode(text, max_tokens_);
+  if (!task().traits().quotes_text) {
+    const auto [first, second] = SplitPair(text);
+    return second.empty() ? tokenizer_->Encode(text, max_tokens_)
+                          : tokenizer_->EncodePair(first, second, max_tokens_);
+  }
   Encoding encoding = tokenizer_->EncodeWithOffsets(text, max_tokens_);
   encoding.text = text;
   return encoding;

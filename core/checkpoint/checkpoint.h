@@ -41,9 +41,9 @@ class LoadedCheckpoint final : public ModelWeights {
   // This checkpoint with the tokenizer of `other`, which must have the same vocabulary.
   CheckpointPtr WithTokenizerOf(const LoadedCheckpoint& other) const;
 
-  // Its bare encoder, to be trained for `task`. For the same task and head, it keeps the parts of
-  // the head that do not depend on the labels, such as BERT's pooler. Only a classifier takes
-  // `pooling`.
+  // Its bare encoder, to be trained for `task`. It keeps the parts of its head that the new head
+  // has too and that do not depend on the labels, such as BERT's pooler. Only a task that pools
+  // takes `pooling`.
   CheckpointPtr EncoderFor(const Task& task, Pooling pooling = Pooling::kStockHead) const;
 
   const Config& config() const { return config_; }
@@ -56,7 +56,7 @@ class LoadedCheckpoint final : public ModelWeights {
   // The most tokens that it reads of a text, which both its positions and its tokenizer limit.
   int max_tokens() const { return max_tokens_; }
 
-  // A text as the model reads it.
+  // A text, or a joined pair, as the model reads it.
   Encoding Encode(std::string_view text) const;
 
   const LoadedCheckpoint& base() const override { return *this; }

@@ -46,6 +46,19 @@ std::string ClassName(const Architecture& architecture, const Task& task) {
                       task.traits().model_class);
 }
 
+// The class decides. Where tasks share one, or the file names none, its problem_type does.
+const Task& TaskOf(const json& file, const Architecture& architecture) {
+  const std::string name = ClassOf(file);
+  const Task* found = nullptr;
+  for (const Task* task : Tasks()) {
+    if (!name.empty() && name != ClassName(architecture, *task)) continue;
+    const std::string_view problem = task->traits().problem_type;
+    if (found == nullptr || (!problem.empty() && problem == TextAt(file, "problem_type")))
+      found = task;
+  }
+  return found == nullptr ? *Tasks().front() : *found;
+}
+
 absl::StatusOr<const Architecture*> FindArchitecture(const std::string& model_type) {
   if (model_type.empty())
     return RefuseConfig("it has no model_type; add one, such as ", R"("model_type": "bert")");
@@ -119,7 +132,6 @@ json ValueOf(const EncoderConfig& config, const Setting& setting) {
 absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(json file, ParseFile(config_json));
   Config config;
-  config.task = Tasks().front();
   ASSIGN_OR_RETURN(config.architecture, FindArchitecture(TextAt(file, "model_type")));
   if (TextAt(file, "is_decoder") == "true") {
     return RefuseConfig("unsupported architecture: is_decoder is set; use an encoder");
@@ -133,9 +145,7 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
     RETURN_IF_ERROR(About("config.json", prepare(file)));
   ASSIGN_OR_RETURN(config.activation,
                    ReadActivation(TextAt(file, config.architecture->activation_key, "gelu")));
-  for (const Task* task : Tasks()) {
-    if (ClassOf(file) == ClassName(*config.architecture, *task)) config.task = task;
-  }
+  config.task = &TaskOf(file, *config.architecture);
   for (const Setting& setting : SettingsOf(config))
     RETURN_IF_ERROR(ReadSetting(file, setting, config));
   if (MaxTokens(config) < 2)
@@ -146,17 +156,20 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
 absl::Status CheckHeadConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(const json file, ParseFile(config_json));
   const std::string problem = TextAt(file, "problem_type");
-  if (problem == "multi_label_classification" || problem == "regression") {
-    return RefuseConfig("a ", problem == "regression" ? "regression" : "multi-label",
-                        " head is not supported; use a classifier that gives each text one label");
+  if (problem == "regression") {
+    return RefuseConfig("a regression head is not supported; use a model that gives labels");
   }
   const std::string name = ClassOf(file);
+  if (problem == "multi_label_classification" && name.ends_with("ForTokenClassification")) {
+    return RefuseConfig("a tagger with the problem_type ", problem,
+                        " is not supported; use one that gives each word one tag");
+  }
   const auto is_its_class = [&](const Task* task) {
     const Task::Traits& traits = task->traits();
     return traits.in_transformers ? name.ends_with(traits.model_class) : name == traits.model_class;
   };
   if (name.empty() || std::ranges::any_of(Tasks(), is_its_class)) return absl::OkStatus();
-  return WithReason(RefuseConfig(Quoted(name), " is not a sequence classifier"),
+  return WithReason(RefuseConfig(Quoted(name), " is not a sequence classifier or a tagger"),
                     reasons::kNotAClassifier);
 }
 

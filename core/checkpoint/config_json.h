@@ -12,7 +12,7 @@ namespace noflip {
 // Reads a config.json. Refuses an architecture that the encoder does not compute.
 absl::StatusOr<Config> ParseConfig(std::string_view config_json);
 
-// Refuses a config.json whose head neither chooses one label for a text nor is noflip's parser.
+// Refuses a config.json whose head is that of no task.
 absl::Status CheckHeadConfig(std::string_view config_json);
 
 // Whether a class in `architectures` is transformers' own classifier, or noflip's parser.

@@ -19,7 +19,7 @@ absl::Status CheckArchitecture(std::string_view config_json);
 // A base to fine-tune. Any classification head is dropped.
 absl::StatusOr<CheckpointPtr> ReadEncoder(const Files& files);
 
-// A sequence classifier, or a parser. `label_names`, in the order of the head's rows, override
+// A model of any task. `label_names`, in the order of the head's rows, override
 // id2label.
 absl::StatusOr<CheckpointPtr> ReadTrained(const Files& files,
                                           const std::vector<std::string>& label_names = {});

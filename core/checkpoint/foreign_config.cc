@@ -67,16 +67,24 @@ std::optional<std::string> FindMultiLabelSign(const std::string& key, const json
                       value.is_string() ? Quoted(value.get<std::string>()) : value.dump());
 }
 
+// transformers has no key for thresholds, so each script that saves some reads them in its own way.
+absl::Status CheckNoThresholds(const json& file) {
+  for (const auto& [key, value] : file.items()) {
+    if (!absl::StrContainsIgnoreCase(key, "threshold") || value.is_null() || value == 0.5) continue;
+    return Refuse(Printable(key), " is not supported: a label is given above a probability of 0.5;",
+                  " subtract each threshold's logit from the head's bias, and remove the key");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckProblemType(const json& file) {
   const json& problem = FieldOf(file, "problem_type");
-  // CheckHeadConfig refuses the other two types that transformers has.
-  if (problem == "single_label_classification" || problem == "multi_label_classification" ||
-      problem == "regression") {
-    return absl::OkStatus();
-  }
+  if (problem == "multi_label_classification") return CheckNoThresholds(file);
+  // CheckHeadConfig refuses a regression.
+  if (problem == "single_label_classification" || problem == "regression") return absl::OkStatus();
   if (const std::optional<std::string> sign = FindMultiLabelSign("", file)) {
-    return Refuse(*sign, ", so it seems to have a multi-label head, which is not supported; if it",
-                  " gives each text one label, set problem_type to single_label_classification");
+    return Refuse(*sign, ", so it seems to have a multi-label head; set problem_type to",
+                  " multi_label_classification if it has, or else to single_label_classification");
   }
   if (problem.is_null()) return absl::OkStatus();
   return Refuse("the problem_type ", Printable(problem.dump()), " is not supported; if the model",

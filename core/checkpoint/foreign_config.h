@@ -11,8 +11,8 @@ namespace noflip {
 // Refuses an encoder with its own code, or with settings that ParseConfig has no field for.
 absl::Status CheckStockEncoder(std::string_view config_json);
 
-// Refuses what CheckHeadConfig does, a head with its own code, and one that shows any sign of
-// being multi-label.
+// Refuses what CheckHeadConfig does, a head with its own code, and one that shows a sign of
+// being multi-label without saying so in problem_type.
 absl::Status CheckStockHead(std::string_view config_json);
 
 }  // namespace noflip

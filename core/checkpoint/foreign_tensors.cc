@@ -47,7 +47,8 @@ bool IsInDroppedLayer(std::string_view name, const Config& config) {
 bool IsInert(std::string_view name, const Config& config) {
   return name == "embeddings.position_ids" || name == "embeddings.token_type_ids" ||
          IsInDroppedLayer(name, config) ||
-         (IsSetFitHead(config.pooling) && name.starts_with("pooler.dense.")) ||
+         ((IsSetFitHead(config.pooling) || !config.task->traits().pools) &&
+          name.starts_with("pooler.dense.")) ||
          StartsWithAny(name, config.architecture->unused_tensors) ||
          StartsWithAny(name, {"cls.predictions.", "cls.seq_relationship.", "lm_head.",
                               "vocab_transform.", "vocab_layer_norm.", "vocab_projector.", "loss.",
@@ -96,8 +97,9 @@ absl::Status CheckUnusedTensors(const StoredTensors& stored, const Config& confi
     const std::string_view name = absl::StripPrefix(full_name, config.architecture->tensor_prefix);
     // Only binary cross-entropy has weights for its positive examples.
     if (!is_base && absl::StrContains(name, "pos_weight")) {
-      return Refuse("the tensor ", Quoted(full_name), " shows a multi-label head, which is not",
-                    " supported; use a classifier that gives each text one label");
+      if (config.task->traits().has_thresholds) continue;
+      return Refuse("the tensor ", Quoted(full_name), " shows a multi-label head; set problem_type",
+                    " to multi_label_classification in config.json");
     }
     if (IsInert(name, config)) continue;
     const bool in_encoder =

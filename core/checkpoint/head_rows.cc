@@ -32,12 +32,14 @@ CheckpointPtr Renamed(const LoadedCheckpoint& checkpoint, const Renames& renames
     labels.push_back(label);
   };
   const std::vector<std::string>& had = checkpoint.labels();
+  const Task& task = checkpoint.task();
   for (int64_t row = 0; row < std::ssize(had); ++row) {
-    if (!renames.contains(had[row])) take(row, had[row]);
+    if (!renames.contains(task.LabelOfRow(had[row]))) take(row, had[row]);
   }
   for (const auto& [from, to] : renames) {
-    for (int64_t row = 0; row < std::ssize(had) && !to.empty(); ++row) {
-      if (had[row] == from) take(row, to);
+    for (int64_t row = 0; row < std::ssize(had); ++row) {
+      if (task.LabelOfRow(had[row]) != from) continue;
+      if (const std::string name = task.RenamedRow(had[row], to); !name.empty()) take(row, name);
     }
   }
   return checkpoint.With(std::move(labels),

@@ -235,7 +235,7 @@ CheckpointPtr WithPoolingLayer(const LoadedCheckpoint& pooled) {
 }
 
 CheckpointPtr WithoutPoolingLayer(CheckpointPtr stock) {
-  if (stock->labels().empty() || !stock->task().traits().label_probabilities ||
+  if (stock->labels().empty() || !stock->task().traits().pools ||
       stock->config().pooling != Pooling::kStockHead) {
     return stock;
   }

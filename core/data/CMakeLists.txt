@@ -14,5 +14,6 @@ endif()
 
 noflip_library(data PRECOMPILED base PUBLIC noflip_base noflip_messages PRIVATE noflip_file_libraries)
 # The server uses only these. Compiled apart, they bring no reader of files into it.
-set_source_files_properties(answer.cc label_spelling.cc tree.cc tree_format.cc words.cc
+set_source_files_properties(answer.cc characters.cc entity_format.cc label_set_format.cc
+                            label_spelling.cc parts_format.cc tree.cc tree_format.cc words.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

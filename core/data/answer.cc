@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/base/wording.h"
+#include "core/data/parts_format.h"
 
 namespace noflip {
 namespace {
 
 // An answer that none of these recognises is a plain label.
-auto StructuredFormats() { return std::array{&TreeFormat()}; }
+auto StructuredFormats() {
+  return std::array<const AnswerFormat*, 3>{&TreeFormat(), &LabelSetFormat(), &EntityFormat()};
+}
 
 }  // namespace
 
@@ -18,6 +23,12 @@ std::optional<std::string> AnswerFormat::MapLabels(std::string_view answer,
   std::string label = map(std::string(answer));
   if (label.empty()) return std::nullopt;
   return label;
+}
+
+std::optional<std::string> AnswerFormat::Adopt(std::string_view answer) const {
+  if (this != &PlainLabelFormat() || &FormatOf(answer) != &LabelSetFormat()) return std::nullopt;
+  const Parts labels = LabelSetFormat().PartsOf(answer);
+  return labels.size() == 1 ? std::optional(labels[0].label) : std::nullopt;
 }
 
 const AnswerFormat& PlainLabelFormat() {
@@ -35,6 +46,12 @@ const AnswerFormat& FormatOf(std::string_view answer) {
 bool IsInnerLabel(std::string_view label) {
   return std::ranges::any_of(
       StructuredFormats(), [&](const AnswerFormat* format) { return format->IsInnerLabel(label); });
+}
+
+std::string QuotedAnswer(std::string_view text, std::string_view answer) {
+  constexpr size_t kMaxShownBytes = 400;
+  if (FormatOf(answer).parts() == nullptr) return Quoted(answer);
+  return absl::StrCat("[", Printable(TruncateUtf8(ShowAnswer(text, answer), kMaxShownBytes)), "]");
 }
 
 absl::StatusOr<std::string> NormalizeAnswer(std::string_view text, std::string_view answer) {

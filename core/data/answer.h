@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -17,6 +18,24 @@ struct ScoredLabel {
 
   friend bool operator==(const ScoredLabel&, const ScoredLabel&) = default;
 };
+
+// One label of a multi-label answer, or one entity. Each is right or wrong by itself.
+struct Part {
+  // The place of an entity in the text, in code points.
+  int32_t begin = 0;
+  int32_t end = 0;
+  std::string label;
+  float score = 1;  // Comparisons ignore it.
+
+  friend bool operator==(const Part& a, const Part& b) { return a.key() == b.key(); }
+  friend auto operator<=>(const Part& a, const Part& b) { return a.key() <=> b.key(); }
+
+ private:
+  std::tuple<int32_t, int32_t, std::string_view> key() const { return {begin, end, label}; }
+};
+using Parts = std::vector<Part>;
+
+class PartsFormat;
 
 // What a model says of one text.
 struct Answer {
@@ -35,6 +54,9 @@ struct Answer {
   bool fixed = false;  // A fix gave the label.
   // Set if the fallback label replaced the answer, which had this score. `score` is then 1.
   std::optional<float> rejected_score;
+  Parts parts;  // Sorted. Only an answer in a PartsFormat has any.
+  // With a tagger's probabilities, the place in the text of the word that each row of them is for.
+  std::vector<std::pair<int32_t, int32_t>> words;
 
   friend bool operator==(const Answer&, const Answer&) = default;
 };
@@ -57,6 +79,17 @@ class AnswerFormat {
   virtual absl::StatusOr<Answer> Read(std::string_view /*text*/, std::string_view answer) const {
     return Answer{std::string(answer), 1};
   }
+
+  // What an answer in another format stands for in this one, if anything.
+  virtual std::optional<std::string> Adopt(std::string_view answer) const;
+
+  // The answer as a person would write it. `text` may be empty, or cut short.
+  virtual std::string Show(std::string_view /*text*/, std::string_view answer) const {
+    return std::string(answer);
+  }
+
+  // Null unless an answer is made of parts that flip one by one.
+  virtual const PartsFormat* parts() const { return nullptr; }
 
   // The labels in it, outermost first and with repeats.
   virtual std::vector<std::string> Labels(std::string_view answer) const {
@@ -112,6 +145,11 @@ inline std::optional<std::string> MapLabels(std::string_view answer,
   return FormatOf(answer).MapLabels(answer, map);
 }
 bool IsInnerLabel(std::string_view label);
+inline std::string ShowAnswer(std::string_view text, std::string_view answer) {
+  return FormatOf(answer).Show(text, answer);
+}
+// For a message. An answer with parts comes in brackets, and any other in quotes.
+std::string QuotedAnswer(std::string_view text, std::string_view answer);
 
 // `answer` in the one way that its format writes it for `text`.
 absl::StatusOr<std::string> NormalizeAnswer(std::string_view text, std::string_view answer);

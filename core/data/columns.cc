@@ -26,7 +26,14 @@ struct Role {
 constexpr auto kTextNames = std::to_array<std::string_view>(
     {"texts", "utterance", "utterances", "utt", "sentence", "query", "question", "message", "input",
      "content", "body", "phrase", "review", "comment", "tweet", "prompt"});
-constexpr auto kToolTextNames = std::to_array<std::string_view>({"data", "examples", "patterns"});
+constexpr auto kToolTextNames = std::to_array<std::string_view>(
+    {"data", "examples", "patterns", "premise", "sentence1", "question1", "text1"});
+// What data sets call the second text of a pair, by the name of the first.
+constexpr auto kPairNames =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"premise", "hypothesis"},
+                                                                  {"sentence1", "sentence2"},
+                                                                  {"question1", "question2"},
+                                                                  {"text1", "text2"}});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"labels", "intent", "category", "class", "target", "topic", "tag", "sentiment", "labeltext",
      "labelname", "intentname", "tree", "parse", "semanticparse"});
@@ -148,6 +155,28 @@ absl::StatusOr<std::optional<size_t>> Find(std::span<const std::string> names,
                     reasons::kUnclearColumn, metadata);
 }
 
+std::optional<size_t> SecondText(std::span<const std::string> names, size_t text,
+                                 const RowFormat& format) {
+  std::optional<size_t> found = ColumnNamed(names, "textpair");
+  for (const auto& [first, second] : kPairNames) {
+    if (!found && format.text_column.empty() && NameKey(names[text]) == first)
+      found = ColumnNamed(names, second);
+  }
+  return found == text ? std::nullopt : found;
+}
+
+// Entities are the label where they are named as such, or where no other column could be.
+std::optional<size_t> EntityColumn(std::span<const std::string> names, size_t text,
+                                   const RowFormat& format) {
+  const std::vector<size_t> labels = Candidates(names, format.label_column, kLabel, text);
+  for (const char* key : {"entities", "spans"}) {
+    const std::optional<size_t> found = ColumnNamed(names, key);
+    if (!found || found == text) continue;
+    if (labels.empty() ? format.label_column.empty() : labels == std::vector{*found}) return found;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string NameKey(std::string_view name) {
@@ -183,10 +212,15 @@ absl::StatusOr<Columns> FindColumns(std::span<const std::string> names, const Ro
   }
   ASSIGN_OR_RETURN(const std::optional<size_t> text,
                    Find(names, format.text_column, kText, std::nullopt, /*required=*/true));
-  Columns columns{.text = *text, .id = ColumnNamed(names, "id")};
+  Columns columns{
+      .text = *text, .text_pair = SecondText(names, *text, format), .id = ColumnNamed(names, "id")};
   if (format.labels == RowFormat::Labels::kIgnored) return columns;
-  ASSIGN_OR_RETURN(columns.label, Find(names, format.label_column, kLabel, text,
-                                       format.labels == RowFormat::Labels::kRequired));
+  columns.label = EntityColumn(names, columns.text, format);
+  columns.label_is_entities = columns.label.has_value();
+  if (!columns.label_is_entities) {
+    ASSIGN_OR_RETURN(columns.label, Find(names, format.label_column, kLabel, text,
+                                         format.labels == RowFormat::Labels::kRequired));
+  }
   const auto other = [&](std::optional<size_t> column) {
     return column == text || column == columns.label ? std::nullopt : column;
   };

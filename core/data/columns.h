@@ -15,6 +15,8 @@ namespace noflip {
 struct Columns {
   size_t text = 0;
   std::optional<size_t> label;
+  std::optional<size_t> text_pair;
+  bool label_is_entities = false;    // There is no label column, but one such as "entities".
   std::optional<size_t> label_name;  // Such as "label_text", which names a numeric label.
   std::optional<size_t> id;
   std::optional<size_t> changed;

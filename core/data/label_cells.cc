@@ -9,12 +9,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/data/columns.h"
 #include "core/data/label_spelling.h"
+#include "core/data/parts_format.h"
 #include "core/data/row_reasons.h"
 #include "core/data/tree.h"
 
@@ -50,6 +52,16 @@ std::optional<std::vector<std::string>> ItemsOfList(std::string_view cell) {
     inside.remove_prefix(std::min(inside.find_first_of("\"'", end + 1), inside.size()));
   }
   return items;
+}
+
+// A list of lists, objects or tuples, as JSON or Python prints it.
+std::optional<std::string> EntitiesInCell(std::string_view cell) {
+  if (!cell.starts_with('[') || !cell.ends_with(']')) return std::nullopt;
+  const std::string_view inside = TrimSpaces(cell.substr(1));
+  if (!absl::StrContains("[{(", inside.front())) return std::nullopt;
+  if (!absl::StrContains(cell, ',')) return std::nullopt;
+  if (absl::StrContains(cell, '"')) return EntityFormat().Around(cell);
+  return EntityFormat().Around(absl::StrReplaceAll(cell, {{"'", "\""}, {"(", "["}, {")", "]"}}));
 }
 
 bool IsNegativeNumber(std::string_view label) {
@@ -105,25 +117,31 @@ bool MarksMissingValue(std::string_view label) {
   return error || std::ranges::count(kMissingValues, label) > 0;
 }
 
-absl::StatusOr<std::string> OnlyLabel(std::span<const std::string> labels, int line) {
+std::string AnswerOfLabels(std::span<const std::string> labels) {
   if (labels.empty()) return "";
   if (std::ranges::count(labels, labels.front()) == std::ssize(labels)) return labels.front();
-  return ErrorAtLine(line, "the row has ", labels.size(), " labels, ", ListedQuoted(labels, 5),
-                     ", and a model gives a text one; keep one, or remove the row");
+  Parts parts;
+  for (const std::string& label : labels) parts.push_back({.label = CleanLabel(label)});
+  return LabelSetFormat().Write(std::move(parts));
 }
 
 absl::StatusOr<std::string> LabelInCell(std::string cell, int line) {
   if (cell.starts_with(kFastTextPrefix)) {
     if (cell.find(kFastTextPrefix, 1) == cell.npos) return cell.substr(kFastTextPrefix.size());
-    const std::vector<std::string> labels = absl::StrSplit(cell, ' ', absl::SkipEmpty());
-    return OnlyLabel(labels, line);
+    std::vector<std::string> labels;
+    for (const std::string_view word : absl::StrSplit(cell, ' ', absl::SkipEmpty()))
+      labels.emplace_back(absl::StripPrefix(word, kFastTextPrefix));
+    return AnswerOfLabels(labels);
   }
-  const auto items = LooksLikeTree(cell) ? std::nullopt : ItemsOfList(cell);
+  if (!IsPlainLabel(cell)) return cell;
+  if (const std::optional<std::string> entities = EntitiesInCell(cell)) return *entities;
+  const auto items = ItemsOfList(cell);
   if (!items) return cell;
-  const absl::StatusOr<std::string> label = OnlyLabel(*items, line);
-  if (label.ok() && !absl::StrContains(*label, '\\')) return CleanLabel(*label);
-  if (label.ok()) return ErrorAtLine(line, Quoted(cell), " is a list; write the label alone");
-  return WithReason(label.status(), reasons::kLabelIsList);
+  if (!absl::StrContains(cell, '\\')) return CleanLabel(AnswerOfLabels(*items));
+  const std::vector<std::string> unescaped = LabelsIn(LabelSetFormat().Around(cell));
+  if (!unescaped.empty()) return AnswerOfLabels(unescaped);
+  return WithReason(ErrorAtLine(line, Quoted(cell), " is a list with escapes; write it as JSON"),
+                    reasons::kLabelIsList);
 }
 
 absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_view column) {
@@ -131,7 +149,7 @@ absl::Status RefuseAmbiguousLabels(std::span<const FileRow> rows, std::string_vi
   std::vector<const FileRow*> firsts;
   LabelKeys all;
   for (const FileRow& row : rows) {
-    if (LooksLikeTree(row.label) || !seen.insert(row.label).second) continue;
+    if (!IsPlainLabel(row.label) || !seen.insert(row.label).second) continue;
     firsts.push_back(&row);
     all.insert(SpellingKey(row.label));
   }

@@ -15,11 +15,11 @@ inline constexpr std::string_view kFastTextPrefix = "__label__";
 // Whether a database, a spreadsheet, R or pandas writes this for a missing value.
 bool MarksMissingValue(std::string_view label);
 
-// Returns the one distinct label in `labels`, or "" if there is none. Several are an error.
-absl::StatusOr<std::string> OnlyLabel(std::span<const std::string> labels, int line);
+// Returns "" for no label, the label itself for one, and a set of labels for several.
+std::string AnswerOfLabels(std::span<const std::string> labels);
 
-// Extracts the label from a cell that has been through CleanLabel. The cell may be a list of one
-// label, such as ['billing'], or have fastText's prefix.
+// Extracts the label from a cell that has been through CleanLabel. The cell may be a list of
+// labels, such as ['billing'], or of entities, or have fastText's prefix.
 absl::StatusOr<std::string> LabelInCell(std::string cell, int line);
 
 // Returns an error for a label that, judging by the file's other labels, may stand for a missing

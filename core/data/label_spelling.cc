@@ -16,7 +16,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/printable.h"
 #include "core/base/wording.h"
-#include "core/data/tree.h"
+#include "core/data/answer.h"
 
 namespace noflip {
 namespace {
@@ -87,7 +87,8 @@ std::string SpellingKey(std::string_view name) {
 void UnifyLabels(std::span<FileRow> rows, Warnings& warnings) {
   std::map<std::string, Spelling> spellings;
   for (const FileRow& row : rows) {
-    if (LooksLikeTree(row.label)) continue;  // A tree quotes its text, so its case matters.
+    // A tree quotes its text, so its case matters. The server respells the labels in lists.
+    if (!IsPlainLabel(row.label)) continue;
     ++spellings.try_emplace(row.label, Spelling{0, row.line}).first->second.rows;
   }
   std::map<std::string, std::string> chosen;  // By key.

@@ -7,11 +7,14 @@
 #include "absl/strings/numbers.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/base/text_pair.h"
 #include "core/base/wording.h"
 #include "core/data/answer.h"
 #include "core/data/label_cells.h"
 #include "core/data/label_spelling.h"
+#include "core/data/parts_format.h"
 #include "core/data/row_reasons.h"
+#include "core/data/row_shapes.h"
 
 namespace noflip {
 namespace {
@@ -34,6 +37,12 @@ std::string OnLines(std::span<const int> lines) {
   std::vector<std::string> numbers(lines.size());
   std::ranges::transform(lines, numbers.begin(), [](int line) { return absl::StrCat(line); });
   return absl::StrCat(lines.size() > 1 ? "on lines " : "on line ", Listed(numbers));
+}
+
+std::string_view HowToSayNone(std::span<const FileRow> rows, const FileRow& unlabelled) {
+  if (unlabelled.empty_list) return R"(, or for a multi-label model write {"labels": []})";
+  const auto has_parts = [](const FileRow& row) { return FormatOf(row.label).parts() != nullptr; };
+  return std::ranges::any_of(rows, has_parts) ? ", or write [] if none applies" : "";
 }
 
 }  // namespace
@@ -89,7 +98,8 @@ absl::StatusOr<std::string> RowBuilder::ReasonToLeaveOut(Cells cells, const File
 
 absl::StatusOr<std::string> RowBuilder::LabelAt(Cells cells, size_t column, int line) const {
   ASSIGN_OR_RETURN(const std::string cell, cells(column));
-  return format_.literal_labels ? CleanLabel(cell) : LabelInCell(CleanLabel(cell), line);
+  if (format_.literal_labels && cell != "[]") return CleanLabel(cell);
+  return LabelInCell(CleanLabel(cell), line);
 }
 
 absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view label) {
@@ -99,6 +109,11 @@ absl::Status RowBuilder::Add(int line, std::string_view text, std::string_view l
 absl::Status RowBuilder::Add(int line, Cells cells) {
   FileRow row{.line = line, .id = CellAt(cells, columns_.id).value_or("")};
   ASSIGN_OR_RETURN(row.text, cells(columns_.text));
+  ASSIGN_OR_RETURN(const std::string second, CellAt(cells, columns_.text_pair));
+  const bool paired = !TrimSpaces(row.text).empty() && !TrimSpaces(second).empty();
+  row.text = JoinPair(row.text, paired ? second : "");
+  if (paired && columns_.text_pair)
+    result_.summary.text_pair_column = ColumnName(*columns_.text_pair);
   // If labels are ignored, every record is kept, so that predictions line up with the file.
   if (format_.labels != RowFormat::Labels::kIgnored) {
     ASSIGN_OR_RETURN(const std::string reason, ReasonToLeaveOut(cells, row));
@@ -121,7 +136,9 @@ absl::Status RowBuilder::Add(int line, Cells cells) {
 absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
   if (!columns_.label) return absl::OkStatus();
   size_t column = *columns_.label;
+  if (columns_.label_is_entities) return ReadEntities(cells, column, row);
   ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
+  row.empty_list = row.label.empty() && TrimSpaces(cells(column).value_or("")) == "[]";
   if (int number = 0; columns_.label_name && absl::SimpleAtoi(row.label, &number)) {
     column = *columns_.label_name;
     ASSIGN_OR_RETURN(row.label, LabelAt(cells, column, row.line));
@@ -136,12 +153,30 @@ absl::Status RowBuilder::ReadLabel(Cells cells, FileRow& row) {
   }
   for (const size_t other : columns_.other_labels) {
     if (other_labels_.settled()) break;
-    other_labels_.Add(row.line, row.label, ColumnName(other),
-                      CleanLabel(cells(other).value_or("")));
+    const std::string cell = CleanLabel(cells(other).value_or(""));
+    if (cell == "[]" || FormatOf(cell).parts() != nullptr) continue;
+    other_labels_.Add(row.line, row.label, ColumnName(other), cell);
   }
   if (labels_.taken.empty()) result_.summary.label_column = ColumnName(column);
   if (row.label.empty()) return absl::OkStatus();
   return CheckSameColumn(labels_, column, row.line);
+}
+
+// Where labels are optional, a column "entities" may be something else, as in an export of tweets.
+absl::Status RowBuilder::ReadEntities(Cells cells, size_t column, FileRow& row) {
+  const auto read = [&]() -> absl::StatusOr<std::string> {
+    ASSIGN_OR_RETURN(const std::string cell, cells(column));
+    if (TrimSpaces(cell) == "[]") return EntityFormat().Write({});
+    ASSIGN_OR_RETURN(std::string answer, LabelInCell(CleanLabel(cell), row.line));
+    if (answer.empty() || MarksMissingValue(answer)) return "";
+    if (EntityFormat().Recognises(answer)) return answer;
+    return ErrorAtLine(row.line, Quoted(cell), " in ", Quoted(ColumnName(column)),
+                       R"( is not a list of entities, such as [[0, 5, "PER"]])");
+  }();
+  if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(read.status());
+  row.label = read.value_or("");
+  if (!row.label.empty()) result_.summary.label_column = ColumnName(column);
+  return absl::OkStatus();
 }
 
 // A database export may have a date in a column called "changed", so any value that is not a
@@ -184,7 +219,7 @@ absl::Status RowBuilder::RequireLabels() const {
     absl::Status cause =
         ErrorAtLine(row.line, Quoted(row.text), " has no label",
                     count > 1 ? absl::StrCat(" (", Counted(count, "such row"), ")") : "",
-                    "; label or remove it");
+                    "; label or remove it", HowToSayNone(result_.rows, row));
     if (marker == missing_values_.end()) return cause;
     return WithReason(cause, reasons::kMissingValue, {{"marker", marker->second}});
   }
@@ -229,7 +264,11 @@ absl::StatusOr<FileRows> RowBuilder::Finish() {
   UnifyLabels(result_.rows, result_.warnings);
   if (!format_.literal_labels) {
     RETURN_IF_ERROR(RefuseAmbiguousLabels(result_.rows, result_.summary.label_column));
+    RETURN_IF_ERROR(RefuseTagsAsLabels(result_.rows));
   }
+  RETURN_IF_ERROR(UnifyAnswerFormats(result_.rows));
+  RETURN_IF_ERROR(CheckAllOrNoPairs(result_.rows));
+  WarnOfSplitWords(result_.rows, result_.warnings);
   ApplyVotes(CountVotes(result_.rows, result_.warnings));
   if (format_.labels == RowFormat::Labels::kRequired) RETURN_IF_ERROR(RequireLabels());
   SetSummary();

@@ -61,6 +61,7 @@ class RowBuilder {
   absl::StatusOr<std::string> ReasonToLeaveOut(Cells cells, const FileRow& row);
   absl::StatusOr<std::string> LabelAt(Cells cells, size_t column, int line) const;
   absl::Status ReadLabel(Cells cells, FileRow& row);
+  absl::Status ReadEntities(Cells cells, size_t column, FileRow& row);
   void ReadChanged(const std::string& cell, FileRow& row);
   void ApplyVotes(const std::vector<Vote>& votes);
   absl::Status RequireLabels() const;

@@ -68,6 +68,7 @@ constexpr auto kFileFormats = std::to_array<FileFormat>({
      .test = [](const Source& source) { return absl::StrContains(source.content, "## intent:"); },
      .advice = "convert it to YAML with Rasa 2's `rasa data convert nlu`"},
     {.name = "JSON", .test = IsJson, .read = ReadJson},
+    {.name = "CoNLL", .test = IsConll, .read = ReadConll},
     {.name = "Rasa YAML", .test = IsYaml, .read = ReadRasa},
     {.name = "table", .test = IsTableWithHeader, .read = ReadDelimited},
     {.name = "fastText", .test = IsFastText, .read = ReadFastText},

@@ -31,9 +31,10 @@ struct FileRow {
   int line = 0;
   std::optional<bool> changed;
   std::string id;
-  std::string text;
+  std::string text;  // A pair is joined, as JoinPair does it.
   std::string label;
   std::string stale_label;
+  bool empty_list = false;  // Its label was [], which the other rows give a meaning.
 };
 
 struct RowSummary {
@@ -42,6 +43,7 @@ struct RowSummary {
   // These are empty if the format has no columns, or if no label was read.
   std::string text_column;
   std::string label_column;
+  std::string text_pair_column;
   size_t rows = 0;
   size_t labelled_rows = 0;
   size_t labels = 0;

@@ -190,7 +190,7 @@ absl::StatusOr<TableLayout> FindLayout(Records records, const RowFormat& format)
 
   // If this supposed header were really a row, the other column's labels would be lost silently.
   if (format.labels == RowFormat::Labels::kOptional && format.text_column.empty() &&
-      layout.width == 2 && !columns->label && !columns->id &&
+      layout.width == 2 && !columns->label && !columns->id && !columns->text_pair &&
       NameKey(first.cells[columns->text]) != "text" &&
       Recurs(records.back(), 1 - columns->text, records)) {
     return HeaderOrRow(first, columns->text);

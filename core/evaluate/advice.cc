@@ -9,11 +9,11 @@ namespace {
 
 using Explanation = v1::Explanation;
 
-std::string DescribeAnswer(const Explanation::Answer& answer) {
-  if (!answer.abstained())
-    return absl::StrCat(answer.release(), " answers ", Quoted(answer.label()));
-  return absl::StrFormat("%s abstains, with %s at a score of %.2f", answer.release(),
-                         Quoted(answer.label()), answer.score());
+std::string DescribeAnswer(std::string_view text, const Explanation::Answer& answer) {
+  const std::string label = QuotedAnswer(text, answer.label());
+  if (!answer.abstained()) return absl::StrCat(answer.release(), " answers ", label);
+  return absl::StrFormat("%s abstains, with %s at a score of %.2f", answer.release(), label,
+                         answer.score());
 }
 
 std::string DescribeCost(const Explanation::Cost& cost) {
@@ -31,8 +31,8 @@ std::string DescribeCost(const Explanation::Cost& cost) {
 
 std::string DescribeVerdict(const v1::ExplainRequest& request, const LabelNames& names,
                             const Explanation& out) {
-  const std::string says = DescribeAnswer(out.live());
-  const std::string label = Quoted(out.label());
+  const std::string says = DescribeAnswer(request.text(), out.live());
+  const std::string label = QuotedAnswer(request.text(), out.label());
   switch (out.verdict()) {
     case Explanation::VERDICT_RIGHT_NOW:
       return absl::StrCat("Right now: ", says, ".");
@@ -65,7 +65,7 @@ std::string Summarize(const v1::ExplainRequest& request, const LabelNames& names
                       const Explanation& out) {
   std::string summary = DescribeVerdict(request, names, out);
   if (out.label_assumed()) {
-    absl::StrAppend(&summary, " The earlier answer, ", Quoted(out.label()),
+    absl::StrAppend(&summary, " The earlier answer, ", QuotedAnswer(request.text(), out.label()),
                     ", was taken as right; if it is not, name the label.");
   }
   if (out.has_fix()) {

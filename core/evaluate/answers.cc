@@ -34,11 +34,11 @@ absl::StatusOr<std::vector<Answer>> AnswerGuarded(const Predictor& model,
                                                   const Pass& earlier,
                                                   std::span<const v1::Row> rows,
                                                   const ProgressCallback& progress) {
-  const Guard guard(model.labels(), earlier.labels, spec.settings);
+  const auto guard = Guard::For(model, earlier.labels, spec.settings);
   std::vector<Answer> answers;
   const auto take = [&](Answer answer) {
     const size_t row = answers.size();
-    if (guard.MayChange(answer)) guard.Apply(earlier.answers[row], rows[row].label(), answer);
+    if (guard->MayChange(answer)) guard->Apply(earlier.answers[row], rows[row].label(), answer);
     answer.distribution = std::vector<float>();
     answers.push_back(std::move(answer));
   };

@@ -23,8 +23,8 @@ absl::StatusOr<AnswerPairs> AnswerBeforeAndAfter(PredictorCache& predictors, con
     ASSIGN_OR_RETURN(const PredictorPtr model, predictors.Borrow(first.Unadjusted()));
     ASSIGN_OR_RETURN(const auto earlier, predictors.BorrowAdjusted(first));
     ASSIGN_OR_RETURN(const auto later, predictors.BorrowAdjusted(second));
-    const auto adjusted = [](const AdjustedPredictor& predictor, Answer answer) {
-      predictor.Adjust(answer);
+    const auto adjusted = [&](const AdjustedPredictor& predictor, Answer answer) {
+      predictor.Adjust(texts[pairs.after.size()], answer);
       return Answer{answer.label, answer.score};
     };
     RETURN_IF_ERROR(model->ForEachAnswer(texts, AdjustedPredictor::kInputs, progress,

@@ -7,6 +7,7 @@
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
+#include "core/flips/parts.h"
 
 namespace noflip {
 namespace {
@@ -61,7 +62,7 @@ void CountCorrect(const LabelRows& tracked, const AnswerTable& all, double min_s
   counts.clear_correct();
   for (int column = 0; column < all.blends(); ++column) {
     counts.add_correct(static_cast<int>(std::ranges::count_if(tracked.rows, [&](size_t row) {
-      return all.right(column, static_cast<int>(row), min_score);
+      return FindsLabel({all, column, static_cast<int>(row)}, tracked.label, min_score);
     })));
   }
 }

@@ -5,12 +5,14 @@
 #include "core/base/printable.h"
 #include "core/base/wording.h"
 #include "core/evaluate/answers.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/evaluate/curve.h"
 #include "core/evaluate/lineage.h"
 #include "core/evaluate/pin_checks.h"
 #include "core/flips/barrier.h"
 #include "core/flips/changes.h"
 #include "core/flips/count.h"
+#include "core/flips/parts.h"
 #include "core/flips/silenced_labels.h"
 
 namespace noflip {
@@ -127,16 +129,14 @@ absl::StatusOr<Explanation::Cost> CostOf(const DevEvaluator& evaluator, Predicto
   *cost.mutable_dev_now() = CountFlips(now, from, min_score);
   *cost.mutable_dev_then() = CountFlips(after_move, to, min_score);
   for (int row = 0; row < std::min(now.rows(), after_move.rows()); ++row) {
-    if (now.right(from, row, min_score) && !after_move.right(to, row, min_score))
+    if (Breaks({now, from, row}, {after_move, to, row}, min_score))
       cost.set_broken_rows(cost.broken_rows() + 1);
-    const bool old = now.right(AnswerTable::kOld, row, min_score);
-    if (now.right(from, row, min_score) == old || after_move.right(to, row, min_score) != old)
-      continue;
-    if (old) {
+    if (IsNegativeFlip(now, from, row, min_score) &&
+        !IsNegativeFlip(after_move, to, row, min_score))
       cost.set_flips_undone(cost.flips_undone() + 1);
-    } else {
+    if (IsPositiveFlip(now, from, row, min_score) &&
+        !IsPositiveFlip(after_move, to, row, min_score))
       cost.set_fixes_lost(cost.fixes_lost() + 1);
-    }
   }
   ASSIGN_OR_RETURN(const Pins after, CheckPins(predictors, live.KeyAt(then), pins, min_score));
   for (const v1::Pin& pin : HeldOnlyBy(pins, after)) cost.add_broken_pins(pin.id());
@@ -209,7 +209,7 @@ std::string DescribeCanary(Registry& registry, const Servable& live, TextAnswere
   const absl::StatusOr<Servable> canary = Resolve(registry, live.model.name(), {.release = id});
   const auto answer = canary.ok() ? answerer.Ask(canary->key()) : canary.status();
   if (!answer.ok() || answer->label() == out.live().label()) return "";
-  return absl::StrCat(" The canary ", id, " answers ", Quoted(answer->label()), ".");
+  return absl::StrCat(" The canary ", id, " answers ", QuotedAnswer("", answer->label()), ".");
 }
 
 }  // namespace
@@ -223,7 +223,7 @@ absl::StatusOr<Diagnosis> Explain(Registry& registry, PredictorCache& predictors
   RETURN_IF_ERROR(CheckRow(row));
   ASSIGN_OR_RETURN(const Servable live, Resolve(registry, request.model(), {}));
   ASSIGN_OR_RETURN(const Pins pins, registry.List<v1::Pin>(request.model()));
-  RETURN_IF_ERROR(CheckAnswerFormat(live.task(), {&row, 1}));
+  RETURN_IF_ERROR(ConformRows(live, {&row, 1}));
   ASSIGN_OR_RETURN(const std::string label, NormalizeAnswer(row.text(), row.label()));
   const LabelNames names(live);
 

@@ -123,13 +123,4 @@ void LabelNames::WarnOfUnknown(std::span<const v1::Row> rows, Warnings& warnings
                                   ListedQuoted(std::vector(unknown.begin(), unknown.end())), ")"));
 }
 
-absl::Status CheckAnswerFormat(const Task& task, std::span<const v1::Row> rows) {
-  for (const v1::Row& row : rows) {
-    if (row.label().empty() || &FormatOf(row.label()) == &task.format()) continue;
-    return Refuse(Quoted(row.text()), " has the answer ", Quoted(row.label()), ", but ",
-                  task.traits().on_other_format);
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace noflip

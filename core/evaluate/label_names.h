@@ -51,7 +51,4 @@ class LabelNames {
   std::map<std::string, std::string> renamed_;    // By the folded form of an earlier name.
 };
 
-// Refuses an answer that is not in the task's format.
-absl::Status CheckAnswerFormat(const Task& task, std::span<const v1::Row> rows);
-
 }  // namespace noflip

@@ -67,7 +67,7 @@ absl::StatusOr<Texts> ReadTrainedTexts(Registry& registry, std::span<const Serva
 
 TextKey KeyByTokens(CheckpointPtr checkpoint) {
   return [checkpoint = std::move(checkpoint)](std::string_view text) {
-    return absl::HashOf(checkpoint->tokenizer().Encode(text, checkpoint->max_tokens()).ids);
+    return absl::HashOf(checkpoint->Encode(text).ids);
   };
 }
 

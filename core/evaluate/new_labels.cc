@@ -110,8 +110,12 @@ absl::Status CheckNotNumbered(const std::set<std::string>& known, std::span<cons
   }
   for (const v1::Row& row : rows) {
     // Some tools count from 1. A larger number, such as "404", is a name.
-    if (index_of(row.label()).value_or(SIZE_MAX) > known.size()) continue;
-    return WithReason(Refuse(Quoted(row.text()), " has the number ", Quoted(row.label()),
+    const std::vector<std::string> labels = LabelsIn(row.label());
+    const auto number = std::ranges::find_if(labels, [&](const std::string& label) {
+      return index_of(label).value_or(SIZE_MAX) <= known.size();
+    });
+    if (number == labels.end()) continue;
+    return WithReason(Refuse(Quoted(row.text()), " has the number ", Quoted(*number),
                              " for its label, but the model's labels are names (",
                              ListedQuoted(std::vector(known.begin(), known.end()), 5), ")"),
                       reasons::kNumberedLabels);
@@ -136,7 +140,7 @@ absl::Status CheckNoMistypedLabel(std::set<std::string> known, std::span<const v
   for (const auto& [label, text] : only_text) {
     std::string cause;
     if (const std::vector<std::string> parts = PartsOf(label, others); !parts.empty()) {
-      cause = absl::StrCat("is made of ", ListedQuoted(parts), ", and a text takes one label");
+      cause = absl::StrCat("is made of ", ListedQuoted(parts), ", and several labels need a list");
     } else if (const std::optional<std::string> near = NearlySpeltAs(label, others)) {
       cause = absl::StrCat("is nearly spelt as ", Quoted(*near));
     } else {

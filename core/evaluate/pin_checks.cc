@@ -59,7 +59,8 @@ std::string NamePins(std::span<const v1::Pin> pins) {
   names.reserve(pins.size());
   for (const v1::Pin& pin : pins) {
     names.push_back(absl::StrCat(pin.id().empty() ? "a new pin" : pin.id(), " (",
-                                 Quoted(pin.text()), " must be ", Quoted(pin.label()), ")"));
+                                 Quoted(pin.text()), " must be ",
+                                 QuotedAnswer(pin.text(), pin.label()), ")"));
   }
   return Listed(names, 5);
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
 #include "core/evaluate/changed_answers.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/new_labels.h"
 #include "core/flips/traffic_estimate.h"
@@ -94,7 +95,7 @@ absl::StatusOr<JudgedSheet> JudgeSheet(Registry& registry, PredictorCache& predi
   // for.
   target.InheritFixes(baseline.fixes);
 
-  RETURN_IF_ERROR(CheckAnswerFormat(target.task(), rows));
+  RETURN_IF_ERROR(ConformRows(target, rows));
   LabelNames names(target);
   names.Respell(rows, warnings);
   RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));

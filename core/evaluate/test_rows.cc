@@ -1,6 +1,7 @@
 #include "core/evaluate/test_rows.h"
 
 #include "core/base/printable.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/lineage.h"
 #include "core/evaluate/new_labels.h"
@@ -18,7 +19,7 @@ absl::Status CheckSomeLeft(const Rows& rows) {
 absl::StatusOr<TestRows> PrepareTestRows(Registry& registry, PredictorCache& predictors,
                                          std::span<const Servable> targets, Rows rows,
                                          Warnings& warnings) {
-  RETURN_IF_ERROR(CheckAnswerFormat(targets[0].task(), rows));
+  RETURN_IF_ERROR(ConformRows(targets[0], rows));
   LabelNames names(targets[0], AllLabels(targets));
   names.Respell(rows, warnings);
   RETURN_IF_ERROR(CheckNotNumbered(names.known(), rows));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/data/parts_format.h"
+
 namespace noflip {
 
 AnswerTable::AnswerTable(std::span<const v1::Row> rows, std::span<const Answer> old_answers,
@@ -86,7 +88,10 @@ absl::StatusOr<AnswerTable> AnswerTable::Parse(std::string_view bytes) {
       !std::ranges::all_of(stored.blends(), whole)) {
     return absl::DataLossError("the stored dev answers are malformed");
   }
-  for (int i = 0; i < stored.labels_size(); ++i) table.indexes_.emplace(stored.labels(i), i);
+  for (int i = 0; i < stored.labels_size(); ++i) {
+    table.indexes_.emplace(stored.labels(i), i);
+    table.parsed_.push_back(ParseParts(stored.labels(i)));
+  }
   return table;
 }
 
@@ -97,9 +102,22 @@ std::optional<int> AnswerTable::Find(Alpha wanted) const {
   return std::nullopt;
 }
 
+const Parts& AnswerTable::parts(int column, int row, double min_score) const {
+  static const Parts kNone;
+  return score(column, row) < min_score ? kNone : parsed_[Column(column).answers(row)].parts;
+}
+
+AnswerTable::Parsed AnswerTable::ParseParts(std::string_view answer) {
+  const PartsFormat* format = FormatOf(answer).parts();
+  return {format, format == nullptr ? Parts() : format->PartsOf(answer)};
+}
+
 int AnswerTable::IndexOf(const std::string& label) {
   const auto [entry, added] = indexes_.try_emplace(label, stored_.labels_size());
-  if (added) stored_.add_labels(label);
+  if (added) {
+    parsed_.push_back(ParseParts(label));
+    stored_.add_labels(label);
+  }
   return entry->second;
 }
 

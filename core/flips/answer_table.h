@@ -66,6 +66,13 @@ class AnswerTable {
   bool right(int column, int row, double min_score) const {
     return Column(column).answers(row) == stored_.truths(row) && score(column, row) >= min_score;
   }
+
+  // Null unless the row's answers have parts.
+  const PartsFormat* parts_format(int row) const { return parsed_[stored_.truths(row)].format; }
+  const Parts& true_parts(int row) const { return parsed_[stored_.truths(row)].parts; }
+  // An abstention has none.
+  const Parts& parts(int column, int row, double min_score) const;
+
   // Losses are not serialized, so a table that was parsed has none.
   std::optional<float> loss(int column, int row) const {
     return losses_.empty() ? std::nullopt : losses_[column - kOld][row];
@@ -74,7 +81,13 @@ class AnswerTable {
  private:
   using Stored = store::v1::AnswerTable;
 
+  struct Parsed {
+    const PartsFormat* format = nullptr;
+    Parts parts;
+  };
+
   AnswerTable() = default;
+  static Parsed ParseParts(std::string_view answer);
   const Stored::Column& Column(int column) const {
     return column == kOld ? stored_.old() : stored_.blends(column);
   }
@@ -83,6 +96,7 @@ class AnswerTable {
 
   Stored stored_;
   absl::flat_hash_map<std::string, int> indexes_;
+  std::vector<Parsed> parsed_;                             // For each of the stored labels.
   std::vector<std::vector<std::optional<float>>> losses_;  // Old's column first, then the blends'.
 };
 

@@ -9,6 +9,7 @@
 #include "absl/log/check.h"
 #include "core/base/wording.h"
 #include "core/flips/interval.h"
+#include "core/flips/parts.h"
 
 namespace noflip {
 namespace {
@@ -55,12 +56,15 @@ double Mean(const std::map<std::string, double>& scores) {
   return scores.empty() ? 0 : sum / static_cast<double>(scores.size());
 }
 
-void AddCompatibility(v1::Evaluation& result) {
-  const int kept = result.old_correct() - result.negative_flips();
+void AddCompatibility(const AnswerTable& table, int column, double min_score,
+                      v1::Evaluation& result) {
+  int kept = 0;
+  for (int row = 0; row < table.rows(); ++row)
+    kept += table.right(kOld, row, min_score) && table.right(column, row, min_score);
   result.set_backward_trust_compatibility(Share(kept, result.old_correct(), 1));
   *result.mutable_backward_trust_compatibility_interval() = Interval95(kept, result.old_correct());
   const int errors = result.rows() - result.correct();
-  const int shared_errors = errors - result.negative_flips();
+  const int shared_errors = errors - (result.old_correct() - kept);
   result.set_backward_error_compatibility(Share(shared_errors, errors, 1));
   *result.mutable_backward_error_compatibility_interval() = Interval95(shared_errors, errors);
 }
@@ -91,12 +95,17 @@ void AddLabels(const AnswerTable& table, int column, double min_score, v1::Evalu
 
 using RowFilter = absl::FunctionRef<bool(int row)>;
 
-// Lists the most frequent pairs of a label and an answer among the `chosen` rows.
-void AddPairs(const AnswerTable& table, int column, RowFilter chosen,
-              google::protobuf::RepeatedPtrField<v1::FlipPair>& pairs) {
+// Lists the most frequent pairs of a label and an answer among the `chosen` rows. `only_new` is as
+// in PartMistakes.
+void AddPairs(const AnswerTable& table, int column, RowFilter chosen, bool only_new,
+              double min_score, google::protobuf::RepeatedPtrField<v1::FlipPair>& pairs) {
   std::map<std::tuple<std::string, std::string, bool>, int> counts;
   for (int row = 0; row < table.rows(); ++row) {
-    if (chosen(row)) {
+    if (!chosen(row)) continue;
+    if (HasParts(table)) {
+      for (const v1::FlipPair& pair : PartMistakes({table, column, row}, only_new, min_score))
+        ++counts[{pair.label(), pair.answer(), pair.other_span()}];
+    } else {
       const std::string label = MainLabel(table.truth(row));
       const std::string answer = MainLabel(table.answer(column, row));
       ++counts[{label, answer, label == answer && table.truth(row) != table.answer(column, row)}];
@@ -106,7 +115,8 @@ void AddPairs(const AnswerTable& table, int column, RowFilter chosen,
     v1::FlipPair& pair = *pairs.Add();
     pair.set_label(std::get<0>(labels));
     pair.set_answer(std::get<1>(labels));
-    pair.set_other_slots(std::get<2>(labels));
+    pair.set_other_slots(!HasParts(table) && std::get<2>(labels));
+    pair.set_other_span(HasParts(table) && std::get<2>(labels));
     pair.set_rows(count);
   }
   std::ranges::stable_sort(pairs, std::greater(), &v1::FlipPair::rows);
@@ -140,13 +150,13 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
   int correct = 0;
   int old_correct = 0;
   int negative = 0;
+  int positive = 0;
   int abstentions = 0;
   for (int row = 0; row < rows; ++row) {
-    const bool old_right = table.right(kOld, row, min_score);
-    const bool blend_right = table.right(column, row, min_score);
-    correct += blend_right;
-    old_correct += old_right;
-    negative += old_right && !blend_right;
+    correct += table.right(column, row, min_score);
+    old_correct += table.right(kOld, row, min_score);
+    negative += IsNegativeFlip(table, column, row, min_score);
+    positive += IsPositiveFlip(table, column, row, min_score);
     abstentions += table.score(column, row) < min_score;
   }
   v1::Point point;
@@ -155,7 +165,7 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
   point.set_correct(correct);
   point.set_old_correct(old_correct);
   point.set_negative_flips(negative);
-  point.set_positive_flips(correct - old_correct + negative);
+  point.set_positive_flips(positive);
   point.set_abstentions(abstentions);
   point.set_accuracy(Share(correct, rows, 0));
   point.set_old_accuracy(Share(old_correct, rows, 0));
@@ -163,6 +173,7 @@ v1::Point CountFlips(const AnswerTable& table, int column, double min_score) {
   *point.mutable_accuracy_interval() = Interval95(correct, rows);
   *point.mutable_old_accuracy_interval() = Interval95(old_correct, rows);
   *point.mutable_negative_flip_rate_interval() = Interval95(negative, rows);
+  if (HasParts(table)) *point.mutable_parts() = CountPartFlips(table, column, min_score);
   return point;
 }
 
@@ -178,13 +189,13 @@ v1::Evaluation CountFlipsInDetail(const AnswerTable& table, int column, double m
   // An Evaluation starts with the fields of a Point, under the same numbers.
   CHECK(result.ParseFromString(CountFlips(table, column, min_score).SerializeAsString()));
   result.set_min_score(min_score);
-  AddCompatibility(result);
-  AddLabels(table, column, min_score, result);
+  AddCompatibility(table, column, min_score, result);
+  (HasParts(table) ? AddPartLabels : AddLabels)(table, column, min_score, result);
   const auto wrong = [&](int row) { return !table.right(column, row, min_score); };
-  const auto broken = [&](int row) { return wrong(row) && table.right(kOld, row, min_score); };
-  const auto fixed = [&](int row) { return !wrong(row) && !table.right(kOld, row, min_score); };
-  AddPairs(table, column, broken, *result.mutable_flip_pairs());
-  AddPairs(table, column, wrong, *result.mutable_confusions());
+  const auto broken = [&](int row) { return IsNegativeFlip(table, column, row, min_score); };
+  const auto fixed = [&](int row) { return IsPositiveFlip(table, column, row, min_score); };
+  AddPairs(table, column, broken, /*only_new=*/true, min_score, *result.mutable_flip_pairs());
+  AddPairs(table, column, wrong, /*only_new=*/false, min_score, *result.mutable_confusions());
   AddRows(table, column, broken, rows, kFlippedRows, *result.mutable_negative_flip_rows());
   AddRows(table, column, fixed, rows, kFlippedRows, *result.mutable_positive_flip_rows());
   AddRows(table, column, wrong, rows, kWrongRows, *result.mutable_wrong_rows());

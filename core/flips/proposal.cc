@@ -63,7 +63,7 @@ int ChooseByRule(const AnswerTable& dev, const std::vector<v1::Point>& points,
 // Handles the case that new is not ahead of old. If new is within one paired standard error of old,
 // returns the first column from the anchor up that is ahead. Otherwise it keeps what is live.
 int ChooseWithUncertainGain(const std::vector<v1::Point>& points) {
-  const int behind = points[0].negative_flips() - points[0].positive_flips();
+  const int behind = points[0].old_correct() - points[0].correct();
   if (behind * behind > points[0].negative_flips() + points[0].positive_flips()) return kKeepLive;
   int column = kAnchor;
   while (column < kKeepLive && points[column].correct() <= points[column].old_correct()) ++column;

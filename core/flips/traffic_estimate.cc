@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "core/base/wording.h"
 #include "core/flips/interval.h"
+#include "core/flips/parts.h"
 
 namespace noflip {
 
@@ -17,12 +18,17 @@ v1::TrafficEstimate EstimateOnTraffic(const AnswerTable& sheet, std::span<const 
   int64_t drawn = 0;
   int negative = 0;
   int positive = 0;
+  // Whole rows that became wrong or right. They are the flips, unless answers have parts.
+  int lost = 0;
+  int won = 0;
   for (int row = 0; row < sheet.rows(); ++row) {
     const bool before = sheet.right(AnswerTable::kOld, row, min_score);
     const bool after = sheet.right(0, row, min_score);
     drawn += draws[row];
-    negative += before && !after ? draws[row] : 0;
-    positive += after && !before ? draws[row] : 0;
+    negative += IsNegativeFlip(sheet, 0, row, min_score) ? draws[row] : 0;
+    positive += IsPositiveFlip(sheet, 0, row, min_score) ? draws[row] : 0;
+    lost += before && !after ? draws[row] : 0;
+    won += after && !before ? draws[row] : 0;
   }
   const auto rows = static_cast<int>(drawn * requests / changed);
 
@@ -35,12 +41,11 @@ v1::TrafficEstimate EstimateOnTraffic(const AnswerTable& sheet, std::span<const 
   estimate.set_positive_flips(positive);
   estimate.set_negative_flip_rate(static_cast<double>(negative) / rows);
   *estimate.mutable_negative_flip_rate_interval() = Interval95(negative, rows);
-  estimate.set_gain(static_cast<double>(positive - negative) / rows);
+  estimate.set_gain(static_cast<double>(won - lost) / rows);
   // Agresti and Min (2005) add half a row to each of the four outcomes.
   const double padded = rows + 2.0;
-  const double middle = (positive - negative) / padded;
-  const double reach =
-      1.96 * std::sqrt(((positive + negative + 1) / padded - middle * middle) / padded);
+  const double middle = (won - lost) / padded;
+  const double reach = 1.96 * std::sqrt(((won + lost + 1) / padded - middle * middle) / padded);
   estimate.mutable_gain_interval()->set_low(std::max(-1.0, middle - reach));
   estimate.mutable_gain_interval()->set_high(std::min(1.0, middle + reach));
   return estimate;

@@ -33,7 +33,8 @@ absl::StatusOr<CheckpointPtr> ReadWithModelSpelling(const Files& files,
                                                     const LabelNames& names) {
   ASSIGN_OR_RETURN(CheckpointPtr checkpoint, ReadTrained(files, given));
   std::vector<std::string> labels = checkpoint->labels();
-  for (std::string& label : labels) label = names.Spelling(label);
+  const Task& task = checkpoint->task();
+  for (std::string& row : labels) row = task.RenamedRow(row, names.Spelling(task.LabelOfRow(row)));
   return Distinct(labels).size() == Distinct(checkpoint->labels()).size()
              ? checkpoint->With(labels, checkpoint->weights())
              : checkpoint;
@@ -56,13 +57,13 @@ absl::Status Run(const v1::ImportCheckpointRequest& request, JobContext& job) {
   RETURN_IF_ERROR(About(source.name, checkpoint.status()));
 
   Warnings warnings;
-  LabelNames names((*checkpoint)->labels());
+  LabelNames names(LabelsOfRows((*checkpoint)->task(), (*checkpoint)->labels()));
   if (request.labels().empty() && names.Knows("LABEL_0")) {
     warnings.emplace_back(
         "its labels are LABEL_0, LABEL_1 and so on; give it labels when you import it");
   }
-  ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
-  RETURN_IF_ERROR(CheckAnswerFormat((*checkpoint)->task(), given));
+  ASSIGN_OR_RETURN(Splits given, ReadGivenRows(job, names, warnings));
+  RETURN_IF_ERROR(ConformRows((*checkpoint)->task(), v1::TEXT_INPUT_EITHER, given));
   for (const Rows* side : {&given.train, &given.dev})
     RETURN_IF_ERROR(CheckRowsAreItsOwn(names, *side));
   const MergedRows merged =

@@ -24,6 +24,11 @@ absl::Status CheckPair(PredictorCache& predictors, const Servable& old, const Se
         absl::StrCat(old.Name(), " and ", candidate.Name(),
                      " have the same weights, so there is nothing to blend"));
   }
+  if (old.input() != v1::TEXT_INPUT_EITHER && candidate.input() != v1::TEXT_INPUT_EITHER &&
+      (old.input() == v1::TEXT_INPUT_PAIR) != (candidate.input() == v1::TEXT_INPUT_PAIR)) {
+    return Refuse("only one of ", old.Name(), " and ", candidate.Name(),
+                  " reads pairs of texts; give each a model of its own");
+  }
   if (blend == v1::BLEND_KIND_GUARDED && &old.task() == &candidate.task()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const CheckpointPtr old_end, predictors.Load(old.key().old_side()));
   ASSIGN_OR_RETURN(const CheckpointPtr new_end, predictors.Load(candidate.key().new_side()));
@@ -62,8 +67,8 @@ absl::StatusOr<MergedRows> RowsOfPair(JobContext& job, const Servable& old,
   ASSIGN_OR_RETURN(rows.had, ReadRowsOf(job.registry(), old));
   ASSIGN_OR_RETURN(rows.given, ReadMarkedRowsOf(job.registry(), candidate));
   LabelNames names(old.Labels(), candidate.Labels());
-  ASSIGN_OR_RETURN(const Splits given, ReadGivenRows(job, names, warnings));
-  RETURN_IF_ERROR(CheckAnswerFormat(old.task(), given));
+  ASSIGN_OR_RETURN(Splits given, ReadGivenRows(job, names, warnings));
+  RETURN_IF_ERROR(ConformRows(old.task(), old.input(), given));
   RETURN_IF_ERROR(CheckNotNumbered(names.known(), given.dev));
   if (!given.dev.empty()) rows.given.dev = given.dev;
   RenameRows(renames, rows.had);

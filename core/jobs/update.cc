@@ -30,7 +30,8 @@ absl::StatusOr<Candidate> TrainCandidate(const Request& request, JobContext& job
   ASSIGN_OR_RETURN(const StagedFisher fisher, FisherIfNeeded(request, job, old_side, rows));
   ASSIGN_OR_RETURN(const TrainingSpec spec,
                    PlanTraining(request, job, old, start, rows, found, fisher.values, warnings));
-  ASSIGN_OR_RETURN(const CheckpointPtr trained, TrainRuns(job, spec, rows.merged.splits.dev));
+  ASSIGN_OR_RETURN(CheckpointPtr trained, TrainRuns(job, spec, rows.merged.splits.dev));
+  ASSIGN_OR_RETURN(trained, WithDevThresholds(job, trained, rows.merged.splits.dev));
 
   Candidate candidate;
   if (request.blend() == v1::BLEND_KIND_FISHER) candidate.fisher = fisher.blob;

@@ -6,9 +6,9 @@
 
 namespace noflip {
 
-void AdjustedPredictor::Adjust(Answer& answer) const {
+void AdjustedPredictor::Adjust(std::string_view text, Answer& answer) const {
   const bool in_scope = scope_->Contains(answer);
-  const bool fixed = fixes_->Apply(labels(), answer);
+  const bool fixed = fixes_->Apply(labels(), text, answer);
   if (fallback_label_.empty() || ((in_scope || fixed) && answer.score >= min_score_)) return;
   answer.label = fallback_label_;
   answer.rejected_score = std::exchange(answer.score, 1);
@@ -24,8 +24,8 @@ absl::StatusOr<std::vector<Answer>> AdjustedPredictor::Run(std::span<const Encod
       std::vector<Answer> answers,
       model_->Run(texts, {options.top_k, options.truths, kInputs.distribution, kInputs.state},
                   yield));
-  for (Answer& answer : answers) {
-    Adjust(answer);
+  for (size_t i = 0; Answer& answer : answers) {
+    Adjust(texts[i++]->text, answer);
     if (!options.state) answer.state = std::vector<float>();
     if (options.distribution != kInputs.distribution) answer.distribution = std::vector<float>();
   }

@@ -8,7 +8,7 @@
 
 namespace noflip {
 
-// A classifier under its Adjustments. A fix comes first, and a text that it answers is in scope.
+// A model under its Adjustments. A fix comes first, and a text that it answers is in scope.
 class AdjustedPredictor final : public Predictor {
  public:
   // What `Adjust` needs an answer to have.
@@ -24,6 +24,8 @@ class AdjustedPredictor final : public Predictor {
         fixes_(std::move(fixes)) {}
 
   const std::vector<std::string>& labels() const override { return model_->labels(); }
+  const Task& task() const override { return model_->task(); }
+  const std::vector<std::string>& outputs() const override { return model_->outputs(); }
   size_t bytes() const override { return model_->bytes(); }
   Encoding Encode(std::string_view text) const override { return model_->Encode(text); }
   absl::StatusOr<std::vector<Answer>> Run(std::span<const Encoding* const> texts,
@@ -31,7 +33,7 @@ class AdjustedPredictor final : public Predictor {
                                           const Yield& yield) const override;
 
   // Turns an answer of the model into this predictor's.
-  void Adjust(Answer& answer) const;
+  void Adjust(std::string_view text, Answer& answer) const;
 
   const Scope& scope() const { return *scope_; }
   const Fixes& fixes() const { return *fixes_; }

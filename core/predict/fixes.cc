@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/data/parts_format.h"
 #include "core/tasks/classify.h"
 #include "core/tasks/label_map.h"
 
@@ -59,6 +60,7 @@ absl::StatusOr<Fixes> Fixes::Fit(const Predictor& model, const ReferenceStates& 
   for (const Fix& fix : fixes) texts.emplace_back(fix.text);
   const LabelMap labels(model.labels());
   Fixes all;
+  all.parts_format_ = model.task().format().parts();
   all.states_ = Directions(reference.states.centre());
   const auto fit = [&](const Answer& answer) {
     const std::string& label = fixes[all.fitted_.size()].label;
@@ -69,6 +71,12 @@ absl::StatusOr<Fixes> Fixes::Fit(const Predictor& model, const ReferenceStates& 
                            .active = answer.label != label || !is_served(answer),
                            .rise = index ? RiseNeeded(answer, *index, min_score) : 0,
                            .edge = EdgeOf(reference, answer, label)});
+    if (all.parts_format_ == nullptr) return;
+    const Parts wanted = all.parts_format_->PartsOf(label);
+    Fitted& fitted = all.fitted_.back();
+    if (model.task().traits().quotes_text) fitted.text = texts[all.fitted_.size() - 1];
+    fitted.added = Without(wanted, answer.parts);
+    fitted.removed = Without(answer.parts, wanted);
   };
   RETURN_IF_ERROR(model.ForEachAnswer(
       texts, {.distribution = AnswerOptions::Distribution::kProbabilities, .state = true}, {},
@@ -76,7 +84,24 @@ absl::StatusOr<Fixes> Fixes::Fit(const Predictor& model, const ReferenceStates& 
   return all;
 }
 
-bool Fixes::Apply(std::span<const std::string> labels, Answer& answer) const {
+void Fixes::Correct(const Fitted& fix, std::string_view text, Answer& answer) const {
+  Parts& parts = answer.parts;
+  for (const Part& removed : fix.removed) {
+    if (const auto own = parts_format_->Carry(removed, fix.text, text)) std::erase(parts, *own);
+  }
+  for (const Part& added : fix.added) {
+    const std::optional<Part> own = parts_format_->Carry(added, fix.text, text);
+    if (!own || std::ranges::count(parts, *own) > 0) continue;
+    std::erase_if(parts, [&](const Part& part) { return Overlap(part, *own); });
+    parts.push_back(*own);
+  }
+  std::ranges::sort(parts);
+  const std::string before = std::exchange(answer.label, parts_format_->Write(parts));
+  answer.fixed = answer.label != before;
+}
+
+bool Fixes::Apply(std::span<const std::string> labels, std::string_view text,
+                  Answer& answer) const {
   const std::vector<float> cosines = states_.Cosines(answer.state);
   // Of two fixes of texts with the same tokens, the later wins.
   const auto nearest = [&](absl::FunctionRef<bool(const Fitted&)> counts) {
@@ -88,6 +113,15 @@ bool Fixes::Apply(std::span<const std::string> labels, Answer& answer) const {
     }
     return best;
   };
+  // Two texts can have one state and yet other entities, if they differ in their spaces or past the
+  // last token that is read. So a text's own fix comes first.
+  for (const Fitted& own : fitted_) {
+    if (text.empty() || own.text != text) continue;
+    if (!own.active) return false;
+    Correct(own, text, answer);
+    answer.score = 1;
+    return answer.fixed = true;
+  }
   const std::optional<size_t> active = nearest([](const Fitted& one) { return one.active; });
   if (!active) return false;
   const Fitted* fix = &fitted_[*active];
@@ -96,6 +130,13 @@ bool Fixes::Apply(std::span<const std::string> labels, Answer& answer) const {
     return false;
   const float cosine = cosines[*active];
   const float share = std::min(1.0F, (cosine - fix->edge) / (kRamp * (1 - fix->edge)));
+  if (parts_format_ != nullptr) {
+    if (share >= 0.5F) Correct(*fix, text, answer);
+    // The fixed text may have had its answer already, but under `min_score`.
+    answer.fixed |= cosine >= kMaxEdge && answer.label == fix->label;
+    if (answer.fixed) answer.score = 1;
+    return answer.fixed;
+  }
   const bool had_label = answer.label == fix->label;
   if (fix->index) {
     std::vector<float> logits = LogitsOf(answer);

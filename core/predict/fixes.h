@@ -14,6 +14,9 @@ namespace noflip {
 // Fixes, fitted to one model. Each raises its label's logit by as much as its own text needs. A
 // text whose state is near that text's gets a share of the rise, and all others get none. The
 // functions take answers that have their probabilities and their state.
+//
+// If answers have parts, a fix is the parts that its own text's answer lacks or has too many. A
+// text that would get half of a rise or more gets those same corrections.
 class Fixes {
  public:
   // `is_served` says whether an answer reaches callers as it is. A fix whose text already gets its
@@ -24,7 +27,7 @@ class Fixes {
 
   // Applies the nearest fix, and returns whether the answer now has that fix's label. `labels` are
   // the model's.
-  bool Apply(std::span<const std::string> labels, Answer& answer) const;
+  bool Apply(std::span<const std::string> labels, std::string_view text, Answer& answer) const;
 
   // How many of them change anything.
   int active() const;
@@ -36,9 +39,15 @@ class Fixes {
     std::optional<size_t> index;  // Among the model's labels, which may lack it.
     bool active = false;
     double rise = 0;
-    float edge = 1;  // The cosine at which its share falls to 0.
+    float edge = 1;    // The cosine at which its share falls to 0.
+    std::string text;  // Only for a task that quotes its text.
+    Parts added;
+    Parts removed;
   };
 
+  void Correct(const Fitted& fix, std::string_view text, Answer& answer) const;
+
+  const PartsFormat* parts_format_ = nullptr;
   Directions states_;
   std::vector<Fitted> fitted_;
 };

@@ -19,7 +19,8 @@ absl::Status CheckEncodedFor(const Config& config, std::span<const Encoding* con
   const int max_tokens = MaxTokens(config);
   for (const Encoding* text : texts) {
     const bool placed =
-        !config.task->traits().quotes_text || text->offsets.size() == text->ids.size();
+        !config.task->traits().quotes_text ||
+        (text->offsets.size() == text->ids.size() && text->roles.size() == text->ids.size());
     if (placed && !text->ids.empty() && std::ssize(text->ids) <= max_tokens &&
         std::ranges::all_of(text->ids, known))
       continue;
@@ -40,7 +41,7 @@ absl::StatusOr<std::shared_ptr<const ModelPredictor>> ModelPredictor::Load(
 
 ModelPredictor::ModelPredictor(std::shared_ptr<const ModelWeights> weights, const Backend& backend)
     : weights_(std::move(weights)), backend_(backend) {
-  if (config_.task->traits().label_probabilities) graph_with_state_.AddState();
+  if (config_.task->is_adjustable()) graph_with_state_.AddState();
 }
 
 absl::Status ModelPredictor::RunPasses(const Graph& graph, std::span<const Encoding* const> texts,
@@ -70,7 +71,7 @@ absl::StatusOr<std::vector<Answer>> ModelPredictor::Run(std::span<const Encoding
                                                         const AnswerOptions& options,
                                                         const Yield& yield) const {
   std::vector<Answer> answers(texts.size());
-  const bool with_state = options.state && config_.task->traits().label_probabilities;
+  const bool with_state = options.state && config_.task->is_adjustable();
   const auto decode = [&](const ForwardPass& pass, const DeviceTensor& state,
                           std::span<const size_t> indices) -> absl::Status {
     std::vector<std::string_view> truths;

@@ -21,7 +21,9 @@ class ModelPredictor final : public Predictor {
   // As Load, but it throws what the backend throws.
   ModelPredictor(std::shared_ptr<const ModelWeights> weights, const Backend& backend);
 
-  const std::vector<std::string>& labels() const override { return labels_.labels(); }
+  const std::vector<std::string>& labels() const override { return answered_; }
+  const Task& task() const override { return *config_.task; }
+  const std::vector<std::string>& outputs() const override { return labels_.labels(); }
   size_t bytes() const override { return model_->bytes(); }
   Encoding Encode(std::string_view text) const override { return weights_->base().Encode(text); }
   absl::StatusOr<std::vector<Answer>> Run(std::span<const Encoding* const> texts,
@@ -45,6 +47,7 @@ class ModelPredictor final : public Predictor {
   const Backend& backend_;
   const Config& config_ = weights_->base().config();
   const LabelMap labels_{weights_->labels()};
+  const std::vector<std::string> answered_ = LabelsOfRows(*config_.task, labels_.labels());
   const Graph graph_ = config_.task->BuildGraph(config_);
   Graph graph_with_state_ = graph_;
   const std::unique_ptr<const DeviceModel> model_ = backend_.Load(weights_);

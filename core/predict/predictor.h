@@ -20,6 +20,10 @@ class Predictor {
   // The labels that it can answer, each once.
   virtual const std::vector<std::string>& labels() const = 0;
 
+  virtual const Task& task() const { return *Tasks().front(); }
+  // What the probabilities in its answers are for. They are its labels, or a tagger's tags.
+  virtual const std::vector<std::string>& outputs() const { return labels(); }
+
   // The memory that it owns, for a cache's budget.
   virtual size_t bytes() const { return 0; }
 

@@ -65,9 +65,11 @@ std::vector<EarlierModel> Servable::EarlierModelsAt(Alpha other) const {
 }
 
 WeightsKey Servable::KeyAt(Alpha other) const {
-  // A label that takes over from another in a change of meaning must not fade.
-  const bool fades = update && update->has_guard() && !new_side.record.pooling().empty() &&
-                     update->conflicts().changes().empty();
+  // A label that takes over from another in a change of meaning must not fade. One with a
+  // threshold of its own always must, since no rival label holds it down on old's states.
+  const bool fades = task().traits().has_thresholds ||
+                     (update && update->has_guard() && !new_side.record.pooling().empty() &&
+                      update->conflicts().changes().empty());
   WeightsKey key = UnderGuards({old_side, new_side, WeightsAlpha(*this, other), fisher,
                                 fades ? AddedRows::kBlendedWithZeros : AddedRows::kUnblended},
                                EarlierModelsAt(other), other);
@@ -79,10 +81,11 @@ WeightsKey Servable::KeyAt(Alpha other) const {
                                            : new_rows;
   if (rows.train.empty()) rows.train = blend_rows.train;
   if (rows.dev.empty()) rows.dev = blend_rows.dev;
-  return key.WithAdjustments(
-      {fixes, model.fallback_label(),
-       model.has_keep_in_scope() ? std::optional(model.keep_in_scope()) : std::nullopt,
-       model.min_score(), rows});
+  return key.WithAdjustments({fixes, fallback_label(),
+                              model.has_keep_in_scope() && !fallback_label().empty()
+                                  ? std::optional(model.keep_in_scope())
+                                  : std::nullopt,
+                              model.min_score(), rows});
 }
 
 Servable Servable::Old() const {
@@ -245,8 +248,8 @@ std::vector<std::string> AllLabels(std::span<const Servable> targets) {
 
 absl::Status CheckBlendKind(v1::BlendKind kind, const Task& task) {
   if (!v1::BlendKind_IsValid(kind)) return Refuse("there is no such blend");
-  if (kind != v1::BLEND_KIND_GUARDED || task.traits().label_probabilities) return absl::OkStatus();
-  return Refuse("a guard is for classifiers; ", task.traits().noun,
+  if (kind != v1::BLEND_KIND_GUARDED || task.is_adjustable()) return absl::OkStatus();
+  return Refuse("a guard is for classifiers and taggers; ", task.traits().noun,
                 " takes a plain or a Fisher blend");
 }
 

@@ -55,9 +55,13 @@ struct Servable {
   // The labels that it answers with, which at alpha 0 or 1 are one checkpoint's alone.
   std::vector<std::string> LabelsServed() const;
   const Task& task() const { return new_side.task(); }
-  // Whether it can have fixes and a fallback.
-  bool is_adjustable() const { return task().traits().label_probabilities; }
-  std::string fallback_label() const { return is_adjustable() ? model.fallback_label() : ""; }
+  v1::TextInput input() const { return new_side.record.input(); }
+  // Whether it can have fixes.
+  bool is_adjustable() const { return task().is_adjustable(); }
+  // Only a classifier has one.
+  std::string fallback_label() const {
+    return task().traits().label_probabilities ? model.fallback_label() : "";
+  }
   // The renames that led to its labels, oldest first.
   std::vector<v1::Rename> AllRenames() const;
   // Whether its old side is what `live` serves, but for its own renames.

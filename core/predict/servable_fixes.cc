@@ -30,6 +30,14 @@ std::vector<Fix> FixesOf(Catalog& catalog, const v1::Release& release, bool as_p
   return fixes;
 }
 
+// `labels` are sorted.
+bool CanGive(const Task& task, const std::vector<std::string>& labels, const Fix& fix) {
+  return &FormatOf(fix.label) == &task.format() &&
+         std::ranges::all_of(LabelsIn(fix.label), [&](const std::string& label) {
+           return std::ranges::binary_search(labels, label);
+         });
+}
+
 }  // namespace
 
 void Servable::InheritFixes(std::vector<Fix> earlier_fixes) {
@@ -37,17 +45,19 @@ void Servable::InheritFixes(std::vector<Fix> earlier_fixes) {
   if (fixes.empty()) return;
   const std::vector<std::string> labels = Labels();
   const std::vector<v1::Rename> renames = AllRenames();
-  const auto is_known = [&](const Fix& fix) {
-    return std::ranges::binary_search(labels, fix.label);
+  const auto current_name = [&](std::string label) {
+    for (const v1::Rename& rename : renames) {
+      if (rename.label() != label || std::ranges::binary_search(labels, label)) continue;
+      label = rename.new_label().empty() ? fallback_label() : rename.new_label();
+    }
+    return label;
   };
   for (Fix& fix : fixes) {
     fix.before_update = true;
-    for (const v1::Rename& rename : renames) {
-      if (rename.label() != fix.label || is_known(fix)) continue;
-      fix.label = rename.new_label().empty() ? fallback_label() : rename.new_label();
-    }
+    fix.label = MapLabels(fix.label, current_name).value_or("");
   }
-  std::erase_if(fixes, [&](const Fix& fix) { return !is_adjustable() || !is_known(fix); });
+  std::erase_if(fixes,
+                [&](const Fix& fix) { return !is_adjustable() || !CanGive(task(), labels, fix); });
 }
 
 void Servable::AddFix(const std::string& text, const std::string& label, bool renew) {
@@ -74,8 +84,7 @@ absl::Status LoadAdjustments(Catalog& catalog, Servable& target) {
   }
   // A fix for the fallback label ends with that setting.
   const std::vector<std::string> labels = target.Labels();
-  std::erase_if(target.fixes,
-                [&](const Fix& fix) { return !std::ranges::binary_search(labels, fix.label); });
+  std::erase_if(target.fixes, [&](const Fix& fix) { return !CanGive(target.task(), labels, fix); });
 
   const v1::Checkpoint& old_record = target.old_side.record;
   const v1::Checkpoint& new_record = target.new_side.record;

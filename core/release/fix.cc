@@ -14,10 +14,10 @@ absl::StatusOr<v1::Release> Publisher::Fix(const Call& call, const v1::FixReques
   if (start.earlier) return *start.earlier;
   const Servable& live = start.live;
   if (!live.is_adjustable()) {
-    return WithReason(
-        absl::FailedPreconditionError(absl::StrCat(
-            "a fix is for classifiers, and ", request.model(), " is ", live.task().traits().noun)),
-        reasons::kNotFixable, {{"model", request.model()}});
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat("a fix is for classifiers and taggers, and ",
+                                       request.model(), " is ", live.task().traits().noun)),
+                      reasons::kNotFixable, {{"model", request.model()}});
   }
   Warnings warnings;
   ASSIGN_OR_RETURN(Pins pins, PreparePins(registry_, predictors_, live, LabelNames(live),

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/printable.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/release/effects.h"
 #include "core/store/datasets.h"
 #include "core/store/uploads.h"
@@ -64,7 +65,7 @@ absl::StatusOr<Pins> PreparePins(Registry& registry, PredictorCache& predictors,
   *sources.Add() = rows;
   RETURN_IF_ERROR(RecordUploadUses(registry, sources, model));
   ASSIGN_OR_RETURN(Rows given, ReadSources(registry, model, sources, /*labelled=*/true));
-  RETURN_IF_ERROR(CheckAnswerFormat(live.task(), given));
+  RETURN_IF_ERROR(ConformRows(live, given));
   names.Respell(given, warnings);
   ASSIGN_OR_RETURN(Pins pins, PinsOf(live.model, given, names, reason));
   return CheckPins(predictors, live.key(), std::move(pins), live.model.min_score());
@@ -80,7 +81,8 @@ absl::StatusOr<v1::CreatePinsResponse> AddPins(Catalog& catalog, const std::stri
     const auto before = std::ranges::find(existing, pin.text(), &v1::Pin::text);
     const bool same = before != existing.end() && before->label() == pin.label();
     if (before != existing.end() && !same) {
-      response.add_warnings(absl::StrCat(NamePins({&*before, 1}), " is now ", Quoted(pin.label())));
+      response.add_warnings(
+          absl::StrCat(NamePins({&*before, 1}), " is now ", QuotedAnswer(pin.text(), pin.label())));
     }
     pin.set_override(override ||
                      (same && (before->override() || !before->override_ended_by().empty())));

@@ -28,9 +28,9 @@ std::vector<std::string> FieldsToChange(const v1::UpdateModelRequest& request) {
 absl::Status SetFallbackLabel(const std::string& label, const Servable& live, v1::Model& model) {
   model.set_fallback_label(label);
   if (label.empty()) return absl::OkStatus();
-  if (!live.is_adjustable())
-    return Refuse("a fallback label is for classifiers, and ", model.name(), " is ",
-                  live.task().traits().noun);
+  if (!live.task().traits().label_probabilities)
+    return Refuse("a fallback label is for classifiers that give one label, and ", model.name(),
+                  " is ", live.task().traits().noun);
   if (label.size() > kMaxLabelBytes || CleanLabel(label) != label || !IsPlainLabel(label)) {
     return Refuse(Quoted(label),
                   " cannot be a label: it is too long, is a tree, or would be read from a file as ",

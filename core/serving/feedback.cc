@@ -1,6 +1,7 @@
 #include "core/serving/feedback.h"
 
 #include "absl/log/log.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/evaluate/label_names.h"
 #include "core/evaluate/new_labels.h"
 #include "core/evaluate/review_sheet.h"
@@ -27,7 +28,7 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
       std::ranges::any_of(rows, IsFromReview))
     return Refuse("the rows of a review are no random sample of requests; send them as complaints");
   RETURN_IF_ERROR(About("feedback", CheckRows(rows, /*labelled=*/true)));
-  RETURN_IF_ERROR(About("feedback", CanonicalizeTrees(rows)));
+  RETURN_IF_ERROR(About("feedback", CanonicalizeAnswers(rows)));
   return rows;
 }
 
@@ -36,6 +37,8 @@ absl::StatusOr<Rows> RowsOf(const v1::SendFeedbackRequest& request) {
 absl::Status CheckFeedbackLabels(Registry& registry, const LiveModel& live, Rows rows) {
   const std::string& model = live.model.name();
   const auto next = Resolve(registry, model, {}, Otherwise::kPendingUpdate);
+  // The rows may be for an earlier release with another task, so a misfit is refused only later.
+  ConformRows(live.target, rows).IgnoreError();
   LabelNames names(live.target, next.ok() ? next->Labels() : std::vector<std::string>());
   Warnings said_later;
   names.Respell(rows, said_later);
@@ -88,7 +91,7 @@ absl::StatusOr<v1::SendFeedbackResponse> Count(Registry& registry, const LiveMod
     return absl::OkStatus();
   }));
   Warnings warnings;
-  RETURN_IF_ERROR(CheckAnswerFormat(answered.task(), rows));
+  RETURN_IF_ERROR(ConformRows(answered, rows));
   LabelNames names(answered);
   names.Respell(rows, warnings);
   names.WarnOfUnknown(rows, warnings);

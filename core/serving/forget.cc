@@ -4,6 +4,7 @@
 
 #include "absl/log/log.h"
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
 #include "core/base/wording.h"
 #include "core/data/label_spelling.h"
 #include "core/flips/count.h"
@@ -38,13 +39,21 @@ absl::StatusOr<int> EraseEverywhere(Registry& registry, std::string_view kind,
   return erased;
 }
 
+// A pair matches as a whole, or by either of its texts.
+bool IsAmong(const Texts& keys, std::string_view text) {
+  const auto [first, second] = SplitPair(text);
+  return keys.contains(SpellingKey(text)) ||
+         (!second.empty() &&
+          (keys.contains(SpellingKey(first)) || keys.contains(SpellingKey(second))));
+}
+
 // Returns whether the evaluation listed any row with one of the texts. Its figures stay.
 bool RemoveListedRows(const Texts& keys, v1::Evaluation& evaluation) {
   bool any = false;
   for (auto* rows : {evaluation.mutable_negative_flip_rows(),
                      evaluation.mutable_positive_flip_rows(), evaluation.mutable_wrong_rows()}) {
     const auto removed = std::ranges::remove_if(
-        *rows, [&](const v1::FlippedRow& row) { return keys.contains(SpellingKey(row.text())); });
+        *rows, [&](const v1::FlippedRow& row) { return IsAmong(keys, row.text()); });
     any |= !removed.empty();
     rows->erase(removed.begin(), removed.end());
   }
@@ -79,7 +88,7 @@ absl::Status EraseFromEvaluations(Registry& registry, const std::string& model, 
 // those.
 absl::Status NameHolders(Registry& registry, const std::string& model, const Texts& keys,
                          v1::ForgetTextsResponse& response) {
-  const auto matches = [&](const auto& row) { return keys.contains(SpellingKey(row.text())); };
+  const auto matches = [&](const auto& row) { return IsAmong(keys, row.text()); };
   ASSIGN_OR_RETURN(const std::vector<v1::Pin> pins, registry.List<v1::Pin>(model));
   for (const v1::Pin& pin : pins) {
     if (matches(pin)) response.add_pins(pin.id());
@@ -114,7 +123,7 @@ absl::StatusOr<v1::ForgetTextsResponse> ForgetTexts(Registry& registry,
   std::ranges::for_each(request.texts(), note);
   const auto due = [&](const store::v1::CollectedRow& row) {
     const bool is_due = keys.empty() ? static_cast<double>(row.time().seconds()) <= latest
-                                     : keys.contains(SpellingKey(row.text()));
+                                     : IsAmong(keys, row.text());
     if (is_due) note(row.text());
     return is_due;
   };

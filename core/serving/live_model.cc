@@ -17,6 +17,7 @@ void DescribeRelease(const Servable& target, v1::Model& model) {
   model.set_family(
       (target.alpha == Alpha::Old() ? target.old_side : target.new_side).record.family());
   model.set_task(ApiValueOf(target.task()));
+  model.set_input(target.input());
   if (model.blend() == v1::BLEND_KIND_UNSPECIFIED) model.set_blend(v1::BLEND_KIND_PLAIN);
 }
 
@@ -63,7 +64,7 @@ absl::StatusOr<LiveModel> ReadLive(Catalog& catalog, const std::string& name, Pi
   return live;
 }
 
-// A parser's answer quotes its text, so its overrides match only that very text.
+// A parser's or a tagger's answer quotes its text, so its overrides match only that very text.
 PredictorPtr ReaderOf(const LiveModel& live) {
   return live.target.task().traits().quotes_text ? nullptr : live.predictor.value_or(nullptr);
 }

@@ -3,6 +3,9 @@
 #include <cmath>
 
 #include "core/base/hash.h"
+#include "core/base/printable.h"
+#include "core/base/text_pair.h"
+#include "core/predict/text_input.h"
 #include "core/serving/prediction.h"
 #include "core/store/rows.h"
 
@@ -10,6 +13,10 @@ namespace noflip {
 namespace {
 
 constexpr int64_t kMaxRankedLabels = 262'144;  // In a reply.
+
+std::string_view SecondText(const v1::PredictRequest& request, int index) {
+  return request.text_pairs().empty() ? std::string_view() : request.text_pairs(index);
+}
 
 absl::Status CheckRequest(const v1::PredictRequest& request, const PredictHandler::Caller& caller) {
   if (!caller.may_preview &&
@@ -22,10 +29,15 @@ absl::Status CheckRequest(const v1::PredictRequest& request, const PredictHandle
     return absl::InvalidArgumentError(absl::StrCat("a request has at most 1,024 texts, not ",
                                                    request.texts_size(), "; send them in parts"));
   }
+  if (!request.text_pairs().empty() && request.text_pairs_size() != request.texts_size()) {
+    return Refuse("a request with ", Counted(request.texts_size(), "text"), " has ",
+                  request.text_pairs_size(), " in text_pairs; give one for each text");
+  }
   for (int i = 0; i < request.texts_size(); ++i) {
-    if (request.texts(i).size() <= kMaxTextBytes) continue;
-    return absl::InvalidArgumentError(absl::StrCat("text ", i + 1, " has ", request.texts(i).size(),
-                                                   " bytes; the limit is 256 KiB"));
+    const size_t bytes = request.texts(i).size() + SecondText(request, i).size();
+    if (bytes <= kMaxTextBytes) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("text ", i + 1, " has ", bytes, " bytes; the limit is 256 KiB"));
   }
   if (request.top_k() < 0) return absl::InvalidArgumentError("top_k cannot be negative");
   return Alpha::From(request.alpha()).status();
@@ -58,7 +70,7 @@ bool IsForCanary(const v1::PredictRequest& request, const LiveModel& live) {
     return request.release() == canary.release();
   std::string key = absl::StrCat(request.model(), "/", canary.checkpoint(), "/", request.user());
   for (int i = 0; request.user().empty() && i < request.texts_size(); ++i)
-    absl::StrAppend(&key, "/", request.texts(i));
+    absl::StrAppend(&key, "/", request.texts(i), SecondText(request, i));
   return std::ldexp(static_cast<double>(StableHash(key)), -64) < canary.share();
 }
 
@@ -67,6 +79,7 @@ bool IsForCanary(const v1::PredictRequest& request, const LiveModel& live) {
 absl::StatusOr<std::optional<WeightsKey>> Choose(Registry& registry, const LiveModel& live,
                                                  const v1::PredictRequest& request,
                                                  const PredictHandler::Caller& caller,
+                                                 std::span<const std::string_view> texts,
                                                  v1::PredictResponse& response) {
   Which which = Which::Of(request);
   // A caller that always sends an alpha must not fail when a rollback leaves a checkpoint alone.
@@ -82,6 +95,7 @@ absl::StatusOr<std::optional<WeightsKey>> Choose(Registry& registry, const LiveM
                      " is not released, and the role predict needs allow=unreleased "
                      "to ask it; an earlier release can be named as `release`"));
   }
+  for (const std::string_view text : texts) RETURN_IF_ERROR(CheckInput(target.input(), text));
   ASSIGN_OR_RETURN(const Alpha alpha,
                    Alpha::From(target.update ? asked.value_or(target.alpha.value()) : 0));
   if (!target.update && asked.value_or(0) != 0) {
@@ -113,14 +127,17 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
   v1::PredictResponse response;
   response.set_canary(IsForCanary(request, *live));
   if (response.canary()) live = std::shared_ptr(live->canary);
+  std::vector<std::string> joined(request.texts_size());
+  for (int i = 0; i < request.texts_size(); ++i)
+    joined[i] = JoinPair(request.texts(i), SecondText(request, i));
+  const std::vector<std::string_view> texts(joined.begin(), joined.end());
   ASSIGN_OR_RETURN(const std::optional<WeightsKey> other,
-                   Choose(registry_, *live, request, caller, response));
+                   Choose(registry_, *live, request, caller, texts, response));
   const bool is_live = !other;
   ASSIGN_OR_RETURN(const PredictorPtr predictor,
                    other ? previews_.Acquire(*other, caller.abandoned) : live->predictor);
   RETURN_IF_ERROR(CheckReplySize(request, *predictor));
 
-  const std::vector<std::string_view> texts(request.texts().begin(), request.texts().end());
   ASSIGN_OR_RETURN(
       const std::vector<Answer> answers,
       batcher_.Predict({*predictor, texts, request.top_k(), is_live, caller.abandoned}));
@@ -130,7 +147,7 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
       request.has_overrides() ? request.overrides() && !response.release().empty() : is_live;
   for (size_t i = 0; i < answers.size(); ++i) {
     v1::Prediction& prediction = *response.add_predictions() =
-        PredictionOf(answers[i], live->model);
+        PredictionOf(texts[i], answers[i], live->model);
     const std::string* forced =
         overrides ? live->overrides.Find(texts[i], response.release()) : nullptr;
     if (forced != nullptr) Override(texts[i], *forced, live->model, prediction);
@@ -143,11 +160,14 @@ absl::StatusOr<v1::PredictResponse> PredictHandler::Predict(const v1::PredictReq
   const AnswerFormat& format = *live->format;
   for (int i = 0; i < request.texts_size(); ++i) {
     const v1::Prediction& prediction = response.predictions(i);
+    std::vector<std::string> parts;
+    for (const v1::LabelScore& label : prediction.labels()) parts.push_back(label.label());
+    for (const v1::Entity& entity : prediction.entities()) parts.push_back(entity.label());
     observer_.OnLiveAnswer(
         model, {format.MainLabel(prediction.label()),
                 answers[i].rejected_score.value_or(answers[i].score), prediction.abstained(),
                 prediction.overridden(), prediction.truncated(), prediction.guarded(),
-                prediction.earlier_models(), prediction.fixed(), response.release()});
+                prediction.earlier_models(), prediction.fixed(), response.release(), parts});
   }
   shadow_.Sample(*live, texts, answers);
   kept_texts_.Offer(live->model, texts);

@@ -1,5 +1,7 @@
 #include "core/serving/prediction.h"
 
+#include "core/data/characters.h"
+
 namespace noflip {
 namespace {
 
@@ -26,9 +28,32 @@ v1::Intent MessageOf(const Tree& tree) {
   return root;
 }
 
+void SetStructure(std::string_view text, const Answer& answer, v1::Prediction& prediction) {
+  prediction.clear_tree();
+  prediction.clear_labels();
+  prediction.clear_entities();
+  if (!answer.tree.empty()) *prediction.mutable_tree() = MessageOf(answer.tree);
+  const bool has_entities = !answer.parts.empty() && answer.parts[0].end > 0;
+  const Characters characters(has_entities ? text : "");
+  for (const Part& part : answer.parts) {
+    if (!has_entities) {
+      v1::LabelScore& label = *prediction.add_labels();
+      label.set_label(part.label);
+      label.set_score(part.score);
+      continue;
+    }
+    v1::Entity& entity = *prediction.add_entities();
+    entity.set_label(part.label);
+    entity.set_text(characters.Slice(part.begin, part.end));
+    entity.set_start(part.begin);
+    entity.set_end(part.end);
+    entity.set_score(part.score);
+  }
+}
+
 }  // namespace
 
-v1::Prediction PredictionOf(const Answer& answer, const v1::Model& model) {
+v1::Prediction PredictionOf(std::string_view text, const Answer& answer, const v1::Model& model) {
   v1::Prediction prediction;
   prediction.set_label(answer.label);
   prediction.set_score(answer.rejected_score.value_or(answer.score));
@@ -43,7 +68,7 @@ v1::Prediction PredictionOf(const Answer& answer, const v1::Model& model) {
     entry.set_label(label);
     entry.set_score(score);
   }
-  if (!answer.tree.empty()) *prediction.mutable_tree() = MessageOf(answer.tree);
+  SetStructure(text, answer, prediction);
   return prediction;
 }
 
@@ -55,9 +80,8 @@ void Override(std::string_view text, const std::string& answer, const v1::Model&
   prediction.set_fixed(false);
   prediction.set_overridden(true);
   prediction.set_guarded(false);
-  prediction.clear_tree();
   const absl::StatusOr<Answer> read = FormatOf(answer).Read(text, answer);
-  if (read.ok() && !read->tree.empty()) *prediction.mutable_tree() = MessageOf(read->tree);
+  SetStructure(text, read.value_or(Answer()), prediction);
 }
 
 }  // namespace noflip

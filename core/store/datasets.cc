@@ -118,7 +118,7 @@ absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
     ASSIGN_OR_RETURN(Rows rows, ReadSource(registry, model, source));
     const std::string& name = source.name().empty() ? source.dataset() : source.name();
     absl::Status valid = CheckRows(rows, labelled);
-    if (valid.ok() && labelled) valid = CanonicalizeTrees(rows);
+    if (valid.ok() && labelled) valid = CanonicalizeAnswers(rows);
     RETURN_IF_ERROR(About(name.empty() ? "the rows given" : Printable(name), valid));
     RETURN_IF_ERROR(CheckRowsSize(all.size() + rows.size(), 0));
     std::ranges::move(rows, std::back_inserter(all));

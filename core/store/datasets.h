@@ -28,7 +28,7 @@ std::string AddDerivedDataset(Catalog& catalog, std::string_view model, const Wr
 absl::StatusOr<Rows> ReadDataset(Registry& registry, std::string_view id);
 
 // Reads and concatenates the rows of all `sources`. Each source goes through CheckRows and, if
-// `labelled`, through CanonicalizeTrees. Errors name the source.
+// `labelled`, through CanonicalizeAnswers. Errors name the source.
 absl::StatusOr<Rows> ReadSources(Registry& registry, std::string_view model,
                                  const google::protobuf::RepeatedPtrField<v1::RowSource>& sources,
                                  bool labelled);

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/base/text_pair.h"
 #include "core/data/answer.h"
 
 namespace noflip {
@@ -27,7 +28,7 @@ absl::Status CheckRowsSize(size_t rows, size_t bytes) {
   return absl::InvalidArgumentError("a set of rows has at most 5,000,000 rows and 1 GiB");
 }
 
-absl::Status CanonicalizeTrees(std::span<v1::Row> rows) {
+absl::Status CanonicalizeAnswers(std::span<v1::Row> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     v1::Row& row = rows[i];
     absl::StatusOr<std::string> plain = NormalizeAnswer(row.text(), row.label());
@@ -42,7 +43,7 @@ absl::Status CheckRows(std::span<const v1::Row> rows, bool labelled) {
   if (rows.empty()) return absl::InvalidArgumentError("there are no rows");
   for (size_t i = 0; i < rows.size(); ++i) {
     absl::Status status = CheckRow(rows[i]);
-    if (absl::StripAsciiWhitespace(rows[i].text()).empty()) {
+    if (absl::StripAsciiWhitespace(SplitPair(rows[i].text()).first).empty()) {
       status = absl::InvalidArgumentError("the text is empty");
     } else if (labelled && rows[i].label().empty()) {
       status = absl::InvalidArgumentError(

@@ -26,9 +26,9 @@ inline constexpr size_t kMaxRowsBytes = 1 << 30;
 absl::Status CheckRow(const v1::Row& row);
 absl::Status CheckRowsSize(size_t rows, size_t bytes);
 
-// Rewrites each label that is a tree in its canonical form, or returns an error for the first
-// malformed one.
-absl::Status CanonicalizeTrees(std::span<v1::Row> rows);
+// Rewrites each label that is a tree or a list in its canonical form, or returns an error for the
+// first malformed one.
+absl::Status CanonicalizeAnswers(std::span<v1::Row> rows);
 
 // Returns an error for the first row that fails CheckRow, lacks a text or, if `labelled`, lacks a
 // label. Errors count rows from 1.

@@ -21,10 +21,12 @@ Classifier::Classifier()
             .noun = "a classifier",
             .format = PlainLabelFormat(),
             .on_other_format =
-                "a classifier's answers are not trees; give a parser a model of its own",
+                "a classifier gives a text one label; give trees, lists of labels or entities a "
+                "model of their own",
             .model_class = "ForSequenceClassification",
             .problem_type = "single_label_classification",
-            .label_probabilities = true}) {}
+            .label_probabilities = true,
+            .pools = true}) {}
 
 Layout Classifier::HeadLayout(const EncoderConfig& config, int64_t labels) const {
   const Architecture::ClassifierHead& head = config.architecture->classifier;
@@ -83,7 +85,7 @@ double Classifier::Loss(const ForwardPass& pass, std::span<const LabelMap> heads
     if (!example.actions.empty()) {
       const LabelMap& head = heads[example.head];
       std::vector<float> pooled = head.Pool(logits);
-      loss += CrossEntropy(pooled, example.actions[0].index, example.weight * scale);
+      loss += LossOfLogits(pooled, example.actions, example.weight * scale);
       for (size_t label = 0; label < pooled.size(); ++label)
         all.gradient(text)[head.BestRow(label, logits)] = pooled[label];
     }

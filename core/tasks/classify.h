@@ -22,12 +22,15 @@ class Classifier : public Task {
   Graph BuildGraph(const EncoderConfig& config) const override;
 
   absl::StatusOr<std::vector<Action>> ActionsFor(const LabelMap& labels, const Encoding& text,
-                                                 std::string_view answer) const final;
+                                                 std::string_view answer) const override;
   double Loss(const ForwardPass& pass, std::span<const LabelMap> heads,
-              std::span<const EncodedExample> examples, double scale) const final;
+              std::span<const EncodedExample> examples, double scale) const override;
   absl::StatusOr<std::vector<Answer>> Decode(const ForwardPass& pass, const LabelMap& labels,
                                              std::span<const Encoding* const> texts,
-                                             const AnswerOptions& options) const final;
+                                             const AnswerOptions& options) const override;
+
+ protected:
+  explicit Classifier(Traits traits) : Task(std::move(traits)) {}
 };
 
 // The answer in one text's finite `logits`. Of equally likely labels, the earlier comes first.

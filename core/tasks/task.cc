@@ -11,9 +11,11 @@ namespace noflip {
 
 const Task& ClassifyTask();
 const Task& ParseTask();
+const Task& MultiLabelTask();
+const Task& TagTask();
 
 std::span<const Task* const> Tasks() {
-  static const std::array kTable = {&ClassifyTask(), &ParseTask()};
+  static const std::array kTable = {&ClassifyTask(), &ParseTask(), &MultiLabelTask(), &TagTask()};
   return kTable;
 }
 
@@ -44,6 +46,29 @@ Layout LayoutOf(const Config& config, int64_t labels) {
   return layout;
 }
 
+std::vector<std::string> LabelsOfRows(const Task& task, std::span<const std::string> rows) {
+  absl::flat_hash_set<std::string> seen = {""};
+  std::vector<std::string> labels;
+  for (const std::string& row : rows) {
+    std::string label = task.LabelOfRow(row);
+    if (seen.insert(label).second) labels.push_back(std::move(label));
+  }
+  return labels;
+}
+
+std::vector<std::string> WithRowsFor(const Task& task, std::vector<std::string> rows,
+                                     std::span<const std::string> labels) {
+  const LabelMap had(LabelsOfRows(task, rows));
+  absl::flat_hash_set<std::string> seen(rows.begin(), rows.end());
+  for (const std::string& label : labels) {
+    if (had.Find(label)) continue;
+    for (std::string& row : task.RowsFor(label)) {
+      if (seen.insert(row).second) rows.push_back(std::move(row));
+    }
+  }
+  return rows;
+}
+
 absl::Status CheckLabels(const std::vector<std::string>& labels, const Task& task) {
   if (labels.size() < 2) {
     return Refuse(task.traits().noun, " needs at least two labels, and this has ",
@@ -58,7 +83,7 @@ absl::Status CheckLabels(const std::vector<std::string>& labels, const Task& tas
       return Refuse("duplicate label ", Quoted(label), ": labels go by name, so give each its own");
     }
   }
-  return task.format().CheckLabels(labels);
+  return task.CheckRows(labels);
 }
 
 absl::Status NoSuchLabel(std::string_view label) {

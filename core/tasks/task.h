@@ -25,13 +25,14 @@ struct Config : EncoderConfig {
 
 // What to work out for each text, besides its answer.
 struct AnswerOptions {
-  // kLogits has one for each row of the head, and kProbabilities one for each label.
+  // kLogits has one for each row of the head, and kProbabilities one for each label. A tagger gives
+  // so many logits for each token, and so many probabilities for each word.
   enum class Distribution { kNone, kLogits, kProbabilities };
 
   int top_k = 0;  // How many of the likeliest labels to list.
   // The right answer of each text, or none. With them, each answer has its loss.
   std::span<const std::string_view> truths;
-  Distribution distribution = Distribution::kNone;  // Only for a task with `label_probabilities`.
+  Distribution distribution = Distribution::kNone;  // Only for an adjustable task.
   bool state = false;                               // So is this.
 };
 
@@ -42,6 +43,14 @@ struct ForwardPass {
   Variable output;
   const Parameters& parameters;
   Tape& tape;
+};
+
+// An earlier model's answer, for a guard.
+struct Preference {
+  // Under this model's names. A part whose label gets no bonus has an empty one.
+  Parts parts;
+  absl::FunctionRef<bool(const std::string&)> is_guarded;  // Whether a label may be held back.
+  double bonus = 0;                                        // In logits.
 };
 
 // What a model does with its encoder's states: its head, its loss and its decoding. Each task has a
@@ -71,7 +80,10 @@ class Task {
     // An answer is one choice among the labels, so the model gives each label a probability.
     // Distillation, ensembles and changes to a text's tokens all need that.
     bool label_probabilities = false;
-    bool quotes_text = false;  // Its encodings carry the text, and each token's place in it.
+    // Its head reads one state for the whole text, and so may be a pooled head.
+    bool pools = false;
+    bool has_thresholds = false;  // See FitThresholds.
+    bool quotes_text = false;     // Its encodings carry the text, and each token's place in it.
     size_t max_tokens_per_pass = SIZE_MAX;
     std::optional<TrainingDefaults> training;
   };
@@ -80,6 +92,22 @@ class Task {
 
   const Traits& traits() const { return traits_; }
   const AnswerFormat& format() const { return traits_.format; }
+
+  // Whether its answers can be changed after its weights, by a guard and by fixes.
+  bool is_adjustable() const { return traits_.label_probabilities || format().parts() != nullptr; }
+
+  // The rows of a head have names, which for most tasks are the labels in its answers. These three
+  // are for a task whose rows have other names, such as B-PER. A row of no label has the label "",
+  // and a row that is renamed to "" is dropped.
+  virtual std::vector<std::string> RowsFor(const std::string& label) const { return {label}; }
+  virtual std::string LabelOfRow(const std::string& row) const { return row; }
+  virtual std::string RenamedRow(const std::string& /*row*/, const std::string& label) const {
+    return label;
+  }
+  // Refuses names that its rows cannot have.
+  virtual absl::Status CheckRows(std::span<const std::string> rows) const {
+    return format().CheckLabels(rows);
+  }
 
   // Gives the task's settings the values that suit a new head on this encoder.
   virtual void Configure(EncoderConfig& /*config*/) const {}
@@ -106,6 +134,26 @@ class Task {
                                                      std::span<const Encoding* const> texts,
                                                      const AnswerOptions& options) const = 0;
 
+  // For a task that `pools`: returns the loss of one text's logits, which are one for each label,
+  // and replaces them with its gradient times `scale`.
+  virtual double LossOfLogits(std::span<float> logits, std::span<const Action> actions,
+                              double scale) const {
+    return CrossEntropy(logits, actions[0].index, scale);
+  }
+
+  // For a task whose answers have parts: changes each part of `answer` to what was preferred, where
+  // the bonus is enough for that. The answer must have its probabilities.
+  virtual void Prefer(const Preference& /*preference*/, const LabelMap& /*labels*/,
+                      Answer& /*answer*/) const {}
+
+  // For a task that `has_thresholds`: the logit above which each label should be given, judging by
+  // answers that have their logits.
+  virtual std::vector<float> FitThresholds(const LabelMap& /*labels*/,
+                                           std::span<const Answer> /*answers*/,
+                                           std::span<const std::string_view> /*truths*/) const {
+    return {};
+  }
+
  protected:
   explicit Task(Traits traits) : traits_(std::move(traits)) {}
 
@@ -128,6 +176,13 @@ std::vector<Setting> SettingsOf(const Config& config);
 // Every tensor of a model whose head has `labels` rows. Whatever is done to weights loops over
 // this.
 Layout LayoutOf(const Config& config, int64_t labels);
+
+// The labels that a head with these rows answers with, each once.
+std::vector<std::string> LabelsOfRows(const Task& task, std::span<const std::string> rows);
+
+// `rows`, followed by rows for those `labels` that have none.
+std::vector<std::string> WithRowsFor(const Task& task, std::vector<std::string> rows,
+                                     std::span<const std::string> labels);
 
 // Refuses names that the task's head cannot have: fewer than two, or repeated, empty or not UTF-8.
 absl::Status CheckLabels(const std::vector<std::string>& labels, const Task& task);

@@ -130,8 +130,25 @@ absl::StatusOr<SubwordModel> ReadUnigram(const JsonNode& node, Vocabulary& vocab
   return Unigram(vocabulary.BuildTrie(), std::move(scores), unknown_id);
 }
 
+std::vector<PostProcessor::PairItem> ReadPairTemplate(const JsonNode& node) {
+  using Item = PostProcessor::PairItem;
+  std::vector<Item> items;
+  for (const JsonNode& item : node["pair"].Items()) {
+    if (const JsonNode text = item["Sequence"]; !text.is_null()) {
+      items.push_back({text["id"].String() == "A" ? Item::kFirstText : Item::kSecondText,
+                       text["type_id"].Id()});
+      continue;
+    }
+    const JsonNode special = item["SpecialToken"];
+    for (const JsonNode& id : node["special_tokens"][special["id"].String()]["ids"].Items())
+      items.push_back({id.Id(), special["type_id"].Id()});
+  }
+  if (items.empty()) items = {{Item::kFirstText}, {Item::kSecondText, 1}};
+  return items;
+}
+
 absl::StatusOr<PostProcessor> ReadTemplate(const JsonNode& node) {
-  PostProcessor post_processor;
+  PostProcessor post_processor{.pair = ReadPairTemplate(node)};
   int texts = 0;
   for (const JsonNode& item : node["single"].Items()) {
     const JsonNode special = item["SpecialToken"];
@@ -228,10 +245,11 @@ absl::StatusOr<PostProcessor> ReadPostProcessor(const JsonNode& node) {
   if (type == "TemplateProcessing") return ReadTemplate(node);
   const bool roberta = type == "RobertaProcessing";
   if (!roberta && type != "BertProcessing") return Unsupported("post-processor", type);
-  return PostProcessor{.before = {node["cls"].Pair().second.Id()},
-                       .after = {node["sep"].Pair().second.Id()},
-                       .trim_offsets = roberta && node["trim_offsets"].Bool(true),
-                       .keep_prefix_space = node["add_prefix_space"].Bool(true)};
+  PostProcessor post_processor = (roberta ? PostProcessor::AsRoberta : PostProcessor::AsBert)(
+      node["cls"].Pair().second.Id(), node["sep"].Pair().second.Id());
+  post_processor.trim_offsets = roberta && node["trim_offsets"].Bool(true);
+  post_processor.keep_prefix_space = node["add_prefix_space"].Bool(true);
+  return post_processor;
 }
 
 }  // namespace noflip

@@ -125,7 +125,9 @@ absl::StatusOr<Files> ResolveOrThrow(const Files& files, const TokenizerContext&
   for (const json& token : given.extra_tokens) {
     settings["additional_special_tokens"].push_back(ContentOf(token));
   }
-  if (chosen->is_generic()) {
+  if (const json& inputs = FieldOf(given.values, "model_input_names"); inputs.is_array()) {
+    settings["model_input_names"] = inputs;
+  } else if (chosen->is_generic()) {
     // Some versions of transformers would add token_type_ids, which DistilBERT does not take.
     settings["model_input_names"] = json::array({"input_ids", "attention_mask"});
   }

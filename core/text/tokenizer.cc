@@ -1,6 +1,7 @@
 #include "core/text/tokenizer.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <utility>
 
@@ -41,7 +42,9 @@ class EncodingPass {
  private:
   void AddSpecial(const std::vector<int32_t>& ids) {
     encoding_.ids.insert(encoding_.ids.end(), ids.begin(), ids.end());
-    if (with_offsets_) encoding_.offsets.resize(encoding_.ids.size());
+    if (!with_offsets_) return;
+    encoding_.offsets.resize(encoding_.ids.size());
+    encoding_.roles.resize(encoding_.ids.size(), TokenRole::kSpecial);
   }
 
   // Drops all but the last `count` of the text's own tokens.
@@ -54,6 +57,7 @@ class EncodingPass {
     };
     cut(encoding_.ids);
     if (with_offsets_) cut(encoding_.offsets);
+    if (with_offsets_) cut(encoding_.roles);
     encoding_.truncated = true;
   }
 
@@ -71,13 +75,16 @@ class EncodingPass {
     pieces_.clear();
     parts_.model(word.chars, pieces_);
     return std::ranges::all_of(pieces_, [&](const Piece& piece) {
-      return AddToken(piece.id, word.Slice(piece.begin, piece.end));
+      const bool continues = piece.begin > 0 && parts_.marks_continuations;
+      return AddToken(piece.id, word.Slice(piece.begin, piece.end),
+                      continues ? TokenRole::kContinuesWord : TokenRole::kStartsWord);
     });
   }
 
-  bool AddToken(int32_t id, TextView place) {
+  bool AddToken(int32_t id, TextView place, TokenRole role = TokenRole::kStartsWord) {
     if (--remaining_ < 0) return false;
     if (with_offsets_) encoding_.offsets.push_back(OffsetsOf(place));
+    if (with_offsets_) encoding_.roles.push_back(role);
     encoding_.ids.push_back(id);
     return true;
   }
@@ -105,6 +112,16 @@ class EncodingPass {
   std::vector<Piece> pieces_;
   Encoding encoding_;
 };
+
+// How many tokens each of two texts keeps, if together they may have `budget`. This is Hugging
+// Face's "longest_first". The longer text gets an odd token, and in a tie the second does.
+std::array<int64_t, 2> ShareBudget(std::array<int64_t, 2> lengths, int64_t budget) {
+  if (lengths[0] + lengths[1] <= budget) return lengths;
+  const size_t shorter = lengths[0] > lengths[1] ? 1 : 0;
+  lengths[shorter] = std::min(lengths[shorter], budget / 2);
+  lengths[1 - shorter] = budget - lengths[shorter];
+  return lengths;
+}
 
 // One setting can be saved in many ways, so settings are compared by what they do to this text.
 constexpr std::string_view kSample = "wake Me, Café ÉCOLE 北京!";
@@ -135,6 +152,40 @@ Encoding Tokenizer::Encode(std::string_view text, int max_tokens) const {
 
 Encoding Tokenizer::EncodeWithOffsets(std::string_view text, int max_tokens) const {
   return EncodingPass(*parts_, /*with_offsets=*/true).Run(text, max_tokens);
+}
+
+Encoding Tokenizer::EncodePair(std::string_view text, std::string_view text_pair,
+                               int max_tokens) const {
+  using Item = PostProcessor::PairItem;
+  const PostProcessor& around = parts_->post_processor;
+  const auto own_tokens = [&](std::string_view one) {
+    const std::vector<int32_t> ids = Encode(one, std::numeric_limits<int>::max()).ids;
+    return std::vector(ids.begin() + std::ssize(around.before),
+                       ids.end() - std::ssize(around.after));
+  };
+  const std::array texts = {own_tokens(text), own_tokens(text_pair)};
+  const std::array<int64_t, 2> lengths = {std::ssize(texts[0]), std::ssize(texts[1])};
+  const int64_t special =
+      std::ranges::count_if(around.pair, [](Item item) { return item.id >= 0; });
+  const std::array kept = ShareBudget(lengths, std::max<int64_t>(max_tokens - special, 0));
+
+  Encoding encoding{.truncated = kept != lengths};
+  for (const Item& item : around.pair) {
+    if (item.id >= 0) {
+      encoding.ids.push_back(item.id);
+    } else {
+      const size_t which = item.id == Item::kFirstText ? 0 : 1;
+      const auto first =
+          texts[which].begin() + (parts_->truncates_left ? lengths[which] - kept[which] : 0);
+      encoding.ids.insert(encoding.ids.end(), first, first + kept[which]);
+    }
+    encoding.types.resize(encoding.ids.size(), parts_->gives_token_types ? item.type : 0);
+  }
+  // An odd template may have no special token, or a text twice.
+  if (encoding.ids.empty()) return Encode("", max_tokens);
+  encoding.ids.resize(std::min<size_t>(encoding.ids.size(), max_tokens));
+  encoding.types.resize(encoding.ids.size());
+  return encoding;
 }
 
 int32_t Tokenizer::max_id() const { return parts_->max_id; }

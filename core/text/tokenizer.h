@@ -30,6 +30,8 @@ class Tokenizer {
   // kept. It never fails: each byte of invalid UTF-8 is read as U+FFFD.
   Encoding Encode(std::string_view text, int max_tokens) const;
   Encoding EncodeWithOffsets(std::string_view text, int max_tokens) const;
+  // Two texts as one input. If they are too long, the longer loses tokens first.
+  Encoding EncodePair(std::string_view text, std::string_view text_pair, int max_tokens) const;
 
   // The largest id that Encode can give.
   int32_t max_id() const;

@@ -35,6 +35,16 @@ JsonNode OverridingSettings(const JsonNode& config) {
   return found != nullptr && found->is_generic() ? JsonNode() : config;
 }
 
+// Whether transformers passes token_type_ids to the model. The other classes that do not, such as
+// RoBERTa's, have only the type 0 in their templates.
+bool GivesTokenTypes(const JsonNode& config) {
+  if (const JsonNode names = config["model_input_names"]; !names.is_null()) {
+    return std::ranges::any_of(
+        names.Items(), [](const JsonNode& name) { return name.String() == "token_type_ids"; });
+  }
+  return !config["tokenizer_class"].String("").starts_with("DistilBert");
+}
+
 absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const JsonNode& config) {
   ASSIGN_OR_RETURN(const JsonNode root, JsonNode::Parse(text));
   const JsonNode settings = OverridingSettings(config);
@@ -49,6 +59,8 @@ absl::StatusOr<TokenizerParts> ReadTokenizerJson(std::string_view text, const Js
   ASSIGN_OR_RETURN(parts.pre_tokenizer, ReadPreTokenizer(root["pre_tokenizer"], settings));
   ASSIGN_OR_RETURN(parts.model, ReadSubwordModel(root["model"], vocabulary));
   ASSIGN_OR_RETURN(parts.post_processor, ReadPostProcessor(root["post_processor"]));
+  parts.gives_token_types = GivesTokenTypes(config);
+  parts.marks_continuations = !root["model"]["continuing_subword_prefix"].String("").empty();
   for (const JsonNode& entry : root["added_tokens"].Items()) {
     ReadAddedToken(entry["content"].String(), entry["id"].Id(), entry, /*special=*/false,
                    vocabulary, parts);
@@ -133,7 +145,7 @@ absl::StatusOr<TokenizerParts> ReadVocabTxt(std::string_view text, const Files& 
   }
   parts.model = WordPiece(std::move(subwords), U"##", ids["unk_token"], kBertMaxWordLength);
   vocabulary.set_unknown_id(ids["unk_token"]);
-  parts.post_processor = {.before = {ids["cls_token"]}, .after = {ids["sep_token"]}};
+  parts.post_processor = PostProcessor::AsBert(ids["cls_token"], ids["sep_token"]);
   vocabulary.Summarize(parts);
   return parts;
 }

@@ -53,6 +53,7 @@ void Vocabulary::Summarize(TokenizerParts& parts) {
   parts.unknown_id = unknown_id_;
   for (const int32_t id : parts.post_processor.before) parts.max_id = std::max(parts.max_id, id);
   for (const int32_t id : parts.post_processor.after) parts.max_id = std::max(parts.max_id, id);
+  for (const auto& item : parts.post_processor.pair) parts.max_id = std::max(parts.max_id, item.id);
 }
 
 }  // namespace noflip

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "core/base/text_pair.h"
 
 namespace noflip {
 namespace {
@@ -35,17 +36,20 @@ std::string WordsOfLabel(std::string_view label) {
 
 std::vector<Example> LabelsAsRows(std::span<const Example> examples,
                                   std::span<const std::string_view> held_out) {
-  std::set<std::string_view> labels;
+  if (examples.empty() || IsPair(examples[0].text)) return {};
+  const AnswerFormat& format = FormatOf(examples[0].label);
+  std::set<std::string> labels;
   std::set<std::string> texts;
   for (const Example& example : examples) {
-    labels.insert(example.label);
+    for (std::string& label : format.Labels(example.label)) labels.insert(std::move(label));
     texts.insert(absl::AsciiStrToLower(example.text));
   }
   for (const std::string_view text : held_out) texts.insert(absl::AsciiStrToLower(text));
   std::vector<Example> rows;
-  for (const std::string_view label : labels) {
+  for (const std::string& label : labels) {
     const std::string words = WordsOfLabel(label);
-    if (!words.empty() && texts.insert(words).second) rows.push_back({words, std::string(label)});
+    if (!words.empty() && texts.insert(words).second)
+      rows.push_back({words, format.Adopt(label).value_or(label)});
   }
   return rows;
 }

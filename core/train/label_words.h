@@ -12,7 +12,7 @@ namespace noflip {
 std::string WordsOfLabel(std::string_view label);
 
 // Returns each label's name as one more example of it, unless that text is among the examples or
-// the `held_out` texts already.
+// the `held_out` texts already. Pairs of texts get none.
 std::vector<Example> LabelsAsRows(std::span<const Example> examples,
                                   std::span<const std::string_view> held_out);
 

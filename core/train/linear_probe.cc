@@ -108,8 +108,7 @@ struct LogisticRegression {
     for (size_t i = 0; i < examples.size(); ++i) {
       const std::span<const float> own = std::span(logits).subspan(i * rows, rows);
       std::vector<float> pooled = labels.Pool(own);
-      loss += examples[i].weight *
-              CrossEntropy(pooled, labels.Find(examples[i].label).value_or(0), examples[i].weight);
+      loss += examples[i].weight * task.LossOfLogits(pooled, actions[i], examples[i].weight);
       for (size_t label = 0; label < pooled.size(); ++label)
         by_logit[i * rows + labels.BestRow(label, own)] = pooled[label];
     }
@@ -132,6 +131,8 @@ struct LogisticRegression {
   LabelMap labels;
   int64_t rows;
   int64_t frozen;
+  const Task& task;
+  std::span<const std::vector<Action>> actions;  // Of each example.
 };
 
 }  // namespace
@@ -151,6 +152,12 @@ absl::StatusOr<CheckpointPtr> FitLinearProbe(const LoadedCheckpoint& start,
     sample.push_back(std::move(name));
   }
 
+  const LabelMap head(labels);
+  std::vector<std::vector<Action>> actions;
+  for (const Example& example : sample) {
+    // The answer of a task that pools does not depend on the text's tokens.
+    ASSIGN_OR_RETURN(actions.emplace_back(), start.task().ActionsFor(head, {}, example.label));
+  }
   Weights weights = start.weights();
   const bool sets_norm = frozen == 0 && !IsSetFitHead(start.config().pooling);
   if (sets_norm) {
@@ -163,8 +170,9 @@ absl::StatusOr<CheckpointPtr> FitLinearProbe(const LoadedCheckpoint& start,
 
   return CatchExceptions([&]() -> absl::StatusOr<CheckpointPtr> {
     const Kernels& kernels = backend.kernels();
-    const LogisticRegression regression{
-        kernels, weights, sample, kernels.Upload(inputs, width), LabelMap(labels), rows, frozen};
+    const LogisticRegression regression{kernels, weights, sample, kernels.Upload(inputs, width),
+                                        head,    rows,    frozen, start.task(),
+                                        actions};
     int done = 0;
     const auto objective = [&](const std::vector<double>& x,
                                std::vector<double>& gradient) -> absl::StatusOr<double> {

@@ -37,7 +37,7 @@ absl::Status CheckSuits(const Method& method, const Task& task) {
   if (!method.needs_label_probabilities || task.traits().label_probabilities)
     return absl::OkStatus();
   return Refuse("the method ", method.name, " is for classifiers; ", task.traits().noun,
-                " takes any other, such as finetune");
+                " takes finetune, or any other but varied and distill");
 }
 
 }  // namespace noflip

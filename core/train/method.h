@@ -55,6 +55,7 @@ struct Method {
   bool needs_fisher = false;
   bool from_pretrained = false;  // From the pretrained encoder, and not from old.
   bool needs_label_probabilities = false;
+  bool needs_single_texts = false;
   bool suits_first_checkpoint = false;  // It needs no old model.
   bool needs_one_head = false;          // It compares the head with old's.
 };

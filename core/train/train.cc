@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/base/text_pair.h"
 #include "core/train/batches.h"
 #include "core/train/callback.h"
 #include "core/train/examples.h"
@@ -98,6 +99,10 @@ absl::StatusOr<CheckpointPtr> Train(const CheckpointPtr& start,
     RETURN_IF_ERROR(CheckRecipe(recipe));
     RETURN_IF_ERROR(CheckSuits(*method, start->task()));
     RETURN_IF_ERROR(CheckContinues(*start, labels));
+    if (method->needs_single_texts && !examples.empty() && IsPair(examples[0].text)) {
+      return Refuse("the method ", method->name,
+                    " is for single texts; pairs take any other, such as finetune");
+    }
     if (method->needs_fisher && auxiliary.fisher == nullptr) {
       return absl::InternalError(absl::StrCat(method->name, " was given no Fisher information"));
     }

@@ -4,9 +4,11 @@
 #include "core/base/error_info.h"
 #include "core/base/printable.h"
 #include "core/base/reasons.h"
+#include "core/base/text_pair.h"
 #include "core/checkpoint/blend.h"
 #include "core/checkpoint/folder.h"
 #include "core/hub/repo_name.h"
+#include "core/predict/text_input.h"
 #include "core/update/conflicts.h"
 #include "core/update/guard_plan.h"
 #include "core/update/training.h"
@@ -38,6 +40,9 @@ absl::StatusOr<Rows> ReadUnlabelled(JobContext& job, const TextKey& key, const R
                                     const Splits& all, Warnings& warnings) {
   if (!job.attachments().contains("unlabelled")) return Rows();
   ASSIGN_OR_RETURN(const Rows given, job.ReadRows("unlabelled"));
+  const v1::TextInput input =
+      IsPair(to_train.at(0).text()) ? v1::TEXT_INPUT_PAIR : v1::TEXT_INPUT_SINGLE;
+  for (const v1::Row& row : given) RETURN_IF_ERROR(CheckInput(input, row.text()));
   Texts texts = TextSet(given);
   const size_t distinct = texts.size();
   absl::flat_hash_set<uint64_t> labelled;
@@ -113,7 +118,8 @@ absl::StatusOr<TrainingSpec> PlanTraining(const Request& request, JobContext& jo
                 [&](const v1::Row& row) { return row.label() == model.fallback_label(); });
   TrainingSpec spec{
       .start = start.checkpoint,
-      .labels = LabelsToTrain(method->from_pretrained ? Distinct(old->labels()) : old->labels(),
+      .labels = LabelsToTrain(old->task(),
+                              method->from_pretrained ? Distinct(old->labels()) : old->labels(),
                               labelled, warnings),
       .examples = resolution ? resolution->Examples(rows.to_train, TextSet(rows.pins))
                              : ExamplesOf(rows.to_train),

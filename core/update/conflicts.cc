@@ -27,6 +27,13 @@ absl::Status AdmitConflicts(v1::TrainUpdateRequest& request, const Servable& liv
     return absl::InvalidArgumentError(
         "mix trains on every row as it is, so affected labels have no effect");
   }
+  if (live.task().format().parts() != nullptr) {
+    if (!request.affected_labels().empty() ||
+        (strategy != v1::CONFLICT_STRATEGY_UNSPECIFIED && strategy != v1::CONFLICT_STRATEGY_MIX)) {
+      return Refuse("changes of meaning are not handled for ", live.task().traits().noun,
+                    "; send the old rows again with their new answers");
+    }
+  }
   if (strategy == v1::CONFLICT_STRATEGY_MULTITASK && method.from_pretrained) {
     return absl::InvalidArgumentError("multitask goes on from old's head, and retrain has none");
   }
@@ -53,6 +60,7 @@ absl::StatusOr<std::optional<Resolution>> FindConflicts(const v1::TrainUpdateReq
                                                         JobContext& job, const CheckpointPtr& old,
                                                         const UpdateRows& rows,
                                                         Warnings& warnings) {
+  if (old->task().format().parts() != nullptr) return std::nullopt;
   Resolution::Inputs inputs{
       .strategy = request.conflicts(),
       .affected = {request.affected_labels().begin(), request.affected_labels().end()},

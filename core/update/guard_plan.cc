@@ -18,16 +18,20 @@ namespace {
 constexpr double kWeightShare = 0.4;
 constexpr double kBonusPerMargin = 0.25;
 
-// The median gap between a model's first two logits.
+// The median gap between a model's first two logits. For an answer with parts, it is the log odds
+// of its least sure choice.
 absl::StatusOr<double> MedianMargin(PredictorCache& predictors, const StoredCheckpoint& checkpoint,
                                     const Rows& rows, const ProgressCallback& progress) {
   ASSIGN_OR_RETURN(const PredictorPtr predictor, predictors.Borrow(WeightsKey(checkpoint)));
+  const bool has_parts = checkpoint.task().format().parts() != nullptr;
   std::vector<double> margins;
   RETURN_IF_ERROR(
       predictor->ForEachAnswer(TextsOf(rows), {.top_k = 2}, progress, [&](const Answer& answer) {
-        // A probability in fp32 can be 0.
-        margins.push_back(
-            std::log(answer.score / std::max(double{answer.top.back().score}, 1e-30)));
+        // A probability in fp32 can be 0 or 1.
+        const double rival =
+            has_parts ? std::min<double>(std::max(1.0 - answer.score, 1e-7), answer.score)
+                      : std::max(double{answer.top.back().score}, 1e-30);
+        margins.push_back(std::log(answer.score / rival));
       }));
   const auto middle = margins.begin() + std::ssize(margins) / 2;
   std::ranges::nth_element(margins, middle);

@@ -2,7 +2,9 @@
 
 #include "core/base/error_info.h"
 #include "core/base/reasons.h"
+#include "core/evaluate/conform_rows.h"
 #include "core/evaluate/new_labels.h"
+#include "core/predict/text_input.h"
 #include "core/store/datasets.h"
 
 namespace noflip {
@@ -16,9 +18,10 @@ absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names, Warning
   return given;
 }
 
-absl::Status CheckAnswerFormat(const Task& task, const Splits& rows) {
-  RETURN_IF_ERROR(CheckAnswerFormat(task, rows.train));
-  return CheckAnswerFormat(task, rows.dev);
+absl::Status ConformRows(const Task& task, v1::TextInput input, Splits& rows) {
+  if (input == v1::TEXT_INPUT_EITHER) input = InputFor(task, rows.train, rows.dev);
+  RETURN_IF_ERROR(ConformRows(task, input, rows.train));
+  return ConformRows(task, input, rows.dev);
 }
 
 absl::Status CheckNoMistypedLabel(const std::set<std::string>& known, const Splits& rows) {

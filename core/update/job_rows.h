@@ -13,7 +13,8 @@ namespace noflip {
 // Its request's train and dev rows, with their labels spelt as `names` has them.
 absl::StatusOr<Splits> ReadGivenRows(JobContext& job, LabelNames& names, Warnings& warnings);
 
-absl::Status CheckAnswerFormat(const Task& task, const Splits& rows);
+// Even where the model reads either kind of input, its rows must all be of one.
+absl::Status ConformRows(const Task& task, v1::TextInput input, Splits& rows);
 absl::Status CheckNoMistypedLabel(const std::set<std::string>& known, const Splits& rows);
 
 // Returns the labels of the job's model, or none if the model does not exist yet.

@@ -8,6 +8,7 @@
 #include "core/checkpoint/pooling.h"
 #include "core/evaluate/answers.h"
 #include "core/flips/count.h"
+#include "core/predict/text_input.h"
 #include "core/update/job_rows.h"
 
 namespace noflip {
@@ -21,7 +22,7 @@ void WarnOfCollapse(const AnswerTable& dev, v1::Checkpoint& record) {
     truths_differ |= dev.truth(row) != dev.truth(0);
   }
   if (!truths_differ) return;
-  record.add_warnings(absl::StrCat("it answers ", Quoted(dev.answer(0, 0)),
+  record.add_warnings(absl::StrCat("it answers ", QuotedAnswer("", dev.answer(0, 0)),
                                    " to every dev row, so it has learnt nothing of them"));
 }
 
@@ -45,7 +46,9 @@ absl::StatusOr<StagedCheckpoint> StageCheckpoint(JobContext& job,
   record.set_task(ApiValueOf(checkpoint.task()));
   if (checkpoint.config().pooling != Pooling::kStockHead)
     record.set_pooling(NameOf(checkpoint.config().pooling));
-  for (const std::string& label : Distinct(checkpoint.labels())) record.add_labels(label);
+  record.set_input(InputFor(checkpoint.task(), rows.train, rows.dev));
+  for (const std::string& label : LabelsOfRows(checkpoint.task(), checkpoint.labels()))
+    record.add_labels(label);
   record.set_max_tokens(checkpoint.max_tokens());
   record.set_digest(DigestOf(staged.stored.files));
   for (const auto& [name, bytes] : files) {

@@ -4,6 +4,7 @@
 #include "core/evaluate/answers.h"
 #include "core/predict/model_predictor.h"
 #include "core/train/linear_probe.h"
+#include "core/train/thresholds.h"
 
 namespace noflip {
 namespace {
@@ -12,8 +13,9 @@ constexpr int kFewRowsForLabel = 3;
 
 }  // namespace
 
-std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, const Splits& rows,
-                                       Warnings& warnings) {
+std::vector<std::string> LabelsToTrain(const Task& task, const std::vector<std::string>& head,
+                                       const Splits& rows, Warnings& warnings) {
+  const std::vector<std::string> known = LabelsOfRows(task, head);
   const std::vector<std::string> in_train = LabelsOf(rows.train);
   std::set<std::string> added(in_train.begin(), in_train.end());
   for (const std::string& label : LabelsOf(rows.dev)) added.insert(label);
@@ -39,9 +41,7 @@ std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, co
         absl::StrCat("it adds labels that have only a row or two, and will hardly be learnt: ",
                      ListedQuoted(rare)));
   }
-  std::vector<std::string> labels = known;
-  labels.insert(labels.end(), added.begin(), added.end());
-  return labels;
+  return WithRowsFor(task, head, std::vector(added.begin(), added.end()));
 }
 
 absl::StatusOr<TrainingSpec> WithProbe(JobContext& job, TrainingSpec spec, const Rows& dev) {
@@ -51,6 +51,14 @@ absl::StatusOr<TrainingSpec> WithProbe(JobContext& job, TrainingSpec spec, const
   ASSIGN_OR_RETURN(spec.probe, FitLinearProbe(*spec.start, spec.labels, spec.examples, TextsOf(dev),
                                               job.backend(), job.Stage("probing")));
   return spec;
+}
+
+absl::StatusOr<CheckpointPtr> WithDevThresholds(JobContext& job, CheckpointPtr trained,
+                                                const Rows& dev) {
+  if (!trained || !trained->task().traits().has_thresholds || dev.empty()) return trained;
+  std::vector<std::string_view> truths;
+  for (const v1::Row& row : dev) truths.emplace_back(row.label());
+  return WithThresholds(trained, TextsOf(dev), truths, job.backend(), job.Stage("evaluating"));
 }
 
 absl::StatusOr<CheckpointPtr> BetterOnDev(JobContext& job, const TrainingSpec& spec,

@@ -8,9 +8,10 @@
 
 namespace noflip {
 
-// `known`, then the other labels of `rows`, sorted. Warns of those with too few train rows.
-std::vector<std::string> LabelsToTrain(const std::vector<std::string>& known, const Splits& rows,
-                                       Warnings& warnings);
+// The rows of `head`, then rows for the other labels of `rows`, sorted. Warns of those with too few
+// train rows.
+std::vector<std::string> LabelsToTrain(const Task& task, const std::vector<std::string>& head,
+                                       const Splits& rows, Warnings& warnings);
 
 // Returns `spec` with a linear probe to start its new head rows from, if it has a pooled head and
 // any such rows.
@@ -24,5 +25,9 @@ absl::StatusOr<CheckpointPtr> BetterOnDev(JobContext& job, const TrainingSpec& s
 absl::StatusOr<StagedCheckpoint> StageTrained(JobContext& job, const LoadedCheckpoint& trained,
                                               const TrainingSpec& spec, const Splits& rows,
                                               v1::Checkpoint::Origin origin);
+
+// `trained` with its thresholds set from the dev rows, if its task has any. It may be null.
+absl::StatusOr<CheckpointPtr> WithDevThresholds(JobContext& job, CheckpointPtr trained,
+                                                const Rows& dev);
 
 }  // namespace noflip

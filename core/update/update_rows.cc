@@ -133,7 +133,7 @@ absl::StatusOr<Texts> ReadGiven(const Request& request, JobContext& job, const S
   for (const auto& [label, to] : renames) named.insert(named.end(), {label, to});
   LabelNames names(live.Labels(), named);
   ASSIGN_OR_RETURN(rows.given, ReadGivenRows(job, names, warnings));
-  RETURN_IF_ERROR(CheckAnswerFormat(live.task(), rows.given));
+  RETURN_IF_ERROR(ConformRows(live.task(), live.input(), rows.given));
   for (const Rows* side : {&rows.given.train, &rows.given.dev})
     RETURN_IF_ERROR(CheckNotNumbered(names.known(), *side));
   RETURN_IF_ERROR(CheckNoMistypedLabel(names.known(), rows.given));

@@ -44,7 +44,12 @@ class FeedbackPlan:
         for batch in batches(self._rows, row_size, BATCH_ROWS):
             yield SendFeedbackRequest(
                 model=self._model,
-                rows=[SendFeedbackRequest.Item(id=r.id, text=r.text, label=r.label) for r in batch],
+                rows=[
+                    SendFeedbackRequest.Item(
+                        id=r.id, text=r.text, text_pair=r.text_pair, label=r.label
+                    )
+                    for r in batch
+                ],
                 release=self._total.release,
                 source=self._source,
                 # Each batch needs an id of its own, which a repeat of the whole must arrive at too.

@@ -53,7 +53,7 @@ def _weights(reply: PredictResponse) -> tuple[object, ...]:
 class PredictionPlan:
     """Send each of `requests()`, and give its reply to `take` before you ask for the next."""
 
-    def __init__(self, texts: Sequence[str], **fields: Any) -> None:
+    def __init__(self, texts: Sequence[tuple[str, str]], **fields: Any) -> None:
         self._texts = texts
         self._fields = fields
         self._first: PredictResponse | None = None
@@ -62,11 +62,14 @@ class PredictionPlan:
         self._predictions = Predictions()
 
     def requests(self) -> Iterator[PredictRequest]:
-        for batch in batches(self._texts, len, BATCH_TEXTS):
-            yield build(PredictRequest, texts=batch, **self._fields)
+        has_pairs = any(second for _, second in self._texts)
+        for batch in batches(self._texts, lambda pair: sum(map(len, pair)), BATCH_TEXTS):
+            texts = [first for first, _ in batch]
+            pairs = [second for _, second in batch] if has_pairs else []
+            yield build(PredictRequest, texts=texts, text_pairs=pairs, **self._fields)
             if self._must_repeat:
                 self._must_repeat = False
-                yield build(PredictRequest, texts=batch, **self._fields)
+                yield build(PredictRequest, texts=texts, text_pairs=pairs, **self._fields)
 
     def take(self, reply: PredictResponse) -> None:
         if self._first is None:

@@ -1,4 +1,5 @@
 #include "server/handlers/handlers.h"
+#include "server/handlers/text_pairs.h"
 
 namespace noflip {
 
@@ -18,9 +19,12 @@ Service InferenceService(Components& core) {
     ASSIGN_OR_RETURN(const Call call, CallOf(rpc, request));
     return Respond(rpc, core.feedback.Send(call, request, [&] { return rpc.Abandoned(); }));
   };
-  return {"noflip.v1.InferenceService",
-          {{"Predict", Streaming<v1::PredictRequest>(predict)},
-           {"SendFeedback", Streaming<v1::SendFeedbackRequest>(feedback)}}};
+  Service service =
+      WithJoinedPairs({"noflip.v1.InferenceService",
+                       {{"SendFeedback", Streaming<v1::SendFeedbackRequest>(feedback)}}});
+  // A prediction has its pairs in two lists, which PredictHandler joins itself.
+  service.handlers["Predict"] = Streaming<v1::PredictRequest>(predict);
+  return service;
 }
 
 }  // namespace noflip

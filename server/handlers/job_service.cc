@@ -1,4 +1,5 @@
 #include "server/handlers/handlers.h"
+#include "server/handlers/text_pairs.h"
 
 namespace noflip {
 namespace {
@@ -38,7 +39,7 @@ Service JobService(JobRunner& jobs) {
         request.id(), [&](const v1::Job& job) { rpc.Write(job).IgnoreError(); },
         [&] { return rpc.Abandoned(); });
   });
-  return service;
+  return WithJoinedPairs(std::move(service));
 }
 
 }  // namespace noflip

@@ -10,6 +10,7 @@
 #include "core/update/bundle.h"
 #include "server/handlers/handlers.h"
 #include "server/handlers/next_command.h"
+#include "server/handlers/text_pairs.h"
 #include "server/handlers/transfers.h"
 
 namespace noflip {
@@ -191,7 +192,7 @@ Service ModelService(Components& core) {
   AddCheckpointsAndUpdates(core, service.handlers);
   AddDatasets(core, service.handlers);
   AddTransfers(core, service.handlers);
-  return service;
+  return WithJoinedPairs(std::move(service));
 }
 
 }  // namespace noflip

@@ -1,6 +1,7 @@
 #include "server/handlers/next_command.h"
 
 #include "core/base/printable.h"
+#include "core/base/text_pair.h"
 #include "core/base/wording.h"
 
 namespace noflip {
@@ -12,9 +13,11 @@ std::string Flag(std::string_view name, std::string_view value) {
 
 // `noflip COMMAND MODEL TEXT FLAGS`, in an order that keeps the text from being read as a flag.
 std::string CommandOnText(std::string_view command, const v1::ExplainRequest& request,
-                          std::string_view flags) {
+                          std::string flags) {
   const std::string start = absl::StrCat("noflip ", command, " ", request.model());
-  const std::string text = ShellQuote(request.text());
+  const auto [first, second] = SplitPair(request.text());
+  const std::string text = ShellQuote(first);
+  if (!second.empty()) flags = Flag("text-pair", second) + flags;
   return request.text().starts_with('-') ? absl::StrCat(start, flags, " -- ", text)
                                          : absl::StrCat(start, " ", text, flags);
 }
@@ -29,7 +32,8 @@ std::string NextCommand(const v1::ExplainRequest& request, const Diagnosis& diag
     case Remedy::kRetune:
       return absl::StrCat(
           "noflip retune ", request.model(), " --alpha ", found.suggested_alpha(),
-          Flag("reason", absl::StrCat("complaint: ", TruncateUtf8(request.text(), 200))));
+          Flag("reason",
+               absl::StrCat("complaint: ", TruncateUtf8(SplitPair(request.text()).first, 200))));
     case Remedy::kFix:
       return CommandOnText("fix", request, Flag("label", found.label()));
     case Remedy::kOverride:

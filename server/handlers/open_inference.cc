@@ -76,18 +76,14 @@ absl::Status ReadParameters(const ModelInferRequest& request, v1::PredictRequest
   return absl::OkStatus();
 }
 
-absl::Status ReadTexts(const ModelInferRequest& request, TextList& texts) {
-  if (request.inputs_size() != 1 || request.inputs(0).datatype() != "BYTES") {
-    return absl::InvalidArgumentError(
-        "a request has one input, the texts, with the datatype BYTES");
-  }
-  const auto& input = request.inputs(0);
+absl::Status ReadTexts(const ModelInferRequest& request, int index, TextList& texts) {
+  const auto& input = request.inputs(index);
   texts = input.contents().bytes_contents();
-  if (request.raw_input_contents_size() + (texts.empty() ? 0 : 1) > 1) {
-    return absl::InvalidArgumentError("give the texts once, as contents or as raw_input_contents");
+  if (!request.raw_input_contents().empty()) {
+    if (!texts.empty() || request.raw_input_contents_size() != request.inputs_size())
+      return Refuse("give the texts once, as contents or as raw_input_contents");
+    RETURN_IF_ERROR(ReadRawTexts(request.raw_input_contents(index), texts));
   }
-  for (const std::string& raw : request.raw_input_contents())
-    RETURN_IF_ERROR(ReadRawTexts(raw, texts));
   if (texts.size() > kMaxTextsInRequest) {
     return absl::InvalidArgumentError("a request has at most 1,024 texts; send them in parts");
   }
@@ -101,6 +97,23 @@ absl::Status ReadTexts(const ModelInferRequest& request, TextList& texts) {
   for (int i = 0; i < texts.size(); ++i) {
     if (IsValidUtf8(texts[i])) continue;
     return absl::InvalidArgumentError(absl::StrCat("text ", i + 1, " is not valid UTF-8"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadInputs(const ModelInferRequest& request, v1::PredictRequest& ours) {
+  const auto is_second = [](const auto& input) { return input.name() == "text_pair"; };
+  const auto is_bytes = [](const auto& input) { return input.datatype() == "BYTES"; };
+  const int inputs = request.inputs_size();
+  const bool pairs = inputs == 2 && std::ranges::count_if(request.inputs(), is_second) == 1;
+  if ((inputs != 1 && !pairs) || !std::ranges::all_of(request.inputs(), is_bytes)) {
+    return Refuse("a request has one input, the texts, with the datatype BYTES, and for pairs a ",
+                  "second one named text_pair");
+  }
+  for (int i = 0; i < inputs; ++i) {
+    const bool second = pairs && is_second(request.inputs(i));
+    RETURN_IF_ERROR(
+        ReadTexts(request, i, second ? *ours.mutable_text_pairs() : *ours.mutable_texts()));
   }
   return absl::OkStatus();
 }
@@ -193,7 +206,7 @@ absl::StatusOr<v1::PredictRequest> FromOpenInference(const ModelInferRequest& re
   ASSIGN_OR_RETURN(v1::PredictRequest ours,
                    RequestFor(request.model_name(), request.model_version()));
   RETURN_IF_ERROR(ReadParameters(request, ours));
-  RETURN_IF_ERROR(ReadTexts(request, *ours.mutable_texts()));
+  RETURN_IF_ERROR(ReadInputs(request, ours));
   RETURN_IF_ERROR(CheckOutputs(request, ours.top_k() > 0));
   return ours;
 }
@@ -236,13 +249,14 @@ inference::ModelInferResponse ToOpenInference(const ModelInferRequest& request,
   return reply;
 }
 
-void DescribeTensors(inference::ModelMetadataResponse& metadata) {
+void DescribeTensors(bool reads_pairs, inference::ModelMetadataResponse& metadata) {
   const auto describe = [](auto& tensor, const Output& like) {
     tensor.set_name(like.name);
     tensor.set_datatype(like.datatype);
     tensor.mutable_shape()->Resize(like.ranked ? 2 : 1, -1);
   };
   describe(*metadata.add_inputs(), {"text", "BYTES"});
+  if (reads_pairs) describe(*metadata.add_inputs(), {"text_pair", "BYTES"});
   for (const Output& output : kOutputs) describe(*metadata.add_outputs(), output);
 }
 

@@ -19,6 +19,6 @@ absl::StatusOr<v1::PredictRequest> FromOpenInference(const inference::ModelInfer
 inference::ModelInferResponse ToOpenInference(const inference::ModelInferRequest& request,
                                               const v1::PredictResponse& response);
 
-void DescribeTensors(inference::ModelMetadataResponse& metadata);
+void DescribeTensors(bool reads_pairs, inference::ModelMetadataResponse& metadata);
 
 }  // namespace noflip

@@ -53,7 +53,7 @@ Service OpenInferenceService(Components& core) {
         reply.set_name(request.name());
         reply.add_versions(live->model.release());
         reply.set_platform("noflip");
-        DescribeTensors(reply);
+        DescribeTensors(live->model.input() == v1::TEXT_INPUT_PAIR, reply);
         return reply;
       });
   on["ModelInfer"] = Streaming<ModelInferRequest>(

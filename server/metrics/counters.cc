@@ -63,6 +63,8 @@ struct Counters::Families {
   HistogramFamily& predict_duration =
       Histogram("predict_duration_seconds", "How long live Predict calls took.");
   CounterFamily& predictions = Counter("predictions_total", "Live texts, by the label returned.");
+  CounterFamily& parts =
+      Counter("predicted_parts_total", "Entities, and labels of multi-label answers, by label.");
   HistogramFamily& scores = Histogram("prediction_score", "The weights' scores on live texts.");
   CounterFamily& abstentions = Counter(
       "abstentions_total", "Live texts that scored below min_score or got the fallback label.");
@@ -130,7 +132,9 @@ Counters::~Counters() = default;
 void Counters::StartAtZero(const ModelLabels& model) {
   Families& f = *families_;
   const std::string& name = model.model;
-  for (const std::string& label : model.labels) f.Count(f.predictions, name, 0, {{"label", label}});
+  for (const std::string& label : model.labels)
+    f.Count(model.has_parts ? f.parts : f.predictions, name, 0, {{"label", label}});
+  if (model.has_parts) f.Count(f.predictions, name, 0, {{"label", ""}});
   for (CounterFamily* family : {&f.abstentions, &f.overrides, &f.truncated, &f.guarded, &f.fixed,
                                 &f.previews, &f.shadow_dropped}) {
     f.Count(*family, name, 0);
@@ -194,6 +198,7 @@ void Counters::OnLiveRequest(std::string_view model, double seconds) {
 void Counters::OnLiveAnswer(std::string_view model, const LiveAnswer& answer) {
   Families& f = *families_;
   f.Count(f.predictions, model, 1, {{"label", std::string(answer.label)}});
+  for (const std::string& label : answer.parts) f.Count(f.parts, model, 1, {{"label", label}});
   if (answer.abstained) f.Count(f.abstentions, model, 1);
   if (answer.overridden) f.Count(f.overrides, model, 1);
   if (answer.truncated) f.Count(f.truncated, model, 1);

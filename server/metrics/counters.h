@@ -18,6 +18,7 @@ class Counters : public Observer {
     std::string model;
     std::vector<std::string> labels;
     std::vector<std::string> releases;  // The live one, and any canary.
+    bool has_parts = false;             // Its labels are those of the parts of its answers.
   };
 
   Counters();

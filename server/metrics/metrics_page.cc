@@ -135,7 +135,10 @@ std::string MetricsPage(const MetricsSubjects& subjects) {
     std::erase_if(labels,
                   [&](const std::string& label) { return live->format->IsInnerLabel(label); });
     if (!live->model.fallback_label().empty()) labels.push_back(live->model.fallback_label());
-    models.push_back({live->model.name(), std::move(labels), {live->model.release()}});
+    models.push_back({live->model.name(),
+                      std::move(labels),
+                      {live->model.release()},
+                      live->format->parts() != nullptr});
     if (live->model.has_canary()) models.back().releases.push_back(live->model.canary().release());
   }
   gauges.Set("database_up", "1 while the registry's database answers.", {}, reachable ? 1 : 0);

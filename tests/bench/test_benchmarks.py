@@ -12,6 +12,7 @@ import method_tables
 import on_call_tables
 import pages
 import pytest
+import tagging
 from inputs import DataFolder
 from programs import ROOT
 from support.needs import shared_data
@@ -59,6 +60,12 @@ def test_the_public_data_gives_the_cases_of_changed_labels():
     assert len(conflict_cases.massive_split(folder).truth) == stale_rows
 
 
+def test_only_slots_without_an_intent_become_entities():
+    tree = "[IN:GO to [SL:TO [IN:PLACE [SL:WHOSE my ] home ] ] [SL:WHEN at 5 ] ]"
+    entities = [[3, 5, "WHOSE"], [11, 15, "WHEN"]]
+    assert tagging.slots_of(tree) == {"text": "to my home at 5", "entities": entities}
+
+
 def test_the_page_has_the_tables_of_the_stored_results(tmp_path, monkeypatch):
     page = pages.PAGE.read_text()
     tables = (
@@ -67,6 +74,7 @@ def test_the_page_has_the_tables_of_the_stored_results(tmp_path, monkeypatch):
         | on_call_tables.TABLES
         | method_tables.TABLES
         | conflict_tables.TABLES
+        | tagging.TABLES
     )
     monkeypatch.setattr(pages, "PAGE", tmp_path / "page.md")
     pages.PAGE.write_text(page)

@@ -61,8 +61,9 @@ TEST(FolderTest, RefusesAConfigThatItDoesNotCompute) {
   const auto read = [](auto from, auto to) { return ReadTrained(WithConfigEdit(from, to)); };
   EXPECT_THAT(read("\"bert\"", "\"t5\""), Refused("unsupported architecture \"t5\""));
   EXPECT_THAT(read("\"gelu\"", "\"swish\""), Refused("unsupported activation \"swish\""));
-  EXPECT_THAT(read("single_label", "multi_label"), Refused("multi-label"));
-  EXPECT_THAT(read("ForSequence", "ForToken"), Refused("not a sequence classifier"));
+  EXPECT_THAT(read("single_label_classification", "regression"), Refused("regression head"));
+  EXPECT_THAT(read("ForSequenceClassification", "ForQuestionAnswering"),
+              Refused("not a sequence classifier"));
   EXPECT_THAT(read("heads\": 3", "heads\": 5"), Refused("does not divide"));
   EXPECT_THAT(read("heads\": 3", "heads\": -3"), Refused("num_attention_heads must be"));
   EXPECT_THAT(read("layers\": 2", "layers\": 3"), Refused("lack the tensor bert.encoder.layer.2"));

@@ -195,7 +195,9 @@ REFUSED = {
     "classifier.bias: it holds NaN": [
         tensors(lambda k, v: (k, v * torch.nan if k == "classifier.bias" else v))
     ],
-    "a multi-label head": [settings("config.json", problem_type="multi_label_classification")],
+    "thresholds is not supported": [
+        config(problem_type="multi_label_classification", thresholds=[0.3, 0.5, 0.6])
+    ],
     "auto_map takes the answers": [config(auto_map={"AutoModelForSequenceClassification": "a.B"})],
     'auto_map takes "AutoModel"': [config(auto_map={"AutoModel": "a.B"})],
     "custom_pipelines takes the answers": [config(custom_pipelines={"mine": {"impl": "a.B"}})],

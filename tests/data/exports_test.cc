@@ -128,13 +128,11 @@ TEST_F(RowFileTest, ShapesThatLeaveDoubtAreRefusedWithTheWayOut) {
       {R"({"text": ["a", "b"], "label": ["x"]})", R"(the column "label" has other rows)"},
       {R"([{"text": ["a", "b"], "label": "x"}])", "and not one text"},
       {R"({"text": "a", "cats": {"x": 0.7, "y": 0.3}})", "is no label"},
-      {R"({"text": "a", "cats": {"x": 1, "y": 1}})", R"(2 labels, "x" and "y")"},
-      {R"({"text": "a", "label": [[0, 1, "PERSON"]]})", "is no label"},
+      {R"({"text": "a", "label": [{"name": "x"}]})", "is not a list of entities"},
       {"[\"a b\", \"x\"]\n[\"c d\", \"x\"]\n[\"e\", \"x\", \"y\"]", "line 3: 3 cells"},
       {"annotation_id,label,sentiment,text\n1,x,y,a\n", R"(both "label" and "sentiment")"},
       {"text,label,label_text\na,1,x\nb,2,\n", R"(line 3: the label 2 has no name in)"},
       {"```yaml\nnlu:\n- intent: x\n  examples: |\n    - a\n```\n", "not valid YAML"},
-      {"__label__x a\n__label__x __label__y b\n", "line 2: the row has 2 labels"},
       {"nlu:\n- intent: x\n  examples: |\n    - a\n    b\n", "line 5: not an example"},
       {"nlu:\n- intent: x\n  example: |\n    - a\n", "line 2: an entry"},
       {"nlu:\n- intent: x\n  examples: |\n    - a\n---\nnlu: []\n", "several YAML documents"},
@@ -254,19 +252,24 @@ TEST_F(RowFileTest, WhatMayBeNoLabelOrSeveralIsRefusedUnlessLabelsAreLiteral) {
                                                 {"a|b", "b"},
                                                 {"a, B", "a", "b"},
                                                 {"a+b", "a", "b"},
-                                                {"a b", "a", "b"},
-                                                {"['a', 'b']"},
-                                                {"['a' 'b']"},
-                                                {"[0, 2]"},
-                                                {"{a,b}"},
-                                                {R"(c("a", "b"))"},
-                                                {R"({"choices": ["a", "b"]})"}}) {
+                                                {"a b", "a", "b"}}) {
     format_.literal_labels = false;
     EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "line 2: ")) << labels[0];
     EXPECT_THAT(Read(TableOf(labels)), Fails(kInvalid, "`literal_labels`")) << labels[0];
     format_.literal_labels = true;
     EXPECT_OK(Read(TableOf(labels)));
     EXPECT_EQ(summary_.labels, labels.size());
+  }
+}
+
+TEST_F(RowFileTest, AListInACellIsSeveralLabelsUnlessLabelsAreLiteral) {
+  for (const std::string cell : {"['a', 'b']", "['a' 'b']", "[0, 2]", "{a,b}", R"(c("a", "b"))",
+                                 R"({"choices": ["a", "b"]})"}) {
+    for (const bool literal : {false, true}) {
+      format_.literal_labels = literal;
+      EXPECT_OK(Read(TableOf({cell})));
+      EXPECT_EQ(summary_.labels, literal ? 1 : 2) << cell;
+    }
   }
 }
 

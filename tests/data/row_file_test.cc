@@ -107,7 +107,7 @@ TEST_F(RowFileTest, DoubtIsRefusedWithTheLineAndTheWayOut) {
       {"## intent:greet\n- hi\n", "rasa data convert"},
       {"{\"text\": \"a\", \"label\": 1}\n{\"text\": \"b\", \n", "line 2: not valid JSON"},
       {"[\n{\"text\": \"a\", \"label\": 1},\n", "the file is cut short"},
-      {"\n{\"text\": \"a\", \"label\": [1, 2]}", R"(line 2: the row has 2 labels, "1" and "2")"},
+      {"\n{\"text\": \"a\", \"label\": [1, 0]}", "line 2: the list seems to hold a 0 or 1"},
       {"{\"text\": \"a\", \"label\": null}", "has no label"},
       {"{\"text\": " + std::string(100000, '['), "nest more than 64 deep"},
       {"```json\n{\"text\": \"a\", \"label\": 1}\n```", "line 1: not valid JSON at \"```json"},

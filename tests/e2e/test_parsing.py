@@ -188,4 +188,4 @@ def test_bad_trees_and_the_wrong_task_are_refused_by_name(server, world, tmp_pat
     )
     assert "an intent keeps IN:" in server.error("update", "p", "--rename", "IN:PLAY=SL:PLAY")
     mixed = ["--train", world.old_train, "--train", good]
-    assert "not trees" in server.error("train", "q", "--base", world.encoder, *mixed)
+    assert "gives a text one label" in server.error("train", "q", "--base", world.encoder, *mixed)

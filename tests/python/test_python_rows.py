@@ -95,7 +95,7 @@ def test_minus_one_is_no_label_only_where_the_classes_have_names():
 
 FAULTS = [
     (frame([0.0, 0.7, 1.0]), r"index 8 \(position 1\): the label 0.7 is no whole number"),
-    (frame([["a"], ["a", "b"], ["b"]]), r"index 8 .* a text gets only one"),
+    (frame([[1, 0], [1, 1], [0, 1]]), "a 0 or 1 for each label"),
     (frame(["a", None, "b"]).astype(str), "'None' may mean that the row has no label"),
     (frame([0, 1, 2], category=NAMES), "both 'label' and 'category' could be the label"),
     (frame(NAMES, label_2=NAMES), "both 'label' and 'label_2'"),

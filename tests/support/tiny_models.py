@@ -110,6 +110,12 @@ def tiny_encoder(folder, family="bert", seed=0, **settings):
     return _save(folder, "AutoModel", family, seed, settings)
 
 
+def tiny_tagger(folder, tags, family="bert", seed=0, **settings):
+    """Writes a token classifier whose head's rows are `tags` to `folder`, and returns it."""
+    settings |= {"id2label": dict(enumerate(tags)), "label2id": _numbered(tags)}
+    return _save(folder, "AutoModelForTokenClassification", family, seed, settings)
+
+
 def tiny_classifier(folder, labels, family="bert", seed=0, **settings):
     """Writes a classifier whose head's rows are `labels` to `folder`, and returns it."""
     settings |= {"id2label": dict(enumerate(labels)), "label2id": _numbered(labels)}

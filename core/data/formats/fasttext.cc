@@ -89,7 +89,7 @@ absl::Status ReadFastText(const Source& source, RowBuilder& rows) {
     LabelledLine split = SplitLabels(line);
     if (split.text.empty() && split.labels.empty()) continue;
     if (source.format.labels == RowFormat::Labels::kIgnored) split.labels.clear();
-    ASSIGN_OR_RETURN(const std::string label, OnlyLabel(split.labels, number));
+    const std::string label = AnswerOfLabels(split.labels);
     RETURN_IF_ERROR(rows.Add(number, quoted ? Unquoted(split.text) : split.text, label));
   }
   return absl::OkStatus();

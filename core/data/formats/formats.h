@@ -29,6 +29,9 @@ absl::Status ReadJson(const Source& source, RowBuilder& rows);
 bool IsYaml(const Source& source);
 absl::Status ReadRasa(const Source& source, RowBuilder& rows);
 
+bool IsConll(const Source& source);
+absl::Status ReadConll(const Source& source, RowBuilder& rows);
+
 bool IsFastText(const Source& source);
 absl::Status ReadFastText(const Source& source, RowBuilder& rows);
 

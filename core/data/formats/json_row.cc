@@ -10,6 +10,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/data/label_cells.h"
+#include "core/data/parts_format.h"
 #include "core/data/row_reasons.h"
 #include "core/data/table_rows.h"
 
@@ -20,12 +21,16 @@ bool IsListOfExamples(const JsonMember& member) {
 }
 
 // A label may come as ["a"], {"choices": ["a"]} or, from spaCy, {"cats": {"a": 1, "b": 0}}.
+// A list of lists or objects holds entities.
 absl::StatusOr<std::string> JsonRowReader::Cell(std::string_view value, int line) {
   if (IsJsonScalar(value)) return json_.Scalar(value);
   ASSIGN_OR_RETURN(const JsonMembers members, json_.Members(value));
   for (const char* key : {"choices", "cats"}) {
     if (!IsJsonScalar(ValueOf(members, key))) return Cell(ValueOf(members, key), line);
   }
+  if (FormatOf(value).parts() != nullptr) return std::string(value);
+  if (IsJsonArray(value) && !members.empty() && !IsJsonScalar(members[0].value))
+    return EntityFormat().Around(value);
   std::vector<std::string> labels;
   for (const JsonMember& member : members) {
     double score = member.value == "true";
@@ -35,7 +40,7 @@ absl::StatusOr<std::string> JsonRowReader::Cell(std::string_view value, int line
       ASSIGN_OR_RETURN(labels.emplace_back(), json_.Scalar(member.value));
     } else if (IsJsonArray(value) || !scored || (score != 0 && score != 1)) {
       return ErrorAtLine(line, Quoted(value), " is no label; a label is a string, a number, a ",
-                         "list of one, or categories that are each 0 or 1");
+                         "list, or categories that are each 0 or 1");
     } else if (score == 1) {
       labels.push_back(member.key);
     }
@@ -44,7 +49,11 @@ absl::StatusOr<std::string> JsonRowReader::Cell(std::string_view value, int line
     return ErrorAtLine(line, Quoted(value), " says only what the text is not; add a category for ",
                        "the other texts, and set it to 1");
   }
-  return OnlyLabel(labels, line);
+  const bool says_none = IsJsonArray(value) || std::ranges::any_of(members, [](const auto& member) {
+                           return member.value != "null";
+                         });
+  if (labels.empty() && says_none) return "[]";
+  return AnswerOfLabels(labels);
 }
 
 absl::Status JsonRowReader::TakeKeys(int line, const JsonMembers& members) {

@@ -91,6 +91,7 @@ extern const Method kVaried = {.name = "varied",
                                .soup = 2,
                                .extra_examples = LabelsAsRows,
                                .callback = Make<Varied>,
-                               .needs_label_probabilities = true};
+                               .needs_label_probabilities = true,
+                               .needs_single_texts = true};
 
 }  // namespace noflip

@@ -6,7 +6,7 @@ from noflip._folders import Export, save_folder
 from noflip._predictions import PredictionPlan, Predictions
 from noflip._rows.options import Data
 from noflip._rows.reader import read_texts
-from noflip._rows.sources import Label
+from noflip._rows.sources import Label, given_answer
 from noflip._rpc.connection import Connection
 from noflip._rpc.destination import File
 from noflip.errors import NoflipError
@@ -41,8 +41,9 @@ class AnswerCommands:
     ) -> Predictions:
         """Answers any number of texts, by default with what is live.
 
-        `texts` is one string, a list, a column, or rows. One release answers all of them, even if
-        another goes live meanwhile. Calls with the same `user` get the same side of a canary.
+        `texts` is one string, a list, a column, or rows, which may have a `text_pair`. One release
+        answers all of them, even if another goes live meanwhile. Calls with the same `user` get the
+        same side of a canary.
         """
         blend = arguments.which(model, update, checkpoint, release, alpha)
         plan = PredictionPlan(read_texts(texts), **blend, top_k=top_k, user=user)
@@ -74,10 +75,13 @@ class AnswerCommands:
             raise
         return plan.result()
 
-    def explain(self, model: str, text: str, label: Label | None = None) -> Explanation:
+    def explain(
+        self, model: str, text: str, label: Label | None = None, *, text_pair: str = ""
+    ) -> Explanation:
         """Shows a text's answer along alpha and in earlier releases, and advises a remedy."""
+        answer = "" if label is None else given_answer(label)
         request = arguments.build(
-            ExplainRequest, model=model, text=text, label="" if label is None else str(label)
+            ExplainRequest, model=model, text=text, text_pair=text_pair, label=answer
         )
         return self._connection.read(Explanation, "Explain", request)
 

@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 
 def row_size(row: CheckedRow) -> int:
-    return len(row.id) + len(row.text) + len(row.label) + len(row.stale_label) + ROW_OVERHEAD
+    fields = (row.id, row.text, row.text_pair, row.label, row.stale_label)
+    return sum(map(len, fields)) + ROW_OVERHEAD
 
 
 def batches(items: Sequence[T], size: Callable[[T], int], max_items: int) -> Iterator[Sequence[T]]:

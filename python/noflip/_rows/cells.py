@@ -1,5 +1,7 @@
 """Turns one cell into a text, an id or a label. A ValueError says what is wrong with the cell."""
 
+import ast
+import contextlib
 import enum
 import math
 import re
@@ -8,6 +10,7 @@ from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
+from noflip._rows import answers
 from noflip._rows.table import ABSENT
 
 # What a missing value becomes when a column is cast to strings, or passes through a spreadsheet.
@@ -84,12 +87,23 @@ def _name_of(number: int, names: Mapping[int, str]) -> str:
 
 
 def label_in(cell: Any, names: Mapping[int, str] | None = None, literal: bool = False) -> str:
-    """Returns "" for a row without a label."""
+    """Returns "" for a row without a label, and `answers.EMPTY_LIST` for an empty list."""
     value = plain(cell)
+    if isinstance(value, str) and not literal and re.match(r"\s*\[\s*(['\"\[({\]]|\d+\s*,)", value):
+        with contextlib.suppress(ValueError, SyntaxError):  # A table has its lists as text.
+            value = ast.literal_eval(value.strip())
+    if isinstance(value, Mapping) and list(value) in (["labels"], ["entities"]):
+        items = plain(next(iter(value.values())))
+        if "entities" in value:
+            return answers.entity_list(items)
+        return answers.label_set(label_in(item, names, literal) for item in items)
     if isinstance(value, list | tuple | set):
-        if len(value) > 1:
-            raise ValueError(f"it has the labels {reprlib.repr(value)}, and a text gets only one")
-        return label_in(next(iter(value), None), names, literal)
+        if any(isinstance(plain(item), list | tuple | Mapping) for item in value):
+            return answers.entity_list(value)
+        labels = [label_in(item, names, literal) for item in value]
+        if len(labels) > 1:
+            return answers.label_set(labels)
+        return labels[0] if labels else answers.EMPTY_LIST
     if value is None:
         return ""
     if isinstance(value, float | Decimal):

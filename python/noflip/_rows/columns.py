@@ -11,6 +11,13 @@ SYNONYMS = {
     "label": "labels intent category class target topic tag sentiment labeltext labelname"
     " intentname tree parse semanticparse",
 }
+# What data sets call the two texts of a pair.
+PAIRS = {
+    "premise": "hypothesis",
+    "sentence1": "sentence2",
+    "question1": "question2",
+    "text1": "text2",
+}
 MAX_LISTED = 20
 
 
@@ -24,6 +31,19 @@ def named(columns: Sequence[Hashable], *keys: str) -> list[Hashable]:
 
 def synonyms(columns: Sequence[Hashable], role: str) -> list[Hashable]:
     return named(columns, *SYNONYMS[role].split())
+
+
+def entities(columns: Sequence[Hashable], required: bool = True) -> list[Hashable]:
+    """Where labels are optional, such a column may be something else, as in an export of tweets."""
+    return named(columns, "entities", "spans") if required else []
+
+
+def second_text(columns: Sequence[Hashable], first: Hashable, first_was_named: bool) -> Hashable:
+    """Returns the column that makes a pair with `first`, or None."""
+    found = named(columns, "textpair")
+    if not found and not first_was_named and key_of(first) in PAIRS:
+        found = named(columns, PAIRS[key_of(first)])
+    return next((column for column in found if column != first), None)
 
 
 def names_of_numbers(columns: Sequence[Hashable], numbers: Hashable) -> list[Hashable]:
@@ -46,6 +66,7 @@ def find(columns: Sequence[Hashable], role: str, given: Hashable, required: bool
         found = [column for column in columns if column == given] or named(columns, key_of(given))
     else:
         found = named(columns, role) or synonyms(columns, role)
+        found = found or (named(columns, *PAIRS) if role == "text" else entities(columns, required))
     if role == "label" and given is None:
         spelt_out = [name for column in found for name in names_of_numbers(columns, column)]
         found = [column for column in found if column not in spelt_out]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from noflip._rows import cells, columns
+from noflip._rows import answers, cells, columns
 from noflip._rows.files import from_file
 from noflip._rows.options import Data, RowOptions
 from noflip._rows.table import Table, from_object
@@ -25,6 +25,7 @@ class CheckedRow(NamedTuple):
     label: str
     changed: bool | None = None
     stale_label: str = ""
+    text_pair: str = ""
 
 
 def describe(data: Data, role: str) -> RowOptions:
@@ -83,6 +84,12 @@ def _labels(
     given = table.class_names.get(column) if rows.label_names is None else rows.label_names
     names = given if given is None or isinstance(given, Mapping) else dict(enumerate(given))
     labels = _read(table, column, lambda cell: cells.label_in(cell, names, rows.literal_labels))
+    labels = answers.unified(labels, are_entities=bool(columns.entities([column])))
+    if answers.are_indicators(labels):
+        raise RowsError(
+            f"the lists in {column!r} seem to hold a 0 or 1 for each label; list the labels that"
+            " apply, as in ['billing', 'refund']"
+        )
     distinct = set(labels) - {""}
     if names is None and rows.label_column is None and all(map(_is_number, distinct)):
         if spelt_out := columns.names_of_numbers(others, column):
@@ -118,17 +125,22 @@ def _rejected(table: Table) -> set[int]:
 
 def _outvoted(rows: Mapping[int, CheckedRow]) -> set[int]:
     """Finds the rows whose text more often has another label. The server settles ties."""
-    first: dict[str, str] = {}
-    disputed = {r.text for r in rows.values() if first.setdefault(r.text, r.label) != r.label}
-    votes: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for row in rows.values():
-        if row.text in disputed:
-            votes[row.text][row.label] += bool(row.label)
-    return {
-        position
-        for position, row in rows.items()
-        if row.text in disputed and votes[row.text][row.label] < max(votes[row.text].values())
-    }
+    by_text: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
+    for position, row in rows.items():
+        by_text[row.text, row.text_pair].append(position)
+    outvoted: set[int] = set()
+    for group in (group for group in by_text.values() if len(group) > 1):
+        votes = collections.Counter(rows[at].label for at in group if rows[at].label)
+        most = max(votes.values(), default=0)
+        outvoted.update(at for at in group if votes[rows[at].label] < most)
+    return outvoted
+
+
+def _second_texts(table: Table, rows: RowOptions, first: Hashable, count: int) -> list[str]:
+    column = columns.second_text(table.columns, first, rows.text_column is not None)
+    if column is None:
+        return [""] * count
+    return [text or "" for text in _read(table, column, cells.text_in)]
 
 
 def read_rows(rows: RowOptions, labels: str = "required") -> list[CheckedRow]:
@@ -149,6 +161,7 @@ def read_rows(rows: RowOptions, labels: str = "required") -> list[CheckedRow]:
             blank if label_column is None else _labels(table, rows, others, label_column),
             _changed(table, rows.name, len(texts)),
             _optional(table, "stalelabel", cells.label_in, blank),
+            _second_texts(table, rows, text_column, len(texts)),
         )
         kept = dict(enumerate(map(CheckedRow, *fields)))
 
@@ -179,8 +192,11 @@ def read_rows(rows: RowOptions, labels: str = "required") -> list[CheckedRow]:
         return list(kept.values())
 
 
-def read_texts(data: Data) -> list[str]:
-    """Returns a text for every row, so that answers line up with the data. A string is one text."""
+def read_texts(data: Data) -> list[tuple[str, str]]:
+    """Returns a text and its `text_pair` for every row, so that answers line up with the data.
+
+    A string is one text.
+    """
     rows = describe([data] if isinstance(data, str) else data, "texts")
 
     def text_in(cell: Any) -> str:
@@ -193,4 +209,5 @@ def read_texts(data: Data) -> list[str]:
         if not table.columns:
             return []
         column = columns.find(table.columns, "text", rows.text_column, required=True)
-        return _read(table, column, text_in)
+        texts = _read(table, column, text_in)
+        return list(zip(texts, _second_texts(table, rows, column, len(texts)), strict=True))

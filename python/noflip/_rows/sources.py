@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from noflip._progress import Progress
-from noflip._rows import cells
+from noflip._rows import answers, cells
 from noflip._rows.batches import batches, row_size
 from noflip._rows.options import Data
 from noflip._rows.reader import CheckedRow, describe, read_rows
@@ -20,7 +21,7 @@ from noflip.v1.results import Dataset
 
 # A request has up to three lists of sources, each of which may carry this much within it.
 MAX_INLINE_CHARACTERS = 1 << 18
-Label = str | int
+Label = str | int | Sequence[Any]  # A list holds labels, or entities.
 
 
 def dataset_id(data: Data) -> str:
@@ -51,10 +52,7 @@ def _parts(data: Data, labels: str) -> Sequence[Data]:
 
 
 def _messages(rows: Sequence[CheckedRow]) -> list[Row]:
-    return [
-        Row(id=id, text=text, label=label, changed=changed, stale_label=stale_label)
-        for id, text, label, changed, stale_label in rows
-    ]
+    return [Row(**row._asdict()) for row in rows]
 
 
 def _upload(connection: Connection, rows: Sequence[CheckedRow], name: str) -> str:
@@ -97,6 +95,15 @@ def send_one_source(connection: Connection, data: Data, role: str) -> RowSource:
     return sources[0]
 
 
+def given_answer(label: Label) -> str:
+    """Writes the answer that comes with one text. An empty list means that none applies."""
+    try:
+        answer = cells.label_in(label, literal=True)
+    except ValueError as cause:
+        raise RowsError(f"label: {cause}") from None
+    return answers.label_set([]) if answer == answers.EMPTY_LIST else answer
+
+
 def text_or_rows(data: Data, label: Label | None) -> Data:
     """Some commands take either one text with its label, or labelled rows."""
     if label is None:
@@ -107,4 +114,4 @@ def text_or_rows(data: Data, label: Label | None) -> Data:
         raise RowsError("label= goes with one text; rows have their labels in a column")
     if not data.strip() or cells.plain(label) in (None, ""):
         raise RowsError("neither the text nor the label may be empty")
-    return Rows([(data, label)], literal_labels=True)
+    return Rows([(data, given_answer(label))], literal_labels=True)

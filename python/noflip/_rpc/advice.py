@@ -35,6 +35,7 @@ ADVICE = {
         "NOT_FIXABLE",
         "",
     ): "force its answer with pins.add({model}, text, label=label, override=True)",
+    ("NEEDS_TEXT_PAIR", ""): "give rows with the columns 'text' and 'text_pair'",
     ("NO_TRAIN_ROWS", ""): "Give rows that it never saw as dev, and either replace=True, if train"
     " is the whole set, or only=True, to train on the new rows alone",
     ("NUMBERED_LABELS", ""): "put the names in the rows, or give them with"

@@ -1,0 +1,66 @@
+#include "core/predict/label_guard.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace noflip {
+
+LabelGuard::LabelGuard(const std::vector<std::string>& labels,
+                       const std::vector<std::string>& earlier_labels,
+                       const GuardSettings& settings)
+    : labels_(labels), max_factor_(std::exp(settings.bonus)), min_score_(settings.min_score) {
+  const Renames& renames = settings.renames;
+  const LabelMap own(labels);
+  for (const std::string& earlier : earlier_labels) {
+    const std::string& name = renames.contains(earlier) ? renames.at(earlier) : earlier;
+    const std::optional<size_t> label = own.Find(name.empty() ? earlier : name);
+    if (!label) continue;
+    known_.insert(labels[*label]);
+    if (!name.empty()) targets_[earlier] = *label;
+  }
+}
+
+std::optional<float> LabelGuard::Raised(const Answer& answer, size_t label, double score) const {
+  // A kept answer ends a little above what it needs, so that rounding cannot cost it the win.
+  constexpr double kLead = 1.0001;
+  const double own = answer.distribution[label];
+  if (labels_[label] == answer.label && answer.score >= score) return std::nullopt;
+  const double needed = std::max<double>(answer.score, (1 - own) * score / (1 - score));
+  if (!(needed <= own * max_factor_)) return std::nullopt;
+  return static_cast<float>(needed * kLead);
+}
+
+bool LabelGuard::MayChange(const Answer& answer) const {
+  return known_.contains(answer.label) && std::ranges::any_of(targets_, [&](const auto& target) {
+           return Raised(answer, target.second, 0) || Raised(answer, target.second, min_score_);
+         });
+}
+
+void LabelGuard::Apply(const Answer& earlier, std::string_view truth, Answer& answer) const {
+  answer.earlier_models = 1 + earlier.earlier_models;
+  const auto target = targets_.find(earlier.label);
+  if (target == targets_.end()) return;
+  std::optional<float> raised =
+      Raised(answer, target->second, earlier.score >= min_score_ ? min_score_ : 0);
+  if (!raised) raised = Raised(answer, target->second, 0);
+  if (!raised) return;
+
+  float& kept = answer.distribution[target->second];
+  const float total = 1 + (*raised - kept);
+  kept = *raised;
+  for (float& probability : answer.distribution) probability /= total;
+  answer.label = labels_[target->second];
+  answer.score = kept;
+  answer.guarded = true;
+  if (answer.loss)
+    answer.loss = truth == answer.label ? -std::log(kept) : *answer.loss + std::log(total);
+  if (const size_t listed = answer.top.size(); listed > 0) {
+    std::erase_if(answer.top,
+                  [&](const ScoredLabel& entry) { return entry.label == answer.label; });
+    for (ScoredLabel& entry : answer.top) entry.score /= total;
+    answer.top.insert(answer.top.begin(), {answer.label, kept});
+    answer.top.resize(listed);
+  }
+}
+
+}  // namespace noflip
