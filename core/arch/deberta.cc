@@ -8,8 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "core/arch/bert.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 
 namespace noflip {
@@ -133,13 +134,23 @@ Graph::Id DebertaEncoder(const EncoderConfig& config, Tokens wanted, Graph& grap
 }
 
 absl::Status PrepareDebertaConfig(nlohmann::json& file) {
-  const nlohmann::json products = file.value("pos_att_type", nlohmann::json());
-  const std::string named =
-      absl::AsciiStrToLower(products.dump());  // A list, or names between bars.
-  if (absl::StrContains(named, "p2p")) return Refuse("the pos_att_type p2p is not supported");
-  file["pos_att_type"] =
-      kProductNames[(absl::StrContains(named, "c2p") ? kWithDistanceKeys : 0) |
-                    (absl::StrContains(named, "p2c") ? kWithDistanceQueries : 0)];
+  const nlohmann::json given_products = file.value("pos_att_type", nlohmann::json());
+  int products = 0;
+  // transformers splits a string at its bars, and takes the items of a list as they are.
+  std::vector<nlohmann::json> names(given_products.begin(), given_products.end());
+  if (given_products.is_string()) {
+    names.clear();
+    for (const std::string_view name :
+         absl::StrSplit(given_products.get_ref<const std::string&>(), '|'))
+      names.emplace_back(absl::AsciiStrToLower(absl::StripAsciiWhitespace(name)));
+  }
+  for (const nlohmann::json& name : names) {
+    if (name != "c2p" && name != "p2c" && name != "none" && name != "")
+      return Refuse("pos_att_type has ", Printable(name.dump()),
+                    ", and only c2p and p2c are supported");
+    products |= name == "c2p" ? kWithDistanceKeys : name == "p2c" ? kWithDistanceQueries : 0;
+  }
+  file["pos_att_type"] = kProductNames[products];
 
   const auto number = [&](const char* key, int64_t fallback) {
     return file.contains(key) && file[key].is_number_integer() ? file[key].get<int64_t>()

@@ -117,11 +117,15 @@ absl::Status ReadLayerTypes(nlohmann::json& file) {
 
 absl::Status PrepareModernBertConfig(nlohmann::json& file) {
   RETURN_IF_ERROR(ReadLayerTypes(file));
+  file.erase("position_embedding_type");  // Published configs have it, and transformers ignores it.
   for (const char* key : {"rope_scaling", "head_dim", "partial_rotary_factor", "sliding_window"}) {
-    if (IsTruthy(FieldOf(file, key))) return Refuse(key, " is not supported for ModernBERT");
+    if (!FieldOf(file, key).is_null()) return Refuse(key, " is not supported for ModernBERT");
   }
   const nlohmann::json rotary = FieldOf(file, "rope_parameters");
   for (const auto& [kind, parameters] : rotary.items()) {
+    if (kind != "full_attention" && kind != "sliding_attention")
+      return Refuse(
+          "rope_parameters must have its values under full_attention and sliding_attention");
     for (const auto& [key, value] : parameters.items()) {
       if (key == "rope_type" && value == "default") continue;
       if (key != "rope_theta")

@@ -133,6 +133,8 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
   ASSIGN_OR_RETURN(json file, ParseFile(config_json));
   Config config;
   ASSIGN_OR_RETURN(config.architecture, FindArchitecture(TextAt(file, "model_type")));
+  if (const auto prepare = config.architecture->prepare_config)
+    RETURN_IF_ERROR(About("config.json", prepare(file)));
   if (TextAt(file, "is_decoder") == "true") {
     return RefuseConfig("unsupported architecture: is_decoder is set; use an encoder");
   }
@@ -141,8 +143,6 @@ absl::StatusOr<Config> ParseConfig(std::string_view config_json) {
     return RefuseConfig("unsupported position_embedding_type ", Quoted(positions),
                         "; use a model with absolute positions");
   }
-  if (const auto prepare = config.architecture->prepare_config)
-    RETURN_IF_ERROR(About("config.json", prepare(file)));
   ASSIGN_OR_RETURN(config.activation,
                    ReadActivation(TextAt(file, config.architecture->activation_key, "gelu")));
   config.task = &TaskOf(file, *config.architecture);

@@ -155,14 +155,16 @@ absl::StatusOr<std::shared_ptr<const Tokenizer>> ReadTokenizer(const Files& file
 }
 
 absl::StatusOr<Files> TokenizerFilesOf(const Files& files, std::string_view config_json,
-                                       const Config& config, Purpose purpose, int max_tokens) {
+                                       const Config& config, Purpose purpose,
+                                       std::optional<int> max_length) {
   if (IsForeign(purpose)) {
     const std::string named = TokenizerClassIn(config_json);
     return ResolveTokenizerFiles(
         files, {.tokenizer_class =
                     named.empty() ? std::string(config.architecture->tokenizer_class) : named,
                 .vocabulary = config.Int(kVocabularySize),
-                .max_tokens = std::min(max_tokens, MaxTokens(config)),
+                .max_tokens = MaxTokens(config),
+                .max_length = max_length,
                 .is_base = purpose == Purpose::kEncoder});
   }
   Files tokenizer_files;
@@ -218,7 +220,7 @@ absl::StatusOr<CheckpointPtr> Read(const Files& files, Purpose purpose,
   ASSIGN_OR_RETURN(Weights weights, LoadWeights(stored, config, std::ssize(labels), purpose));
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckUnusedTensors(stored, config, is_base));
   ASSIGN_OR_RETURN(Files tokenizer_files,
-                   TokenizerFilesOf(files, config_json, config, purpose, setfit.max_tokens));
+                   TokenizerFilesOf(files, config_json, config, purpose, setfit.max_length));
   ASSIGN_OR_RETURN(auto tokenizer, ReadTokenizer(tokenizer_files, config));
   if (IsForeign(purpose)) RETURN_IF_ERROR(CheckWholeVocabulary(files, *tokenizer, config));
   return WithoutPoolingLayer(std::make_shared<const LoadedCheckpoint>(

@@ -91,7 +91,10 @@ absl::StatusOr<Weights> LoadFloats(const StoredTensors& stored, std::string_view
       continue;
     absl::StatusOr<Tensor> loaded = tensor.Load();
     RETURN_IF_ERROR(About("tensor " + Printable(name), loaded.status()));
-    weights.emplace(absl::StrReplaceAll(absl::StripPrefix(name, prefix), {{".base_layer.", "."}}),
+    weights.emplace(absl::StrReplaceAll(absl::StripPrefix(name, prefix),
+                                        {{".base_layer.", "."},
+                                         {"LayerNorm.gamma", "LayerNorm.weight"},
+                                         {"LayerNorm.beta", "LayerNorm.bias"}}),
                     *std::move(loaded));
   }
   return weights;
@@ -195,11 +198,10 @@ json MergedConfig(json file, const json& adapter, const Config& config, Weights&
     file["architectures"] = json::array(
         {absl::StrCat(family.class_prefix,
                       task == "SEQ_CLS" ? "ForSequenceClassification" : "ForTokenClassification")});
-  }
-  const auto head = merged.find(
-      absl::StrCat(task == "TOKEN_CLS" ? "classifier" : family.classifier.out, ".weight"));
-  if (head != merged.end() && std::ssize(FieldOf(file, "id2label")) != head->second.rows())
+    // An adapter for these tasks brings its own head, whose rows need not mean what the base's did.
     file.erase("id2label");
+    if (FieldOf(file, "problem_type") == "regression") file.erase("problem_type");
+  }
   const auto words =
       FindInBase(merged, family.layout(config).front().file_name, family.tensor_prefix);
   if (words != merged.end()) file["vocab_size"] = words->second.rows();

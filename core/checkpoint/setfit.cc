@@ -1,5 +1,7 @@
 #include "core/checkpoint/setfit.h"
 
+#include <climits>
+
 #include "core/arch/architecture.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -82,17 +84,22 @@ absl::StatusOr<StoredTensors> ReadHeadTensors(const Bytes& file, const Config& c
   return ParseSafetensors(WriteSafetensors(weights));
 }
 
-absl::StatusOr<int> ReadMaxTokens(const Files& files) {
+absl::StatusOr<std::optional<int>> ReadMaxLength(const Files& files) {
   ASSIGN_OR_RETURN(const json encoder, OptionalObject(files, "sentence_bert_config.json"));
   ASSIGN_OR_RETURN(const json whole, OptionalObject(files, "config_sentence_transformers.json"));
-  if (IsTruthy(FieldOf(encoder, "do_lower_case")))
-    return Refuse("sentence_bert_config.json: do_lower_case is not supported");
+  for (const char* key :
+       {"do_lower_case", "processing_kwargs", "processor_kwargs", "tokenizer_args", "model_kwargs",
+        "model_args", "config_kwargs", "config_args"}) {
+    if (IsTruthy(FieldOf(encoder, key)))
+      return Refuse("sentence_bert_config.json: ", key, " is not supported");
+  }
   for (const char* key : {"default_prompt_name", "truncate_dim"}) {
     if (IsTruthy(FieldOf(whole, key)))
       return Refuse("config_sentence_transformers.json: ", key, " is not supported");
   }
   const json& limit = FieldOf(encoder, "max_seq_length");
-  return limit.is_number_unsigned() && limit < INT_MAX ? limit.get<int>() : INT_MAX;
+  if (!limit.is_number_unsigned()) return std::nullopt;
+  return static_cast<int>(std::min<uint64_t>(limit.get<uint64_t>(), INT_MAX));
 }
 
 }  // namespace
@@ -102,6 +109,9 @@ bool IsSetFitFolder(const Files& files) {
 }
 
 absl::StatusOr<SetFitHead> ReadSetFitHead(const Files& files, const Config& config) {
+  // This comes first, because converting a folder drops some of the settings that it refuses.
+  SetFitHead head;
+  ASSIGN_OR_RETURN(head.max_length, ReadMaxLength(files));
   if (!files.contains(kSetFitHeadFile)) return Refuse(kPickleRefusal);
   ASSIGN_OR_RETURN(const json settings, OptionalObject(files, "config_setfit.json"));
   ASSIGN_OR_RETURN(const Pooling pooling, ReadPooling(files));
@@ -110,7 +120,6 @@ absl::StatusOr<SetFitHead> ReadSetFitHead(const Files& files, const Config& conf
   ASSIGN_OR_RETURN(const bool normalizes, ModulesNormalize(files));
   const bool mean = PoolsByMean(pooling);
 
-  SetFitHead head;
   if (normalizes || IsTruthy(FieldOf(settings, "normalize_embeddings"))) {
     head.pooling = mean ? Pooling::kUnitMean : Pooling::kUnitFirstToken;
   } else {
@@ -121,7 +130,6 @@ absl::StatusOr<SetFitHead> ReadSetFitHead(const Files& files, const Config& conf
   head.tensors = *std::move(tensors);
   for (const json& label : FieldOf(settings, "labels"))
     head.labels.push_back(label.is_string() ? label.get<std::string>() : label.dump());
-  ASSIGN_OR_RETURN(head.max_tokens, ReadMaxTokens(files));
   return head;
 }
 

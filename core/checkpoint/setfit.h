@@ -1,6 +1,6 @@
 #pragma once
 
-#include <climits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +15,7 @@ struct SetFitHead {
   Pooling pooling = Pooling::kStockHead;
   StoredTensors tensors;            // Under the names that the family's classifier has for them.
   std::vector<std::string> labels;  // Empty if the folder names none.
-  int max_tokens = INT_MAX;
+  std::optional<int> max_length;    // It replaces the tokenizer's own.
 };
 
 bool IsSetFitFolder(const Files& files);

@@ -105,7 +105,7 @@ absl::StatusOr<Files> ReadAdapterFiles(FileSource& source) {
   }
   RETURN_IF_ERROR(
       AddPresent(source,
-                 {kAdapterConfigFile, "config.json", "tokenizer.json", "vocab.txt",
+                 {kAdapterConfigFile, kPoolingFile, "config.json", "tokenizer.json", "vocab.txt",
                   "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"},
                  names));
   Files files;

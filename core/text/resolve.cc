@@ -121,6 +121,8 @@ absl::StatusOr<Files> ResolveOrThrow(const Files& files, const TokenizerContext&
   RETURN_IF_ERROR(chosen->rebuild(settings, tokenizer));
 
   settings.update(SharedSettings(given.values, tokenizer, context.max_tokens));
+  if (context.max_length)
+    settings["model_max_length"] = std::min(*context.max_length, context.max_tokens);
   settings["tokenizer_class"] = std::string(chosen->name);
   for (const json& token : given.extra_tokens) {
     settings["additional_special_tokens"].push_back(ContentOf(token));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -9,9 +10,10 @@ namespace noflip {
 
 // What a tokenizer needs to know about the model that it comes with.
 struct TokenizerContext {
-  std::string tokenizer_class;  // The class to use if tokenizer_config.json names none.
-  int vocabulary = 0;           // The rows of the embedding table.
-  int max_tokens = 0;           // The most ids that the model has positions for.
+  std::string tokenizer_class;    // The class to use if tokenizer_config.json names none.
+  int vocabulary = 0;             // The rows of the embedding table.
+  int max_tokens = 0;             // The most ids that the model has positions for.
+  std::optional<int> max_length;  // If it is set, it replaces model_max_length.
   // A base model has no earlier answers to reproduce. So if its tokenizer's class is not supported,
   // its tokenizer.json is used as it is, and the folder is not refused.
   bool is_base = false;

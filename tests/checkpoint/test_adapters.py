@@ -6,9 +6,11 @@ import shutil
 import peft
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from support.needs import hub_folder
 from support.server import Server
 from support.tiny_models import tiny_classifier, tiny_encoder
+from support.world import make_rows, write_rows
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 LABELS = ["alarm", "music", "weather"]
@@ -86,6 +88,24 @@ def test_a_base_that_has_moved_can_be_copied_beside_its_adapter(server, tmp_path
     assert "copy the base model's files" in server.error("import", "m", adapter)
     shutil.copytree(moved, adapter, dirs_exist_ok=True)
     assert_answers_as(server, adapter, moved, merged)
+
+    (adapter / "1_Pooling").mkdir()
+    (adapter / "1_Pooling" / "config.json").write_text('{"pooling_mode": "mean"}')
+    rows = write_rows(tmp_path / "rows.jsonl", make_rows(30, 1))
+    assert server.json("train", "t", "--base", adapter, "--train", rows)["pooling"] == "mean"
+
+
+def test_an_adapter_s_head_does_not_take_the_names_of_its_base_s(server, tmp_path):
+    base = tiny_classifier(tmp_path / "base", ["yes", "maybe", "no"], problem_type="regression")
+    merged = save_adapter(tmp_path / "adapter", base, bias="all")
+    weights = load_file(base / "model.safetensors")
+    older = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor.clone()
+        for name, tensor in weights.items()
+    }
+    save_file(older, base / "model.safetensors")
+    assert server.json("import", "unnamed", tmp_path / "adapter")["labels"][0] == "LABEL_0"
+    assert_answers_as(server, tmp_path / "adapter", base, merged)
 
 
 def test_what_would_merge_in_another_way_is_refused_by_name(server, tmp_path):

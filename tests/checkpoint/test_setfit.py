@@ -99,3 +99,13 @@ def test_it_is_updated_blended_and_exported(world, pending, tmp_path, monkeypatc
         json.dumps([*modules, {"type": "sentence_transformers.models.Dense"}])
     )
     assert "Dense" in pending.error("import", "dense", out)
+
+
+def test_the_encoder_s_own_settings_are_honoured_or_refused(world, pending, tmp_path, monkeypatch):
+    save_setfit(tmp_path, world, "torch", OLD_LABELS)
+    folder = convert(pending, tmp_path, monkeypatch)
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 40}')
+    assert pending.json("import", "s", folder)["max_tokens"] == 40
+    for key, value in ("do_lower_case", True), ("processing_kwargs", {"text": {"max_length": 8}}):
+        (tmp_path / "pickled" / "sentence_bert_config.json").write_text(json.dumps({key: value}))
+        assert key in pending.error("import", "s", tmp_path / "pickled")

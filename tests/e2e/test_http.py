@@ -58,6 +58,18 @@ def test_a_pipeline_updates_releases_and_rolls_back_with_json_alone(pending, wor
     assert call(pending, "POST", "/v1/models/m:restoreModel", {})["release"] == "r3"
 
 
+def test_a_patch_changes_the_settings_that_it_names_even_to_nothing(pending):
+    def patch(**settings):
+        model = call(pending, "PATCH", "/v1/models/m", {"model": settings})
+        return [model.get(name) for name in ("keep_texts", "kept_texts", "min_score", "max_nfr")]
+
+    assert patch(keep_texts=100, min_score=0.5, max_nfr=0.02) == [100, 0, 0.5, 0.02]
+    call(pending, "POST", PREDICT, {"texts": ["wake me"]})
+    assert patch(**call(pending, "GET", "/v1/models/m")) == [100, 1, 0.5, 0.02]
+    assert patch(keepTexts=0) == [0, 0, 0.5, 0.02]
+    assert patch(min_score=0, max_nfr=None) == [0, 0, 0, None]
+
+
 def test_an_error_has_the_message_and_the_reason_that_grpc_gives(pending):
     gate = {"gate": {"min_accuracy": 1}}
     error = send(pending.http_address, "POST", "/v1/models/m:createRelease", gate).error(400)
@@ -79,6 +91,8 @@ def test_a_wrong_request_is_refused_with_its_cause(released):
         ("POST", PREDICT, {"texts": ["hi"], "alpha": "high"}, None, 400, "alpha"),
         ("POST", PREDICT, {"texts": ["hi"], "alpha": 2}, None, 400, "alpha"),
         ("POST", PREDICT, {"texts": [7]}, None, 400, "texts"),
+        ("POST", PREDICT, {"texts": ["a", None]}, None, 400, "texts"),
+        ("POST", PREDICT, {"texts": [["a", "b"]]}, None, 400, "texts"),
         ("POST", PREDICT, {"texts": ["hi"], "model": "other"}, None, 400, "given twice"),
         ("POST", PREDICT, {"update": "u1", "release": "r1"}, None, 400, "oneof"),
         ("POST", PREDICT + "?release=r1", {"update": "u1"}, None, 400, "either"),

@@ -32,7 +32,11 @@ _VARIANTS = {
     ),
     "modernbert on the mean": (
         "modernbert",
-        {"classifier_pooling": "mean", "num_hidden_layers": 4},
+        {
+            "classifier_pooling": "mean",
+            "position_embedding_type": "sans_pos",
+            "num_hidden_layers": 4,
+        },
     ),
     "modernbert with biases": ("modernbert", BIASES | {"classifier_activation": "relu"}),
     "modernbert with own rotation": (
