@@ -87,7 +87,10 @@ absl::StatusOr<Fixes> Fixes::Fit(const Predictor& model, const ReferenceStates& 
 void Fixes::Correct(const Fitted& fix, std::string_view text, Answer& answer) const {
   Parts& parts = answer.parts;
   for (const Part& removed : fix.removed) {
-    if (const auto own = parts_format_->Carry(removed, fix.text, text)) std::erase(parts, *own);
+    const std::optional<Part> own = parts_format_->Carry(removed, fix.text, text);
+    // A rewording may have split the false entity's words in another way.
+    std::erase_if(parts,
+                  [&](const Part& part) { return own && (part == *own || Overlap(part, *own)); });
   }
   for (const Part& added : fix.added) {
     const std::optional<Part> own = parts_format_->Carry(added, fix.text, text);

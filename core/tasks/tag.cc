@@ -71,7 +71,8 @@ class TagScheme {
 
   // Whether a word belongs to the same entity as the word before it.
   bool Continues(const TagIndexes& tags, size_t word) const {
-    return word > 0 && !label(tags[word]).empty() && label(tags[word]) == label(tags[word - 1]) &&
+    return word > 0 && word < tags.size() && !label(tags[word]).empty() &&
+           label(tags[word]) == label(tags[word - 1]) &&
            PrefixOfTag(tags_.labels()[tags[word]]) != "B-";
   }
 
@@ -105,12 +106,12 @@ class TagScheme {
     const TagIndexes tags = Likeliest(answer.distribution);
     answer.parts.clear();
     answer.score = 1;
-    for (size_t word = 0; word < tags.size();) {
-      const size_t first = word;
+    for (size_t first = 0, last = 0; first < tags.size(); first = ++last) {
+      while (Continues(tags, last + 1)) ++last;
       // The bytes of one character may be several tokens, but entities must not overlap.
       const int32_t taken = answer.parts.empty() ? 0 : answer.parts.back().end;
-      Part entity{.begin = INT32_MAX, .label = std::string(label(tags[word])), .score = 0};
-      do {
+      Part entity{.begin = INT32_MAX, .label = std::string(label(tags[first])), .score = 0};
+      for (size_t word = first; word <= last; ++word) {
         const float probability = answer.distribution[word * size() + tags[word]];
         answer.score = std::min(answer.score, probability);
         entity.score += probability;
@@ -118,8 +119,8 @@ class TagScheme {
           entity.begin = std::min(entity.begin, std::max(begin, taken));
           entity.end = std::max(entity.end, end);
         }
-      } while (++word < tags.size() && Continues(tags, word));
-      entity.score /= static_cast<float>(word - first);
+      }
+      entity.score /= static_cast<float>(last + 1 - first);
       if (!entity.label.empty() && entity.begin < entity.end)
         answer.parts.push_back(std::move(entity));
     }
@@ -274,11 +275,11 @@ class Tagger final : public Task {
     const auto row_of = [&](size_t word) {
       return std::span(answer.distribution).subspan(word * scheme.size(), scheme.size());
     };
-    for (size_t word = 0; word < own.size();) {
-      const size_t first = word;
+    for (size_t first = 0, last = 0; first < own.size(); first = ++last) {
+      while (scheme.Continues(own, last + 1) || scheme.Continues(preferred, last + 1)) ++last;
       double cost = 0;
       bool differs = false;
-      do {
+      for (size_t word = first; word <= last; ++word) {
         const std::string label(scheme.label(own[word]));
         if (preferred[word] == kUnknownTag || (!label.empty() && !preference.is_guarded(label))) {
           cost = INFINITY;
@@ -287,10 +288,9 @@ class Tagger final : public Task {
         cost += std::log(double{row_of(word)[own[word]]} / row_of(word)[preferred[word]]);
         differs |= label != scheme.label(preferred[word]) ||
                    scheme.Continues(own, word) != scheme.Continues(preferred, word);
-      } while (++word < own.size() &&
-               (scheme.Continues(own, word) || scheme.Continues(preferred, word)));
+      }
       if (!differs || !(cost <= preference.bonus)) continue;
-      for (size_t kept = first; kept < word; ++kept) RaiseToFirst(row_of(kept), preferred[kept]);
+      for (size_t kept = first; kept <= last; ++kept) RaiseToFirst(row_of(kept), preferred[kept]);
     }
     scheme.Decode(answer);
   }

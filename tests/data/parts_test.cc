@@ -47,8 +47,8 @@ TEST(PartsFileTest, EntitiesComeInManyForms) {
                                 {"start_offset":8,"end_offset":10.0,"labels":["P"]}])"),
            "text\tentities\nZoë Lee Bo , hi\t[(0, 7, 'P'), (8, 10, 'P')]\nno one\t[]\n",
            "-DOCSTART- -X- O\n\nZoë N I-P\nLee N I-P\nBo N B-P\n, , O\nhi U O\n\n\nno D O\none N O",
-           "# id 1\r\n1\tZoë\tB-P\r\n2\tLee\tL-P\r\n3\tBo\tU-P\r\n4\t,\tO\r\n5\thi\tO\r\n\r\n"
-           "1\tno\tO\r\n2\tone\tO\r\n",
+           ("# id 1\r\n1\tZoë\tB-P\r\n2\tLee\tL-P\r\n3\tBo\tU-P\r\n4\t,\tO\r\n5\thi\tO\r\n\r\n"
+            "1\tno\tO\r\n2\tone\tO\r\n"),
            "word,tag\nZoë,B-P\nLee,E-P\nBo,S-P\n\",\",O\nhi,O\n,\nno,O\none,O\n"}) {
     EXPECT_EQ(RowsOfFile(content), expected) << content;
   }
