@@ -1,10 +1,13 @@
 """The Open Inference Protocol over HTTP, with Triton's client and KServe's, both unchanged."""
 
-import asyncio
+import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from support.http_calls import call, send
+from support.needs import ROOT
 from tritonclient import http as triton
 from tritonclient.utils import InferenceServerException
 
@@ -49,27 +52,11 @@ def test_triton_gets_what_predict_does(released, binary):
         client.infer("nobody", [tensor])
 
 
-@pytest.mark.parametrize("binary", [True, False])
-def test_kserve_gets_what_predict_does(released, binary, monkeypatch):
-    import kserve
-
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    url = f"http://{released.http_address}"
-
-    async def ask():
-        client = kserve.InferenceRESTClient(kserve.RESTConfig(protocol="v2"))
-        assert await client.is_server_live(url) and await client.is_server_ready(url)
-        assert await client.is_model_ready(url, "m") and not await client.is_model_ready(url, "x")
-        tensor = kserve.InferInput("text", [len(TEXTS)], "BYTES")
-        tensor.set_data_from_numpy(np.array(TEXTS, dtype=object), binary)
-        request = kserve.InferRequest("m", [tensor], parameters={"alpha": 0.6})
-        return await client.infer(url, request, model_name="m")
-
-    reply = asyncio.run(ask())
+def test_kserve_gets_what_predict_does(released):
+    script = [sys.executable, ROOT / "tests" / "support" / "kserve_client.py"]
+    printed = subprocess.check_output([*script, f"http://{released.http_address}", *TEXTS], env={})
     labels, scores = expected(released, "--alpha", 0.6)
-    assert list(reply.get_output_by_name("label").as_numpy()) == labels
-    assert reply.get_output_by_name("score").as_numpy() == pytest.approx(scores, rel=1e-6)
-    assert reply.parameters["alpha"] == 0.6
+    assert json.loads(printed) == [[labels, pytest.approx(scores, rel=1e-6), 0.6]] * 2
 
 
 def test_a_wrong_request_is_refused_with_its_cause(released):

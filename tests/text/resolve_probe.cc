@@ -19,6 +19,7 @@ namespace {
 absl::StatusOr<Files> MapFiles(const std::filesystem::path& folder) {
   Files files;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
     ASSIGN_OR_RETURN(files[entry.path().filename()], Bytes::Map(entry.path()));
   }
   return files;

@@ -17,6 +17,7 @@ namespace {
 absl::Status Probe(const std::filesystem::path& folder, int max_tokens, bool with_offsets) {
   Files files;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
     ASSIGN_OR_RETURN(files[entry.path().filename()], Bytes::Map(entry.path()));
   }
   ASSIGN_OR_RETURN(const auto tokenizer, Tokenizer::Load(files));
