@@ -89,7 +89,8 @@ if(NOFLIP_SANITIZE STREQUAL "address")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../core/data/*.cc)
   list(FILTER sources EXCLUDE REGEX "/row_export\\.cc$")
   add_executable(row_fuzzer EXCLUDE_FROM_ALL ${sources} ../core/base/printable.cc
-                 ../core/base/wording.cc ../core/base/error_info.cc fuzz/entry.cc fuzz/row_targets.cc)
+                 ../core/base/wording.cc ../core/base/error_info.cc ../core/base/text_pair.cc
+                 fuzz/entry.cc fuzz/row_targets.cc)
   set_target_properties(row_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   target_include_directories(row_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(row_fuzzer PRIVATE NOFLIP_ROW_TARGETS_ONLY)

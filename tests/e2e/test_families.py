@@ -1,4 +1,4 @@
-"""The families whose layers are not BERT's, through every blend and the methods that name layers."""
+"""The families whose layers are not BERT's, through every blend and several methods."""
 
 import json
 

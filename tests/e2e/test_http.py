@@ -155,7 +155,8 @@ def test_the_openapi_document_is_valid_and_has_every_unary_rpc(pending):
 def test_every_documented_call_reaches_its_rpc_and_replies_as_documented(released):
     released.json("pins", "add", "m", "wake me", "--label", "alarm")
     document = call(released, "GET", "/openapi.json")
-    ids = dict(releases="r2", pins="p1", checkpoints="v1", updates="u1", datasets="d1", jobs="j1")
+    ids = {"releases": "r2", "pins": "p1", "checkpoints": "v1", "updates": "u1"}
+    ids |= {"datasets": "d1", "jobs": "j1"}
     for template, operations in document["paths"].items():
         for verb, operation in operations.items():
             # Only reads get the real model, so that nothing changes on the way.
