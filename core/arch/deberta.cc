@@ -141,11 +141,11 @@ absl::Status PrepareDebertaConfig(nlohmann::json& file) {
   if (given_products.is_string()) {
     names.clear();
     for (const std::string_view name :
-         absl::StrSplit(given_products.get_ref<const std::string&>(), '|'))
+         absl::StrSplit(given_products.get_ref<const std::string&>(), '|', absl::SkipWhitespace()))
       names.emplace_back(absl::AsciiStrToLower(absl::StripAsciiWhitespace(name)));
   }
   for (const nlohmann::json& name : names) {
-    if (name != "c2p" && name != "p2c" && name != "none" && name != "")
+    if (name != "c2p" && name != "p2c" && name != "none")
       return Refuse("pos_att_type has ", Printable(name.dump()),
                     ", and only c2p and p2c are supported");
     products |= name == "c2p" ? kWithDistanceKeys : name == "p2c" ? kWithDistanceQueries : 0;

@@ -218,6 +218,28 @@ def test_a_real_tokenizer_agrees_and_still_pairs_with_its_unresolved_files(repo,
     assert ids_in_noflip(tmp_path, ODD) == ids_in_transformers(folder, ODD)
 
 
+@pytest.mark.parametrize("family", ["camembert", "electra", "mpnet", "deberta-v2", "modernbert"])
+def test_the_other_families_agree(tmp_path, family):
+    assert_resolves_as_transformers(tiny_encoder(tmp_path / "in", family), tmp_path, TEXTS)
+
+
+@pytest.mark.parametrize(
+    "repo", ["answerdotai/ModernBERT-base", "sentence-transformers/all-mpnet-base-v2"]
+)
+def test_their_real_tokenizers_agree(repo, tmp_path):
+    folder = hub_folder(repo, weights=False)
+    resolve(folder, tmp_path)
+    assert ids_in_noflip(tmp_path, ODD) == ids_in_transformers(folder, ODD)
+
+
+@pytest.mark.parametrize("family", ["camembert", "deberta-v2"])
+def test_a_real_table_of_replacements_is_applied_as_their_classes_do(tmp_path, family):
+    real = json.loads((hub_folder("FacebookAI/xlm-roberta-base", weights=False) / JSON).read_text())
+    folder = tiny_encoder(tmp_path / "in", family)
+    put(JSON, normalizer=real["normalizer"])(folder)
+    assert_resolves_as_transformers(folder, tmp_path, TEXTS)
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
 def test_pairs_of_texts_and_decoding_survive_an_export(originals, tmp_path, family):
     resolve(originals[family], tmp_path)
