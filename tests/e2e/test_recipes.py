@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from programs import api
 from safetensors.torch import load_file
 from support.server import wait_for
 from support.tiny_models import tiny_encoder
@@ -165,16 +166,18 @@ def test_self_training_reads_no_labels_and_no_dev_text(world, pending, tmp_path)
 
 
 def test_a_self_trained_fisher_soup_survives_kills_unchanged(world, start):
-    flags = ["--train", world.new_train, "--dev", world.new_dev, "--epochs", 3, "--soup", 2]
+    flags = ["--train", world.new_train, "--dev", world.new_dev, "--epochs", 12, "--soup", 2]
     flags += ["--method", "ewc", "--blend", "fisher", "--unlabelled", world.more_train]
     calm = start()
     expected = calm.json("update", "m", *flags)
+    api()  # It is generated before the job runs.
     server = start("--save-every", 0)
     job = server.json("update", "m", *flags, "--detach")["id"]
 
     def reached(stage):
-        state = server.json("jobs", "show", job)
-        return state["done"] or state.get("progress", {}).get("stage") == stage
+        # Starting the CLI can take longer than a whole stage.
+        state = server.stub("JobService").GetJob(api().GetJobRequest(id=job))
+        return state.done or state.progress.stage == stage
 
     for stage in ("training", "self-training"):
         wait_for(lambda stage=stage: reached(stage))
