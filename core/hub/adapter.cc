@@ -1,8 +1,10 @@
 #include "core/hub/adapter.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/status.h"
+#include "core/hub/tokenizer_files.h"
 
 namespace noflip {
 
@@ -31,10 +33,10 @@ absl::StatusOr<Files> WithBase(Files adapter, Files base) {
   if (base.contains(kAdapterConfigFile))
     return Refuse(
         "the adapter's base is an adapter too; merge that one with PEFT's merge_and_unload()");
-  if (adapter.contains("tokenizer.json") || adapter.contains("vocab.txt")) {
-    for (const char* name : {"tokenizer.json", "vocab.txt", "tokenizer_config.json",
-                             "special_tokens_map.json", "added_tokens.json"})
-      base.erase(name);
+  if (std::ranges::any_of(kVocabularyFiles,
+                          [&](const char* name) { return adapter.contains(name); })) {
+    for (const char* name : kVocabularyFiles) base.erase(name);
+    for (const char* name : kTokenizerSettingFiles) base.erase(name);
   }
   adapter.merge(base);
   return adapter;

@@ -8,6 +8,7 @@
 #include "core/hub/adapter.h"
 #include "core/hub/pooling_file.h"
 #include "core/hub/repo_name.h"
+#include "core/hub/tokenizer_files.h"
 
 namespace noflip {
 namespace {
@@ -25,6 +26,12 @@ absl::StatusOr<Names> Present(FileSource& source, const Names& wanted) {
   return names;
 }
 
+absl::Status AddPresent(FileSource& source, const Names& wanted, Names& names) {
+  ASSIGN_OR_RETURN(const Names present, Present(source, wanted));
+  names.insert(names.end(), present.begin(), present.end());
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Names> TokenizerNames(FileSource& source) {
   ASSIGN_OR_RETURN(Names names, Present(source, {"tokenizer.json"}));
   if (names.empty()) {
@@ -35,10 +42,8 @@ absl::StatusOr<Names> TokenizerNames(FileSource& source) {
           "transformers, save both with save_pretrained(FOLDER), and give that folder");
     }
   }
-  ASSIGN_OR_RETURN(
-      const Names settings,
-      Present(source, {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}));
-  names.insert(names.end(), settings.begin(), settings.end());
+  RETURN_IF_ERROR(
+      AddPresent(source, {kTokenizerSettingFiles.begin(), kTokenizerSettingFiles.end()}, names));
   return names;
 }
 
@@ -89,12 +94,6 @@ absl::StatusOr<Names> WeightNames(FileSource& source, Files& files) {
                    "save_pretrained(FOLDER), and give that folder"));
 }
 
-absl::Status AddPresent(FileSource& source, const Names& wanted, Names& names) {
-  ASSIGN_OR_RETURN(const Names present, Present(source, wanted));
-  names.insert(names.end(), present.begin(), present.end());
-  return absl::OkStatus();
-}
-
 // An adapter's own files, and whatever it has of its base's.
 absl::StatusOr<Files> ReadAdapterFiles(FileSource& source) {
   ASSIGN_OR_RETURN(Names names, Present(source, {kAdapterWeightsFile}));
@@ -103,11 +102,10 @@ absl::StatusOr<Files> ReadAdapterFiles(FileSource& source) {
         "it has adapter_config.json, but no adapter_model.safetensors; load the adapter in PEFT, "
         "and save it again with save_pretrained(FOLDER)");
   }
-  RETURN_IF_ERROR(
-      AddPresent(source,
-                 {kAdapterConfigFile, kPoolingFile, "config.json", "tokenizer.json", "vocab.txt",
-                  "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"},
-                 names));
+  Names wanted = {kAdapterConfigFile, kPoolingFile, "config.json"};
+  wanted.insert(wanted.end(), kVocabularyFiles.begin(), kVocabularyFiles.end());
+  wanted.insert(wanted.end(), kTokenizerSettingFiles.begin(), kTokenizerSettingFiles.end());
+  RETURN_IF_ERROR(AddPresent(source, wanted, names));
   Files files;
   ASSIGN_OR_RETURN(const Names own_weights,
                    Present(source, {"model.safetensors", "model.safetensors.index.json"}));
